@@ -1,0 +1,21 @@
+import { KeelhookError } from './errors.ts';
+
+/** Fails after `milliseconds` even when `work` ignores its signal, so that no peer can hold a call open. */
+export async function withDeadline<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const expired = (): KeelhookError => new KeelhookError('DeadlineExceeded', 'no answer before the deadline');
+  if (milliseconds <= 0) throw expired();
+  const controller = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const expiry = new Promise<never>((_resolve, reject) => {
+    timer = setTimeout(() => {
+      const error = expired();
+      reject(error);
+      controller.abort(error);
+    }, milliseconds);
+  });
+  try {
+    return await Promise.race([work(controller.signal), expiry]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,100 @@
+/** A position inside a JSON document: object keys and list indexes, outermost first. */
+export type Path = readonly (string | number)[];
+
+export type JsonRecord = Record<string, unknown>;
+
+export function isRecord(value: unknown): value is JsonRecord {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function isList(value: unknown): value is unknown[] {
+  return Array.isArray(value);
+}
+
+/** Follows own properties only, so a key such as `constructor` never finds a built-in. */
+export function valueAt(root: unknown, path: Path): unknown {
+  let value = root;
+  for (const key of path) {
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as JsonRecord)[key];
+  }
+  return value;
+}
+
+/** Plain assignment would treat `__proto__`, a legal ConfigMap key, as the prototype. */
+export function setOwn(target: JsonRecord, key: string, value: unknown): void {
+  if (key === '__proto__') {
+    Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+  } else {
+    target[key] = value;
+  }
+}
+
+/** A deep copy without the properties that are `null` or `undefined`. */
+export function withoutNulls(value: unknown): unknown {
+  if (isList(value)) return value.map(withoutNulls);
+  if (!isRecord(value)) return value;
+  const copy: JsonRecord = {};
+  for (const [key, item] of Object.entries(value)) {
+    if (item !== null && item !== undefined) setOwn(copy, key, withoutNulls(item));
+  }
+  return copy;
+}
+
+/** Whether both would be the same once serialised: key order and `undefined` properties do not count. */
+export function sameJson(left: unknown, right: unknown): boolean {
+  // No recursion: unchecked input can nest deeper than the stack.
+  const pending: [unknown, unknown][] = [[left, right]];
+  for (const [a, b] of pending) {
+    if (a === b) continue;
+    if (isList(a) && isList(b) && a.length === b.length) {
+      a.forEach((item, index) => pending.push([item, b[index]]));
+    } else if (isRecord(a) && isRecord(b) && definedKeys(a).length === definedKeys(b).length) {
+      definedKeys(a).forEach((key) => pending.push([a[key], valueAt(b, [key])]));
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+function definedKeys(record: JsonRecord): string[] {
+  return Object.keys(record).filter((key) => record[key] !== undefined);
+}
+
+/** Orders by code unit, so that the result is the same in every locale. */
+export function compareText(a: string, b: string): number {
+  if (a === b) return 0;
+  return a < b ? -1 : 1;
+}
+
+export function sortedEntries<T>(record: Readonly<Record<string, T>> | undefined): [string, T][] {
+  return Object.entries(record ?? {}).sort(([a], [b]) => compareText(a, b));
+}
+
+export function sortedKeys(record: Readonly<JsonRecord> | undefined): string[] {
+  return Object.keys(record ?? {}).sort();
+}
+
+/** Splits an RFC 6901 pointer, with numbers wherever `root` holds a list. */
+export function pathOfPointer(root: unknown, pointer: string): Path {
+  const path: (string | number)[] = [];
+  let value = root;
+  for (const token of pointer.split('/').slice(1)) {
+    const key = isList(value) ? Number(token) : token.replaceAll('~1', '/').replaceAll('~0', '~');
+    path.push(key);
+    value = valueAt(value, [key]);
+  }
+  return path;
+}
+
+export function isWithin(path: Path, ancestor: Path): boolean {
+  return ancestor.every((key, index) => path[index] === key);
+}
+
+/** The same text for the same value, whatever the order of its keys. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isRecord(item) ? Object.fromEntries(sortedEntries(item)) : item,
+  );
+}

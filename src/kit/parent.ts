@@ -1,0 +1,53 @@
+import type { AdmissionContext } from './definition.ts';
+import { isProblem, type Problem } from './findings.ts';
+import type { JsonRecord, Path } from './json.ts';
+import { type Metadata, ObjectSet, type Parent } from './objects.ts';
+import type { Operator } from './operator.ts';
+import { metadataField } from './schema/metadata.ts';
+import { asNode } from './schema/node.ts';
+import { compileReader } from './schema/reader.ts';
+
+export type AnyParent = Parent<JsonRecord, JsonRecord>;
+
+export interface ParentReading {
+  /** Without its broken fields, and not defaulted. `undefined` when no valid spec would remain. */
+  readonly parent: AnyParent | undefined;
+  readonly metadata: AnyParent['metadata'];
+  readonly status: JsonRecord | undefined;
+  readonly problems: readonly Problem[];
+  readonly unknownFields: readonly Path[];
+}
+
+const readMetadata = compileReader<Partial<Metadata>>(asNode(metadataField), ['metadata']);
+
+export function readParent(operator: Operator, object: JsonRecord, namespace = 'default'): ParentReading {
+  const written = readMetadata(object.metadata ?? {});
+  const spec = operator.readSpec(object.spec ?? {});
+  const metadata = { name: '', namespace, uid: '', ...written.value };
+  // A broken status is not the spec's fault, and the next sync replaces it.
+  const status = object.status === undefined ? undefined : operator.readStatus(object.status).value;
+  const { apiVersion, kind } = operator.type;
+  return {
+    parent: spec.value && { apiVersion, kind, metadata, spec: spec.value, status },
+    metadata,
+    status,
+    problems: [...written.problems, ...spec.problems],
+    unknownFields: spec.unknownFields,
+  };
+}
+
+function unchanged(operator: Operator, stored: AnyParent): AdmissionContext<AnyParent, JsonRecord> {
+  const { definition, settings } = operator;
+  const requestVersion = definition.resource.version;
+  return { operation: 'UPDATE', old: stored, requestVersion, lookups: new ObjectSet(), settings };
+}
+
+/** A stored object may be older than the webhook, so nothing relies on its defaults being there. */
+export function defaultStored(operator: Operator, stored: AnyParent): AnyParent {
+  return operator.definition.withDefaults(stored, unchanged(operator, stored));
+}
+
+/** The rules that a stored, defaulted object breaks as it stands. */
+export function standingProblems(operator: Operator, stored: AnyParent): Problem[] {
+  return [...(operator.definition.validate?.(stored, unchanged(operator, stored)) ?? [])].filter(isProblem);
+}

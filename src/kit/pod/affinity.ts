@@ -1,0 +1,151 @@
+import type { Static } from '@sinclair/typebox';
+import { type Finding, problem } from '../findings.ts';
+import type { Path } from '../json.ts';
+import * as field from '../schema/field.ts';
+
+const labelKey = (description: string) => field.string(description, { format: 'labelKey' });
+const labelValue = field.string('A label value.', { format: 'labelValue' });
+const weight = field.integer('How much this term counts.', 1, 100);
+
+const requirements = (operators: readonly string[]) =>
+  field.list(
+    'Requirements on labels, all of which must hold.',
+    field.block('One requirement.', {
+      key: labelKey("The label's key."),
+      operator: field.choice('How the label is compared with the values.', operators),
+      ...field.optional({ values: field.list('The values; none for Exists and DoesNotExist.', labelValue) }),
+    }),
+  );
+
+const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
+
+const nodeTerm = field.block(
+  'Matches nodes.',
+  field.optional({
+    matchExpressions: requirements([...SET_OPERATORS, 'Gt', 'Lt']),
+    matchFields: field.list(
+      "Requirements on a node's name.",
+      field.block('One requirement.', {
+        key: field.choice('The field.', ['metadata.name']),
+        operator: field.choice('How the name is compared.', ['In', 'NotIn']),
+        values: field.list('Exactly one name.', field.string("A node's name.", { format: 'objectName' })),
+      }),
+    ),
+  }),
+);
+
+const selector = (description: string) =>
+  field.block(
+    description,
+    field.optional({
+      matchLabels: field.map('Labels that must all be present.', labelValue, 'labelKey'),
+      matchExpressions: requirements(SET_OPERATORS),
+    }),
+  );
+
+const podTerm = field.block('Matches other pods.', {
+  topologyKey: labelKey('The node label that defines "the same place", such as kubernetes.io/hostname.'),
+  ...field.optional({
+    labelSelector: selector('Picks the pods.'),
+    namespaceSelector: selector('Picks their namespaces.'),
+    namespaces: field.list('Their namespaces; by default this one.', field.string('A name.', { format: 'dnsLabel' })),
+    matchLabelKeys: field.list('Labels whose values must equal those of this pod.', labelKey('A key.')),
+    mismatchLabelKeys: field.list('Labels whose values must differ from those of this pod.', labelKey('A key.')),
+  }),
+});
+
+const podRules = (description: string) =>
+  field.block(
+    description,
+    field.optional({
+      requiredDuringSchedulingIgnoredDuringExecution: field.list('Terms that must all hold.', podTerm),
+      preferredDuringSchedulingIgnoredDuringExecution: field.list(
+        'Terms that the scheduler favours.',
+        field.block('A weighted term.', { weight, podAffinityTerm: podTerm }),
+      ),
+    }),
+  );
+
+export const affinityField = field.block(
+  'Where these pods run, relative to nodes and to other pods.',
+  field.optional({
+    nodeAffinity: field.block(
+      'Nodes to run on.',
+      field.optional({
+        requiredDuringSchedulingIgnoredDuringExecution: field.block('What a node must match.', {
+          nodeSelectorTerms: field.list('Terms of which one must hold.', nodeTerm, { minItems: 1 }),
+        }),
+        preferredDuringSchedulingIgnoredDuringExecution: field.list(
+          'Terms that the scheduler favours.',
+          field.block('A weighted term.', { weight, preference: nodeTerm }),
+        ),
+      }),
+    ),
+    podAffinity: podRules('Pods to run near.'),
+    podAntiAffinity: podRules('Pods to keep away from.'),
+  }),
+);
+
+type AffinitySpec = Static<typeof affinityField>;
+type NodeTerm = Static<typeof nodeTerm>;
+type PodTerm = Static<typeof podTerm>;
+
+const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
+const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
+
+export function* checkAffinity(affinity: AffinitySpec | undefined, path: Path): Iterable<Finding> {
+  yield* checkNodeAffinity(affinity?.nodeAffinity, [...path, 'nodeAffinity']);
+  yield* checkPodRules(affinity?.podAffinity, [...path, 'podAffinity']);
+  yield* checkPodRules(affinity?.podAntiAffinity, [...path, 'podAntiAffinity']);
+}
+
+function* checkNodeAffinity(rules: AffinitySpec['nodeAffinity'] = {}, path: Path): Iterable<Finding> {
+  for (const [index, term] of (rules[REQUIRED]?.nodeSelectorTerms ?? []).entries()) {
+    yield* checkNodeTerm(term, [...path, REQUIRED, 'nodeSelectorTerms', index]);
+  }
+  for (const [index, { preference }] of (rules[PREFERRED] ?? []).entries()) {
+    yield* checkNodeTerm(preference, [...path, PREFERRED, index, 'preference']);
+  }
+}
+
+function* checkPodRules(rules: AffinitySpec['podAffinity'] = {}, path: Path): Iterable<Finding> {
+  for (const [index, term] of (rules[REQUIRED] ?? []).entries()) {
+    yield* checkPodTerm(term, [...path, REQUIRED, index]);
+  }
+  for (const [index, { podAffinityTerm }] of (rules[PREFERRED] ?? []).entries()) {
+    yield* checkPodTerm(podAffinityTerm, [...path, PREFERRED, index, 'podAffinityTerm']);
+  }
+}
+
+function* checkNodeTerm(term: NodeTerm, path: Path): Iterable<Finding> {
+  yield* checkExpressions(term.matchExpressions, path);
+  for (const [index, { values }] of (term.matchFields ?? []).entries()) {
+    if (values.length !== 1) yield problem([...path, 'matchFields', index, 'values'], 'must hold exactly one name');
+  }
+}
+
+function* checkPodTerm(term: PodTerm, path: Path): Iterable<Finding> {
+  const { labelSelector, namespaceSelector, matchLabelKeys = [], mismatchLabelKeys = [] } = term;
+  yield* checkExpressions(labelSelector?.matchExpressions, [...path, 'labelSelector']);
+  yield* checkExpressions(namespaceSelector?.matchExpressions, [...path, 'namespaceSelector']);
+  if (labelSelector === undefined && matchLabelKeys.length + mismatchLabelKeys.length > 0) {
+    yield problem([...path, 'labelSelector'], 'is required with matchLabelKeys or mismatchLabelKeys', 'Required');
+  }
+  if (matchLabelKeys.some((key) => mismatchLabelKeys.includes(key))) {
+    yield problem([...path, 'matchLabelKeys'], 'must share no key with mismatchLabelKeys');
+  }
+}
+
+function* checkExpressions(expressions: NodeTerm['matchExpressions'] = [], path: Path): Iterable<Finding> {
+  for (const [index, { operator, values = [] }] of expressions.entries()) {
+    const expected = expectedValues(operator, values.length);
+    if (expected === undefined) continue;
+    yield problem([...path, 'matchExpressions', index, 'values'], `must ${expected} with the operator ${operator}`);
+  }
+}
+
+function expectedValues(operator: string, count: number): string | undefined {
+  if (operator === 'In' || operator === 'NotIn') return count === 0 ? 'not be empty' : undefined;
+  if (operator === 'Gt' || operator === 'Lt') return count === 1 ? undefined : 'hold exactly one value';
+  return count === 0 ? undefined : 'be empty';
+}

@@ -1,0 +1,82 @@
+import { type Finding, problem, quote, warning } from '../findings.ts';
+import type { Path } from '../json.ts';
+import { canonicalQuantity } from '../quantity.ts';
+import { formats } from '../schema/formats.ts';
+import type { Env, EnvFrom } from './fields.ts';
+import { checkUnique } from './rules.ts';
+
+type ValueFrom = NonNullable<Env[number]['valueFrom']>;
+
+const POD_FIELDS = [
+  ...['metadata.name', 'metadata.namespace', 'metadata.uid', 'spec.nodeName', 'spec.serviceAccountName'],
+  ...['status.hostIP', 'status.hostIPs', 'status.podIP', 'status.podIPs'],
+];
+const CONTAINER_AMOUNT = /^(?:limits|requests)\.(cpu|memory|ephemeral-storage|hugepages-.+)$/;
+
+export function* checkEnv(env: Env = [], path: Path): Iterable<Finding> {
+  yield* checkUnique(
+    env.map(({ name }) => name),
+    (index) => [...path, index, 'name'],
+  );
+  for (const [index, { value = '', valueFrom }] of env.entries()) {
+    if (valueFrom === undefined) continue;
+    if (value !== '') yield problem([...path, index], 'must have either value or valueFrom, not both');
+    yield* checkSource(valueFrom, [...path, index, 'valueFrom']);
+  }
+}
+
+function* checkSource(valueFrom: ValueFrom, path: Path): Iterable<Finding> {
+  if (Object.keys(valueFrom).length !== 1) {
+    yield problem(path, 'must have exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef');
+  }
+  const { fieldRef, resourceFieldRef } = valueFrom;
+  if (fieldRef !== undefined && !isPodField(fieldRef.fieldPath)) {
+    const expected = `${POD_FIELDS.join(', ')}, metadata.labels['KEY'] or metadata.annotations['KEY']`;
+    yield problem([...path, 'fieldRef', 'fieldPath'], `must be one of ${expected}`, 'NotSupported');
+  }
+  if (resourceFieldRef !== undefined) yield* checkAmount(resourceFieldRef, [...path, 'resourceFieldRef']);
+}
+
+function isPodField(fieldPath: string): boolean {
+  const [, map, key = ''] = /^metadata\.(labels|annotations)\['(.*)'\]$/.exec(fieldPath) ?? [];
+  if (map === undefined) return POD_FIELDS.includes(fieldPath);
+  return formats[map === 'labels' ? 'labelKey' : 'annotationKey'].test(key);
+}
+
+function* checkAmount(ref: NonNullable<ValueFrom['resourceFieldRef']>, path: Path): Iterable<Finding> {
+  const [, name] = CONTAINER_AMOUNT.exec(ref.resource) ?? [];
+  if (name === undefined) {
+    yield problem([...path, 'resource'], 'must name a request or limit, such as limits.memory', 'NotSupported');
+    return;
+  }
+  const [units, examples] = name === 'cpu' ? [/^(?:0|1m?)$/, '1 or 1m'] : [/^(?:0|1k?|1Ki|1[MGTPE]i?)$/, '1 or 1Mi'];
+  if (!units.test(canonicalQuantity(ref.divisor ?? '1'))) {
+    yield problem([...path, 'divisor'], `must be a single unit, such as ${examples}`);
+  }
+}
+
+/** Metacontroller keeps the order of a running workload's variables and puts new ones last, whatever the spec says. */
+export function* checkEnvOrder(env: Env = [], old: Env = [], path: Path): Iterable<Finding> {
+  const applied = new Map<string, number>();
+  for (const { name } of [...old, ...env]) if (!applied.has(name)) applied.set(name, applied.size);
+  const earlier = new Set<string>();
+  for (const [index, { name, value = '' }] of env.entries()) {
+    for (const [, used = ''] of value.matchAll(/\$\(([^()]+)\)/g)) {
+      if (!earlier.has(used) || (applied.get(used) ?? 0) < (applied.get(name) ?? 0)) continue;
+      const remedy = `remove ${quote(name)}, apply, then add it again`;
+      yield warning([...path, index], `cannot expand ${quote(used)}, which running pods get later; ${remedy}`);
+    }
+    earlier.add(name);
+  }
+}
+
+export function* checkEnvFrom(envFrom: EnvFrom = [], path: Path): Iterable<Finding> {
+  for (const [index, { prefix = '', secretRef, configMapRef }] of envFrom.entries()) {
+    if ((secretRef === undefined) === (configMapRef === undefined)) {
+      yield problem([...path, index], 'must have exactly one of secretRef and configMapRef');
+    }
+    if (prefix !== '' && !formats.envName.test(prefix)) {
+      yield problem([...path, index, 'prefix'], `must be ${formats.envName.expected}`);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { compareQuantities, isQuantity } from '../quantity.ts';
+
+interface Format {
+  readonly test: (text: string) => boolean;
+  /** Completes "must be ...". */
+  readonly expected: string;
+}
+
+const DNS_LABEL = /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$/;
+const LABEL_TEXT = /^[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?$/;
+
+function isDnsLabel(text: string): boolean {
+  return text.length <= 63 && DNS_LABEL.test(text);
+}
+
+function isObjectName(text: string): boolean {
+  return text.length <= 253 && text.split('.').every((part) => DNS_LABEL.test(part));
+}
+
+function isLabelKey(text: string): boolean {
+  const slash = text.indexOf('/');
+  return (slash < 0 || isObjectName(text.slice(0, slash))) && LABEL_TEXT.test(text.slice(slash + 1));
+}
+
+const LABEL_RULE = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end";
+
+/** The shapes of text that Kubernetes itself insists on. The webhook checks them; the CRD leaves them out. */
+export const formats = {
+  quantity: {
+    test: (text) => isQuantity(text) && compareQuantities(text, '0') >= 0,
+    expected: 'a quantity of zero or more, such as 500m, 2 or 4Gi',
+  },
+  objectName: {
+    test: isObjectName,
+    expected: "at most 253 lower-case letters, digits, '-' or '.', with a letter or digit at each end",
+  },
+  dnsLabel: {
+    test: isDnsLabel,
+    expected: "at most 63 lower-case letters, digits or '-', with a letter or digit at each end",
+  },
+  serviceName: {
+    test: (text) => isDnsLabel(text) && /^[a-z]/.test(text),
+    expected: "a DNS-1035 label: at most 63 lower-case letters, digits or '-', from a letter to a letter or digit",
+  },
+  labelKey: { test: isLabelKey, expected: `${LABEL_RULE}, after an optional prefix such as example.com/` },
+  labelValue: { test: (text) => text === '' || LABEL_TEXT.test(text), expected: `empty, or ${LABEL_RULE}` },
+  annotationKey: {
+    test: (text) => isLabelKey(text.replace(/[A-Z]/g, 'a')),
+    expected: `${LABEL_RULE}, after an optional prefix such as example.com/`,
+  },
+  fileName: {
+    test: (text) => /^[-\w.]{1,253}$/.test(text) && text !== '.' && !text.startsWith('..'),
+    expected: "at most 253 letters, digits, '-', '_' or '.'; not '.', and not starting with '..'",
+  },
+  envName: { test: (text) => /^[ -<>-~]+$/.test(text), expected: "printable ASCII without '='" },
+  image: { test: (text) => /^[!-~]+$/.test(text), expected: 'an image reference, without white space' },
+} as const satisfies Record<string, Format>;
+
+export type FormatName = keyof typeof formats;

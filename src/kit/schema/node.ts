@@ -1,0 +1,31 @@
+import type { TSchema } from '@sinclair/typebox';
+import type { FormatName } from './formats.ts';
+
+/** The part of JSON Schema that the kit understands, which is the part that a structural CRD can express. */
+export interface SchemaNode {
+  readonly type: 'object' | 'array' | 'string' | 'integer' | 'number' | 'boolean';
+  readonly description?: string;
+  readonly properties?: Readonly<Record<string, SchemaNode>>;
+  readonly required?: readonly string[];
+  readonly additionalProperties?: SchemaNode;
+  readonly propertyNames?: { readonly format: FormatName };
+  readonly items?: SchemaNode;
+  readonly enum?: readonly string[];
+  readonly format?: FormatName;
+  readonly minimum?: number;
+  readonly maximum?: number;
+  readonly minLength?: number;
+  readonly minItems?: number;
+  /** Ours: a number or boolean is accepted here too, and read as its text. */
+  readonly anyScalar?: boolean;
+}
+
+export function asNode(schema: TSchema): SchemaNode {
+  return schema as TSchema & SchemaNode;
+}
+
+/** The schema of one property of an object, or `undefined` when the property is unknown. */
+export function propertyNode(node: SchemaNode, key: string): SchemaNode | undefined {
+  if (node.properties !== undefined && Object.hasOwn(node.properties, key)) return node.properties[key];
+  return node.additionalProperties;
+}

@@ -1,0 +1,75 @@
+import { Ajv, type DefinedError, type ValidateFunction } from 'ajv';
+import { type Problem, problem } from '../findings.ts';
+import { isList, type Path, pathOfPointer } from '../json.ts';
+import { type FormatName, formats } from './formats.ts';
+import type { SchemaNode } from './node.ts';
+
+const ajv = new Ajv({
+  allErrors: true,
+  verbose: true,
+  ownProperties: true,
+  keywords: ['anyScalar'],
+  formats: Object.fromEntries(Object.entries(formats).map(([name, { test }]) => [name, test])),
+  strictTypes: false,
+  // Checking our own schemas against the meta-schema would double the time to start.
+  validateSchema: false,
+  meta: false,
+});
+
+/** Returns every way in which a value breaks the schema, one for each field. */
+export type Validator = (value: unknown) => Problem[];
+
+export function compileValidator(schema: SchemaNode): Validator {
+  const validate: ValidateFunction = ajv.compile(schema);
+  return (value) => {
+    if (validate(value)) return [];
+    const errors = validate.errors as DefinedError[];
+    // The errors refer to the value, which should not outlive this call.
+    validate.errors = null;
+    const wrongType = new Set(errors.filter(({ keyword }) => keyword === 'type').map((error) => error.instancePath));
+    return errors
+      .filter(({ keyword, instancePath }) => keyword === 'type' || !wrongType.has(instancePath))
+      .filter(({ keyword }) => keyword !== 'propertyNames')
+      .map((error) => toProblem(error, pathOfPointer(value, error.instancePath)));
+  };
+}
+
+function toProblem(error: DefinedError, path: Path): Problem {
+  switch (error.keyword) {
+    case 'required':
+      return problem([...path, error.params.missingProperty], 'is required', 'Required');
+    case 'type':
+      return problem(path, wrongTypeMessage(error.parentSchema as SchemaNode, error.data));
+    case 'enum':
+      return problem(path, `must be one of ${error.params.allowedValues.join(', ')}`, 'NotSupported');
+    case 'format': {
+      const { expected } = formats[error.params.format as FormatName];
+      if (error.propertyName === undefined) return problem(path, `must be ${expected}`);
+      return problem([...path, error.propertyName], `the key must be ${expected}`);
+    }
+    case 'minimum':
+      return problem(path, `must be ${error.params.limit} or more`);
+    case 'maximum':
+      return problem(path, `must be ${error.params.limit} or less`);
+    default:
+      return problem(path, error.message?.replace('NOT', 'not') ?? 'is not valid');
+  }
+}
+
+const TYPE_NAMES: Readonly<Record<string, string>> = {
+  object: 'a map',
+  array: 'a list',
+  string: 'a string',
+  integer: 'a whole number',
+  number: 'a number',
+  boolean: 'a boolean',
+};
+
+function wrongTypeMessage(schema: SchemaNode, value: unknown): string {
+  const found = typeof value;
+  if (schema.anyScalar === true && found === 'number') return 'is too large to read exactly as a number; quote it';
+  if (schema.type === 'integer' && found === 'number') return 'must be a whole number';
+  const foundName = value === null ? 'null' : TYPE_NAMES[isList(value) ? 'array' : found];
+  const advice = schema.type === 'string' && (found === 'number' || found === 'boolean') ? '; quote it' : '';
+  return `must be ${TYPE_NAMES[schema.type] ?? schema.type}, not ${foundName ?? found}${advice}`;
+}
