@@ -1,0 +1,153 @@
+import jsonPatch from 'fast-json-patch';
+import type { PatchOperation } from '../kit/cluster.ts';
+import type { AdmissionContext, Lookup, Operation } from '../kit/definition.ts';
+import { safeMessage } from '../kit/errors.ts';
+import { describeFinding, type Finding, isProblem, type Problem, problem, warning } from '../kit/findings.ts';
+import { isRecord, isWithin, type JsonRecord, pathOfPointer, sameJson, valueAt } from '../kit/json.ts';
+import { ObjectSet } from '../kit/objects.ts';
+import type { Operator } from '../kit/operator.ts';
+import { type AnyParent, defaultStored, type ParentReading, readParent, standingProblems } from '../kit/parent.ts';
+
+/** A write that awaits admission, as the API server or a file presents it. */
+export interface Submission {
+  readonly operation: Operation;
+  readonly object: JsonRecord;
+  readonly old?: JsonRecord;
+  readonly requestVersion: string;
+  readonly namespace?: string;
+}
+
+/** Leaves out the objects that do not exist, and fails on any other trouble. */
+export type FetchLookups = (lookups: readonly Lookup[], namespace: string) => Promise<ObjectSet>;
+
+export interface Verdict {
+  /** Any problem among them denies the write. */
+  readonly findings: readonly Finding[];
+  readonly patch?: readonly PatchOperation[];
+}
+
+interface Case {
+  readonly operator: Operator;
+  readonly submission: Submission;
+  readonly current: ParentReading;
+  readonly old: ParentReading | undefined;
+}
+
+/** Defaults a write, as a patch of single leaves: all that the kind does not know stays byte for byte. */
+export async function mutate(operator: Operator, submission: Submission, fetch: FetchLookups): Promise<Verdict> {
+  const examined = open(operator, submission);
+  const { parent, problems } = examined.current;
+  // The CRD's own check comes next, and would end the write before the rules had their say.
+  if (parent === undefined || problems.length > 0) {
+    const verdict = await judge(examined, fetch);
+    return verdict.findings.some(isProblem) ? verdict : { findings: [] };
+  }
+  const context = await contextFor(examined, parent, fetch);
+  if ('severity' in context) return { findings: [context] };
+  const defaulted = operator.definition.withDefaults(parent, context);
+  const spec = isRecord(submission.object.spec) ? { spec: parent.spec } : {};
+  const before = { metadata: parent.metadata, ...spec };
+  const patch = jsonPatch.compare(before, { metadata: defaulted.metadata, spec: defaulted.spec }) as PatchOperation[];
+  return { findings: patch.flatMap((operation) => overruled(before, operation)), patch };
+}
+
+export function validate(operator: Operator, submission: Submission, fetch: FetchLookups): Promise<Verdict> {
+  return judge(open(operator, submission), fetch);
+}
+
+function open(operator: Operator, submission: Submission): Case {
+  const read = (object: JsonRecord): ParentReading => readParent(operator, object, submission.namespace);
+  return { operator, submission, current: read(submission.object), old: submission.old && read(submission.old) };
+}
+
+async function judge(examined: Case, fetch: FetchLookups): Promise<Verdict> {
+  // Removing a finalizer is an update, and refusing it would leave the object undeletable.
+  if (isTerminating(examined)) return { findings: [] };
+  const { current } = examined;
+  const schemaFindings = [
+    ...missingName(examined),
+    ...current.problems.map((found) => (wasAlreadyBroken(examined, found) ? forgiven(found) : found)),
+  ];
+  const ruleFindings = current.parent === undefined ? [] : await applyRules(examined, named(current.parent), fetch);
+  // A rule that trips over a field left out for breaking the schema says nothing new.
+  const independent = ruleFindings.filter(({ path }) => !schemaFindings.some((broken) => isWithin(path, broken.path)));
+  const unknown = current.unknownFields.map((path) => warning(path, 'unknown field; it is kept, but has no effect'));
+  return { findings: [...schemaFindings, ...independent, ...unknown] };
+}
+
+async function applyRules(examined: Case, parent: AnyParent, fetch: FetchLookups): Promise<Finding[]> {
+  const { operator } = examined;
+  const context = await contextFor(examined, parent, fetch);
+  if ('severity' in context) return [context];
+  const object = operator.definition.withDefaults(parent, context);
+  const old = context.old && defaultStored(operator, context.old);
+  if (old !== undefined && sameJson(object.spec, old.spec)) return [];
+  const findings = [...(operator.definition.validate?.(object, { ...context, old }) ?? [])];
+  if (old === undefined || !findings.some(isProblem)) return findings;
+  const standing = new Set(standingProblems(operator, old).map(describeFinding));
+  return findings.map((found) => (standing.has(describeFinding(found)) ? forgiven(found) : found));
+}
+
+async function contextFor(
+  examined: Case,
+  parent: AnyParent,
+  fetch: FetchLookups,
+): Promise<AdmissionContext<AnyParent, JsonRecord> | Problem> {
+  const { operator, submission } = examined;
+  const { operation, requestVersion } = submission;
+  const old = examined.old?.parent;
+  const isMetadataOnly = isTerminating(examined) || sameJson(parent.spec, old?.spec);
+  const wanted = isMetadataOnly ? [] : (operator.definition.lookups?.(parent, operation) ?? []);
+  try {
+    const lookups = wanted.length === 0 ? new ObjectSet() : await fetch(wanted, parent.metadata.namespace);
+    return { operation, old, requestVersion, lookups, settings: operator.settings };
+  } catch (error) {
+    const names = wanted.map(({ resource, name }) => `${resource.kind} ${name}`).join(', ');
+    return problem(['spec'], `cannot be checked, because reading ${names} failed: ${safeMessage(error)}`);
+  }
+}
+
+function isTerminating({ old }: Case): boolean {
+  return old?.metadata.deletionTimestamp !== undefined;
+}
+
+function wasAlreadyBroken({ old, submission }: Case, found: Problem): boolean {
+  if (old === undefined) return false;
+  const { path } = found;
+  if (!sameJson(valueAt(submission.object, path), valueAt(submission.old, path))) return false;
+  // A field that is absent from both objects was only missing before if its block was there.
+  return found.reason !== 'Required' || isRecord(valueAt(submission.old, path.slice(0, -1)));
+}
+
+function forgiven({ path, message }: Finding): Finding {
+  return warning(path, `${message} (as before; no change takes effect until this is fixed)`);
+}
+
+function missingName({ current: { metadata, problems } }: Case): Problem[] {
+  const path = ['metadata', 'name'];
+  const isExplained = problems.some((found) => isWithin(path, found.path));
+  return metadata.name !== '' || metadata.generateName || isExplained ? [] : [problem(path, 'is required', 'Required')];
+}
+
+const GENERATED_SUFFIX = 'xxxxx';
+const LONGEST_GENERATED_NAME = 63;
+
+/** Before the API server has completed a `generateName`, the rules see a name of the same shape and length. */
+export function provisionalName(generateName: string): string {
+  return generateName.slice(0, LONGEST_GENERATED_NAME - GENERATED_SUFFIX.length) + GENERATED_SUFFIX;
+}
+
+function named(parent: AnyParent): AnyParent {
+  const { name, generateName } = parent.metadata;
+  if (name !== '' || generateName === undefined) return parent;
+  return { ...parent, metadata: { ...parent.metadata, name: provisionalName(generateName) } };
+}
+
+/** Nothing that the user wrote changes in silence. */
+function overruled(before: JsonRecord, { op, path, value }: PatchOperation): Finding[] {
+  if (op === 'add' || !path.startsWith('/spec/')) return [];
+  const field = pathOfPointer(before, path);
+  if (op === 'remove') return [warning(field, 'has no effect here, and was removed')];
+  const shown = typeof value === 'number' || typeof value === 'boolean' ? ` with ${value}` : '';
+  return [warning(field, `the given value was replaced${shown}`)];
+}

@@ -1,0 +1,83 @@
+import { KeelhookError } from '../kit/errors.ts';
+import { fieldName } from '../kit/findings.ts';
+import { isRecord, type JsonRecord, valueAt } from '../kit/json.ts';
+import { joinApiVersion } from '../kit/objects.ts';
+
+export const REVIEW_TYPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
+
+interface Subject {
+  readonly uid: string;
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name?: string;
+  readonly namespace?: string;
+}
+
+export interface WriteRequest extends Subject {
+  readonly operation: 'CREATE' | 'UPDATE';
+  readonly requestVersion: string;
+  readonly object: JsonRecord;
+  readonly old?: JsonRecord;
+}
+
+/** A deletion, or a call to a subresource. We register for neither, and have no rule for them. */
+export interface OtherRequest extends Subject {
+  readonly operation: 'OTHER';
+}
+
+export type ReviewRequest = WriteRequest | OtherRequest;
+
+/** Fails only on the envelope. What is wrong with the object inside is for a denial to say. */
+export function parseReview(review: unknown): ReviewRequest {
+  for (const [key, expected] of Object.entries(REVIEW_TYPE)) {
+    if (valueAt(review, [key]) !== expected) throw malformed([key], `must be ${expected}`);
+  }
+  const request = valueAt(review, ['request']);
+  if (!isRecord(request)) throw malformed(['request'], 'must be an object');
+  const subject = subjectOf(request);
+  const operation = requiredText(request, 'operation');
+  if (operation === 'DELETE' || operation === 'CONNECT' || optionalText(request, 'subResource') !== undefined) {
+    return { ...subject, operation: 'OTHER' };
+  }
+  if (operation !== 'CREATE' && operation !== 'UPDATE') {
+    throw malformed(['request', 'operation'], 'must be CREATE, UPDATE, DELETE or CONNECT');
+  }
+  return {
+    ...subject,
+    operation,
+    requestVersion: optionalText(request, 'requestKind', 'version') ?? requiredText(request, 'kind', 'version'),
+    object: requiredObject(request, 'object'),
+    old: operation === 'UPDATE' ? requiredObject(request, 'oldObject') : undefined,
+  };
+}
+
+function subjectOf(request: JsonRecord): Subject {
+  return {
+    uid: requiredText(request, 'uid'),
+    kind: requiredText(request, 'kind', 'kind'),
+    apiVersion: joinApiVersion(optionalText(request, 'kind', 'group') ?? '', requiredText(request, 'kind', 'version')),
+    name: optionalText(request, 'name') ?? optionalText(request, 'object', 'metadata', 'name'),
+    namespace: optionalText(request, 'namespace'),
+  };
+}
+
+function optionalText(request: JsonRecord, ...path: string[]): string | undefined {
+  const value = valueAt(request, path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+function requiredText(request: JsonRecord, ...path: string[]): string {
+  const value = optionalText(request, ...path);
+  if (value === undefined) throw malformed(['request', ...path], 'must be a string, and not empty');
+  return value;
+}
+
+function requiredObject(request: JsonRecord, key: string): JsonRecord {
+  const value = request[key];
+  if (!isRecord(value)) throw malformed(['request', key], 'must be an object');
+  return value;
+}
+
+function malformed(path: string[], cause: string): KeelhookError {
+  return new KeelhookError('MalformedRequest', `not an AdmissionReview: ${fieldName(path)} ${cause}`);
+}

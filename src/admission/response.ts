@@ -1,0 +1,68 @@
+import { describeFinding, fieldName, isProblem, type Problem, summarize } from '../kit/findings.ts';
+import { splitApiVersion } from '../kit/objects.ts';
+import type { Verdict } from './judge.ts';
+import { REVIEW_TYPE, type ReviewRequest } from './request.ts';
+
+interface Cause {
+  readonly reason: string;
+  readonly field: string;
+  readonly message: string;
+}
+
+interface DenialStatus {
+  readonly code: number;
+  readonly reason: string;
+  readonly message: string;
+  readonly details: { group: string; kind: string; name?: string; causes: Cause[] };
+}
+
+export interface ReviewResponse {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly response: {
+    readonly uid: string;
+    readonly allowed: boolean;
+    readonly status?: DenialStatus;
+    readonly patchType?: 'JSONPatch';
+    readonly patch?: string;
+    readonly warnings?: string[];
+  };
+}
+
+/** More than anyone reads, and few enough that a huge object cannot get a huger answer. */
+const MOST_FINDINGS = 100;
+
+export function respond(request: ReviewRequest, { findings, patch = [] }: Verdict): ReviewResponse {
+  const problems = findings.filter(isProblem);
+  const warnings = findings.filter((found) => !isProblem(found)).slice(0, MOST_FINDINGS);
+  return {
+    ...REVIEW_TYPE,
+    response: {
+      uid: request.uid,
+      allowed: problems.length === 0,
+      ...(problems.length > 0 && { status: denial(request, problems) }),
+      ...(patch.length > 0 && { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') }),
+      ...(warnings.length > 0 && { warnings: warnings.map(describeFinding) }),
+    },
+  };
+}
+
+/** For a 422 kubectl prints only the causes, and other clients only the message, so both say everything. */
+function denial({ apiVersion, kind, name }: ReviewRequest, problems: readonly Problem[]): DenialStatus {
+  const isConflict = problems.some(({ reason }) => reason === 'Conflict');
+  return {
+    code: isConflict ? 409 : 422,
+    reason: isConflict ? 'Conflict' : 'Invalid',
+    message: summarize(problems, MOST_FINDINGS),
+    details: {
+      group: splitApiVersion(apiVersion).group,
+      kind,
+      name,
+      causes: problems.slice(0, MOST_FINDINGS).map(({ reason, path, message }) => ({
+        reason: `FieldValue${reason === 'Conflict' ? 'Forbidden' : reason}`,
+        field: fieldName(path),
+        message,
+      })),
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import { ApiError, type Cluster, hasApiStatus, type ObjectRef } from '../kit/cluster.ts';
+import { valueAt } from '../kit/json.ts';
+import { type KubeObject, splitApiVersion } from '../kit/objects.ts';
+import { formats } from '../kit/schema/formats.ts';
+import type { ApiRequest, Send } from './connection.ts';
+
+export function isInCluster(): boolean {
+  return process.env.KUBERNETES_SERVICE_HOST !== undefined;
+}
+
+/** Uses the given kubeconfig, or else the pod's service account. Loads and dials nothing until its first call. */
+export function lazyCluster(kubeconfig: string | undefined): Cluster {
+  let connection: Send | undefined;
+  return clusterOver(async (request, signal) => {
+    const { openConnection } = await import('./connection.ts');
+    connection ??= openConnection(kubeconfig);
+    return connection(request, signal);
+  });
+}
+
+export function clusterOver(send: Send): Cluster {
+  const call = async (request: ApiRequest, signal: AbortSignal): Promise<string> => {
+    const { status, body } = await send(request, signal);
+    if (status < 200 || status > 299) throw refusal(status, body);
+    return body;
+  };
+  return {
+    async get<T extends KubeObject>(ref: ObjectRef<T>, signal: AbortSignal): Promise<T | undefined> {
+      try {
+        return JSON.parse(await call({ method: 'GET', path: objectPath(ref) }, signal)) as T;
+      } catch (error) {
+        if (hasApiStatus(error, 404)) return undefined;
+        throw error;
+      }
+    },
+    async create(ref, object, signal): Promise<void> {
+      await call({ method: 'POST', path: collectionPath(ref), body: object }, signal);
+    },
+    async patch(ref, change, signal): Promise<void> {
+      const path = objectPath(ref) + (ref.subresource === undefined ? '' : `/${ref.subresource}`);
+      const [body, format] = 'merge' in change ? [change.merge, 'merge'] : [change.operations, 'json'];
+      await call({ method: 'PATCH', path, body, contentType: `application/${format}-patch+json` }, signal);
+    },
+    async delete(ref, signal): Promise<void> {
+      const body = { preconditions: { uid: ref.uid }, propagationPolicy: 'Background' };
+      await call({ method: 'DELETE', path: objectPath(ref), body }, signal);
+    },
+  };
+}
+
+function collectionPath({ resource, namespace }: ObjectRef): string {
+  const root = splitApiVersion(resource.apiVersion).group === '' ? 'api' : 'apis';
+  return `/${root}/${resource.apiVersion}/namespaces/${segment(namespace)}/${resource.plural}`;
+}
+
+function objectPath(ref: ObjectRef): string {
+  return `${collectionPath(ref)}/${segment(ref.name)}`;
+}
+
+/** Names come from users' specs. An empty one would address the whole collection, and `..` its parent. */
+function segment(name: string): string {
+  if (!formats.objectName.test(name)) throw new ApiError(404, 'no object can have that name');
+  return name;
+}
+
+/** A schema error quotes the offending value, which may be a secret, so of those only the fields are repeated. */
+function refusal(status: number, body: string): ApiError {
+  const answer = parseOrNothing(body);
+  const message = valueAt(answer, ['message']);
+  const field = valueAt(answer, ['details', 'causes', 0, 'field']);
+  const isSafe =
+    typeof message === 'string' && (![400, 422, 500].includes(status) || message.includes('admission webhook'));
+  const invalid = typeof field === 'string' ? `: ${field} is invalid` : '';
+  return new ApiError(status, `the API server answered ${status}${isSafe ? `: ${message.slice(0, 500)}` : invalid}`);
+}
+
+function parseOrNothing(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return undefined;
+  }
+}

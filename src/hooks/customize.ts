@@ -1,0 +1,39 @@
+import type { RelatedRule } from '../kit/definition.ts';
+import type { Operator } from '../kit/operator.ts';
+import { defaultStored, type ParentReading } from '../kit/parent.ts';
+
+interface ResourceRule {
+  readonly apiVersion: string;
+  readonly resource: string;
+  readonly namespace: string;
+  readonly names?: readonly string[];
+  readonly labelSelector?: { readonly matchLabels: Readonly<Record<string, string>> };
+}
+
+export interface CustomizeReply {
+  readonly relatedResources: readonly ResourceRule[];
+}
+
+/** Succeeds for an invalid spec too: a failure here would block sync and finalize, which explain it. */
+export function relatedRules(operator: Operator, { parent }: ParentReading): readonly RelatedRule[] {
+  if (parent === undefined) return [];
+  return (operator.definition.related?.(defaultStored(operator, parent)) ?? []).filter(selectsSomething);
+}
+
+/** To Metacontroller an empty filter means everything. */
+function selectsSomething(rule: RelatedRule): boolean {
+  if ('names' in rule) return rule.names.length > 0;
+  return 'all' in rule || Object.keys(rule.labels).length > 0;
+}
+
+export function customize(operator: Operator, reading: ParentReading): CustomizeReply {
+  const relatedResources = relatedRules(operator, reading).map((rule) => ({
+    apiVersion: rule.resource.apiVersion,
+    resource: rule.resource.plural,
+    // Without one, a rule would search every namespace.
+    namespace: reading.metadata.namespace,
+    ...('names' in rule && { names: [...new Set(rule.names)].sort() }),
+    ...('labels' in rule && { labelSelector: { matchLabels: rule.labels } }),
+  }));
+  return { relatedResources };
+}

@@ -1,0 +1,55 @@
+// What every plan must pass. A fault fails the whole call, which leaves children and status as they are.
+import { canonicalChild } from '../kit/canonical-child.ts';
+import { type Effect, isBuiltIn } from '../kit/effects.ts';
+import { KeelhookError } from '../kit/errors.ts';
+import { LARGEST_CHILD_BYTES, lastAppliedBytes } from '../kit/last-applied.ts';
+import { type KubeObject, objectKey, sameType } from '../kit/objects.ts';
+import type { Operator } from '../kit/operator.ts';
+import { formats } from '../kit/schema/formats.ts';
+
+export function invalidPlan({ type }: Operator, fault: string): KeelhookError {
+  return new KeelhookError('InvalidPlan', `the plan for this ${type.kind} was refused: ${fault}`);
+}
+
+export function guardChildren(operator: Operator, planned: readonly KubeObject[], namespace: string): KubeObject[] {
+  const seen = new Set<string>();
+  return planned.map((child) => {
+    const key = objectKey(child, child.metadata.name);
+    const fault = seen.has(key) ? 'appears twice' : childFault(operator, child, namespace);
+    if (fault !== undefined) throw invalidPlan(operator, `${child.kind} ${child.metadata.name} ${fault}`);
+    seen.add(key);
+    return canonicalChild({ ...child, metadata: { ...child.metadata, namespace } });
+  });
+}
+
+function childFault({ definition }: Operator, child: KubeObject, namespace: string): string | undefined {
+  const { metadata } = child;
+  if (!definition.children?.some((type) => sameType(type, child))) {
+    return `of ${child.apiVersion} is not of a declared child kind`;
+  }
+  if (!formats.objectName.test(metadata.name)) return 'has an invalid name';
+  if ((metadata.namespace ?? namespace) !== namespace) return "is outside the parent's namespace";
+  if (metadata.resourceVersion !== undefined) return 'is an observed object; return hold(child) instead';
+  if (lastAppliedBytes(child) > LARGEST_CHILD_BYTES) return "is too large for Metacontroller's annotation";
+  return undefined;
+}
+
+export function guardEffects(operator: Operator, effects: readonly Effect[]): void {
+  for (const effect of effects) {
+    const fault = effectFault(operator, effect);
+    if (fault !== undefined) throw invalidPlan(operator, `its ${effect.type} effect ${fault}`);
+  }
+}
+
+function effectFault({ definition }: Operator, effect: Effect): string | undefined {
+  if (!isBuiltIn(effect)) return definition.perform === undefined ? 'has no perform function' : undefined;
+  if (effect.type === 'event') return undefined;
+  const subresource = effect.type === 'patch' ? effect.subresource : undefined;
+  const isPermitted = definition.permissions?.some(
+    (permission) =>
+      sameType(permission.resource, effect.resource) &&
+      permission.subresource === subresource &&
+      permission.verbs.includes(effect.type),
+  );
+  return isPermitted === true ? undefined : `on ${effect.resource.plural} is not among the declared permissions`;
+}

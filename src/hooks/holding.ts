@@ -1,0 +1,24 @@
+import type { Hold } from '../kit/definition.ts';
+import { type Problem, summarize } from '../kit/findings.ts';
+import type { Operator } from '../kit/operator.ts';
+import { type AnyParent, defaultStored, type ParentReading, standingProblems } from '../kit/parent.ts';
+
+export const PAUSED_ANNOTATION = 'keelhook/paused';
+
+export type HookName = 'sync' | 'finalize';
+
+/** The defaulted parent to plan for, or else why nothing may be planned. */
+export function admitStored(operator: Operator, hook: HookName, reading: ParentReading): AnyParent | Hold {
+  if (reading.metadata.annotations?.[PAUSED_ANNOTATION] === 'true') {
+    return { reason: 'Paused', message: `Nothing is changed while the annotation ${PAUSED_ANNOTATION} is "true"` };
+  }
+  if (reading.parent === undefined || reading.problems.length > 0) return invalid(reading.problems);
+  const parent = defaultStored(operator, reading.parent);
+  // A broken rule is no reason to skip a clean-up.
+  const problems = hook === 'sync' ? standingProblems(operator, parent) : [];
+  return problems.length === 0 ? parent : invalid(problems);
+}
+
+function invalid(problems: readonly Problem[]): Hold {
+  return { reason: 'InvalidSpec', message: `Nothing is changed until this is fixed: ${summarize(problems)}` };
+}

@@ -1,0 +1,109 @@
+import { type Change, type Cluster, hasApiStatus } from '../kit/cluster.ts';
+import { timestamp } from '../kit/conditions.ts';
+import { withDeadline } from '../kit/deadline.ts';
+import type { LiveAccess, SyncInput } from '../kit/definition.ts';
+import { type Effect, type EffectResult, type EventEffect, isBuiltIn, type PatchEffect } from '../kit/effects.ts';
+import { KeelhookError, safeMessage } from '../kit/errors.ts';
+import { hashOf } from '../kit/hash.ts';
+import { isRecord, type JsonRecord } from '../kit/json.ts';
+import type { KubeObject } from '../kit/objects.ts';
+import type { Operator } from '../kit/operator.ts';
+import { events } from '../kit/resources.ts';
+
+export interface Stage {
+  readonly operator: Operator;
+  readonly input: SyncInput<JsonRecord, JsonRecord, JsonRecord>;
+  readonly cluster: Cluster | undefined;
+  /** Milliseconds until the call must be answered. */
+  readonly timeLeft: () => number;
+}
+
+export function liveAccess(cluster: Cluster, namespace: string, signal: AbortSignal): LiveAccess {
+  return { signal, get: (resource, name) => cluster.get({ resource, namespace, name }, signal) };
+}
+
+/** Runs the effects in order until one that is not optional fails. Never throws: a failure is a result. */
+export async function performEffects(effects: readonly Effect[], stage: Stage): Promise<EffectResult[]> {
+  const results: EffectResult[] = [];
+  let { cluster } = stage;
+  for (const effect of effects) {
+    const result: EffectResult = cluster ? await attempt(effect, stage, cluster) : { effect, outcome: 'skipped' };
+    if (result.outcome === 'failed' && effect.optional !== true) cluster = undefined;
+    results.push(result);
+  }
+  return results;
+}
+
+async function attempt(effect: Effect, stage: Stage, cluster: Cluster): Promise<EffectResult> {
+  try {
+    const value = await withDeadline(stage.timeLeft(), (signal) => perform(effect, stage, cluster, signal));
+    return { effect, outcome: 'done', value };
+  } catch (error) {
+    return { effect, outcome: 'failed', cause: safeMessage(error), conflict: hasApiStatus(error, 409) };
+  }
+}
+
+async function perform(effect: Effect, stage: Stage, cluster: Cluster, signal: AbortSignal): Promise<unknown> {
+  const { operator, input } = stage;
+  const { namespace } = input.parent.metadata;
+  if (!isBuiltIn(effect)) return operator.definition.perform?.(effect, input, liveAccess(cluster, namespace, signal));
+  switch (effect.type) {
+    case 'event': {
+      const event = eventObject(effect, input);
+      const ref = { resource: events, namespace, name: event.metadata.name };
+      return cluster.create(ref, event, signal).catch(alreadyDone(409));
+    }
+    case 'patch': {
+      const { resource, subresource, name } = effect;
+      return cluster.patch({ resource, subresource, namespace, name }, conditional(effect), signal);
+    }
+    case 'delete': {
+      const ref = { resource: effect.resource, namespace, name: effect.name, uid: precondition(effect.uid) };
+      // A conflict means another uid, so the observed object is gone either way.
+      return cluster.delete(ref, signal).catch(alreadyDone(404, 409));
+    }
+  }
+}
+
+function alreadyDone(...statuses: number[]): (error: unknown) => void {
+  return (error) => {
+    if (!hasApiStatus(error, ...statuses)) throw error;
+  };
+}
+
+/** The API server would take an empty precondition for none. */
+function precondition(value: string): string {
+  if (value === '') throw new KeelhookError('InvalidPlan', 'the target was not observed in the cluster');
+  return value;
+}
+
+function conditional({ change, resourceVersion }: PatchEffect): Change {
+  const value = precondition(resourceVersion);
+  if ('operations' in change) {
+    return { operations: [{ op: 'replace', path: '/metadata/resourceVersion', value }, ...change.operations] };
+  }
+  const { metadata } = change.merge;
+  return { merge: { ...change.merge, metadata: { ...(isRecord(metadata) ? metadata : {}), resourceVersion: value } } };
+}
+
+/** Named after the state that caused it, so that a repeated call adds no second Event. */
+function eventObject(
+  { severity, reason, message }: EventEffect,
+  { parent, now }: Stage['input'],
+): KubeObject & JsonRecord {
+  const { name, namespace, uid, resourceVersion } = parent.metadata;
+  const prefix = name.slice(0, 200).replace(/[-.]+$/, '');
+  return {
+    apiVersion: events.apiVersion,
+    kind: events.kind,
+    metadata: { name: `${prefix}.${hashOf([uid, resourceVersion, reason, message]).slice(0, 16)}`, namespace },
+    involvedObject: { apiVersion: parent.apiVersion, kind: parent.kind, name, namespace, uid, resourceVersion },
+    type: severity,
+    reason,
+    message,
+    source: { component: 'keelhook' },
+    firstTimestamp: timestamp(now),
+    lastTimestamp: timestamp(now),
+    count: 1,
+  };
+}

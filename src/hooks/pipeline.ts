@@ -1,0 +1,144 @@
+// request → withDefaults → observe → plan → guard → effects → settle → reply
+import type { Cluster } from '../kit/cluster.ts';
+import { withDeadline } from '../kit/deadline.ts';
+import type { FinalPlan, Hold, Outcome, PlanInput } from '../kit/definition.ts';
+import type { EffectResult } from '../kit/effects.ts';
+import { KeelhookError, safeMessage } from '../kit/errors.ts';
+import { type JsonRecord, sameJson } from '../kit/json.ts';
+import { hold } from '../kit/last-applied.ts';
+import type { Operator } from '../kit/operator.ts';
+import type { AnyParent } from '../kit/parent.ts';
+import { guardChildren, guardEffects } from './guard.ts';
+import { admitStored, type HookName } from './holding.ts';
+import { liveAccess, performEffects, type Stage } from './perform.ts';
+import { type Answer, type HookReply, toReply } from './reply.ts';
+import type { HookRequest } from './request.ts';
+import { finishStatus, heldStatus, withEffectFailure } from './status.ts';
+
+/** What Metacontroller is told to wait for a hook. */
+export const HOOK_TIMEOUT_SECONDS = 10;
+const CALL_DEADLINE_MS = HOOK_TIMEOUT_SECONDS * 1000 - 1000;
+const OBSERVE_DEADLINE_MS = 4000;
+const RETRY_SECONDS = { afterConflict: 1, afterFailure: 10 };
+
+export interface HookCall {
+  readonly operator: Operator;
+  readonly hook: HookName;
+  readonly request: HookRequest;
+  readonly now: Date;
+  /** With none, nothing is observed, re-read or performed. */
+  readonly cluster?: Cluster;
+}
+
+export interface HookResult {
+  readonly reply: HookReply;
+  readonly effects: readonly EffectResult[];
+  readonly held?: Hold;
+  readonly observeFailure?: string;
+}
+
+interface TimedCall extends HookCall {
+  readonly timeLeft: () => number;
+}
+
+type Input = PlanInput<JsonRecord, JsonRecord, unknown, JsonRecord>;
+
+export async function runHook(untimed: HookCall): Promise<HookResult> {
+  const deadline = performance.now() + CALL_DEADLINE_MS;
+  const call = { ...untimed, timeLeft: () => deadline - performance.now() };
+  const admitted = admitStored(call.operator, call.hook, call.request.reading);
+  if ('reason' in admitted) return holdEverything(call, admitted);
+  return call.hook === 'finalize' && !needsCleanUp(call) ? holdEverything(call) : planAndPerform(call, admitted);
+}
+
+/** Metacontroller also finalizes a parent that merely left its selector, and nobody asked for that one's data to go. */
+function needsCleanUp({ operator, request }: HookCall): boolean {
+  return operator.definition.finalize !== undefined && request.reading.metadata.deletionTimestamp !== undefined;
+}
+
+async function holdEverything(call: TimedCall, held?: Hold): Promise<HookResult> {
+  const { operator, request, now } = call;
+  const stored = request.reading.status ?? {};
+  const answer: Answer = {
+    children: request.children.all().map(hold),
+    status: finishStatus(operator, held ? heldStatus(operator, stored, held) : stored, request.reading, now),
+    finalized: call.hook === 'finalize' ? held?.reason !== 'Paused' : undefined,
+  };
+  if (changesParent(call, answer)) await ensureCurrent(call);
+  return { reply: toReply(operator, answer), effects: [], held };
+}
+
+async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookResult> {
+  const { operator, request, now, cluster, timeLeft } = call;
+  const seen = { parent, children: request.children, related: request.related, now, settings: operator.settings };
+  const stage = { operator, input: seen, cluster, timeLeft };
+  const { observed, observeFailure } = await observe(stage);
+  const input = { ...seen, observed };
+
+  const { effects = [], finalized, ...plan } = planFor(call, input);
+  const children = guardChildren(operator, plan.children, parent.metadata.namespace);
+  guardEffects(operator, effects);
+  // Also proves that the plan's status is sound before anything is written.
+  const planned = conclude(call, plan, [], input);
+  if (effects.length > 0 || changesParent(call, { ...planned, children, finalized })) await ensureCurrent(call);
+
+  const results = await performEffects(effects, stage);
+  const allDone = results.every(({ effect, outcome }) => outcome === 'done' || effect.optional === true);
+  const outcome = results.length === 0 ? planned : conclude(call, plan, results, input);
+  const reply = toReply(operator, { ...outcome, children, finalized: finalized && allDone });
+  return { reply, effects: results, observeFailure };
+}
+
+async function observe(stage: Stage): Promise<{ observed?: unknown; observeFailure?: string }> {
+  const { operator, input, cluster } = stage;
+  const { definition } = operator;
+  if (cluster === undefined || definition.observe === undefined) return {};
+  try {
+    const { namespace } = input.parent.metadata;
+    const observed = await withDeadline(OBSERVE_DEADLINE_MS, async (signal) =>
+      definition.observe?.(input, liveAccess(cluster, namespace, signal)),
+    );
+    return { observed };
+  } catch (error) {
+    return { observeFailure: safeMessage(error) };
+  }
+}
+
+function planFor(
+  { operator: { definition }, hook }: HookCall,
+  input: Input,
+): Omit<FinalPlan<JsonRecord>, 'finalized'> & Answer {
+  if (hook === 'finalize' && definition.finalize !== undefined) return definition.finalize(input);
+  return { ...definition.plan(input), finalized: undefined };
+}
+
+function conclude(
+  { operator, request, now }: HookCall,
+  plan: Outcome<JsonRecord>,
+  results: readonly EffectResult[],
+  input: Input,
+): Outcome<JsonRecord> {
+  const settled = results.length === 0 ? plan : (operator.definition.settle?.(plan, results, input) ?? plan);
+  const failure = results.find(({ effect, outcome }) => outcome === 'failed' && effect.optional !== true);
+  const status = finishStatus(operator, withEffectFailure(operator, settled.status, failure), request.reading, now);
+  if (failure?.outcome !== 'failed') return { ...settled, status };
+  const retry = failure.conflict ? RETRY_SECONDS.afterConflict : RETRY_SECONDS.afterFailure;
+  return { ...settled, status, resyncAfter: Math.min(retry, settled.resyncAfter ?? retry) };
+}
+
+function changesParent({ request }: HookCall, { status, annotations = {}, finalized }: Answer): boolean {
+  const stored = request.reading.metadata.annotations ?? {};
+  const annotates = Object.entries(annotations).some(([key, value]) => (stored[key] ?? null) !== value);
+  return annotates || finalized === true || !sameJson(status, request.storedStatus ?? {});
+}
+
+/** Requests come from caches. Acting on an old one would repeat effects, and overwrite a newer status. */
+async function ensureCurrent({ operator, request, cluster, timeLeft }: TimedCall): Promise<void> {
+  if (cluster === undefined) return;
+  const { name, namespace, uid, resourceVersion } = request.reading.metadata;
+  const ref = { resource: operator.type, namespace, name };
+  const live = await withDeadline(timeLeft(), (signal) => cluster.get(ref, signal));
+  if (live?.metadata.uid === uid && live.metadata.resourceVersion === resourceVersion) return;
+  const cause = live === undefined ? 'does not exist in the cluster' : 'has changed since this request was made';
+  throw new KeelhookError('StaleRequest', `${operator.type.kind} ${namespace}/${name} ${cause}`);
+}

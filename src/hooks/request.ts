@@ -1,0 +1,68 @@
+import { KeelhookError } from '../kit/errors.ts';
+import { fieldName } from '../kit/findings.ts';
+import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/json.ts';
+import { type KubeObject, ObjectSet } from '../kit/objects.ts';
+import { findOperator, type Operator } from '../kit/operator.ts';
+import { type ParentReading, readParent } from '../kit/parent.ts';
+
+export interface HookRequest {
+  readonly reading: ParentReading;
+  /** Exactly as stored, to tell whether the reply changes it. */
+  readonly storedStatus: unknown;
+  readonly children: ObjectSet;
+  readonly related: ObjectSet;
+}
+
+/** Reads a sync or finalize request. Guessing at a broken one could delete children, so it fails instead. */
+export function parseHookRequest(operator: Operator, body: unknown): HookRequest {
+  const [parentKey, childrenKey] = operator.isDecorator ? ['object', 'attachments'] : ['parent', 'children'];
+  const reading = parseParent(operator, body, parentKey);
+  const { namespace } = reading.metadata;
+  return {
+    reading,
+    storedStatus: valueAt(body, [parentKey, 'status']),
+    children: parseObjects(body, childrenKey, namespace),
+    related: parseObjects(body, 'related', namespace),
+  };
+}
+
+export function parseParent(operator: Operator, body: unknown, key: string): ParentReading {
+  const parent = valueAt(body, [key]);
+  if (!isRecord(parent)) throw malformed([key], 'must be an object');
+  const { apiVersion, kind } = parent;
+  if (typeof apiVersion !== 'string' || typeof kind !== 'string' || !findOperator([operator], apiVersion, kind)) {
+    throw malformed([key], `must be a ${operator.type.kind} of ${operator.type.apiVersion}`);
+  }
+  const reading = readParent(operator, parent);
+  if (reading.metadata.name === '') throw malformed([key, 'metadata', 'name'], 'must be a valid name');
+  return reading;
+}
+
+function parseObjects(body: unknown, key: string, namespace: string): ObjectSet {
+  const objects: KubeObject[] = [];
+  for (const [type] of entriesAt(body, [key])) {
+    for (const [name, object] of entriesAt(body, [key, type])) {
+      if (!isRecord(object) || typeof valueAt(object, ['metadata', 'name']) !== 'string') {
+        throw malformed([key, type, name], 'must be an object with metadata.name');
+      }
+      objects.push(typed(object, type));
+    }
+  }
+  return new ObjectSet(objects.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace));
+}
+
+function entriesAt(body: unknown, path: Path): [string, unknown][] {
+  const value = valueAt(body, path) ?? {};
+  if (!isRecord(value)) throw malformed(path, 'must be an object');
+  return Object.entries(value);
+}
+
+/** `type` is Metacontroller's map key, such as `Deployment.apps/v1`. */
+function typed(object: JsonRecord, type: string): KubeObject {
+  const dot = type.indexOf('.');
+  return { ...object, kind: type.slice(0, dot), apiVersion: type.slice(dot + 1) } as KubeObject;
+}
+
+function malformed(path: Path, cause: string): KeelhookError {
+  return new KeelhookError('MalformedRequest', `not a hook request: ${fieldName(path)} ${cause}`);
+}
