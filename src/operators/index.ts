@@ -1,0 +1,5 @@
+import type { Operator } from '../kit/index.ts';
+import { presto } from './presto/index.ts';
+
+/** Every kind that Keelhook serves. */
+export const operators: readonly Operator[] = [presto];

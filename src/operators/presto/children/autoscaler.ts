@@ -1,0 +1,27 @@
+import type { HorizontalPodAutoscaler } from '../../../kit/index.ts';
+import type { PrestoCluster } from '../defaults.ts';
+import { clusterLabels, workloadName } from '../names.ts';
+
+/** Scales the parent, not the Deployment, so that the Deployment's replicas have one writer. */
+export function autoscaler({
+  apiVersion,
+  kind,
+  metadata: { name },
+  spec,
+}: PrestoCluster): HorizontalPodAutoscaler | undefined {
+  if (spec.autoscaling === undefined) return undefined;
+  const { minWorkers, maxWorkers, targetCPUUtilizationPercentage } = spec.autoscaling;
+  const target = { type: 'Utilization', averageUtilization: targetCPUUtilizationPercentage };
+  return {
+    apiVersion: 'autoscaling/v2',
+    kind: 'HorizontalPodAutoscaler',
+    metadata: { name: workloadName(name, 'worker'), labels: clusterLabels(name) },
+    spec: {
+      scaleTargetRef: { apiVersion, kind, name },
+      minReplicas: minWorkers,
+      maxReplicas: maxWorkers,
+      metrics: [{ type: 'Resource', resource: { name: 'cpu', target } }],
+      behavior: { scaleDown: { stabilizationWindowSeconds: 300 } },
+    },
+  };
+}

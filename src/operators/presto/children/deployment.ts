@@ -1,0 +1,22 @@
+import type { Deployment } from '../../../kit/index.ts';
+import { labelsOf, workloadName } from '../names.ts';
+import type { Role, Topology } from '../topology.ts';
+import { podTemplate } from './pod.ts';
+
+export function deployment(topology: Topology, role: Role, configHash: string): Deployment {
+  const labels = labelsOf(topology.name, role.name);
+  const rollout =
+    role.name === 'worker'
+      ? {
+          replicas: topology.spec.workers,
+          strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 1 } },
+        }
+      : // A rolling update would put two coordinators behind one Service.
+        { replicas: 1, strategy: { type: 'Recreate' } };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name: workloadName(topology.name, role.name), labels },
+    spec: { ...rollout, selector: { matchLabels: labels }, template: podTemplate(topology, role, configHash) },
+  };
+}

@@ -1,0 +1,73 @@
+import { quantityValue, type Resources } from '../../../kit/index.ts';
+import { endLine } from './properties.ts';
+import { jvmBytes, MEBIBYTE } from './units.ts';
+
+export const ATTACH_SELF = '-Djdk.attach.allowAttachSelf=true';
+
+/** Hive and Iceberg fail without these on Java 17. */
+const OPENED_PACKAGES = [
+  'java.security.jgss/sun.security.krb5',
+  ...[
+    ...['java.io', 'java.lang', 'java.lang.ref', 'java.lang.reflect', 'java.net', 'java.nio', 'java.security'],
+    ...['java.text', 'java.util', 'java.util.concurrent', 'java.util.concurrent.atomic', 'java.util.regex'],
+    ...['javax.security.auth', 'javax.security.auth.login', 'jdk.internal.loader', 'sun.security.action'],
+  ].map((name) => `java.base/${name}`),
+];
+
+const DEFAULT_JVM_CONFIG = [
+  '-server',
+  '-XX:+UseG1GC',
+  '-XX:+ExplicitGCInvokesConcurrent',
+  '-XX:+ExitOnOutOfMemoryError',
+  ATTACH_SELF,
+  ...OPENED_PACKAGES.map((name) => `--add-opens=${name}=ALL-UNNAMED`),
+].join('\n');
+
+const HEAP_SIZE = /^-(?:Xmx|XX:MaxHeapSize=)/;
+const HEAP_PERCENTAGE = /^-XX:MaxRAMPercentage=/;
+const HEAP_WITHOUT_RESOURCES = 1024 * MEBIBYTE;
+
+/** The lines that Presto's launcher reads from a file. In `jvm.config`, each is one argument to the JVM. */
+export function launcherLines(text = ''): string[] {
+  return text
+    .split(/[\r\n]/)
+    .map((line) => line.trim())
+    .filter((line) => line !== '' && !line.startsWith('#'));
+}
+
+function lastValue(jvmConfig: string | undefined, option: RegExp): string | undefined {
+  return launcherLines(jvmConfig)
+    .findLast((line) => option.test(line))
+    ?.replace(option, '');
+}
+
+/** The text after the last `-Xmx`. */
+export function heapSize(jvmConfig: string | undefined): string | undefined {
+  return lastValue(jvmConfig, HEAP_SIZE);
+}
+
+export function setsHeap(jvmConfig: string | undefined): boolean {
+  return (heapSize(jvmConfig) ?? lastValue(jvmConfig, HEAP_PERCENTAGE)) !== undefined;
+}
+
+/** To Kubernetes, zero is the same as none. */
+export function memoryBytes(resources: Resources | undefined, section: keyof Resources): number | undefined {
+  return quantityValue(resources?.[section]?.memory ?? '0') || undefined;
+}
+
+export function completeJvmConfig(written = DEFAULT_JVM_CONFIG, resources: Resources | undefined): string {
+  if (setsHeap(written)) return written;
+  const memory = memoryBytes(resources, 'limits') ?? memoryBytes(resources, 'requests');
+  // The other 30% is for what the JVM keeps outside its heap.
+  const heap = memory === undefined ? HEAP_WITHOUT_RESOURCES : (memory * 7) / 10;
+  return `${endLine(written)}-Xmx${Math.floor(heap / MEBIBYTE)}M\n`;
+}
+
+/** `undefined` when only the running JVM can know. */
+export function heapBytes(jvmConfig: string | undefined, resources: Resources | undefined): number | undefined {
+  const size = heapSize(jvmConfig);
+  if (size !== undefined) return jvmBytes(size);
+  const percentage = Number(lastValue(jvmConfig, HEAP_PERCENTAGE));
+  const limit = memoryBytes(resources, 'limits');
+  return limit !== undefined && percentage > 0 ? Math.floor((limit * percentage) / 100) : undefined;
+}

@@ -1,0 +1,42 @@
+// No text of the user's reaches these: a listener is one of two schemes, and a number.
+import { PRESTO_UID } from '../layout.ts';
+import { type Listener, urlOf } from './listener.ts';
+
+/** The pod's own certificate never names localhost, and its environment may name a proxy. */
+function curl({ scheme }: Listener, timeoutSeconds: number): string {
+  return `curl --silent${scheme === 'https' ? ' --insecure' : ''} --noproxy '*' --max-time ${timeoutSeconds}`;
+}
+
+/** The status code alone is 200 before the catalogs are loaded. */
+export function readinessCommand(listener: Listener): string[] {
+  const url = `${urlOf(listener, 'localhost')}/v1/info`;
+  return ['/bin/sh', '-c', `${curl(listener, 4)} ${url} | grep -q '"starting":false'`];
+}
+
+export function preStopScript(listener: Listener): string {
+  const request = `${curl(listener, 5)} --output /dev/null`;
+  const url = `${urlOf(listener, 'localhost')}/v1/info/state`;
+  return `#!/bin/sh
+# Asks this worker to finish its tasks, and waits until it has gone.
+${request} --show-error --fail \\
+  -X PUT -H 'Content-Type: application/json' --data '"SHUTTING_DOWN"' \\
+  ${url} || exit 1
+
+# A timeout (28) may be only a long garbage collection, so it takes three in a row.
+timeouts=0
+while [ "$timeouts" -lt 3 ]; do
+  ${request} ${url}
+  case $? in
+    0) timeouts=0 ;;
+    28) timeouts=$((timeouts + 1)) ;;
+    *) break ;;
+  esac
+  sleep 1
+done
+`;
+}
+
+/** The official image has no account for our uid, and Hadoop's libraries fail without a user name. */
+export const PASSWD = `root:x:0:0:root:/root:/bin/sh
+presto:x:${PRESTO_UID}:${PRESTO_UID}:Presto:/tmp:/bin/sh
+`;

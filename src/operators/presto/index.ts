@@ -1,0 +1,47 @@
+import {
+  configMaps,
+  defineOperator,
+  deployments,
+  horizontalPodAutoscalers,
+  type Operator,
+  podDisruptionBudgets,
+  referenceRules,
+  services,
+} from '../../kit/index.ts';
+import { withDefaults } from './defaults.ts';
+import { plan } from './plan.ts';
+import { referencesOf } from './references.ts';
+import { schema } from './schema.ts';
+import { heldStatus } from './status.ts';
+import { validate } from './validate.ts';
+
+export const presto: Operator = defineOperator({
+  name: 'presto',
+  resource: {
+    group: 'prestooperator.k8s.io',
+    version: 'v1alpha1',
+    kind: 'PrestoCluster',
+    plural: 'prestoclusters',
+    shortNames: ['pcs'],
+    description: 'A Presto coordinator and its workers.',
+    columns: [
+      { name: 'Workers', type: 'integer', jsonPath: '.spec.workers' },
+      { name: 'Available', type: 'integer', jsonPath: '.status.availableWorkers' },
+      { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+      { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason', priority: 1 },
+      { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+    ],
+    scale: {
+      specReplicasPath: '.spec.workers',
+      statusReplicasPath: '.status.workers',
+      labelSelectorPath: '.status.selector',
+    },
+  },
+  schema,
+  children: [configMaps, deployments, services, horizontalPodAutoscalers, podDisruptionBudgets],
+  withDefaults,
+  validate,
+  related: ({ spec }) => referenceRules(referencesOf(spec)),
+  plan,
+  heldStatus,
+});

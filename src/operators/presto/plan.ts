@@ -1,0 +1,43 @@
+import {
+  type Deployment,
+  hashOf,
+  missingReferences,
+  type Plan,
+  type PlanInput,
+  referencedData,
+} from '../../kit/index.ts';
+import { autoscaler } from './children/autoscaler.ts';
+import { catalogConfigMap, etcConfigMap, roleData } from './children/config-maps.ts';
+import { deployment } from './children/deployment.ts';
+import { disruptionBudget } from './children/disruption-budget.ts';
+import { keepAsIs, keepPods } from './children/keep-running.ts';
+import { service } from './children/service.ts';
+import type { Spec } from './defaults.ts';
+import { referencesOf } from './references.ts';
+import type { Status } from './schema.ts';
+import { eventsFor, statusOf } from './status.ts';
+import { type Role, topologyOf } from './topology.ts';
+
+export function plan({ parent, children, related }: PlanInput<Spec, Status>): Plan<Status, never> {
+  const topology = topologyOf(parent);
+  const { catalogConfig = {}, coresite = {} } = parent.spec;
+  const references = referencesOf(parent.spec);
+  const missing = missingReferences(references, related);
+
+  // Presto reads its files once. The uid keeps the hash from confirming a guess at a Secret in another cluster.
+  const referenced = references.map((reference) => referencedData(reference, related));
+  const shared = hashOf([parent.metadata.uid, catalogConfig, coresite, referenced]);
+  const workload = (role: Role): Deployment => {
+    const build = (hash: string): Deployment => deployment(topology, role, hash);
+    const desired = build(hashOf([shared, roleData(topology, role)]));
+    return missing.length === 0 ? desired : keepPods(desired, children, build);
+  };
+  const [coordinator, workers] = [workload(topology.coordinator), workload(topology.worker)];
+  const supporting = [etcConfigMap(topology), catalogConfigMap(topology), service(topology)].map((desired) =>
+    missing.length === 0 ? desired : keepAsIs(desired, children),
+  );
+  const scaling = [autoscaler(parent), disruptionBudget(topology)].filter((child) => child !== undefined);
+
+  const status = statusOf({ parent, topology, children, coordinator, workers, missing });
+  return { children: [...supporting, coordinator, workers, ...scaling], status, effects: eventsFor(parent, status) };
+}

@@ -1,0 +1,54 @@
+import { type Finding, formats, isFloatingImage, problem, quantityValue, warning } from '../../../kit/index.ts';
+import { flag } from '../config/properties.ts';
+import { isImageOf } from '../layout.ts';
+import type { Topology } from '../topology.ts';
+import type { Rule } from './rule.ts';
+
+export const clusterRules: readonly Rule[] = [names, image, catalogSecrets, workers, autoscaling];
+
+function* names({ name, spec }: Topology): Iterable<Finding> {
+  if (!formats.serviceName.test(name)) {
+    yield problem(['metadata', 'name'], `also names a Service, so it must be ${formats.serviceName.expected}`);
+  }
+  if (spec.name !== undefined && spec.name !== name) {
+    yield warning(['spec', 'name'], 'has no effect; children are named after metadata.name');
+  }
+}
+
+function* image({ spec }: Topology): Iterable<Finding> {
+  const path = ['spec', 'image'];
+  if (isFloatingImage(spec.image)) {
+    yield warning(path, 'has the tag latest or none, so restarted workers may not match their coordinator');
+  }
+  if (isImageOf(spec.image, 'trinodb/trino')) {
+    yield warning(path, 'Trino reads /etc/trino, so it will not see these files; it is not supported');
+  }
+}
+
+function* catalogSecrets({ spec, layout }: Topology): Iterable<Finding> {
+  if (layout === 'legacy' && spec.catalogSecrets !== undefined && spec.catalogSecrets.length > 0) {
+    const message = 'needs the prestodb layout; with the legacy one, use env and ${ENV:NAME} references';
+    yield problem(['spec', 'catalogSecrets'], message, 'Forbidden');
+  }
+}
+
+function* workers({ spec, coordinator }: Topology): Iterable<Finding> {
+  if (spec.workers === 0 && flag(coordinator.config, 'node-scheduler.include-coordinator') === false) {
+    yield warning(['spec', 'workers'], 'is 0 and node-scheduler.include-coordinator is false, so no query can run');
+  }
+}
+
+function* autoscaling({ spec, worker }: Topology): Iterable<Finding> {
+  if (spec.autoscaling === undefined) return;
+  const { minWorkers, maxWorkers } = spec.autoscaling;
+  if (maxWorkers < minWorkers) {
+    yield problem(['spec', 'autoscaling', 'maxWorkers'], `${maxWorkers} is below minWorkers (${minWorkers})`);
+  }
+  const { requests, limits } = worker.spec.resources ?? {};
+  if (quantityValue(requests?.cpu ?? limits?.cpu ?? '0') === 0) {
+    yield problem(
+      ['spec', 'autoscaling'],
+      'needs a CPU request or limit in spec.workerConfig.resources to measure against',
+    );
+  }
+}

@@ -1,0 +1,91 @@
+import {
+  type Finding,
+  LARGEST_CHILD_BYTES,
+  lastAppliedBytes,
+  type Path,
+  problem,
+  quote,
+  sortedEntries,
+  sortedKeys,
+  valueAt,
+  warning,
+} from '../../../kit/index.ts';
+import { catalogConfigMap, etcConfigMap } from '../children/config-maps.ts';
+import { deployment } from '../children/deployment.ts';
+import { isReference, parseProperties, type Properties } from '../config/properties.ts';
+import { configKey, PRE_STOP_FILE } from '../names.ts';
+import { filePath, type Role, type Topology } from '../topology.ts';
+import { forEachRole, type Rule } from './rule.ts';
+
+export const fileRules: readonly Rule[] = [forEachRole(etcFiles), catalogs, sharedKeys, sizes];
+
+const LONGEST_KEY = 253;
+const HASH_OF_FINAL_LENGTH = '0'.repeat(64);
+
+function* etcFiles(role: Role): Iterable<Finding> {
+  for (const [file, text] of sortedEntries(role.spec.etcConfig)) {
+    const path = filePath(role, file);
+    if (configKey(role.name, file).length > LONGEST_KEY) {
+      yield problem(path, `the key must be at most ${LONGEST_KEY - configKey(role.name, '').length} characters`);
+    }
+    if (file === 'catalog') yield problem(path, 'is a directory; put catalogs in spec.catalogConfig', 'Forbidden');
+    if (file === PRE_STOP_FILE && role.name === 'worker') {
+      yield problem(path, "is the name of Keelhook's own shutdown script", 'Forbidden');
+    }
+    if (file.endsWith('.properties')) yield* credentials(parseProperties(text), path);
+  }
+}
+
+function* catalogs({ spec }: Topology): Iterable<Finding> {
+  for (const [file, text] of sortedEntries(spec.catalogConfig)) {
+    const path = ['spec', 'catalogConfig', file];
+    if (!file.endsWith('.properties')) {
+      yield warning(path, 'does not end in .properties, so Presto loads no catalog from it');
+      continue;
+    }
+    const properties = parseProperties(text);
+    if (!properties.get('connector.name')) yield problem(path, 'must set connector.name, or Presto stops at start-up');
+    yield* credentials(properties, path);
+  }
+}
+
+function* credentials(properties: Properties, path: Path): Iterable<Finding> {
+  for (const [key, value] of properties) {
+    if (/\$\{(?!ENV:)/.test(value)) {
+      yield warning(path, `${quote(key)} holds a reference that Presto will not resolve; write \${ENV:NAME}`);
+    } else if (/password|secret|access-key/i.test(key) && value !== '' && !isReference(value)) {
+      yield warning(path, `${quote(key)} is plain text in a ConfigMap; use \${ENV:NAME} and spec.env`);
+    }
+  }
+}
+
+function* sharedKeys({ spec: { catalogConfig, coresite } }: Topology): Iterable<Finding> {
+  for (const file of sortedKeys(coresite)) {
+    const catalog = valueAt(catalogConfig, [file]);
+    if (catalog === undefined || catalog === valueAt(coresite, [file])) continue;
+    const message = 'is also in spec.catalogConfig with other text, and the two share one ConfigMap';
+    yield problem(['spec', 'coresite', file], message, 'Duplicate');
+  }
+}
+
+/** A ConfigMap may hold 1 MiB, but Metacontroller also keeps a copy of each child in an annotation. */
+function* sizes(topology: Topology): Iterable<Finding> {
+  const { coordinator, worker, spec } = topology;
+  const etcPaths = [coordinator, worker].map((role): Path => [...role.path, 'etcConfig']);
+  const children = [
+    { child: etcConfigMap(topology), sources: etcPaths },
+    { child: catalogConfigMap(topology), sources: ['catalogConfig', 'coresite'].map((name): Path => ['spec', name]) },
+    ...[coordinator, worker].map((role) => ({ child: deployment(topology, role, HASH_OF_FINAL_LENGTH), sources: [] })),
+  ];
+  const lengthAt = (path: Path): number => JSON.stringify(valueAt({ spec }, path) ?? '').length;
+  for (const { child, sources } of children) {
+    const bytes = lastAppliedBytes(child);
+    if (bytes <= LARGEST_CHILD_BYTES) continue;
+    const [largest = ['spec']] = sources.toSorted((a, b) => lengthAt(b) - lengthAt(a));
+    const [size, limit] = [Math.ceil(bytes / 1024), LARGEST_CHILD_BYTES / 1024];
+    yield problem(
+      largest,
+      `makes ${child.kind} ${child.metadata.name} ${size} KiB as JSON; a child can be ${limit} KiB`,
+    );
+  }
+}

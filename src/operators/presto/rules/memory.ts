@@ -1,0 +1,87 @@
+// Presto refuses to start unless query memory ≤ total query memory, and total query memory + headroom ≤ heap.
+import { type Finding, type Path, problem, quote, warning } from '../../../kit/index.ts';
+import { CONFIG_FILE, JVM_FILE } from '../config/files.ts';
+import { heapBytes, heapSize, memoryBytes, setsHeap } from '../config/jvm.ts';
+import { isReference, literal } from '../config/properties.ts';
+import { formatBytes, jvmBytes, MEBIBYTE, prestoBytes } from '../config/units.ts';
+import { filePath, type Role } from '../topology.ts';
+import { forEachRole, type Rule } from './rule.ts';
+
+export const memoryRules: readonly Rule[] = [sizeSyntax, heapSyntax, heapInContainer, queryBelowTotal, poolsInHeap].map(
+  forEachRole,
+);
+
+const QUERY = 'query.max-memory-per-node';
+const TOTAL = 'query.max-total-memory-per-node';
+const HEADROOM = 'memory.heap-headroom-per-node';
+const SMALLEST_HEAP = 16 * MEBIBYTE;
+
+function heapOf(role: Role): number | undefined {
+  return heapBytes(role.files[JVM_FILE], role.spec.resources);
+}
+
+/** `undefined` when the property is set but cannot be read here. */
+function sizeOf(role: Role, key: string, whenUnset?: number): number | undefined {
+  const value = role.config.get(key);
+  return value === undefined ? whenUnset : prestoBytes(value);
+}
+
+function* sizeSyntax(role: Role): Iterable<Finding> {
+  for (const key of [QUERY, TOTAL, HEADROOM]) {
+    const value = literal(role.config, key);
+    if (value === undefined || prestoBytes(value) !== undefined) continue;
+    yield problem(filePath(role, CONFIG_FILE), `${key} must be a size such as 512MB or 1.5GB, not ${quote(value)}`);
+  }
+}
+
+function* heapSyntax(role: Role): Iterable<Finding> {
+  const size = heapSize(role.files[JVM_FILE]);
+  if (size !== undefined && !isReference(size) && jvmBytes(size) === undefined) {
+    yield problem(filePath(role, JVM_FILE), '-Xmx must be a size such as 512M or 4G, alone on its line');
+  }
+}
+
+function* heapInContainer(role: Role): Iterable<Finding> {
+  const [heap, limit] = [heapOf(role), memoryBytes(role.spec.resources, 'limits')];
+  const resources: Path = [...role.path, 'resources'];
+  if (limit === undefined) yield warning(resources, 'has no memory limit, so a large query can exhaust its node');
+  if (heap === undefined) return;
+  const isOurs = !setsHeap(role.spec.etcConfig?.[JVM_FILE]);
+  if (isOurs && heap < SMALLEST_HEAP) {
+    yield problem(
+      resources,
+      `the memory leaves a heap of ${formatBytes(heap)}; check its unit (m is thousandths, Mi is MiB)`,
+    );
+  }
+  if (limit !== undefined && heap * 100 > limit * 85) {
+    yield warning(
+      filePath(role, JVM_FILE),
+      `the ${formatBytes(heap)} heap is over 85% of the ${formatBytes(limit)} memory limit`,
+    );
+  }
+}
+
+function* queryBelowTotal(role: Role): Iterable<Finding> {
+  const [query, total] = [sizeOf(role, QUERY), sizeOf(role, TOTAL)];
+  if (query !== undefined && total !== undefined && query > total) {
+    yield problem(
+      filePath(role, CONFIG_FILE),
+      `${QUERY} (${formatBytes(query)}) is above ${TOTAL} (${formatBytes(total)})`,
+    );
+  }
+}
+
+function* poolsInHeap(role: Role): Iterable<Finding> {
+  const heap = heapOf(role);
+  if (heap === undefined) return;
+  const hasTotal = role.config.has(TOTAL);
+  const key = hasTotal ? TOTAL : QUERY;
+  const [pool, headroom] = [sizeOf(role, key, Math.floor(heap * 0.1)), sizeOf(role, HEADROOM, Math.floor(heap * 0.3))];
+  if (pool === undefined || headroom === undefined) return;
+  const excess = `plus ${HEADROOM} (${formatBytes(headroom)}) is above the ${formatBytes(heap)} heap`;
+  if (pool + headroom > heap) {
+    yield problem(filePath(role, CONFIG_FILE), `${key} (${formatBytes(pool)}) ${excess}`);
+  } else if (!hasTotal && 2 * pool + headroom > heap) {
+    yield warning(filePath(role, CONFIG_FILE), `set ${TOTAL}: its default (${formatBytes(2 * pool)}) ${excess}`);
+  }
+}

@@ -1,0 +1,124 @@
+import { type Finding, problem, quote, sortedKeys, warning } from '../../../kit/index.ts';
+import { CONFIG_FILE, GRACE_PROPERTY, JVM_FILE, NODE_FILE } from '../config/files.ts';
+import { ATTACH_SELF, launcherLines } from '../config/jvm.ts';
+import { DEFAULT_PORTS, parsePort, portProperty } from '../config/listener.ts';
+import { flag, isReference, literal, parseProperties } from '../config/properties.ts';
+import { coresitePath, ETC_DIRECTORY, PASSWD_PATH } from '../layout.ts';
+import { dataDirectory, filePath, type Role, shutdownGraceSeconds, type Topology } from '../topology.ts';
+import { forEachRole, type Rule } from './rule.ts';
+
+export const propertyRules: readonly Rule[] = [
+  ...[roleFlag, ports, environmentName, gracePeriod, dataDirectoryPath, officialImage].map(forEachRole),
+  sameEnvironment,
+  terminationGrace,
+  workerIdentity,
+  discovery,
+];
+
+/** Far beyond any use, and small enough that the pod's grace period stays a valid number. */
+const LONGEST_GRACE_DAYS = 365;
+
+function* roleFlag(role: Role): Iterable<Finding> {
+  const path = filePath(role, CONFIG_FILE);
+  const isCoordinator = role.name === 'coordinator';
+  if (flag(role.config, 'coordinator') === !isCoordinator) {
+    yield problem(path, `coordinator must be ${isCoordinator} for the ${role.name}`);
+  }
+  if (!isCoordinator && role.files[CONFIG_FILE] !== undefined && !role.config.has('coordinator')) {
+    yield problem(path, 'must set coordinator=false, or Presto makes each worker a coordinator');
+  }
+}
+
+function* ports(role: Role): Iterable<Finding> {
+  const path = filePath(role, CONFIG_FILE);
+  for (const scheme of ['http', 'https'] as const) {
+    const key = portProperty(scheme);
+    const value = role.config.get(key);
+    if (value === undefined || parsePort(value) !== undefined) continue;
+    if (!isReference(value)) yield problem(path, `${key} must be a port from 1 to 65535, not ${quote(value)}`);
+    else if (scheme === role.listener.scheme) {
+      yield warning(path, `${key} is a reference, so probes and the Service assume ${DEFAULT_PORTS[scheme]}`);
+    }
+  }
+}
+
+/** Judges the user's own text: a value copied from the other role would be reported twice. */
+function* environmentName(role: Role): Iterable<Finding> {
+  const value = literal(parseProperties(role.spec.etcConfig?.[NODE_FILE]), 'node.environment');
+  if (value !== undefined && !/^[a-z0-9][_a-z0-9]*$/.test(value)) {
+    const message = `node.environment must be lower-case letters, digits and '_' (not first), not ${quote(value)}`;
+    yield problem(filePath(role, NODE_FILE), message);
+  }
+}
+
+function* sameEnvironment({ coordinator, worker }: Topology): Iterable<Finding> {
+  const [expected, found] = [coordinator, worker].map(({ node }) => literal(node, 'node.environment'));
+  if (expected !== undefined && found !== undefined && expected !== found) {
+    const message = `node.environment is ${quote(found)}, but workers only join a coordinator of theirs: ${quote(expected)}`;
+    yield problem(filePath(worker, NODE_FILE), message);
+  }
+}
+
+function* gracePeriod(role: Role): Iterable<Finding> {
+  const value = literal(role.config, GRACE_PROPERTY);
+  if (value !== undefined && (shutdownGraceSeconds(role) ?? Infinity) > LONGEST_GRACE_DAYS * 86_400) {
+    const message = `must be a duration such as 30s or 2m, of at most ${LONGEST_GRACE_DAYS}d, not ${quote(value)}`;
+    yield problem(filePath(role, CONFIG_FILE), `${GRACE_PROPERTY} ${message}`);
+  }
+}
+
+function* terminationGrace({ spec, worker }: Topology): Iterable<Finding> {
+  const given = spec.workerConfig.terminationGracePeriodSeconds;
+  const needed = 2 * (shutdownGraceSeconds(worker) ?? 0);
+  if (given !== undefined && given < needed) {
+    const message = `${given} is below ${needed}: a leaving worker waits twice for ${GRACE_PROPERTY}`;
+    yield problem([...worker.path, 'terminationGracePeriodSeconds'], message);
+  }
+}
+
+function* dataDirectoryPath(role: Role, { layout, spec }: Topology): Iterable<Finding> {
+  if (layout !== 'prestodb') return;
+  const directory = dataDirectory(role);
+  const contains = (outer: string, inner: string): boolean => `${inner}/`.startsWith(outer === '/' ? '/' : `${outer}/`);
+  const needed = [ETC_DIRECTORY.prestodb, PASSWD_PATH];
+  const mounted = [...needed, ...sortedKeys(spec.coresite).map(coresitePath)];
+  const clashes = needed.some((path) => contains(directory, path)) || mounted.some((path) => contains(path, directory));
+  if (clashes || !/^\/[^:\0]+$/.test(directory)) {
+    const message = `node.data-dir gets a volume, so it must be an absolute path of its own, not ${quote(directory)}`;
+    yield problem(filePath(role, NODE_FILE), message);
+  }
+}
+
+function* officialImage(role: Role, { layout }: Topology): Iterable<Finding> {
+  if (layout !== 'prestodb') return;
+  for (const key of ['spill-enabled', 'spiller-spill-path'].filter((name) => role.config.has(name))) {
+    yield warning(filePath(role, CONFIG_FILE), `PrestoDB knows ${key} only as experimental.${key}, and will not start`);
+  }
+  if (!launcherLines(role.files[JVM_FILE]).includes(ATTACH_SELF)) {
+    yield warning(filePath(role, JVM_FILE), `lacks ${ATTACH_SELF}, which Presto needs to start`);
+  }
+  if (launcherLines(role.files[NODE_FILE]).some((line) => !line.includes('='))) {
+    yield warning(filePath(role, NODE_FILE), "has a line without '=', on which Presto's launcher fails");
+  }
+}
+
+function* workerIdentity({ worker, layout }: Topology): Iterable<Finding> {
+  if (literal(worker.node, 'node.id') === undefined) return;
+  const effect = layout === 'prestodb' ? "is overridden by each pod's name" : 'makes all workers count as one node';
+  yield warning(filePath(worker, NODE_FILE), `a fixed node.id ${effect}`);
+}
+
+/** The URI is not repeated, as it may hold credentials. */
+function* discovery({ name, coordinator, worker }: Topology): Iterable<Finding> {
+  const uri = literal(worker.config, 'discovery.uri');
+  if (uri === undefined) return;
+  const url = URL.canParse(uri) ? new URL(uri) : undefined;
+  const port = Number(url?.port || (url?.protocol === 'https:' ? 443 : 80));
+  const expected = coordinator.listener.port;
+  if (url === undefined || !`${url.hostname}.`.startsWith(`${name}.`) || port !== expected) {
+    yield warning(
+      filePath(worker, CONFIG_FILE),
+      `discovery.uri is not this cluster's coordinator, ${name}:${expected}`,
+    );
+  }
+}

@@ -1,0 +1,97 @@
+import {
+  affinityField,
+  conditionsField,
+  envField,
+  envFromField,
+  field,
+  imagePullSecretsField,
+  nodeSelectorField,
+  podAnnotationsField,
+  resourcesField,
+  type Static,
+  tolerationsField,
+} from '../../kit/index.ts';
+
+const MOST_WORKERS = 10_000;
+const LARGEST_INT32 = 2 ** 31 - 1;
+
+const files = (description: string) => field.map(description, field.text("The file's content."), 'fileName');
+
+const roleFields = field.optional({
+  resources: resourcesField,
+  etcConfig: files("Files for Presto's etc directory, by name, such as config.properties and jvm.config."),
+  nodeSelector: nodeSelectorField,
+  tolerations: tolerationsField,
+  affinity: affinityField,
+  annotations: podAnnotationsField,
+});
+
+const autoscaling = field.block('Adds a HorizontalPodAutoscaler that sets workers. Leave workers out when using it.', {
+  maxWorkers: field.integer('The most workers.', 1, MOST_WORKERS),
+  ...field.optional({
+    minWorkers: field.integer('The fewest workers. Default: 1.', 1, MOST_WORKERS),
+    targetCPUUtilizationPercentage: field.integer(
+      "The average CPU use to aim for, as a percentage of the workers' request. Default: 50.",
+      1,
+      LARGEST_INT32,
+    ),
+  }),
+});
+
+const spec = field.block(
+  'The cluster that is wanted.',
+  field.optional({
+    name: field.string('Has no effect: children are named after metadata.name, which is also the default.'),
+    image: field.string('The image of both roles. Default: prestodb/presto:0.293.', { format: 'image' }),
+    layout: field.choice(
+      'Where the image keeps its configuration. Default: prestodb for a prestodb/presto image, otherwise legacy.',
+      ['prestodb', 'legacy'],
+    ),
+    imagePullPolicy: field.choice("When to pull. Default: Always in the legacy layout, otherwise Kubernetes' own.", [
+      'Always',
+      'IfNotPresent',
+      'Never',
+    ]),
+    imagePullSecrets: imagePullSecretsField,
+    serviceAccountName: field.string('The service account of both roles.', { format: 'objectName' }),
+    serviceType: field.choice("The type of the coordinator's Service. Default: ClusterIP.", [
+      'ClusterIP',
+      'NodePort',
+      'LoadBalancer',
+    ]),
+    workers: field.integer('How many workers. Default: 2, or the current number in an update.', 0, MOST_WORKERS),
+    autoscaling,
+    coordinatorConfig: field.block("The coordinator's files, resources and placement.", roleFields),
+    workerConfig: field.block("The workers' files, resources and placement.", {
+      ...roleFields,
+      ...field.optional({
+        terminationGracePeriodSeconds: field.integer(
+          'How long a leaving worker may take to finish its tasks. Default: twice shutdown.grace-period, plus 300.',
+          0,
+          LARGEST_INT32,
+        ),
+      }),
+    }),
+    catalogConfig: files('Files for etc/catalog in both roles, by name, such as hive.properties.'),
+    catalogSecrets: field.list(
+      'Secrets whose keys all become files in etc/catalog. Needs the prestodb layout.',
+      field.string('The name of a Secret in this namespace.', { format: 'objectName' }),
+    ),
+    coresite: files('Files for /tmp in both roles, by name, such as core-site.xml. Catalogs refer to those paths.'),
+    env: envField,
+    envFrom: envFromField,
+  }),
+);
+
+const status = field.block('The cluster as it was last seen.', {
+  availableWorkers: field.integer('How many workers are ready.', 0, LARGEST_INT32),
+  workers: field.integer('How many worker pods exist.', 0, LARGEST_INT32),
+  selector: field.string('Selects the worker pods, for autoscalers.'),
+  endpoint: field.string("The coordinator's address inside the cluster."),
+  conditions: conditionsField,
+});
+
+export const schema = { spec, status };
+
+export type WrittenSpec = Static<typeof spec>;
+export type Status = Static<typeof status>;

@@ -1,0 +1,108 @@
+import {
+  type Condition,
+  condition,
+  type Deployment,
+  deployments,
+  describeReference,
+  emitEvent,
+  findCondition,
+  hasPendingChange,
+  type ObjectSet,
+  type Reference,
+} from '../../kit/index.ts';
+import { urlOf } from './config/listener.ts';
+import type { PrestoCluster } from './defaults.ts';
+import { labelsOf } from './names.ts';
+import type { Status } from './schema.ts';
+import type { Topology } from './topology.ts';
+
+interface Facts {
+  readonly parent: PrestoCluster;
+  readonly topology: Topology;
+  readonly children: ObjectSet;
+  /** The two Deployments that this sync returns. */
+  readonly coordinator: Deployment;
+  readonly workers: Deployment;
+  readonly missing: readonly Reference[];
+}
+
+interface Workload {
+  readonly desired: Deployment;
+  readonly observed: Deployment | undefined;
+}
+
+export function statusOf({ parent, topology, children, missing, ...planned }: Facts): Status {
+  const { name, namespace } = parent.metadata;
+  const pair = (desired: Deployment): Workload => ({
+    desired,
+    observed: children.get(deployments, desired.metadata.name),
+  });
+  const [coordinator, workers] = [pair(planned.coordinator), pair(planned.workers)];
+  return {
+    availableWorkers: available(workers),
+    workers: workers.observed?.status?.replicas ?? 0,
+    selector: Object.entries(labelsOf(name, 'worker'))
+      .map((label) => label.join('='))
+      .join(','),
+    endpoint: urlOf(topology.coordinator.listener, `${name}.${namespace}.svc`),
+    conditions: [
+      referenceTrouble(missing) ?? readiness(coordinator, workers, parent.spec.workers),
+      progress([coordinator, workers]),
+    ],
+  };
+}
+
+/** The original operator's only field is always there. */
+export function heldStatus(stored: Partial<Status>): Partial<Status> {
+  return { availableWorkers: 0, ...stored };
+}
+
+export function eventsFor({ status: before }: PrestoCluster, after: Status): ReturnType<typeof emitEvent>[] {
+  const [from, to] = [before?.availableWorkers ?? 0, after.availableWorkers];
+  return from === to ? [] : [emitEvent('Normal', 'WorkersChanged', `Available workers changed from ${from} to ${to}`)];
+}
+
+function available({ observed }: Workload): number {
+  return observed?.status?.availableReplicas ?? 0;
+}
+
+function referenceTrouble(missing: readonly Reference[]): Condition | undefined {
+  if (missing.length === 0) return undefined;
+  const reason = missing.some(({ kind }) => kind === 'Secret') ? 'SecretMissing' : 'ConfigMapMissing';
+  const names = [...new Set(missing.map(describeReference))].join(', ');
+  return condition('Ready', false, reason, `Not found: ${names}. Running pods are left as they are`);
+}
+
+function readiness(coordinator: Workload, workers: Workload, wanted: number): Condition {
+  const count = `${available(workers)} of ${wanted} workers are available`;
+  if (available(coordinator) > 0 && available(workers) >= wanted) {
+    return condition('Ready', true, 'Available', `The coordinator and ${count}`);
+  }
+  const refusal = podRefusal(coordinator) ?? podRefusal(workers);
+  if (refusal !== undefined) return condition('Ready', false, 'PodsNotCreated', refusal);
+  if (available(coordinator) > 0) return condition('Ready', false, 'WorkersUnavailable', count);
+  return condition('Ready', false, 'CoordinatorUnavailable', `The coordinator is not available; ${count}`);
+}
+
+/** A quota, a Pod Security level or a missing service account shows only here, as there is no pod to describe. */
+function podRefusal({ desired, observed }: Workload): string | undefined {
+  const failure = findCondition(observed?.status?.conditions, 'ReplicaFailure');
+  if (failure?.status !== 'True') return undefined;
+  return `Deployment ${desired.metadata.name} cannot create pods: ${failure.message ?? 'no reason given'}`;
+}
+
+function progress(workloads: readonly Workload[]): Condition {
+  const names = (some: readonly Workload[]): string => some.map(({ desired }) => desired.metadata.name).join(' and ');
+  const absent = workloads.filter(({ observed }) => observed === undefined);
+  if (absent.length > 0)
+    return condition('Progressing', true, 'Creating', `Waiting to see Deployment ${names(absent)}`);
+  const rolling = workloads.filter(isRollingOut);
+  if (rolling.length > 0) return condition('Progressing', true, 'RollingOut', `Updating Deployment ${names(rolling)}`);
+  return condition('Progressing', false, 'UpToDate', 'No old pods remain');
+}
+
+function isRollingOut({ desired, observed }: Workload): boolean {
+  if (observed === undefined || hasPendingChange(desired, observed)) return true;
+  const { observedGeneration = 0, replicas = 0, updatedReplicas = 0 } = observed.status ?? {};
+  return observedGeneration < (observed.metadata.generation ?? 0) || updatedReplicas < replicas;
+}

@@ -1,0 +1,69 @@
+import { posix } from 'node:path';
+import type { Path } from '../../kit/index.ts';
+import { completeFiles, CONFIG_FILE, type Files, GRACE_PROPERTY, NODE_FILE } from './config/files.ts';
+import { type Listener, listenerOf } from './config/listener.ts';
+import { literal, parseProperties, type Properties } from './config/properties.ts';
+import { prestoSeconds } from './config/units.ts';
+import type { PrestoCluster, Spec } from './defaults.ts';
+import { DEFAULT_DATA_DIRECTORY, type Layout, layoutOf } from './layout.ts';
+import type { RoleName } from './names.ts';
+
+/** One role as its pods will see it. */
+export interface Role {
+  readonly name: RoleName;
+  /** Where `spec` stands in the parent. */
+  readonly path: Path;
+  readonly spec: Spec['coordinatorConfig'];
+  readonly files: Files;
+  readonly config: Properties;
+  readonly node: Properties;
+  readonly listener: Listener;
+}
+
+/** All that follows from a spec, worked out once for the rules and the children alike. */
+export interface Topology {
+  readonly name: string;
+  readonly spec: Spec;
+  readonly layout: Layout;
+  readonly coordinator: Role;
+  readonly worker: Role;
+}
+
+/** Accepts any spec that fits the schema: a value that the rules will deny counts as unset. */
+export function topologyOf({ metadata: { name }, spec }: PrestoCluster): Topology {
+  const layout = layoutOf(spec);
+  const written = (role: RoleName): Files => spec[`${role}Config`].etcConfig ?? {};
+  const coordinator = listenerOf(parseProperties(written('coordinator')[CONFIG_FILE]));
+  const role = (own: RoleName, other: RoleName): Role => {
+    const roleSpec = spec[`${own}Config`];
+    const environment = parseProperties(written(other)[NODE_FILE]).get('node.environment');
+    const around = { service: name, coordinator, environment, resources: roleSpec.resources };
+    const files = layout === 'prestodb' ? completeFiles(own, written(own), around) : written(own);
+    const [config, node] = [parseProperties(files[CONFIG_FILE]), parseProperties(files[NODE_FILE])];
+    return {
+      name: own,
+      path: ['spec', `${own}Config`],
+      spec: roleSpec,
+      files,
+      config,
+      node,
+      listener: listenerOf(config),
+    };
+  };
+  return { name, spec, layout, coordinator: role('coordinator', 'worker'), worker: role('worker', 'coordinator') };
+}
+
+export function filePath(role: Role, file: string): Path {
+  return [...role.path, 'etcConfig', file];
+}
+
+export function dataDirectory(role: Role): string {
+  return posix.normalize(literal(role.node, 'node.data-dir') ?? DEFAULT_DATA_DIRECTORY).replace(/(?<=.)\/$/, '');
+}
+
+const PRESTO_DEFAULT_GRACE = '2m';
+
+/** A leaving worker waits this long, finishes its tasks, then waits as long again. `undefined` when unreadable. */
+export function shutdownGraceSeconds({ config }: Role): number | undefined {
+  return prestoSeconds(config.get(GRACE_PROPERTY) ?? PRESTO_DEFAULT_GRACE);
+}

@@ -1,0 +1,18 @@
+import { type AdmissionContext, checkEnvOrder, type Finding } from '../../kit/index.ts';
+import type { PrestoCluster } from './defaults.ts';
+import { clusterRules } from './rules/cluster.ts';
+import { fileRules } from './rules/files.ts';
+import { memoryRules } from './rules/memory.ts';
+import { podRules } from './rules/pods.ts';
+import { propertyRules } from './rules/properties.ts';
+import type { Rule } from './rules/rule.ts';
+import { topologyOf } from './topology.ts';
+
+/** They deny what can never run and warn about the rest, since existing manifests must pass. */
+const rules: readonly Rule[] = [...clusterRules, ...podRules, ...fileRules, ...propertyRules, ...memoryRules];
+
+export function* validate(cluster: PrestoCluster, { old }: AdmissionContext<PrestoCluster>): Iterable<Finding> {
+  const topology = topologyOf(cluster);
+  for (const rule of rules) yield* rule(topology);
+  yield* checkEnvOrder(cluster.spec.env, old?.spec.env, ['spec', 'env']);
+}
