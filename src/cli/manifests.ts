@@ -1,0 +1,62 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { manifests, type Part, PARTS } from '../install/manifests.ts';
+import { KeelhookError } from '../kit/errors.ts';
+import type { Operator } from '../kit/operator.ts';
+import { readRequiredFile } from '../server/credentials.ts';
+import { commaList, namespaceOption, operatorsOption, selectOperators } from './options.ts';
+import { type OutputFormat, outputOption, print } from './output.ts';
+
+interface ManifestFlags {
+  readonly only?: Part[];
+  readonly crds: boolean;
+  readonly operators?: string[];
+  readonly namespace: string;
+  readonly caFile?: string;
+  readonly admissionUrl?: string;
+  readonly hookUrl?: string;
+  readonly output: OutputFormat;
+}
+
+export function addManifests(program: Command, operators: readonly Operator[]): void {
+  program
+    .command('manifests')
+    .summary('print the CRDs, webhook configurations and Metacontroller objects')
+    .description('Prints what registers Keelhook with a cluster. Offline, deterministic, and free of secrets.')
+    .addOption(new Option('--only <parts>', `any of ${PARTS.join(', ')}, separated by commas`).argParser(parseParts))
+    .option('--no-crds', 'leave the CRDs out')
+    .addOption(operatorsOption())
+    .addOption(namespaceOption())
+    .option('--ca-file <file>', 'a CA certificate to put into the webhook configurations')
+    .option('--admission-url <url>', 'where the API server calls, in place of the Service', parseUrl)
+    .option('--hook-url <url>', 'where Metacontroller calls, in place of the Service', parseUrl)
+    .addOption(outputOption())
+    .action(async (flags: ManifestFlags) => {
+      const { namespace, admissionUrl, hookUrl, caFile } = flags;
+      const target = { namespace, admissionUrl, hookUrl, caBundle: caFile && readCertificates(caFile) };
+      const parts = (flags.only ?? PARTS).filter((part) => flags.crds || part !== 'crds');
+      await print(manifests(selectOperators(operators, flags.operators), target, parts), flags.output);
+    });
+}
+
+function parseParts(text: string, earlier: Part[] | undefined): Part[] {
+  return commaList(text, earlier).map((name) => {
+    const part = PARTS.find((known) => known === name);
+    if (part === undefined) throw new InvalidArgumentError(`The parts are ${PARTS.join(', ')}.`);
+    return part;
+  });
+}
+
+function parseUrl(text: string): string {
+  if (!/^https:\/\/[^@?#]+$/.test(text) || !URL.canParse(text)) {
+    throw new InvalidArgumentError('It must be an https:// URL with no credentials or query.');
+  }
+  return text.replace(/\/+$/, '');
+}
+
+/** Only the certificates: a PEM file may hold its key as well. */
+function readCertificates(path: string): string {
+  const pem = readRequiredFile(path, 'CA certificate');
+  const certificates = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  if (certificates === null) throw new KeelhookError('InvalidConfiguration', `${path} holds no PEM certificate`);
+  return `${certificates.join('\n')}\n`;
+}

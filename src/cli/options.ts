@@ -1,0 +1,46 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_NAMESPACE } from '../install/target.ts';
+import { KeelhookError } from '../kit/errors.ts';
+import type { Operator } from '../kit/operator.ts';
+import { formats } from '../kit/schema/formats.ts';
+
+export function wholeNumber(minimum: number, maximum: number): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : NaN;
+    if (value >= minimum && value <= maximum) return value;
+    throw new InvalidArgumentError(`It must be a whole number from ${minimum} to ${maximum}.`);
+  };
+}
+
+export function commaList(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((item) => item.trim())];
+}
+
+export function namespaceOption(): Option {
+  return new Option('-n, --namespace <name>', 'where Keelhook is installed')
+    .default(DEFAULT_NAMESPACE)
+    .argParser((text) => {
+      if (!formats.dnsLabel.test(text)) throw new InvalidArgumentError(`It must be ${formats.dnsLabel.expected}.`);
+      return text;
+    });
+}
+
+export function certDirOption(): Option {
+  return new Option('--cert-dir <directory>', 'holds tls.crt, tls.key and ca.crt')
+    .default('certs')
+    .env('KEELHOOK_CERT_DIR');
+}
+
+export function operatorsOption(): Option {
+  return new Option('--operators <names>', 'only these operators, separated by commas').argParser(commaList);
+}
+
+export function selectOperators(all: readonly Operator[], names: readonly string[] | undefined): readonly Operator[] {
+  if (names === undefined) return all;
+  const known = [...new Set(all.map(({ definition }) => definition.name))];
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    throw new KeelhookError('InvalidConfiguration', `--operators: "${unknown}" is not one of ${known.join(', ')}`);
+  }
+  return all.filter(({ definition }) => names.includes(definition.name));
+}

@@ -1,0 +1,49 @@
+import { type Command, Option } from 'commander';
+import { childrenOf } from '../hooks/reply.ts';
+import type { Operator } from '../kit/operator.ts';
+import { firstSync } from '../offline/first-sync.ts';
+import { Neighbours } from '../offline/neighbours.ts';
+import type { Report } from './admit-files.ts';
+import { EXIT } from './exit.ts';
+import { outputOption, type OutputFormat, print } from './output.ts';
+
+interface RenderFlags {
+  readonly output: OutputFormat;
+  readonly defaults?: boolean;
+  readonly effects?: boolean;
+}
+
+export function addRender(program: Command, operators: readonly Operator[]): void {
+  program
+    .command('render')
+    .summary('print the children that manifests would get')
+    .description('Admits manifests offline, then prints the children of their first sync. Exits as check does.')
+    .argument('<paths...>', 'files, directories, or - for standard input')
+    .addOption(outputOption())
+    .option('--defaults', 'print the defaulted parents instead')
+    .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'))
+    .action(async (paths: string[], flags: RenderFlags) => {
+      const { admitFiles } = await import('./admit-files.ts');
+      const report = await admitFiles(operators, paths);
+      for (const line of report.lines) console.error(line);
+      if (report.exitCode !== EXIT.ok || report.documents.length > report.admissions.length) {
+        console.error(report.summary);
+      }
+      process.exitCode = report.exitCode;
+      // Part of a result would look like the whole to the next program in a pipe.
+      if (report.exitCode === EXIT.ok) await print(await render(report, flags), flags.output);
+    });
+}
+
+async function render({ admissions, documents }: Report, flags: RenderFlags): Promise<unknown[]> {
+  if (flags.defaults === true) return admissions.map(({ defaulted }) => defaulted);
+  const neighbours = new Neighbours(documents);
+  const rendered: unknown[] = [];
+  for (const { operator, defaulted, document } of admissions) {
+    if (defaulted === undefined) continue;
+    const { reply, effects, held } = await firstSync(operator, defaulted, neighbours, new Date());
+    if (held !== undefined) console.error(`${document.locate([])}: warning: ${held.message}`);
+    rendered.push(...(flags.effects === true ? effects.map(({ effect }) => effect) : childrenOf(reply)));
+  }
+  return rendered;
+}

@@ -1,0 +1,37 @@
+import type { FastifyInstance } from 'fastify';
+import { clusterLookups } from '../admission/lookups.ts';
+import { parseReview } from '../admission/request.ts';
+import { review } from '../admission/review.ts';
+import type { Cluster } from '../kit/cluster.ts';
+import { findOperator, type Operator } from '../kit/operator.ts';
+import { createApp, recordCalls, type Runtime } from './app.ts';
+import { bodyOf, parseJson } from './body.ts';
+import type { TlsFiles } from './credentials.ts';
+
+/** An update carries two objects of up to 3 MiB each. */
+const BODY_LIMIT = 7 * 2 ** 20;
+
+export interface AdmissionOptions {
+  readonly operators: readonly Operator[];
+  readonly cluster?: Cluster;
+  readonly tls?: TlsFiles;
+}
+
+export function admissionApp(runtime: Runtime, { operators, cluster, tls }: AdmissionOptions): FastifyInstance {
+  const app = createApp(runtime, { bodyLimit: BODY_LIMIT, tls, serves: 'POST /mutate and POST /validate' });
+  recordCalls(app, runtime);
+  const reviewer = { operators, fetchLookups: clusterLookups(cluster) };
+  for (const phase of ['mutate', 'validate'] as const) {
+    app.post(`/${phase}`, async (http) => {
+      http.call.route = phase;
+      const request = parseReview(parseJson(bodyOf(http)));
+      const { apiVersion, namespace, name, uid, operation } = request;
+      const kind = findOperator(operators, apiVersion, request.kind)?.type.kind ?? '';
+      Object.assign(http.call, { kind, namespace, name, uid, operation });
+      const answer = await review(phase, request, reviewer);
+      http.call.outcome = answer.response.allowed ? 'allowed' : 'denied';
+      return answer;
+    });
+  }
+  return app;
+}

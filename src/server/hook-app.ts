@@ -1,0 +1,104 @@
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { customize } from '../hooks/customize.ts';
+import type { HookName } from '../hooks/holding.ts';
+import { runHook } from '../hooks/pipeline.ts';
+import type { HookReply } from '../hooks/reply.ts';
+import { parseHookRequest, parseParent } from '../hooks/request.ts';
+import type { Cluster } from '../kit/cluster.ts';
+import { describeEffect, type EffectResult } from '../kit/effects.ts';
+import { KeelhookError } from '../kit/errors.ts';
+import { isRecord } from '../kit/json.ts';
+import type { Operator } from '../kit/operator.ts';
+import type { ParentReading } from '../kit/parent.ts';
+import { createApp, recordCalls, type Runtime } from './app.ts';
+import { bodyOf, parseJson } from './body.ts';
+import { bearerCheck, type TlsFiles } from './credentials.ts';
+
+/** A request carries every child and related object, pods included. */
+const BODY_LIMIT = 64 * 2 ** 20;
+
+export interface HookOptions {
+  readonly operators: readonly Operator[];
+  readonly cluster?: Cluster;
+  readonly tls?: TlsFiles;
+  /** The accepted bearer tokens. Leaving the hooks open takes saying so. */
+  readonly tokens: readonly string[] | 'none';
+}
+
+export function hookApp(runtime: Runtime, { operators, cluster, tls, tokens }: HookOptions): FastifyInstance {
+  const plurals = operators.map(({ type }) => type.plural).join(', ');
+  const serves = `POST /sync/<plural>, /finalize/<plural> and /customize/<plural> for ${plurals}`;
+  const app = createApp(runtime, { bodyLimit: BODY_LIMIT, tls, serves });
+  recordCalls(app, runtime);
+  if (tokens !== 'none') requireToken(app, tokens);
+  for (const operator of operators) addRoutes(app, operator, cluster);
+  return app;
+}
+
+/** Before any of the body is read. */
+function requireToken(app: FastifyInstance, tokens: readonly string[]): void {
+  const isAccepted = bearerCheck(tokens);
+  app.addHook('onRequest', ({ headers }, _reply, done) => {
+    if (isAccepted(headers.authorization)) done();
+    else done(new KeelhookError('Unauthorized', 'the bearer token is missing or wrong'));
+  });
+}
+
+function addRoutes(app: FastifyInstance, operator: Operator, cluster: Cluster | undefined): void {
+  const { kind, plural } = operator.type;
+  const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
+    const request = parseHookRequest(operator, body);
+    noteParent(http, request.reading);
+    const { reply, effects, held, observeFailure } = await runHook({
+      operator,
+      hook,
+      request,
+      cluster,
+      now: new Date(),
+    });
+    Object.assign(http.call, { held: held?.reason, observeFailure, effects: describeResults(effects) });
+    return reply;
+  };
+
+  app.post(`/sync/${plural}`, async (http, reply) => {
+    Object.assign(http.call, { route: 'sync', kind });
+    const bytes = bodyOf(http);
+    const body = asHookRequest(bytes);
+    if (body !== undefined) return answer('sync', http, body);
+    // Metacontroller never sends a manifest, so a server that only it calls need not load a YAML parser.
+    const { previewManifest } = await import('./preview.ts');
+    http.call.route = 'preview';
+    return previewManifest(operator, bytes, reply);
+  });
+  app.post(`/finalize/${plural}`, (http) => {
+    Object.assign(http.call, { route: 'finalize', kind });
+    return answer('finalize', http, parseJson(bodyOf(http)));
+  });
+  app.post(`/customize/${plural}`, (http) => {
+    Object.assign(http.call, { route: 'customize', kind });
+    const reading = parseParent(operator, parseJson(bodyOf(http)), 'parent');
+    noteParent(http, reading);
+    return customize(operator, reading);
+  });
+}
+
+/** A hook request is JSON without a `kind` of its own. Anything else may be a manifest. */
+function asHookRequest(bytes: Buffer): unknown {
+  try {
+    const body = parseJson(bytes);
+    return isRecord(body) && body.kind === undefined ? body : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function noteParent(http: FastifyRequest, { metadata: { namespace, name, uid } }: ParentReading): void {
+  Object.assign(http.call, { namespace, name, uid });
+}
+
+function describeResults(results: readonly EffectResult[]): string[] | undefined {
+  if (results.length === 0) return undefined;
+  return results.map(
+    (result) => `${describeEffect(result.effect)}: ${result.outcome}${'cause' in result ? `: ${result.cause}` : ''}`,
+  );
+}

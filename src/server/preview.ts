@@ -1,0 +1,48 @@
+import type { FastifyReply } from 'fastify';
+import { KeelhookError } from '../kit/errors.ts';
+import { describeFinding, fieldName, isProblem, summarize } from '../kit/findings.ts';
+import type { Operator } from '../kit/operator.ts';
+import { type Admission, admitDocuments } from '../offline/admit.ts';
+import { readDocuments } from '../offline/documents.ts';
+import { firstSync } from '../offline/first-sync.ts';
+import { Neighbours } from '../offline/neighbours.ts';
+
+/** The API server takes no larger object, and YAML is slow to parse. */
+const LARGEST_MANIFEST = 3 * 2 ** 20;
+const MOST_FINDINGS = 20;
+
+/** Answers a bare manifest with its first sync, indented for a person to read. Touches no cluster. */
+export async function previewManifest(operator: Operator, bytes: Buffer, reply: FastifyReply): Promise<string> {
+  if (bytes.length > LARGEST_MANIFEST) {
+    throw new KeelhookError('MalformedRequest', 'the body is no JSON hook request, and is over 3 MiB for a manifest');
+  }
+  const documents = readDocuments(bytes, 'body');
+  const admission = onlyOne(operator, await admitDocuments([operator], documents));
+  const warnings = admission.findings.filter((found) => !isProblem(found)).slice(0, MOST_FINDINGS);
+  // As the API server sends its own warnings; a header holds only ASCII.
+  const headers = warnings.map((found) => `299 - ${JSON.stringify(describeFinding(found).replace(/[^ -~]/g, '?'))}`);
+  void reply.type('application/json').headers(headers.length > 0 ? { warning: headers } : {});
+  if (admission.defaulted === undefined) return indented(deny(admission, reply));
+  return indented((await firstSync(operator, admission.defaulted, new Neighbours(documents), new Date())).reply);
+}
+
+function onlyOne({ type }: Operator, admissions: readonly Admission[]): Admission {
+  const [admission] = admissions;
+  if (admission !== undefined && admissions.length === 1) return admission;
+  const advice = admission === undefined ? '' : '; keelhook render takes several';
+  throw new KeelhookError('MalformedRequest', `the body must hold one ${type.kind}, not ${admissions.length}${advice}`);
+}
+
+function deny({ findings, document }: Admission, reply: FastifyReply): unknown {
+  const problems = findings.filter(isProblem);
+  const { code, message, httpStatus } = new KeelhookError('Denied', summarize(problems));
+  reply.code(httpStatus).request.call.outcome = code;
+  const causes = problems
+    .slice(0, MOST_FINDINGS)
+    .map((found) => ({ at: document.locate(found.path), field: fieldName(found.path), message: found.message }));
+  return { code, message, causes };
+}
+
+function indented(value: unknown): string {
+  return `${JSON.stringify(value, undefined, 2)}\n`;
+}
