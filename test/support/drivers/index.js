@@ -1,0 +1,35 @@
+import { hasUpstream, upstream } from '../paths.js';
+import { start } from '../processes.js';
+import { StandIn } from './stand-in.js';
+
+const BINARY = process.env.METACONTROLLER_BIN;
+
+/** For test names, so that the output says who judged. */
+export const DRIVER = BINARY ? 'the real Metacontroller' : 'the stand-in';
+
+/** Starts what calls our hooks. Returns `{ stop, log }`. */
+export async function startDriver(lab, controllers) {
+  if (BINARY && !hasUpstream) throw new Error("METACONTROLLER_BIN needs UPSTREAM_DIR, for Metacontroller's CRDs");
+  // The stand-in does not need them, but the API server then checks our controller objects.
+  if (hasUpstream) await register(lab, controllers);
+  return BINARY ? startReal(lab) : StandIn.start(lab.driverAccount, controllers);
+}
+
+async function register({ mustKubectl }, items) {
+  await mustKubectl(['apply', '--server-side', '-f', upstream('metacontroller', 'metacontroller-crds-v1.yaml')]);
+  await mustKubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+  await mustKubectl(['apply', '--validate=strict', '-f', '-'], { apiVersion: 'v1', kind: 'List', items });
+}
+
+function startReal({ driverAccount }) {
+  const server = start(BINARY, [
+    `--kubeconfig=${driverAccount.kubeconfig}`,
+    // Both would otherwise listen on every interface.
+    '--metrics-address=0',
+    '--health-probe-bind-address=0',
+    '--discovery-interval=2s',
+    '--client-go-qps=100',
+    '--client-go-burst=200',
+  ]);
+  return { stop: server.stop, log: () => server.stderr };
+}

@@ -1,0 +1,42 @@
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { mustRun, run } from './processes.js';
+
+const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'keelhook');
+
+/** Why a test must be skipped for want of a program, or `false`. In CI nothing may be missing. */
+export async function lacks(...programs) {
+  for (const program of programs) {
+    if ((await run('sh', ['-c', 'command -v "$1"', 'sh', program])).code === 0) continue;
+    if (process.env.CI) throw new Error(`${program} is not installed`);
+    return `${program} is not installed`;
+  }
+  return false;
+}
+
+/** A directory of programs from conda-forge, installed on first use. */
+export function condaEnvironment(name, packages) {
+  const prefix = join(CACHE, name);
+  const stamp = join(prefix, '.installed');
+  return {
+    prefix,
+    bin: (program) => join(prefix, 'bin', program),
+    /** Returns why it cannot be had, or `false` once it is there. */
+    async install() {
+      if (existsSync(stamp)) return false;
+      const reason = await lacks('micromamba');
+      if (reason) return reason;
+      rmSync(prefix, { recursive: true, force: true });
+      await mustRun('micromamba', ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...packages]);
+      writeFileSync(stamp, '');
+      return false;
+    },
+  };
+}
+
+export const kubernetes = condaEnvironment('kubernetes-1.34.3', [
+  'kubernetes-server=1.34.3',
+  'kubernetes-client=1.34.3',
+  'etcd=3.4.16',
+]);
