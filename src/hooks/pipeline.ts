@@ -8,7 +8,7 @@ import { type JsonRecord, sameJson } from '../kit/json.ts';
 import { hold } from '../kit/last-applied.ts';
 import type { Operator } from '../kit/operator.ts';
 import type { AnyParent } from '../kit/parent.ts';
-import { guardChildren, guardEffects } from './guard.ts';
+import { guardChildren, guardEffects, invalidPlan } from './guard.ts';
 import { admitStored, type HookName } from './holding.ts';
 import { liveAccess, performEffects, type Stage } from './perform.ts';
 import { type Answer, type HookReply, toReply } from './reply.ts';
@@ -119,6 +119,9 @@ function conclude(
   input: Input,
 ): Outcome<JsonRecord> {
   const settled = results.length === 0 ? plan : (operator.definition.settle?.(plan, results, input) ?? plan);
+  if (settled.annotations !== undefined && !operator.isDecorator) {
+    throw invalidPlan(operator, 'only a decorator can annotate its parent');
+  }
   const failure = results.find(({ effect, outcome }) => outcome === 'failed' && effect.optional !== true);
   const status = finishStatus(operator, withEffectFailure(operator, settled.status, failure), request.reading, now);
   if (failure?.outcome !== 'failed') return { ...settled, status };

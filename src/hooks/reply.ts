@@ -2,7 +2,6 @@ import type { Outcome } from '../kit/definition.ts';
 import type { JsonRecord } from '../kit/json.ts';
 import type { KubeObject } from '../kit/objects.ts';
 import type { Operator } from '../kit/operator.ts';
-import { invalidPlan } from './guard.ts';
 
 /** Only keys that Metacontroller's strict mode accepts. */
 export interface HookReply {
@@ -22,9 +21,6 @@ export interface Answer extends Outcome<JsonRecord> {
 
 export function toReply(operator: Operator, answer: Answer): HookReply {
   const { status, children, annotations, resyncAfter, finalized } = answer;
-  if (annotations !== undefined && !operator.isDecorator) {
-    throw invalidPlan(operator, 'only a decorator can annotate its parent');
-  }
   return {
     status,
     ...(operator.isDecorator ? { attachments: children } : { children }),

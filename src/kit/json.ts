@@ -30,9 +30,9 @@ export function setOwn(target: JsonRecord, key: string, value: unknown): void {
   }
 }
 
-/** A deep copy without the properties that are `null` or `undefined`. */
+/** A deep copy without the properties and items that are `null` or `undefined`. */
 export function withoutNulls(value: unknown): unknown {
-  if (isList(value)) return value.map(withoutNulls);
+  if (isList(value)) return value.filter((item) => item !== null && item !== undefined).map(withoutNulls);
   if (!isRecord(value)) return value;
   const copy: JsonRecord = {};
   for (const [key, item] of Object.entries(value)) {

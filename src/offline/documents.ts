@@ -1,4 +1,16 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml';
+import {
+  Composer,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+} from 'yaml';
 import { KeelhookError } from '../kit/errors.ts';
 import { isList, isRecord, type JsonRecord, type Path } from '../kit/json.ts';
 import { kubectlScalars } from './scalars.ts';
@@ -17,21 +29,33 @@ export function readDocuments(bytes: Uint8Array, source: string): SourceDocument
     const { line, col } = lineCounter.linePos(offset);
     return `${source}:${line}:${col}`;
   };
-  const documents = parseAllDocuments(decode(bytes, source), {
+  const composer = new Composer({
     schema: 'failsafe',
     customTags: kubectlScalars,
     merge: true,
     uniqueKeys: false,
-    prettyErrors: false,
     logLevel: 'error',
-    lineCounter,
   });
+  const documents = [...composer.compose(tokensOf(decode(bytes, source), lineCounter, position))];
   return documents.flatMap((document) => {
     const [error] = document.errors;
     if (error !== undefined) throw unreadable(position(error.pos[0]), syntaxCause(error));
     const locate = (path: Path): string => position(offsetOf(document, path));
     return objectsIn(plainValue(document, locate([])), locate);
   });
+}
+
+const DEEPEST_NESTING = 100;
+
+/** The composer recurses, and V8 can abort the whole process when its stack runs out. So depth is limited before it. */
+function* tokensOf(text: string, lines: LineCounter, position: (offset: number) => string): Iterable<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > DEEPEST_NESTING) throw unreadable(position(parser.offset), 'nested too deeply');
+  }
+  yield* parser.end();
 }
 
 function decode(bytes: Uint8Array, source: string): string {
@@ -47,7 +71,6 @@ function decode(bytes: Uint8Array, source: string): string {
 /** The parser puts the offending text, which may be a password, at the end of these messages. */
 function syntaxCause({ code, message }: { code: string; message: string }): string {
   if (code === 'BAD_DQ_ESCAPE') return 'invalid escape in a double-quoted string';
-  if (code === 'RESOURCE_EXHAUSTION') return 'nested too deeply';
   return message.replace(/: .*/s, '');
 }
 
@@ -57,8 +80,7 @@ function plainValue(document: Document, where: string): unknown {
     // An alias can make a value contain itself.
     JSON.stringify(value);
     return value;
-  } catch (error) {
-    if (error instanceof RangeError) throw unreadable(where, 'nested too deeply');
+  } catch {
     throw unreadable(where, 'has an alias or merge key that is undefined, circular or expands too far');
   }
 }

@@ -1,8 +1,20 @@
-import { stringify } from 'yaml';
+import { Document, Scalar, type ScalarTag, visit } from 'yaml';
 import { kubectlScalars } from './scalars.ts';
 
-/** Quotes every string that kubectl would read as something else, such as `on` or `0755`. */
+const mergeKey: ScalarTag = { tag: 'tag:yaml.org,2002:merge', default: true, test: /^<<$/, resolve: (text) => text };
+
 export function toYamlDocuments(objects: readonly unknown[]): string {
-  const options = { compat: kubectlScalars, aliasDuplicateObjects: false, lineWidth: 0 };
-  return objects.map((object) => stringify(object, options)).join('---\n');
+  return objects.map(toYaml).join('---\n');
+}
+
+/** Quotes every string that kubectl would read as something else, such as `on` or `0755`. */
+function toYaml(object: unknown): string {
+  const document = new Document(object, { compat: [...kubectlScalars, mergeKey], aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_key, node) {
+      // As a block, text that starts with white space can lose some of it.
+      if (typeof node.value === 'string' && /^\s/.test(node.value)) node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true });
 }

@@ -46,7 +46,8 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   };
   const stop = async (drainSeconds: number): Promise<void> => {
     runtime.isDraining = true;
-    await sleep(drainSeconds * 1000);
+    // The listeners keep the process alive; the timer must not, once a second signal has closed them.
+    await sleep(drainSeconds * 1000, undefined, { ref: false });
     await close();
   };
   try {

@@ -10,7 +10,7 @@ import { configMaps } from '#dist/kit/resources.js';
 import { operators } from '#dist/operators/index.js';
 import { planWrites } from '#dist/testing/apply.js';
 import { quantities, SEED } from '#support/arbitraries.js';
-import { manifestsOf } from '#support/generators.js';
+import { generatorFor } from '#support/generators.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
 import { admit, NOW, stored, sync } from '#support/offline.js';
 import { parseObjects } from '#support/paths.js';
@@ -34,7 +34,7 @@ await t.test('the kit on a real API server', { skip: await lacksControlPlane() }
   for (const operator of operators) {
     await t.test(`${operator.type.kind}: offline admission agrees, and children are stored as rendered`, async (t) => {
       let admitted = 0;
-      for (const generated of fc.sample(manifestsOf(operator).any, { seed: SEED, numRuns: 300 })) {
+      for (const generated of fc.sample((await generatorFor(operator)).manifests, { seed: SEED, numRuns: 300 })) {
         const manifest = { ...generated, metadata: { ...generated.metadata, namespace } };
         const offline = await admit(operator, manifest);
         const answer = await api.create(manifest, '?dryRun=All').catch((error) => error);

@@ -1,51 +1,29 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { valuesOf } from './arbitraries.js';
-import { examplesOf } from './paths.js';
-
-const lines = (...choices) => fc.subarray(choices).map((picked) => picked.join('\n'));
+import { examplesOf, ROOT } from './paths.js';
 
 /**
- * What the shared properties need to know of a kind beyond its schema: `hints` for fields whose text has a syntax,
- * and `pinned` fields, which an update that leaves them out inherits by design.
+ * Manifests that fit a kind's schema; its rules will still deny many. What the schema cannot say comes from
+ * `test/operators/<name>/generation.js`, whose default export has an entry for each kind, with any of:
+ * - `hints`: generators for the fields whose text has a syntax; see `valuesOf`.
+ * - `pinned`: values for the fields that an update inherits by design, or that cannot change.
+ * - `others`: objects that the kind looks up or relates to.
  */
-const KINDS = {
-  PrestoCluster: {
-    pinned: { workers: 2 },
-    hints: {
-      image: fc.constantFrom(
-        'prestodb/presto:0.293',
-        'mirror.example.com:5000/prestodb/presto:0.290',
-        'vendor/presto:2',
-      ),
-      etcConfig: fc.record(
-        {
-          'config.properties': lines(
-            'coordinator=${ENV:ROLE}',
-            'http-server.http.port=9090',
-            'http-server.http.enabled=false',
-            'shutdown.grace-period=1.5m',
-            'odd=back\\',
-          ),
-          'jvm.config': lines('-server', '-Xmx1G', '-XX:MaxRAMPercentage=70'),
-          'node.properties': lines('node.environment=test', 'node.data-dir=/data/'),
-          'log.properties': fc.constant(''),
-          passwd: fc.constant('user:hash'),
-        },
-        { requiredKeys: [] },
-      ),
-    },
-  },
-};
-
-/** Manifests that fit a kind's schema. Its rules will still deny many. */
-export function manifestsOf(operator) {
+export async function generatorFor(operator) {
   const { apiVersion, kind } = operator.type;
-  const { hints, pinned } = KINDS[kind] ?? {};
+  const file = join(ROOT, 'test', 'operators', operator.definition.name, 'generation.js');
+  const { hints, pinned, others = [] } = (existsSync(file) && (await import(file)).default[kind]) || {};
   const examples = examplesOf(operator).map(({ spec }) => fc.constant(spec));
   const specs = fc.oneof(
     { arbitrary: valuesOf(operator.specSchema, hints), weight: 10 * examples.length },
     ...examples,
   );
   const manifest = (spec) => JSON.parse(JSON.stringify({ apiVersion, kind, metadata: { name: 'generated' }, spec }));
-  return { any: specs.map(manifest), pin: (object) => ({ ...object, spec: { ...object.spec, ...pinned } }) };
+  return {
+    manifests: specs.map(manifest),
+    pin: (object) => ({ ...object, spec: { ...object.spec, ...pinned } }),
+    others,
+  };
 }

@@ -4,6 +4,9 @@ import { createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+// Dying of a signal would skip the exit handlers that stop our servers.
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+
 /** tap instruments the Node processes that inherit its variables, which makes them slow and unlike a user's. */
 function cleanEnvironment(extra) {
   const isOurs = (name) => /^(?:NODE_OPTIONS|_?TAP|KEELHOOK_|KUBECONFIG|KUBERNETES_|https?_proxy$)/i.test(name);

@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { mustRun, run } from './processes.js';
@@ -24,12 +24,12 @@ export function condaEnvironment(name, packages) {
     bin: (program) => join(prefix, 'bin', program),
     /** Returns why it cannot be had, or `false` once it is there. */
     async install() {
-      if (existsSync(stamp)) return false;
+      if (existsSync(stamp) && readFileSync(stamp, 'utf8') === packages.join()) return false;
       const reason = await lacks('micromamba');
       if (reason) return reason;
       rmSync(prefix, { recursive: true, force: true });
       await mustRun('micromamba', ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...packages]);
-      writeFileSync(stamp, '');
+      writeFileSync(stamp, packages.join());
       return false;
     },
   };
@@ -39,4 +39,5 @@ export const kubernetes = condaEnvironment('kubernetes-1.34.3', [
   'kubernetes-server=1.34.3',
   'kubernetes-client=1.34.3',
   'etcd=3.4.16',
+  'coredns=1.8.4',
 ]);

@@ -16,11 +16,12 @@ const NAMESPACE = 'keelhook';
 
 /**
  * `operators` are the kinds to serve. The driver is not started until `lab.startDriver()`.
+ * `plane` is a cluster that already runs; by default a new control plane is started.
  * Everything stops when `t` ends; the files stay if it failed.
  */
-export async function startLab(t, operators) {
+export async function startLab(t, operators, plane) {
   const state = mkdtempSync(join(tmpdir(), 'keelhook-lab-'));
-  const lab = new Lab(state, await startControlPlane(state), operators);
+  const lab = new Lab(state, plane ?? (await startControlPlane(state)), operators);
   t.teardown(() => lab.stop(t.passing()));
   await lab.install();
   return lab;

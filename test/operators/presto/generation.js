@@ -1,0 +1,35 @@
+import fc from 'fast-check';
+
+const lines = (...choices) => fc.subarray(choices).map((picked) => picked.join('\n'));
+
+const etcConfig = fc.record(
+  {
+    'config.properties': lines(
+      'coordinator=${ENV:ROLE}',
+      'http-server.http.port=9090',
+      'http-server.http.enabled=false',
+      'shutdown.grace-period=1.5m',
+      'odd=back\\',
+    ),
+    'jvm.config': lines('-server', '-Xmx1G', '-XX:MaxRAMPercentage=70'),
+    'node.properties': lines('node.environment=test', 'node.data-dir=/data/'),
+    'log.properties': fc.constant(''),
+    passwd: fc.constant('user:hash'),
+  },
+  { requiredKeys: [] },
+);
+
+export default {
+  PrestoCluster: {
+    // Running pods are kept while a reference is missing, so B would not be reached.
+    pinned: { workers: 2, env: [{ name: 'A', value: 'b' }], envFrom: null, catalogSecrets: null },
+    hints: {
+      image: fc.constantFrom(
+        'prestodb/presto:0.293',
+        'mirror.example.com:5000/prestodb/presto:0.290',
+        'vendor/presto:2',
+      ),
+      etcConfig,
+    },
+  },
+};

@@ -1,0 +1,82 @@
+import t from 'tap';
+import { settle } from '#dist/testing/settle.js';
+import { stored, sync } from '#support/offline.js';
+import { conditionOf, presto, prestoCluster } from '#support/presto.js';
+
+const { children: created } = await settle(presto, { parent: stored(prestoCluster()), children: [], others: [] });
+
+/** Syncs with both Deployments rolled out, but for the given changes to their status. */
+function syncWith({ coordinator, worker, spec, status }) {
+  const rolledOut = (replicas) => ({
+    observedGeneration: 2,
+    replicas,
+    updatedReplicas: replicas,
+    availableReplicas: replicas,
+  });
+  const statuses = {
+    'p1-coordinator': { ...rolledOut(1), ...coordinator },
+    'p1-worker': { ...rolledOut(2), ...worker },
+  };
+  const children = created
+    .filter(({ kind }) => kind === 'Deployment')
+    .map((child) => ({
+      ...child,
+      metadata: { ...child.metadata, generation: 2 },
+      status: statuses[child.metadata.name],
+    }));
+  return sync(presto, { ...prestoCluster(spec), status }, { children });
+}
+const reasons = async (state) =>
+  (await syncWith(state)).status.conditions.map(({ type, status, reason }) => `${type}=${status} ${reason}`);
+
+t.test('a running cluster', async (t) => {
+  const { conditions, ...fields } = (await syncWith({ worker: { replicas: 3, updatedReplicas: 3 } })).status;
+  t.strictSame(fields, {
+    availableWorkers: 2,
+    workers: 3,
+    selector: 'app=presto-worker,controller=p1',
+    endpoint: 'http://p1.default.svc:8080',
+    observedGeneration: 1,
+  });
+  t.has(conditions, [
+    { type: 'Ready', status: 'True' },
+    { type: 'Progressing', status: 'False' },
+  ]);
+});
+
+t.test('Ready needs the coordinator and every worker', async (t) => {
+  t.equal((await reasons({ coordinator: { availableReplicas: undefined } }))[0], 'Ready=False CoordinatorUnavailable');
+  t.equal((await reasons({ worker: { availableReplicas: 1 } }))[0], 'Ready=False WorkersUnavailable');
+  t.equal((await reasons({ spec: { workers: 0 }, worker: { availableReplicas: 0 } }))[0], 'Ready=True Available');
+  const conditions = [{ type: 'ReplicaFailure', status: 'True', message: 'exceeded quota' }];
+  const { status } = await syncWith({ worker: { availableReplicas: 1, conditions } });
+  t.has(conditionOf(status, 'Ready'), {
+    reason: 'PodsNotCreated',
+    message: 'Deployment p1-worker cannot create pods: exceeded quota',
+  });
+});
+
+t.test('Progressing lasts from the sync that sends a change until no old pod is left', async (t) => {
+  for (const state of [
+    { spec: { image: 'prestodb/presto:0.294' } },
+    { coordinator: { observedGeneration: 1 } },
+    { worker: { updatedReplicas: 1 } },
+  ]) {
+    t.equal((await reasons(state))[1], 'Progressing=True RollingOut', JSON.stringify(state));
+  }
+  t.equal(conditionOf((await sync(presto, prestoCluster())).status, 'Progressing').reason, 'Creating');
+});
+
+t.test('an Event is planned only when the available workers change', async (t) => {
+  const events = async (availableWorkers) =>
+    (await syncWith({ status: { availableWorkers } })).effects.map(({ effect }) => effect);
+  t.has(await events(1), [
+    { severity: 'Normal', reason: 'WorkersChanged', message: 'Available workers changed from 1 to 2' },
+  ]);
+  t.strictSame(await events(2), []);
+  t.strictSame((await sync(presto, prestoCluster())).effects, []);
+});
+
+t.test('availableWorkers is there even for a parent that was never planned', async (t) => {
+  t.equal((await sync(presto, prestoCluster({ workers: 'two' }))).status.availableWorkers, 0);
+});

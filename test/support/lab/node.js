@@ -1,0 +1,53 @@
+// A one-node cluster whose pods really run, sealed in network and mount namespaces with no route out.
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { mustRun } from '../processes.js';
+import { lacks } from '../programs.js';
+import { cleanUpWith, connect, lacksControlPlane, scriptEnvironment } from './control-plane.js';
+
+const SCRIPT = join(import.meta.dirname, 'node.sh');
+const STATE_VARIABLE = 'LAB_NODE_STATE';
+
+async function lacksNode() {
+  if (process.getuid() === 0 && existsSync('/sys/fs/cgroup/cpuset')) {
+    return (await lacks('apt-get', 'nsenter', 'unshare')) || lacksControlPlane();
+  }
+  const reason = 'the node needs root and cgroup v1';
+  if (process.env.CI) throw new Error(reason);
+  return reason;
+}
+
+/**
+ * Runs `scenario(t, node)` where pod and Service addresses can be reached, by running this test file a second time
+ * inside the cluster's network. `install()` runs before that, while packages can still be fetched, and returns why
+ * the test must be skipped, or `false`. Pass `node.plane` to `startLab`.
+ */
+export async function testOnNode(root, name, { install }, scenario) {
+  const inside = process.env[STATE_VARIABLE];
+  if (inside) return scenario(root, nodeAt(inside));
+  return root.test(name, { skip: (await lacksNode()) || (await install?.()) }, async (t) => {
+    const state = mkdtempSync(join(tmpdir(), 'keelhook-node-'));
+    const env = scriptEnvironment(state);
+    const cleanUp = cleanUpWith(SCRIPT, ['down', state], env);
+    t.teardown(() => {
+      cleanUp();
+      if (t.passing()) rmSync(state, { recursive: true, force: true });
+      else console.error(`The node's logs are in ${state}`);
+    });
+    await mustRun('bash', [SCRIPT, 'up', state], { env });
+    const options = { env: { ...process.env, ...env, [STATE_VARIABLE]: state }, timeout: root.options.timeout };
+    await t.spawn('bash', [SCRIPT, 'exec', state, process.execPath, process.argv[1]], options, 'inside its network');
+  });
+}
+
+function nodeAt(state) {
+  return {
+    plane: connect(state),
+    /** Loads `rootfs`, busybox and the host's `programs` with their libraries as an image. Returns its reference. */
+    async loadImage(nameAndTag, rootfs, programs = []) {
+      await mustRun('bash', [SCRIPT, 'image', state, nameAndTag, rootfs, ...programs]);
+      return `localhost/${nameAndTag}`;
+    },
+  };
+}
