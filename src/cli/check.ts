@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Operator } from '../kit/operator.ts';
+import { type SelectionFlags, selectOperators, setOption } from './selection.ts';
 
 export function addCheck(program: Command, operators: readonly Operator[]): void {
   program
@@ -10,9 +11,10 @@ export function addCheck(program: Command, operators: readonly Operator[]): void
     )
     .argument('<paths...>', 'files, directories, or - for standard input')
     .option('--old <path>', 'what is in the cluster now; a document of the same name is judged as its update')
-    .action(async (paths: string[], { old }: { old?: string }) => {
+    .addOption(setOption())
+    .action(async (paths: string[], flags: SelectionFlags & { old?: string }) => {
       const { admitFiles } = await import('./admit-files.ts');
-      const { lines, summary, exitCode } = await admitFiles(operators, paths, old);
+      const { lines, summary, exitCode } = await admitFiles(selectOperators(operators, flags), paths, flags.old);
       process.stdout.write([...lines, summary, ''].join('\n'));
       process.exitCode = exitCode;
     });

@@ -3,13 +3,13 @@ import { manifests, type Part, PARTS } from '../install/manifests.ts';
 import { KeelhookError } from '../kit/errors.ts';
 import type { Operator } from '../kit/operator.ts';
 import { readRequiredFile } from '../server/credentials.ts';
-import { commaList, namespaceOption, operatorsOption, selectOperators } from './options.ts';
+import { commaList, namespaceOption } from './options.ts';
 import { type OutputFormat, outputOption, print } from './output.ts';
+import { operatorsOption, type SelectionFlags, selectOperators, setOption } from './selection.ts';
 
-interface ManifestFlags {
+interface ManifestFlags extends SelectionFlags {
   readonly only?: Part[];
   readonly crds: boolean;
-  readonly operators?: string[];
   readonly namespace: string;
   readonly caFile?: string;
   readonly admissionUrl?: string;
@@ -25,6 +25,7 @@ export function addManifests(program: Command, operators: readonly Operator[]): 
     .addOption(new Option('--only <parts>', `any of ${PARTS.join(', ')}, separated by commas`).argParser(parseParts))
     .option('--no-crds', 'leave the CRDs out')
     .addOption(operatorsOption())
+    .addOption(setOption())
     .addOption(namespaceOption())
     .option('--ca-file <file>', 'a CA certificate to put into the webhook configurations')
     .option('--admission-url <url>', 'where the API server calls, in place of the Service', parseUrl)
@@ -34,7 +35,7 @@ export function addManifests(program: Command, operators: readonly Operator[]): 
       const { namespace, admissionUrl, hookUrl, caFile } = flags;
       const target = { namespace, admissionUrl, hookUrl, caBundle: caFile && readCertificates(caFile) };
       const parts = (flags.only ?? PARTS).filter((part) => flags.crds || part !== 'crds');
-      await print(manifests(selectOperators(operators, flags.operators), target, parts), flags.output);
+      await print(manifests(selectOperators(operators, flags), target, parts), flags.output);
     });
 }
 

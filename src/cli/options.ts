@@ -1,7 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_NAMESPACE } from '../install/target.ts';
-import { KeelhookError } from '../kit/errors.ts';
-import type { Operator } from '../kit/operator.ts';
 import { formats } from '../kit/schema/formats.ts';
 
 export function wholeNumber(minimum: number, maximum: number): (text: string) => number {
@@ -29,18 +27,4 @@ export function certDirOption(): Option {
   return new Option('--cert-dir <directory>', 'holds tls.crt, tls.key and ca.crt')
     .default('certs')
     .env('KEELHOOK_CERT_DIR');
-}
-
-export function operatorsOption(): Option {
-  return new Option('--operators <names>', 'only these operators, separated by commas').argParser(commaList);
-}
-
-export function selectOperators(all: readonly Operator[], names: readonly string[] | undefined): readonly Operator[] {
-  if (names === undefined) return all;
-  const known = [...new Set(all.map(({ definition }) => definition.name))];
-  const unknown = names.find((name) => !known.includes(name));
-  if (unknown !== undefined) {
-    throw new KeelhookError('InvalidConfiguration', `--operators: "${unknown}" is not one of ${known.join(', ')}`);
-  }
-  return all.filter(({ definition }) => names.includes(definition.name));
 }

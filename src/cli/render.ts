@@ -6,8 +6,9 @@ import { Neighbours } from '../offline/neighbours.ts';
 import type { Report } from './admit-files.ts';
 import { EXIT } from './exit.ts';
 import { outputOption, type OutputFormat, print } from './output.ts';
+import { type SelectionFlags, selectOperators, setOption } from './selection.ts';
 
-interface RenderFlags {
+interface RenderFlags extends SelectionFlags {
   readonly output: OutputFormat;
   readonly defaults?: boolean;
   readonly effects?: boolean;
@@ -20,11 +21,12 @@ export function addRender(program: Command, operators: readonly Operator[]): voi
     .description('Admits manifests offline, then prints the children of their first sync. Exits as check does.')
     .argument('<paths...>', 'files, directories, or - for standard input')
     .addOption(outputOption())
+    .addOption(setOption())
     .option('--defaults', 'print the defaulted parents instead')
     .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'))
     .action(async (paths: string[], flags: RenderFlags) => {
       const { admitFiles } = await import('./admit-files.ts');
-      const report = await admitFiles(operators, paths);
+      const report = await admitFiles(selectOperators(operators, flags), paths);
       for (const line of report.lines) console.error(line);
       if (report.exitCode !== EXIT.ok || report.documents.length > report.admissions.length) {
         console.error(report.summary);

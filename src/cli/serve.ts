@@ -10,9 +10,10 @@ import { readRequiredFile, readTls, readTokens } from '../server/credentials.ts'
 import type { Service, ServiceOptions } from '../server/service.ts';
 import { DEFAULT_DAYS, LOOPBACK_HOSTS, makeCertificates } from './certs.ts';
 import { devBanner } from './dev-banner.ts';
-import { certDirOption, operatorsOption, selectOperators, wholeNumber } from './options.ts';
+import { certDirOption, wholeNumber } from './options.ts';
+import { operatorsOption, type SelectionFlags, selectOperators, setOption } from './selection.ts';
 
-interface ServeFlags {
+interface ServeFlags extends SelectionFlags {
   readonly dev?: boolean;
   readonly host?: string;
   readonly admissionPort: number;
@@ -21,7 +22,6 @@ interface ServeFlags {
   readonly certDir: string;
   readonly tokenFile?: string;
   readonly kubeconfig?: string;
-  readonly operators?: string[];
   readonly logLevel: string;
   readonly drainSeconds?: number;
 }
@@ -44,6 +44,7 @@ export function addServe(program: Command, operators: readonly Operator[]): void
     new Option('--token-file <file>', 'the bearer tokens that hook calls may present, one a line'),
     new Option('--kubeconfig <file>', "how to reach the cluster (default: the pod's service account)"),
     operatorsOption(),
+    setOption(),
     new Option('--log-level <level>', 'the least severe lines to log').choices(LOG_LEVELS).default('info'),
     new Option(
       '--drain-seconds <seconds>',
@@ -58,7 +59,7 @@ export function addServe(program: Command, operators: readonly Operator[]): void
     // Commander takes the variable's mere presence for true, and KEELHOOK_DEV=false must not open the hooks.
     const isOff =
       command.getOptionValueSource('dev') === 'env' && !/^(?:1|true)$/i.test(process.env.KEELHOOK_DEV ?? '');
-    return serve(selectOperators(operators, flags.operators), { ...flags, dev: flags.dev === true && !isOff });
+    return serve(selectOperators(operators, flags), { ...flags, dev: flags.dev === true && !isOff });
   });
 }
 

@@ -9,6 +9,10 @@ type WireObject<T> = KubeObject & Omit<Wire<T>, keyof KubeObject>;
 export type ConfigMap = WireObject<k8s.V1ConfigMap>;
 export type Secret = WireObject<k8s.V1Secret>;
 export type Service = WireObject<k8s.V1Service>;
+export type Pod = WireObject<k8s.V1Pod>;
+export type PersistentVolumeClaim = WireObject<k8s.V1PersistentVolumeClaim>;
+export type StatefulSet = WireObject<k8s.V1StatefulSet>;
+export type Job = WireObject<k8s.V1Job>;
 export type Deployment = WireObject<k8s.V1Deployment>;
 export type HorizontalPodAutoscaler = WireObject<k8s.V2HorizontalPodAutoscaler>;
 export type PodDisruptionBudget = WireObject<k8s.V1PodDisruptionBudget>;
@@ -25,6 +29,14 @@ export const configMaps = resourceType<ConfigMap>('v1', 'ConfigMap', 'configmaps
 export const secrets = resourceType<Secret>('v1', 'Secret', 'secrets');
 export const services = resourceType<Service>('v1', 'Service', 'services');
 export const events = resourceType('v1', 'Event', 'events');
+export const pods = resourceType<Pod>('v1', 'Pod', 'pods');
+export const persistentVolumeClaims = resourceType<PersistentVolumeClaim>(
+  'v1',
+  'PersistentVolumeClaim',
+  'persistentvolumeclaims',
+);
+export const statefulSets = resourceType<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
+export const jobs = resourceType<Job>('batch/v1', 'Job', 'jobs');
 export const deployments = resourceType<Deployment>('apps/v1', 'Deployment', 'deployments');
 export const horizontalPodAutoscalers = resourceType<HorizontalPodAutoscaler>(
   'autoscaling/v2',

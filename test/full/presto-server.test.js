@@ -10,6 +10,8 @@ import { eventually, start } from '#support/processes.js';
 import { kubernetes } from '#support/programs.js';
 
 const SLOW = { seconds: 400, every: 1000 };
+/** On some virtual machines a thread's CPU clock steps back, and Presto fails the query over the negative time. */
+const NO_CPU_TIMERS = 'task.cpu-timer-enabled=false\ntask.per-operator-cpu-timer-enabled=false';
 
 /** Presto's client protocol: follow `nextUri` to the end. */
 async function query(coordinator, sql, onProgress) {
@@ -27,24 +29,21 @@ async function query(coordinator, sql, onProgress) {
 
 await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: installPresto }, async (t, node) => {
   const image = await loadPrestoImage(node, scratch(t));
-  const lab = await startLab(t, [presto], node.plane);
+  const lab = await startLab(t, [presto], { plane: node.plane });
   const { api } = lab;
   await lab.startDriver();
   const namespace = await lab.createNamespace({ 'pod-security.kubernetes.io/enforce': 'restricted' });
   await lab.createSecret(namespace, 'catalogs', { 'private.properties': 'connector.name=tpch' });
-  await lab.createSecret(namespace, 'settings', { connector: 'tpch' });
+  await lab.createSecret(namespace, 'settings', { password: 'from a Secret' });
   const spec = {
     image,
     workers: 1,
-    coordinatorConfig: etc({ 'config.properties': 'http-server.http.port=9090' }, memoryLimit('2Gi')),
-    workerConfig: etc({ 'config.properties': 'shutdown.grace-period=5s' }, memoryLimit('2Gi')),
-    catalogConfig: {
-      'tpch.properties': 'connector.name=tpch',
-      'referred.properties': 'connector.name=${ENV:CONNECTOR}',
-    },
+    coordinatorConfig: etc({ 'config.properties': `http-server.http.port=9090\n${NO_CPU_TIMERS}` }, memoryLimit('2Gi')),
+    workerConfig: etc({ 'config.properties': `shutdown.grace-period=5s\n${NO_CPU_TIMERS}` }, memoryLimit('2Gi')),
+    catalogConfig: { 'tpch.properties': 'connector.name=tpch' },
     catalogSecrets: ['catalogs'],
     coresite: { 'core-site.xml': '<configuration/>' },
-    env: [{ name: 'CONNECTOR', valueFrom: { secretKeyRef: { name: 'settings', key: 'connector' } } }],
+    env: [{ name: 'PASSWORD', valueFrom: { secretKeyRef: { name: 'settings', key: 'password' } } }],
   };
   const parent = await api.create(prestoCluster(spec, { namespace }));
 
@@ -66,11 +65,12 @@ await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: in
     t.strictSame(await eventually('an answer', count, SLOW), [[60175]]);
   });
 
-  await t.test('catalogs come from the spec, a Secret and an environment reference', async (t) => {
-    t.strictSame((await query(coordinator, 'SHOW CATALOGS')).flat(), ['private', 'referred', 'system', 'tpch']);
+  await t.test('catalogs come from the spec and from a Secret', async (t) => {
+    t.strictSame((await query(coordinator, 'SHOW CATALOGS')).flat(), ['private', 'system', 'tpch']);
   });
 
-  await t.test('the pod has a user name, and the coresite files', async (t) => {
+  await t.test('the pod has a user name, its variables and the coresite files', async (t) => {
+    t.equal(await inWorker('sh', '-c', 'echo "$PASSWORD"'), 'from a Secret\n');
     t.equal(await inWorker('id', '-un'), 'presto\n');
     t.equal(await inWorker('cat', '/tmp/core-site.xml'), '<configuration/>');
   });

@@ -40,7 +40,7 @@ export async function loadPrestoImage(node, rootfs) {
   link('/opt/java/bin/java', 'usr/bin/java');
   // The JVM finds the environment's libraries in its own lib directory, and the system's where they are now.
   const linked = await mustRun('ldd', [join(java.prefix, 'lib/jvm/lib/server/libjvm.so'), java.bin('java')]);
-  const libraries = [...linked.matchAll(/=> (\S+)/g)].map(([, path]) => path);
+  const libraries = [...linked.matchAll(/=> (\/\S+)/g)].map(([, path]) => path);
   for (const path of [...libraries, join(java.prefix, 'lib/libz.so.1')]) {
     copy(path, path.startsWith(java.prefix) ? join('opt/java/lib', basename(path)) : path);
   }

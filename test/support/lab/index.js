@@ -16,30 +16,33 @@ const NAMESPACE = 'keelhook';
 
 /**
  * `operators` are the kinds to serve. The driver is not started until `lab.startDriver()`.
- * `plane` is a cluster that already runs; by default a new control plane is started.
+ * `plane` is a cluster that already runs; by default a new control plane is started. `settings` are values for
+ * `--set`, and `foreignCrds` the YAML of CRDs that another operator would have installed.
  * Everything stops when `t` ends; the files stay if it failed.
  */
-export async function startLab(t, operators, plane) {
+export async function startLab(t, operators, { plane, settings = [], foreignCrds } = {}) {
   const state = mkdtempSync(join(tmpdir(), 'keelhook-lab-'));
-  const lab = new Lab(state, plane ?? (await startControlPlane(state)), operators);
+  const lab = new Lab(state, plane ?? (await startControlPlane(state)), operators, settings);
   t.teardown(() => lab.stop(t.passing()));
-  await lab.install();
+  await lab.install(foreignCrds);
   return lab;
 }
 
 class Lab {
   #namespaces = 0;
 
-  constructor(state, plane, operators) {
+  constructor(state, plane, operators, settings) {
     const { api, kubectl, mustKubectl } = plane;
-    const selection = ['--operators', [...new Set(operators.map(({ definition }) => definition.name))].join(',')];
+    const names = new Set(operators.map(({ definition }) => definition.name));
+    const selection = [`--operators=${[...names].join(',')}`, ...settings.map((setting) => `--set=${setting}`)];
     Object.assign(this, { state, plane, operators, selection, api, kubectl, mustKubectl });
   }
 
-  async install() {
+  async install(foreignCrds = '') {
     const { state, plane, api } = this;
     // First of all, because the garbage collector takes up to 30 s to notice a new kind.
-    await this.mustKubectl(['apply', '--server-side', '-f', '-'], await this.manifests('--only=crds'));
+    const crds = `${foreignCrds}\n---\n${await this.manifests('--only=crds')}`;
+    await this.mustKubectl(['apply', '--server-side', '-f', '-'], crds);
     await this.mustKubectl(['wait', '--for=condition=Established', 'crd', '--all']);
     await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
     const account = (name, rules) =>

@@ -21,7 +21,7 @@ async function lacksNode() {
 /**
  * Runs `scenario(t, node)` where pod and Service addresses can be reached, by running this test file a second time
  * inside the cluster's network. `install()` runs before that, while packages can still be fetched, and returns why
- * the test must be skipped, or `false`. Pass `node.plane` to `startLab`.
+ * the test must be skipped, or `false`. Pass `{ plane: node.plane }` to `startLab`.
  */
 export async function testOnNode(root, name, { install }, scenario) {
   const inside = process.env[STATE_VARIABLE];
