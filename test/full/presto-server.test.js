@@ -10,9 +10,6 @@ import { eventually, start } from '#support/processes.js';
 import { kubernetes } from '#support/programs.js';
 
 const SLOW = { seconds: 400, every: 1000 };
-/** On some virtual machines a thread's CPU clock steps back, and Presto fails the query over the negative time. */
-const NO_CPU_TIMERS = 'task.cpu-timer-enabled=false\ntask.per-operator-cpu-timer-enabled=false';
-
 /** Presto's client protocol: follow `nextUri` to the end. */
 async function query(coordinator, sql, onProgress) {
   const headers = { 'x-presto-user': 'test' };
@@ -38,8 +35,8 @@ await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: in
   const spec = {
     image,
     workers: 1,
-    coordinatorConfig: etc({ 'config.properties': `http-server.http.port=9090\n${NO_CPU_TIMERS}` }, memoryLimit('2Gi')),
-    workerConfig: etc({ 'config.properties': `shutdown.grace-period=5s\n${NO_CPU_TIMERS}` }, memoryLimit('2Gi')),
+    coordinatorConfig: etc({ 'config.properties': 'http-server.http.port=9090' }, memoryLimit('2Gi')),
+    workerConfig: etc({ 'config.properties': 'shutdown.grace-period=5s' }, memoryLimit('2Gi')),
     catalogConfig: { 'tpch.properties': 'connector.name=tpch' },
     catalogSecrets: ['catalogs'],
     coresite: { 'core-site.xml': '<configuration/>' },
@@ -85,13 +82,14 @@ await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: in
       namespace,
       worker.metadata.name,
     ]);
+    t.teardown(logs.stop);
     const states = new Set();
     let scaling;
     const rows = await query(
       coordinator,
       'SELECT count(DISTINCT shipmode), count(*) FROM tpch.sf10.lineitem',
       async (stats) => {
-        if (stats.processedRows > 0) scaling ??= lab.mustKubectl(['scale', 'pcs/p1', '-n', namespace, '--replicas=0']);
+        if (stats.runningSplits > 0) scaling ??= lab.mustKubectl(['scale', 'pcs/p1', '-n', namespace, '--replicas=0']);
         states.add(await (await fetch(`http://${worker.status.podIP}:8080/v1/info/state`)).json());
       },
     );
@@ -100,7 +98,8 @@ await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: in
 
     await eventually('the pod to go', async () => (await api.reread(worker)) === undefined, SLOW);
     await logs.exited;
-    t.match(logs.stdout, /Shutdown requested[^]*Waiting for \d+ active tasks[^]*Life cycle stopped/i);
+    // After a SIGTERM it would be the JVM's shutdown hook that stops it, not this thread.
+    t.ok(/Shutdown requested[^]*lifecycle-stopper.*Life cycle stopping/.test(logs.stdout), 'Presto stopped itself');
     t.ok(await lab.until(parent, 'no workers', ({ status }) => status.workers === 0));
   });
 });

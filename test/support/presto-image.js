@@ -41,7 +41,9 @@ export async function loadPrestoImage(node, rootfs) {
   // The JVM finds the environment's libraries in its own lib directory, and the system's where they are now.
   const linked = await mustRun('ldd', [join(java.prefix, 'lib/jvm/lib/server/libjvm.so'), java.bin('java')]);
   const libraries = [...linked.matchAll(/=> (\/\S+)/g)].map(([, path]) => path);
-  for (const path of [...libraries, join(java.prefix, 'lib/libz.so.1')]) {
+  // It loads librt by hand, and without it has no monotonic clock, which fails queries.
+  const realTime = libraries.find((path) => basename(path) === 'libc.so.6').replace('libc.so.6', 'librt.so.1');
+  for (const path of [...libraries, realTime, join(java.prefix, 'lib/libz.so.1')]) {
     copy(path, path.startsWith(java.prefix) ? join('opt/java/lib', basename(path)) : path);
   }
   return node.loadImage('prestodb/presto:0.284', rootfs, [PYTHON, 'curl']);
