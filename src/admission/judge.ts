@@ -107,8 +107,8 @@ async function contextFor(
   }
 }
 
-function isTerminating({ old }: Case): boolean {
-  return old?.metadata.deletionTimestamp !== undefined;
+function isTerminating({ old, current }: Case): boolean {
+  return old !== undefined && (old.metadata.deletionTimestamp ?? current.metadata.deletionTimestamp) !== undefined;
 }
 
 function wasAlreadyBroken({ old, submission }: Case, found: Problem): boolean {

@@ -27,7 +27,7 @@ async function decide(phase: Phase, request: WriteRequest, { operators, fetchLoo
   return { findings: guards.flatMap((guard) => [...guard.validate(request.object, request.old)]) };
 }
 
-/** The operator whose kind this is meant to be, although the version or the letter case is wrong. */
+/** The operator whose kind this is meant to be, although the version, letter case or punctuation is wrong. */
 export function intendedOperator(
   operators: readonly Operator[],
   apiVersion: string,
@@ -36,8 +36,12 @@ export function intendedOperator(
   const { group } = splitApiVersion(apiVersion);
   return operators.find(
     ({ definition: { resource } }) =>
-      resource.kind.toLowerCase() === kind.toLowerCase() && [group, apiVersion].includes(resource.group),
+      letters(resource.kind) === letters(kind) && [group, apiVersion].includes(resource.group),
   );
+}
+
+function letters(kind: string): string {
+  return kind.normalize('NFKC').toLowerCase().replace(/\W/g, '');
 }
 
 export function notServed(operators: readonly Operator[], apiVersion: string, kind: string): Problem {

@@ -53,6 +53,10 @@ t.test('check reports each finding with its position, and exits by the worst', a
 t.test('check reads standard input, and does not pass an empty one or a wrong version', async (t) => {
   const check = (input) => keelhook(['check', '-'], { input });
   t.match(await check(manifest().replace('v1alpha1', 'v2')), { code: 1, stdout: '<stdin>:1:1: error: apiVersion: ' });
+  t.match(await check(manifest().replace('PrestoCluster', 'Presto Cluster.')), {
+    code: 1,
+    stdout: 'use PrestoCluster',
+  });
   t.match(await check(''), { code: 2, stderr: 'holds no documents' });
   t.match(await check(manifest().replace('name: a', 'generateName: a-')), { code: 0 });
   t.match(await check(manifest().replace('name: a', 'name: a, labels: {version: 1.0}')), {

@@ -111,7 +111,7 @@ function* workerIdentity({ worker, layout }: Topology): Iterable<Finding> {
 /** The URI is not repeated, as it may hold credentials. */
 function* discovery({ name, coordinator, worker }: Topology): Iterable<Finding> {
   const uri = literal(worker.config, 'discovery.uri');
-  if (uri === undefined) return;
+  if (uri === undefined || name === '') return;
   const url = URL.canParse(uri) ? new URL(uri) : undefined;
   const port = Number(url?.port || (url?.protocol === 'https:' ? 443 : 80));
   const expected = coordinator.listener.port;
