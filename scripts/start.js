@@ -1,5 +1,9 @@
-// Builds, then serves in this same process, so that a signal from npm reaches the server and not a shell around it.
+// Builds, then serves in this same process.
 import './build.js';
+
+// npm signals only the shell that it started, and dash dies without passing that on.
+const shell = process.ppid;
+setInterval(() => process.ppid !== shell && process.kill(process.pid, 'SIGINT'), 200).unref();
 
 process.argv.splice(2, 0, 'serve', '--dev');
 await import('../dist/cli/main.js');

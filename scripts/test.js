@@ -49,6 +49,8 @@ const { status } = spawnSync(
   { stdio: 'inherit' },
 );
 
+// tap leaves a cursor code on its last line.
+console.log();
 const output = readFileSync(results, 'utf8');
 for (const [, name, reason] of output.matchAll(/^\s*ok \d+ - (.*) # SKIP (.*)$/gm))
   console.log(`Skipped: ${name}: ${reason}`);
