@@ -50,7 +50,8 @@ export function clusterOver(send: Send): Cluster {
 
 function collectionPath({ resource, namespace }: ObjectRef): string {
   const root = splitApiVersion(resource.apiVersion).group === '' ? 'api' : 'apis';
-  return `/${root}/${resource.apiVersion}/namespaces/${segment(namespace)}/${resource.plural}`;
+  const scope = resource.clusterScoped === true ? '' : `/namespaces/${segment(namespace)}`;
+  return `/${root}/${resource.apiVersion}${scope}/${resource.plural}`;
 }
 
 function objectPath(ref: ObjectRef): string {

@@ -1,7 +1,7 @@
 import { type Change, type Cluster, hasApiStatus } from '../kit/cluster.ts';
 import { timestamp } from '../kit/conditions.ts';
 import { withDeadline } from '../kit/deadline.ts';
-import type { LiveAccess, SyncInput } from '../kit/definition.ts';
+import type { SyncInput } from '../kit/definition.ts';
 import { type Effect, type EffectResult, type EventEffect, isBuiltIn, type PatchEffect } from '../kit/effects.ts';
 import { KeelhookError, safeMessage } from '../kit/errors.ts';
 import { hashOf } from '../kit/hash.ts';
@@ -9,6 +9,7 @@ import { isRecord, type JsonRecord } from '../kit/json.ts';
 import type { KubeObject } from '../kit/objects.ts';
 import type { Operator } from '../kit/operator.ts';
 import { events } from '../kit/resources.ts';
+import { ensureBoundHere, liveAccess } from './live-access.ts';
 
 export interface Stage {
   readonly operator: Operator;
@@ -18,20 +19,25 @@ export interface Stage {
   readonly timeLeft: () => number;
 }
 
-export function liveAccess(cluster: Cluster, namespace: string, signal: AbortSignal): LiveAccess {
-  return { signal, get: (resource, name) => cluster.get({ resource, namespace, name }, signal) };
-}
-
 /** Runs the effects in order until one that is not optional fails. Never throws: a failure is a result. */
 export async function performEffects(effects: readonly Effect[], stage: Stage): Promise<EffectResult[]> {
   const results: EffectResult[] = [];
   let { cluster } = stage;
   for (const effect of effects) {
     const result: EffectResult = cluster ? await attempt(effect, stage, cluster) : { effect, outcome: 'skipped' };
+    const announcement = announcementOf(result);
+    if (cluster && announcement) await attempt(announcement, stage, cluster);
     if (result.outcome === 'failed' && effect.optional !== true) cluster = undefined;
     results.push(result);
   }
   return results;
+}
+
+function announcementOf(result: EffectResult): EventEffect | undefined {
+  const { done, failed } = result.effect.announce ?? {};
+  if (result.outcome === 'done') return done;
+  if (result.outcome !== 'failed' || result.conflict || failed === undefined) return undefined;
+  return { ...failed, message: `${failed.message}: ${result.cause}` };
 }
 
 async function attempt(effect: Effect, stage: Stage, cluster: Cluster): Promise<EffectResult> {
@@ -47,6 +53,9 @@ async function perform(effect: Effect, stage: Stage, cluster: Cluster, signal: A
   const { operator, input } = stage;
   const { namespace } = input.parent.metadata;
   if (!isBuiltIn(effect)) return operator.definition.perform?.(effect, input, liveAccess(cluster, namespace, signal));
+  if (effect.type !== 'event' && effect.resource.clusterScoped === true) {
+    await ensureBoundHere(effect.name, liveAccess(cluster, namespace, signal));
+  }
   switch (effect.type) {
     case 'event': {
       const event = eventObject(effect, input);

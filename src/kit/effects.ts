@@ -6,6 +6,8 @@ export interface Effect {
   readonly type: string;
   /** When it fails, the later effects still run and the parent's status does not show it. */
   readonly optional?: boolean;
+  /** Events to emit once it is done, or has failed for another cause than a conflict. That cause is appended. */
+  readonly announce?: { readonly done?: EventEffect; readonly failed?: EventEffect };
 }
 
 export interface EventEffect extends Effect {
@@ -15,7 +17,7 @@ export interface EventEffect extends Effect {
   readonly message: string;
 }
 
-/** A target has no namespace: it is always in the parent's. */
+/** A target has no namespace: it is always in the parent's, or is a volume bound to a claim there. */
 export interface PatchEffect extends Effect {
   readonly type: 'patch';
   readonly resource: ResourceType;

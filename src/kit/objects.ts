@@ -38,11 +38,13 @@ export interface Parent<Spec = unknown, Status = unknown> extends KubeObject {
   status?: Partial<Status>;
 }
 
-/** Names a namespaced API resource, and carries the type of its objects. */
+/** Names an API resource, and carries the type of its objects. */
 export interface ResourceType<T extends KubeObject = KubeObject> {
   readonly apiVersion: string;
   readonly kind: string;
   readonly plural: string;
+  /** Only for PersistentVolumes, which a kind reaches through the claims of its parent's namespace. */
+  readonly clusterScoped?: true;
   /** For the compiler only; never set. */
   readonly objectType?: T;
 }

@@ -1,6 +1,6 @@
 // Types only: the client library itself is slow to load, and only cluster/ may do that.
 import type * as k8s from '@kubernetes/client-node';
-import { type KubeObject, resourceType } from './objects.ts';
+import { type KubeObject, type ResourceType, resourceType } from './objects.ts';
 
 /** The client's models as they are on the wire, where a time is a string. */
 type Wire<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Wire<T[Key]> } : T;
@@ -11,6 +11,7 @@ export type Secret = WireObject<k8s.V1Secret>;
 export type Service = WireObject<k8s.V1Service>;
 export type Pod = WireObject<k8s.V1Pod>;
 export type PersistentVolumeClaim = WireObject<k8s.V1PersistentVolumeClaim>;
+export type PersistentVolume = WireObject<k8s.V1PersistentVolume>;
 export type StatefulSet = WireObject<k8s.V1StatefulSet>;
 export type Job = WireObject<k8s.V1Job>;
 export type Deployment = WireObject<k8s.V1Deployment>;
@@ -35,6 +36,10 @@ export const persistentVolumeClaims = resourceType<PersistentVolumeClaim>(
   'PersistentVolumeClaim',
   'persistentvolumeclaims',
 );
+export const persistentVolumes: ResourceType<PersistentVolume> = {
+  ...resourceType('v1', 'PersistentVolume', 'persistentvolumes'),
+  clusterScoped: true,
+};
 export const statefulSets = resourceType<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
 export const jobs = resourceType<Job>('batch/v1', 'Job', 'jobs');
 export const deployments = resourceType<Deployment>('apps/v1', 'Deployment', 'deployments');

@@ -1,0 +1,27 @@
+import type { Cluster } from '../kit/cluster.ts';
+import type { LiveAccess } from '../kit/definition.ts';
+import { KeelhookError } from '../kit/errors.ts';
+import { valueAt } from '../kit/json.ts';
+import { persistentVolumeClaims, persistentVolumes } from '../kit/resources.ts';
+
+/** Sees one namespace, and the volumes that are claimed from it. */
+export function liveAccess(cluster: Cluster, namespace: string, signal: AbortSignal): LiveAccess {
+  return {
+    signal,
+    async get(resource, name) {
+      const object = await cluster.get({ resource, namespace, name }, signal);
+      const isForeign =
+        resource.clusterScoped === true && valueAt(object, ['spec', 'claimRef', 'namespace']) !== namespace;
+      return isForeign ? undefined : object;
+    },
+  };
+}
+
+/** Anyone can write a claim that names a volume. Only the volume's own record of the claim's uid shows whose it is. */
+export async function ensureBoundHere(volume: string, live: LiveAccess): Promise<void> {
+  const { name, uid } = (await live.get(persistentVolumes, volume))?.spec?.claimRef ?? {};
+  const claim = name === undefined ? undefined : await live.get(persistentVolumeClaims, name);
+  if (claim === undefined || claim.metadata.uid !== uid) {
+    throw new KeelhookError('InvalidPlan', "the volume is not bound to a claim in the parent's namespace");
+  }
+}
