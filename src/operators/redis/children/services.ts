@@ -1,0 +1,48 @@
+import type { Service } from '../../../kit/index.ts';
+import type { RedisCluster } from '../defaults.ts';
+import {
+  type Component,
+  labelsOf,
+  masterServiceName,
+  peerServiceName,
+  POD_NAME_LABEL,
+  PORTS,
+  ROLE_LABEL,
+} from '../names.ts';
+
+type Role = 'master' | 'slave';
+
+/** The original operator's spelling, which users' manifests and port references have copied. */
+const SALVE = 'salve';
+
+export function serviceRole(name: string | undefined): Role | undefined {
+  if (name === 'master') return 'master';
+  return name === 'slave' || name === SALVE ? 'slave' : undefined;
+}
+
+export function servicesOf(cluster: RedisCluster, master: string | undefined, hasSentinels: boolean): Service[] {
+  const { name } = cluster.metadata;
+  const service = (serviceName: string, component: Component, portName: string, own: Service['spec']): Service => {
+    const labels = labelsOf(name, component);
+    const ports = [{ name: portName, protocol: 'TCP', port: PORTS[component], targetPort: PORTS[component] }];
+    const spec = { ...own, ports, selector: { ...labels, ...own?.selector } };
+    return { apiVersion: 'v1', kind: 'Service', metadata: { name: serviceName, labels }, spec };
+  };
+  // By name and not by role label, so that it can never cover two pods.
+  const selector = { [POD_NAME_LABEL]: master ?? 'none' };
+  // Servers find each other by these names, and must before they can be ready.
+  const peers = { clusterIP: 'None', publishNotReadyAddresses: true };
+  const replicas = { type: typeOf(cluster, 'slave'), selector: { [ROLE_LABEL]: 'slave' } };
+  return [
+    service(masterServiceName(name), 'redis', 'master', { type: typeOf(cluster, 'master'), selector }),
+    service(`${name}-redis-master-peer`, 'redis', 'master-peer', { clusterIP: 'None', selector }),
+    service(peerServiceName(name, 'redis'), 'redis', 'redis', peers),
+    ...(cluster.spec.redis.replicas > 1 ? [service(`${name}-redis-slave`, 'redis', SALVE, replicas)] : []),
+    ...(hasSentinels ? [service(peerServiceName(name, 'sentinel'), 'sentinel', 'peer', peers)] : []),
+  ];
+}
+
+function typeOf({ spec }: RedisCluster, role: Role): string {
+  const type = spec.services?.find((entry) => serviceRole(entry.name) === role)?.type;
+  return type === 'NodePort' || type === 'LoadBalancer' ? type : 'ClusterIP';
+}

@@ -1,0 +1,72 @@
+// The ConfigMap that users of the original operator's Helm chart already have.
+import { configMaps, type ObjectSet } from '../../../kit/index.ts';
+import { userConfigName } from '../names.ts';
+
+export interface Tuning {
+  readonly 'down-after-milliseconds': number;
+  readonly 'failover-timeout': number;
+  readonly 'parallel-syncs': number;
+}
+
+export interface UserConfig {
+  /** For `redis.conf`, without the directives that are not the user's to set. */
+  readonly lines: readonly string[];
+  readonly password: Buffer | undefined;
+  readonly tuning: Tuning;
+}
+
+const DEFAULT_TUNING: Tuning = { 'down-after-milliseconds': 10_000, 'failover-timeout': 60_000, 'parallel-syncs': 1 };
+
+/** These would give a server a role or an address of its own, hide a command that we need, or leak a password. */
+const RESERVED =
+  /^(?:(?:replica|slave)(?:of|-priority|-announce(?:d|-ip|-port))|cluster-enabled|requirepass|masterauth|rename-command)$/;
+
+export function userConfigOf(cluster: string, related: ObjectSet): UserConfig {
+  const data = related.get(configMaps, userConfigName(cluster))?.data ?? {};
+  const lines = linesOf(data['config-file']);
+  const passwordLine = lines.findLast((line) => directiveOf(line) === 'requirepass');
+  return {
+    lines: lines.filter((line) => !RESERVED.test(directiveOf(line))),
+    password: passwordLine === undefined ? undefined : argumentOf(passwordLine),
+    tuning: tuningOf(linesOf(data['sentinel-config-file'])),
+  };
+}
+
+/** Comments go too: one may well hold an old password. */
+function linesOf(text = ''): string[] {
+  return text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line !== '' && !line.startsWith('#'));
+}
+
+function directiveOf(line: string): string {
+  return (line.split(/\s/)[0] ?? '').replace(/["']/g, '').toLowerCase();
+}
+
+const ESCAPES: Readonly<Record<string, string>> = { n: '\n', r: '\r', t: '\t', b: '\b', a: '\x07' };
+
+/** A directive's argument as Redis unquotes it; `undefined` when that is empty. */
+function argumentOf(line: string): Buffer | undefined {
+  const bytes = Buffer.from(line.replace(/^\S+\s*/, '')).toString('latin1');
+  const [, quote, inner = ''] = /^(["'])(.*)\1$/s.exec(bytes) ?? [];
+  const unescape = (_all: string, hex: string | undefined, letter: string): string =>
+    hex === undefined ? (ESCAPES[letter] ?? letter) : String.fromCharCode(parseInt(hex, 16));
+  const unquoted =
+    quote === '"' ? inner.replace(/\\(?:x([\da-fA-F]{2})|(.))/gs, unescape) : inner.replaceAll("\\'", "'");
+  const value = quote === undefined ? bytes : unquoted;
+  return value === '' ? undefined : Buffer.from(value, 'latin1');
+}
+
+function tuningOf(lines: readonly string[]): Tuning {
+  const given = lines
+    .map((line) => /^sentinel\s+(\S+)\s+\S+\s+([1-9]\d{0,8})$/.exec(line.toLowerCase()) ?? [])
+    .filter(([, key = '']) => Object.hasOwn(DEFAULT_TUNING, key))
+    .map(([, key = '', value]): [string, number] => [key, Number(value)]);
+  return { ...DEFAULT_TUNING, ...Object.fromEntries(given) };
+}
+
+export function wantsAppendOnly({ lines }: UserConfig): boolean {
+  const line = lines.findLast((candidate) => directiveOf(candidate) === 'appendonly');
+  return line !== undefined && argumentOf(line)?.toString().toLowerCase() === 'yes';
+}

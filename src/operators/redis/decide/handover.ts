@@ -1,0 +1,39 @@
+import { emitEvent } from '../../../kit/index.ts';
+import { type RedisEffect, sentinelRef, serverRef } from '../effects.ts';
+import type { Answering, Sentinel, Server } from '../members.ts';
+import { capableSentinels, choiceOf } from './sentinel-view.ts';
+
+export interface Handover {
+  /** `undefined` while no sentinel would choose one of the successors. */
+  readonly effect?: RedisEffect;
+  /** The server to make attractive to Sentinel until then. */
+  readonly preferred?: Server;
+}
+
+/** Through Sentinel where it can act, so that its clients are told. Otherwise the master does it alone. */
+export function planHandover(
+  master: Answering<Server>,
+  successors: readonly Answering<Server>[],
+  sentinels: readonly Sentinel[],
+): Handover {
+  const [first] = successors;
+  if (first === undefined) return {};
+  const handover = (to: Answering<Server>, via?: Sentinel): RedisEffect => ({
+    type: 'handover',
+    server: serverRef(master),
+    to: serverRef(to),
+    via: via && sentinelRef(via),
+    announce: { done: emitEvent('Normal', 'Switchover', `${master.name} handed over to ${to.name}`) },
+  });
+  const capable = capableSentinels(sentinels, master, successors);
+  if (capable.length === 0) return { effect: handover(first) };
+  // Only a priority makes Sentinel's choice certain: offsets change whenever it looks again.
+  const via = capable.find((sentinel) => choiceOf(sentinel, successors) === first && isSoleFavourite(sentinel, first));
+  return { effect: via && handover(first, via), preferred: first };
+}
+
+function isSoleFavourite({ info }: Sentinel, favourite: Server): boolean {
+  const eligible = (info?.monitoring?.replicas ?? []).filter(({ isUp, priority }) => isUp && priority > 0);
+  const own = eligible.find(({ address }) => address === favourite.address);
+  return eligible.every((other) => other === own || other.priority > (own?.priority ?? Infinity));
+}

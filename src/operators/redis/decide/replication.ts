@@ -1,0 +1,73 @@
+// With the master known: what each server needs so that it replicates from it, and can replace it.
+import { patchObject, pods } from '../../../kit/index.ts';
+import { announced } from '../announce.ts';
+import { type AnyEffect, type RedisEffect, serverRef } from '../effects.ts';
+import { type Answering, answers, isHealthy, isParked, type Server } from '../members.ts';
+import { ROLE_LABEL } from '../names.ts';
+
+const NORMAL_PRIORITY = 100;
+/** Sentinel prefers the lowest priority above 0. The others stay eligible, should this one fail meanwhile. */
+const PREFERRED_PRIORITY = 1;
+
+/** Following an empty master would erase what may be the only copy of the data. */
+export function hasConflictingData(server: Server, { info: master }: Answering<Server>): boolean {
+  if (!answers(server) || !isParked(server) || master.keys > 0) return false;
+  const { keys, replicationId, offset } = server.info;
+  // A server that started from its append-only log has no offset to compare.
+  return keys > 0 && replicationId !== master.replicationId && (offset > master.offset || server.info.isAppendOnly);
+}
+
+export function followEffects(servers: readonly Server[], master: Answering<Server>): RedisEffect[] {
+  // It may be promoted only by the effect before these.
+  const asMaster = { ...serverRef(master), role: 'master' as const, follows: undefined };
+  return servers
+    .filter(answers)
+    .filter((server) => server !== master && server.info.follows !== master.address && !server.info.isLoading)
+    .filter((server) => !hasConflictingData(server, master))
+    .map((server) => ({ type: 'follow', optional: true, server: serverRef(server), master: asMaster }));
+}
+
+interface Wishes {
+  /** The server that Sentinel should choose in a handover. */
+  readonly preferred: Server | undefined;
+  readonly appendOnly: boolean;
+}
+
+export function configureEffects(servers: readonly Server[], master: Server, wishes: Wishes): RedisEffect[] {
+  return servers
+    .filter(answers)
+    .filter((server) => isHealthy(server, master))
+    .flatMap((server) => {
+      const priority = server === wishes.preferred ? PREFERRED_PRIORITY : NORMAL_PRIORITY;
+      const changes = {
+        ...(server.info.priority !== priority && { 'replica-priority': String(priority) }),
+        // start.sh turns it off when the data is only in a snapshot.
+        ...(wishes.appendOnly && !server.info.isAppendOnly && { appendonly: 'yes' }),
+      };
+      return Object.entries(changes).map(([key, value]): RedisEffect => ({
+        type: 'configure',
+        optional: true,
+        server: serverRef(server),
+        key,
+        value,
+      }));
+    });
+}
+
+/**
+ * A former master keeps its label until the Service has left it, and then loses its clients along with the label:
+ * were they dropped sooner, they would only connect to it again.
+ */
+export function labelEffects(servers: readonly Server[], master: Server, selected: string | undefined): AnyEffect[] {
+  return servers.filter(answers).flatMap((server) => {
+    const [current, wanted] = [server.pod.metadata.labels?.[ROLE_LABEL], server === master ? 'master' : 'slave'];
+    if (current === wanted || server.isLeaving || (wanted === 'slave' && selected === server.name)) return [];
+    const patch = patchObject(pods, server.pod, { merge: { metadata: { labels: { [ROLE_LABEL]: wanted } } } });
+    const disconnect: RedisEffect[] =
+      current === 'master' ? [{ type: 'disconnect', optional: true, server: serverRef(server) }] : [];
+    return [
+      ...disconnect,
+      announced({ ...patch, optional: true }, 'Patch', `Pod ${server.name} with the role ${wanted}`),
+    ];
+  });
+}

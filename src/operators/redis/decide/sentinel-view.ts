@@ -1,0 +1,34 @@
+import type { Sentinel, Server } from '../members.ts';
+
+export function namedBy({ info }: Sentinel): string | undefined {
+  return info?.monitoring?.master;
+}
+
+/** A silent sentinel counts against. */
+export function majorityNames(sentinels: readonly Sentinel[], { address }: Server): boolean {
+  return 2 * sentinels.filter((sentinel) => namedBy(sentinel) === address).length > sentinels.length;
+}
+
+/**
+ * The server that this sentinel would promote if told to fail over now: lowest priority, then highest offset, then
+ * lowest run id. `undefined` when that is none of ours, or one that has restarted since the sentinel last looked.
+ */
+export function choiceOf<S extends Server>({ info }: Sentinel, servers: readonly S[]): S | undefined {
+  const [first] = (info?.monitoring?.replicas ?? [])
+    .filter(({ isUp, priority }) => isUp && priority > 0)
+    .sort((a, b) => a.priority - b.priority || b.offset - a.offset || (a.runId < b.runId ? -1 : 1));
+  return servers.find(({ address, info: actual }) => address === first?.address && actual?.runId === first.runId);
+}
+
+/** The sentinels that could replace `master` by themselves. */
+export function capableSentinels(
+  sentinels: readonly Sentinel[],
+  master: Server,
+  candidates: readonly Server[],
+): Sentinel[] {
+  if (!majorityNames(sentinels, master)) return [];
+  return sentinels.filter(({ info }) => {
+    if (info?.monitoring?.master !== master.address || !info.monitoring.hasQuorum) return false;
+    return info.monitoring.replicas.some((known) => candidates.some(({ address }) => address === known.address));
+  });
+}

@@ -1,0 +1,87 @@
+// Claims are never deleted here, nor by anything that we create. A failure to patch one blocks nothing else.
+import {
+  type BuiltInEffect,
+  compareQuantities,
+  type KubeObject,
+  patchObject,
+  type PersistentVolume,
+  type PersistentVolumeClaim,
+  persistentVolumeClaims,
+  persistentVolumes,
+  type ResourceType,
+  type SyncInput,
+} from '../../../kit/index.ts';
+import { announced } from '../announce.ts';
+import type { Spec } from '../defaults.ts';
+import { CLAIM_TEMPLATE, ordinalIn, POD_NAME_ANNOTATION, setName } from '../names.ts';
+import type { Settings } from '../schema.ts';
+
+type Texts = Readonly<Record<string, string | undefined>>;
+
+const COPIED_LABELS = ['name', 'managed-by', 'instance', 'component'].map((key) => `app.kubernetes.io/${key}`);
+
+/** Those that scaling in has left behind included. */
+export function boundClaims({ parent, related }: SyncInput): PersistentVolumeClaim[] {
+  const prefix = `${CLAIM_TEMPLATE}-${setName(parent.metadata.name, 'redis')}`;
+  return related
+    .list(persistentVolumeClaims)
+    .filter(({ metadata, status }) => ordinalIn(metadata.name, prefix) !== undefined && status?.phase === 'Bound')
+    .filter(({ metadata }) => metadata.deletionTimestamp === undefined);
+}
+
+export function volumeEffects(
+  input: SyncInput<Spec, unknown, Settings>,
+  volumes?: ReadonlyMap<string, PersistentVolume>,
+): BuiltInEffect[] {
+  return boundClaims(input).flatMap((claim) => {
+    const annotations = { [POD_NAME_ANNOTATION]: claim.metadata.name.slice(CLAIM_TEMPLATE.length + 1) };
+    const volume = volumes?.get(claim.metadata.name);
+    const isItsOwn = volume !== undefined && volume.spec?.claimRef?.uid === claim.metadata.uid;
+    return [
+      ...claimPatch(claim, annotations, input.parent.spec),
+      ...(isItsOwn ? volumePatch(volume, claim, annotations, input) : []),
+    ];
+  });
+}
+
+/** The annotation goes first and alone, as a class that cannot grow volumes would refuse the two together. */
+function claimPatch(claim: PersistentVolumeClaim, annotations: Texts, { redis }: Spec): BuiltInEffect[] {
+  const missing = differing(annotations, claim.metadata.annotations);
+  if (missing !== undefined) return [patch(persistentVolumeClaims, claim, { metadata: { annotations: missing } })];
+  const { storage } = redis.requests;
+  if (compareQuantities(claim.spec?.resources?.requests?.storage ?? storage, storage) >= 0) return [];
+  return [patch(persistentVolumeClaims, claim, { spec: { resources: { requests: { storage } } } })];
+}
+
+function volumePatch(
+  volume: PersistentVolume,
+  claim: PersistentVolumeClaim,
+  annotations: Texts,
+  { parent, settings }: SyncInput<Spec, unknown, Settings>,
+): BuiltInEffect[] {
+  const labels = {
+    ...Object.fromEntries(COPIED_LABELS.map((key) => [key, claim.metadata.labels?.[key]])),
+    'app.kubernetes.io/namespace': parent.metadata.namespace,
+  };
+  const metadata = {
+    labels: differing(labels, volume.metadata.labels),
+    annotations: differing(annotations, volume.metadata.annotations),
+  };
+  const current = volume.spec?.persistentVolumeReclaimPolicy;
+  // Whoever set a volume to Retain may not be the one who can edit this resource.
+  const wanted = current === 'Retain' && !settings.allowVolumeDeletion ? current : parent.spec.pvReclaimPolicy;
+  const spec = differing({ persistentVolumeReclaimPolicy: wanted }, { persistentVolumeReclaimPolicy: current });
+  return (spec ?? metadata.labels ?? metadata.annotations)
+    ? [patch(persistentVolumes, volume, { metadata, spec })]
+    : [];
+}
+
+function differing(wanted: Texts, current: Texts = {}): Texts | undefined {
+  const entries = Object.entries(wanted).filter(([key, value]) => value !== undefined && current[key] !== value);
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}
+
+function patch(resource: ResourceType, object: KubeObject, merge: Record<string, unknown>): BuiltInEffect {
+  const effect = { ...patchObject(resource, object, { merge }), optional: true };
+  return announced(effect, 'Patch', `${resource.kind} ${object.metadata.name}`);
+}

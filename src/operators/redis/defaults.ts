@@ -1,0 +1,41 @@
+import type { AdmissionContext, Parent } from '../../kit/index.ts';
+import type { Status, WrittenSpec } from './schema.ts';
+
+type With<T, Keys extends keyof T> = T & Required<Pick<T, Keys>>;
+type Servers = NonNullable<WrittenSpec['redis']>;
+
+export type Spec = With<WrittenSpec, 'mode' | 'pvReclaimPolicy'> & {
+  redis: With<Servers, 'replicas' | 'image' | 'imagePullPolicy'> & { requests: { storage: string } };
+  sentinel: { replicas: number };
+};
+
+export type RedisCluster = Parent<Spec, Status>;
+
+type Written = Parent<WrittenSpec, Status>;
+
+export function withDefaults(cluster: Written, { old }: AdmissionContext<Written>): RedisCluster {
+  const { redis, sentinel } = cluster.spec;
+  // Volumes cannot shrink, so a manifest that stops naming a size keeps the one that it has.
+  const storage = old?.spec.redis?.requests?.storage ?? '1Gi';
+  return {
+    ...cluster,
+    spec: {
+      mode: 'replica',
+      pvReclaimPolicy: 'Retain',
+      ...cluster.spec,
+      redis: {
+        replicas: 1,
+        image: 'redis:7.4',
+        imagePullPolicy: 'IfNotPresent',
+        ...redis,
+        requests: { storage, ...redis?.requests },
+      },
+      sentinel: { replicas: 0, ...sentinel },
+    },
+  };
+}
+
+/** With a single server there is nothing to fail over to. */
+export function wantedSentinels({ redis, sentinel }: Spec): number {
+  return redis.replicas > 1 ? sentinel.replicas : 0;
+}

@@ -1,0 +1,41 @@
+// What a plan can ask of servers and sentinels. None holds the password: `perform` looks that up itself.
+import type { BuiltInEffect, Effect } from '../../kit/index.ts';
+import type { Answering, Sentinel, Server } from './members.ts';
+import type { ServerInfo } from './observations.ts';
+
+/** A server as it was observed. It gets no command once it has restarted or changed its role. */
+export interface ServerRef extends Pick<ServerInfo, 'runId' | 'role' | 'follows'> {
+  readonly pod: string;
+}
+
+/** A sentinel as it was observed. It gets no command once it names another master, or has begun a failover. */
+export interface SentinelRef {
+  readonly pod: string;
+  readonly master: string | undefined;
+}
+
+export type RedisEffect = Effect &
+  (
+    | { readonly type: 'promote'; readonly server: ServerRef }
+    | { readonly type: 'follow'; readonly server: ServerRef; readonly master: ServerRef }
+    | { readonly type: 'configure'; readonly server: ServerRef; readonly key: string; readonly value: string }
+    | { readonly type: 'disconnect'; readonly server: ServerRef }
+    | { readonly type: 'handover'; readonly server: ServerRef; readonly to: ServerRef; readonly via?: SentinelRef }
+    | { readonly type: 'failover' | 'forget'; readonly sentinel: SentinelRef }
+    | {
+        readonly type: 'monitor';
+        readonly sentinel: SentinelRef;
+        readonly master: string;
+        readonly options: Readonly<Record<string, number>>;
+      }
+  );
+
+export type AnyEffect = BuiltInEffect | RedisEffect;
+
+export function serverRef({ name, info: { runId, role, follows } }: Answering<Server>): ServerRef {
+  return { pod: name, runId, role, follows };
+}
+
+export function sentinelRef({ name, info }: Sentinel): SentinelRef {
+  return { pod: name, master: info?.monitoring?.master };
+}

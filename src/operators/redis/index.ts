@@ -1,0 +1,61 @@
+import {
+  configMaps,
+  defineOperator,
+  type Operator,
+  persistentVolumeClaims,
+  persistentVolumes,
+  podDisruptionBudgets,
+  pods,
+  secrets,
+  services,
+  statefulSets,
+} from '../../kit/index.ts';
+import { withDefaults } from './defaults.ts';
+import { observe } from './live/observe.ts';
+import { perform } from './live/perform.ts';
+import { clusterLabels, userConfigName } from './names.ts';
+import { plan } from './plan.ts';
+import { schema, settings } from './schema.ts';
+import { settle } from './settle.ts';
+import { validate } from './validate.ts';
+
+export const redis: Operator = defineOperator({
+  name: 'redis',
+  resource: {
+    group: 'anywhy.github.io',
+    version: 'v1alpha1',
+    kind: 'RedisCluster',
+    plural: 'redisclusters',
+    shortNames: ['redis'],
+    description: 'A Redis master with its replicas, and optionally Sentinel.',
+    columns: [
+      { name: 'Replicas', type: 'integer', jsonPath: '.spec.redis.replicas' },
+      { name: 'Master', type: 'string', jsonPath: '.status.redis.masters[0]' },
+      { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+      { name: 'Phase', type: 'string', jsonPath: '.status.redis.phase' },
+      { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+    ],
+  },
+  schema,
+  settings,
+  children: [configMaps, secrets, services, statefulSets, podDisruptionBudgets],
+  permissions: [
+    { resource: pods, verbs: ['get', 'patch', 'delete'] },
+    { resource: statefulSets, verbs: ['get'] },
+    { resource: persistentVolumeClaims, verbs: ['get', 'patch'] },
+    { resource: persistentVolumes, verbs: ['get', 'patch'] },
+  ],
+  withDefaults,
+  validate,
+  related: ({ metadata: { name }, spec }) => [
+    { resource: pods, labels: clusterLabels(name) },
+    // Claims are found by name: older ones carry other labels, and scaling in leaves some behind.
+    { resource: persistentVolumeClaims, all: true },
+    { resource: configMaps, names: [userConfigName(name)] },
+    { resource: secrets, names: spec.passwordSecret ? [spec.passwordSecret.name] : [] },
+  ],
+  observe,
+  plan,
+  perform,
+  settle,
+});

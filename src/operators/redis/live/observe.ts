@@ -1,0 +1,54 @@
+import {
+  type LiveAccess,
+  type PersistentVolume,
+  persistentVolumes,
+  safeMessage,
+  type SyncInput,
+  withDeadline,
+} from '../../../kit/index.ts';
+import { boundClaims } from '../decide/volumes.ts';
+import type { Spec } from '../defaults.ts';
+import { groupOf } from '../members.ts';
+import type { Component } from '../names.ts';
+import type { Answer, Observed } from '../observations.ts';
+import type { Send } from './connection.ts';
+import { readSentinel, readServer } from './replies.ts';
+import { withMember } from './session.ts';
+
+const DEADLINE_MS = 2000;
+
+/** Asks every pod at once. One that fails or is slow is merely silent. */
+export async function observe(input: SyncInput<Spec>, live: LiveAccess): Promise<Observed> {
+  const ask = async <Info>(
+    component: Component,
+    read: (send: Send) => Promise<Info>,
+  ): Promise<Map<string, Answer<Info>>> => {
+    const running = groupOf(input, component).members.filter(({ pod }) => pod?.status?.podIP !== undefined);
+    const entries = running.map(async (member): Promise<[string, Answer<Info>]> => {
+      const talk = (signal: AbortSignal): Promise<Info> =>
+        withMember({ input, live: { ...live, signal }, purpose: 'read' }, component, member, read);
+      try {
+        return [member.name, { info: await withDeadline(DEADLINE_MS, talk) }];
+      } catch (error) {
+        return [member.name, { failure: safeMessage(error) }];
+      }
+    });
+    return new Map(await Promise.all(entries));
+  };
+  const [servers, sentinels, volumes] = await Promise.all([
+    ask('redis', readServer),
+    ask('sentinel', (send) => readSentinel(send, input.parent.metadata.name)),
+    volumesOf(input, live),
+  ]);
+  return { servers, sentinels, volumes };
+}
+
+/** Read one by one: as related objects, Metacontroller would have to watch every volume in the cluster. */
+async function volumesOf(input: SyncInput, live: LiveAccess): Promise<Map<string, PersistentVolume>> {
+  const entries = boundClaims(input).map(async ({ metadata, spec }) => {
+    const read = withDeadline(DEADLINE_MS, () => live.get(persistentVolumes, spec?.volumeName ?? ''));
+    const volume = await read.catch(() => undefined);
+    return volume === undefined ? [] : [[metadata.name, volume] as const];
+  });
+  return new Map((await Promise.all(entries)).flat());
+}

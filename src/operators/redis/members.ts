@@ -1,0 +1,108 @@
+import {
+  controllerOf,
+  isPodReady,
+  type Pod,
+  pods,
+  type StatefulSet,
+  statefulSets,
+  type SyncInput,
+} from '../../kit/index.ts';
+import { type Component, ordinalIn, peerServiceName, setName } from './names.ts';
+import type { Answer, SentinelInfo, ServerInfo } from './observations.ts';
+import { MOST_PODS } from './schema.ts';
+
+/** One place in a StatefulSet, whether or not a pod fills it. */
+export interface Member<Info = unknown> {
+  readonly name: string;
+  readonly ordinal: number;
+  /** The DNS name that it announces. */
+  readonly address: string;
+  readonly pod: Pod | undefined;
+  readonly isReady: boolean;
+  /** Being deleted, or about to be. */
+  readonly isLeaving: boolean;
+  /** `undefined` when it is silent. */
+  readonly info: Info | undefined;
+  readonly failure: string | undefined;
+}
+
+export type Server = Member<ServerInfo>;
+export type Sentinel = Member<SentinelInfo>;
+export type Answering<M extends Member> = M & { readonly info: NonNullable<M['info']>; readonly pod: Pod };
+
+/** A StatefulSet and its pods, in order. */
+export interface Group<Info> {
+  readonly set: StatefulSet | undefined;
+  /** How many pods the set now asks for. */
+  readonly size: number;
+  readonly members: readonly Member<Info>[];
+}
+
+export function groupOf<Info>(
+  input: SyncInput,
+  component: Component,
+  answers?: ReadonlyMap<string, Answer<Info>>,
+): Group<Info> {
+  const { name: cluster, namespace } = input.parent.metadata;
+  const prefix = setName(cluster, component);
+  const set = input.children.get(statefulSets, prefix);
+  const size = Math.min(set?.spec?.replicas ?? 0, MOST_PODS);
+  // Labels and names can be copied; only a pod that our own set controls is a member.
+  const owned = input.related
+    .list(pods)
+    .filter((pod) => set?.metadata.uid !== undefined && controllerOf(pod)?.uid === set.metadata.uid);
+  const byOrdinal = new Map(owned.map((pod) => [ordinalIn(pod.metadata.name, prefix), pod]));
+  const ordinals = new Set([
+    ...Array(size).keys(),
+    ...[...byOrdinal.keys()].filter((ordinal) => ordinal !== undefined),
+  ]);
+  const members = [...ordinals]
+    .sort((a, b) => a - b)
+    .map((ordinal): Member<Info> => {
+      const [name, pod] = [`${prefix}-${ordinal}`, byOrdinal.get(ordinal)];
+      const answer = (pod && answers?.get(name)) ?? {};
+      return {
+        name,
+        ordinal,
+        address: `${name}.${peerServiceName(cluster, component)}.${namespace}.svc`,
+        pod,
+        isReady: pod !== undefined && isPodReady(pod),
+        isLeaving: ordinal >= size || pod?.metadata.deletionTimestamp !== undefined,
+        ...{ info: undefined, failure: undefined, ...answer },
+      };
+    });
+  return { set, size, members };
+}
+
+export function answers<M extends Member>(member: M): member is Answering<M> {
+  return member.info !== undefined;
+}
+
+export function isMaster(server: Server): server is Answering<Server> {
+  return server.info?.role === 'master';
+}
+
+export function isParked({ info }: Server): boolean {
+  return info?.role === 'slave' && info.follows === undefined;
+}
+
+/** It has been in step with a master since it started, and is staying. */
+export function isPromotable(server: Server): server is Answering<Server> {
+  return answers(server) && server.info.priority > 0 && !server.info.isLoading && !server.isLeaving;
+}
+
+/** The master itself, or a replica that is in step with it. */
+export function isHealthy(server: Server, master: Server | undefined): boolean {
+  const { info } = server;
+  if (info === undefined || info.isLoading || master === undefined) return false;
+  return server.name === master.name ? info.role === 'master' : info.follows === master.address && info.isLinkUp;
+}
+
+/** Healthy for long enough that Kubernetes and we have both noticed. */
+export function isSettled(server: Server, master: Server): boolean {
+  return isHealthy(server, master) && isPromotable(server) && server.isReady;
+}
+
+export function namesOf(members: readonly Member[]): string {
+  return members.map(({ name }) => name).join(', ');
+}

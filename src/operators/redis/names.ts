@@ -1,0 +1,42 @@
+// Names and labels. Selectors, claims and the addresses that servers announce depend on them, so none may change.
+
+export type Component = 'redis' | 'sentinel';
+
+export const PORTS: Readonly<Record<Component, number>> = { redis: 6379, sentinel: 26379 };
+export const ROLE_LABEL = 'anywhy.github.io/node-role';
+export const POD_NAME_LABEL = 'statefulset.kubernetes.io/pod-name';
+export const CONFIG_HASH_ANNOTATION = 'anywhy.github.io/config-hash';
+export const FORCE_MASTER_ANNOTATION = 'anywhy.github.io/force-master';
+export const POD_NAME_ANNOTATION = 'anywhy.github.io/pod-name';
+export const CLAIM_TEMPLATE = 'redis';
+export const PASSWORD_KEY = 'password';
+
+export const setName = (cluster: string, component: Component): string => `${cluster}-${component}`;
+export const peerServiceName = (cluster: string, component: Component): string => `${cluster}-${component}-peer`;
+export const masterServiceName = (cluster: string): string => `${cluster}-redis`;
+export const configMapName = (cluster: string): string => `${cluster}-redis-conf`;
+export const authSecretName = (cluster: string): string => `${cluster}-redis-auth`;
+/** The ConfigMap that the original operator's Helm chart makes. It is the user's, and only ever read. */
+export const userConfigName = (cluster: string): string => `${cluster}-redis`;
+
+export function clusterLabels(cluster: string): Record<string, string> {
+  return {
+    'app.kubernetes.io/name': 'redis-cluster',
+    'app.kubernetes.io/managed-by': 'redis-operator',
+    'app.kubernetes.io/instance': cluster,
+  };
+}
+
+export function labelsOf(cluster: string, component: Component): Record<string, string> {
+  return {
+    ...clusterLabels(cluster),
+    'app.kubernetes.io/component': component,
+    'anywhy.github.io/cluster-mode': 'replica',
+  };
+}
+
+/** The number that ends `<prefix>-<number>`. */
+export function ordinalIn(name: string, prefix: string): number | undefined {
+  const rest = name.startsWith(`${prefix}-`) ? name.slice(prefix.length + 1) : '';
+  return /^(?:0|[1-9]\d{0,5})$/.test(rest) ? Number(rest) : undefined;
+}

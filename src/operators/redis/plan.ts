@@ -1,0 +1,60 @@
+import { hold, type KubeObject, type Plan, type StatefulSet } from '../../kit/index.ts';
+import { budgetOf } from './children/budgets.ts';
+import { configuration } from './children/configuration.ts';
+import { servicesOf } from './children/services.ts';
+import { sentinelSet, serverSet, withReplicas } from './children/stateful-sets.ts';
+import { actionsOf } from './decide/actions.ts';
+import { nextSentinelCount } from './decide/sentinels.ts';
+import { volumeEffects } from './decide/volumes.ts';
+import { wantedSentinels } from './defaults.ts';
+import type { RedisEffect } from './effects.ts';
+import { eventsOf } from './events.ts';
+import type { Status } from './schema.ts';
+import { type Input, type State, stateOf } from './state.ts';
+import { statusOf } from './status.ts';
+
+/** Redis tells Kubernetes nothing of a change of role, so a sync must come by itself and look. */
+const RESYNC_SECONDS = { masterMoving: 0.5, unsettled: 2, settled: 10 };
+
+export function plan(input: Input): Plan<Status, RedisEffect> {
+  const state = stateOf(input);
+  const status = statusOf(state);
+  const isDeleted = input.parent.metadata.deletionTimestamp !== undefined;
+  const actions = isDeleted ? [] : actionsOf(state);
+  return {
+    children: childrenOf(state),
+    status,
+    effects: isDeleted
+      ? []
+      : [...actions, ...eventsOf(state, status), ...volumeEffects(input, input.observed?.volumes)],
+    resyncAfter: RESYNC_SECONDS[pace(state, status, actions.length > 0)],
+  };
+}
+
+function childrenOf(state: State): KubeObject[] {
+  const { input, blueprint, servers, step, master, recordedName } = state;
+  const sentinels = sentinelsOf(state);
+  const sets = [serverSet(blueprint, step.size, servers.set), ...(sentinels ? [sentinels] : [])];
+  const services = servicesOf(input.parent, master?.name ?? recordedName, sentinels !== undefined);
+  const budgets = [
+    ...budgetOf(blueprint.name, 'redis', step.size),
+    ...budgetOf(blueprint.name, 'sentinel', sentinels?.spec?.replicas ?? 0),
+  ];
+  return [...configuration(blueprint), ...services, ...sets, ...budgets];
+}
+
+/** Sentinels are what fails over meanwhile, so they change only once the servers have finished changing. */
+function sentinelsOf({ blueprint, sentinels, servers, outdated }: State): StatefulSet | undefined {
+  const wanted = wantedSentinels(blueprint.spec);
+  const { replicas } = blueprint.spec.redis;
+  const isBusy = wanted === 0 ? replicas > 0 && servers.size > replicas : outdated?.length !== 0;
+  if (sentinels.set !== undefined && isBusy) return withReplicas(hold(sentinels.set), sentinels.size);
+  return wanted === 0 ? undefined : sentinelSet(blueprint, nextSentinelCount(sentinels, wanted));
+}
+
+function pace({ election, master }: State, { conditions }: Status, isActing: boolean): keyof typeof RESYNC_SECONDS {
+  if (election.outcome === 'failover' || election.outcome === 'promote' || master?.isLeaving === true)
+    return 'masterMoving';
+  const isQuiet = conditions.every(({ type, status }) => type === 'Ready' || status === 'False');
+  return isQuiet && !isActing ? 'settled' : 'unsettled';
+}

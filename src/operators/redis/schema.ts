@@ -1,0 +1,187 @@
+import {
+  affinityField,
+  conditionsField,
+  field,
+  nodeSelectorField,
+  podAnnotationsField,
+  type Static,
+  type StatefulSet,
+  tolerationsField,
+} from '../../kit/index.ts';
+
+/** Each sync connects to every pod. */
+export const MOST_PODS = 100;
+
+const id = (description: string) => field.integer(description, 0, 2 ** 31 - 1);
+
+const amounts = (description: string, storage: string) =>
+  field.block(
+    description,
+    field.optional({
+      cpu: field.quantity('CPU for the container.'),
+      memory: field.quantity('Memory for the container.'),
+      storage: field.quantity(storage),
+    }),
+  );
+
+const podSecurityContext = field.block(
+  'Replaces the default, which runs as uid and gid 999 and passes Pod Security restricted. Sentinels use it too.',
+  field.optional({
+    runAsUser: id('The uid of the process.'),
+    runAsGroup: id('Its gid.'),
+    runAsNonRoot: field.boolean('Whether to refuse to run as root.'),
+    fsGroup: id('The group that is given the volume.'),
+    fsGroupChangePolicy: field.choice('When the volume is given to that group.', ['Always', 'OnRootMismatch']),
+    supplementalGroups: field.list('Further groups of the process.', id('A gid.')),
+    seccompProfile: field.block('The seccomp profile.', {
+      type: field.choice('Where the profile comes from.', ['RuntimeDefault', 'Unconfined', 'Localhost']),
+      ...field.optional({ localhostProfile: field.string('The file on the node, for Localhost.') }),
+    }),
+    seLinuxOptions: field.block(
+      'The SELinux context.',
+      field.optional({
+        user: field.string('Its user.'),
+        role: field.string('Its role.'),
+        type: field.string('Its type.'),
+        level: field.string('Its level.'),
+      }),
+    ),
+    sysctls: field.list(
+      'Kernel settings for the pod.',
+      field.block('One setting.', {
+        name: field.string('Its name, such as net.core.somaxconn.', { format: 'labelKey' }),
+        value: field.text('Its value.'),
+      }),
+    ),
+  }),
+);
+
+const servers = field.block(
+  'The Redis servers.',
+  field.optional({
+    replicas: field.integer(
+      'How many servers, the master included. 0 stops them and keeps the data. Default: 1.',
+      0,
+      MOST_PODS,
+    ),
+    image: field.string('Redis 7 or later. Sentinels use it too. Default: redis:7.4.', { format: 'image' }),
+    imagePullPolicy: field.choice('When to pull. Default: IfNotPresent.', ['Always', 'IfNotPresent', 'Never']),
+    requests: amounts(
+      'What each server reserves.',
+      "The size of each server's volume. It can only grow. Default: 1Gi.",
+    ),
+    limits: amounts(
+      'The most that each server may use. maxmemory is 75% of the memory.',
+      "The claim's limit. Immutable.",
+    ),
+    storageClassName: field.string("The class of the volumes. Immutable. Default: the cluster's own.", {
+      format: 'objectName',
+    }),
+    replicationFactor: field.integer(
+      'Replicas for each master in cluster mode. Ignored in replica mode.',
+      0,
+      MOST_PODS,
+    ),
+    affinity: affinityField,
+    nodeSelector: nodeSelectorField,
+    tolerations: tolerationsField,
+    annotations: podAnnotationsField,
+    hostNetwork: field.boolean("Whether servers and sentinels use the node's network."),
+    podSecurityContext,
+    priorityClassName: field.string('The priority class of servers and sentinels.', { format: 'objectName' }),
+  }),
+);
+
+const sentinel = field.block(
+  'Sentinel, which fails over even while Keelhook is down.',
+  field.optional({
+    replicas: field.integer('How many sentinels. They exist only with two or more servers. Default: 0.', 0, MOST_PODS),
+    password: field.string('The password of servers and sentinels alike. Immutable. Prefer passwordSecret.'),
+    requests: amounts('What each sentinel reserves.', 'Ignored.'),
+    limits: amounts('The most that each sentinel may use.', 'Ignored.'),
+  }),
+);
+
+const spec = field.block(
+  'The cluster that is wanted.',
+  field.optional({
+    mode: field.choice('replica is one master with replicas; cluster is not supported. Default: replica.', [
+      'replica',
+      'cluster',
+    ]),
+    schedulerName: field.string('The scheduler of all pods.', { format: 'objectName' }),
+    pvReclaimPolicy: field.choice('What happens to a volume when you delete its claim. Default: Retain.', [
+      'Retain',
+      'Delete',
+      'Recycle',
+    ]),
+    services: field.list(
+      'The types of the client Services. The first entry of a name counts.',
+      field.block(
+        'One Service.',
+        field.optional({
+          name: field.string('master or slave.'),
+          type: field.string('NodePort or LoadBalancer; anything else means ClusterIP.'),
+        }),
+      ),
+    ),
+    redis: servers,
+    sentinel,
+    passwordSecret: field.block('Where the password of servers and sentinels is. Immutable, as is the password.', {
+      name: field.string('A Secret in this namespace.', { format: 'objectName' }),
+      key: field.string('Its key.', { format: 'fileName' }),
+    }),
+  }),
+);
+
+const setFields = field.optional({
+  phase: field.choice('Upgrading while any pod is outdated.', ['Normal', 'Upgrading']),
+  statefulset: field.opaque<NonNullable<StatefulSet['status']>>("A copy of the StatefulSet's status."),
+});
+
+const member = field.block('One server.', {
+  name: field.string("Its pod's name."),
+  health: field.boolean('Whether it answers, and is the master or in step with it.'),
+  lastTransitionTime: field.string('When its health last changed.'),
+  ...field.optional({
+    id: field.string('Its run id, which changes when it restarts.'),
+    role: field.choice('What it last said that it is.', ['master', 'slave']),
+  }),
+});
+
+const status = field.block('The cluster as it was last seen.', {
+  redis: field.block('The servers.', {
+    ...setFields,
+    ...field.optional({
+      masters: field.list('The master. It stays while none is known.', field.string("A pod's name.")),
+      members: field.map('The servers, by pod name.', member),
+      failureMembers: field.map(
+        'The servers that are not healthy, by pod name.',
+        field.block('One server.', {
+          podName: field.string("Its pod's name."),
+          createdAt: field.string('When it was first seen to be unhealthy.'),
+        }),
+      ),
+      synced: field.boolean('Whether every server answered.'),
+    }),
+  }),
+  sentinel: field.block('The sentinels.', {
+    ...setFields,
+    ...field.optional({
+      subscribed: field.boolean('Whether most sentinels name the current master.'),
+      lastResetTime: field.string('When a sentinel was last made to forget pods that have gone.'),
+    }),
+  }),
+  conditions: conditionsField,
+});
+
+const settingsSchema = field.block('Choices for all RedisClusters.', {
+  allowVolumeDeletion: field.boolean('Whether pvReclaimPolicy may change a volume that is set to Retain.'),
+});
+
+export const schema = { spec, status };
+export const settings = { schema: settingsSchema, defaults: { allowVolumeDeletion: false } };
+
+export type WrittenSpec = Static<typeof spec>;
+export type Status = Static<typeof status>;
+export type Settings = Static<typeof settingsSchema>;

@@ -1,0 +1,172 @@
+import {
+  type AdmissionContext,
+  checkAffinity,
+  checkResources,
+  checkTolerations,
+  checkUnique,
+  compareQuantities,
+  type Finding,
+  formats,
+  isFloatingImage,
+  parseImage,
+  type Path,
+  problem,
+  sameJson,
+  valueAt,
+  warning,
+} from '../../kit/index.ts';
+import { containerResources } from './children/pod.ts';
+import { serviceRole } from './children/services.ts';
+import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
+import type { Settings } from './schema.ts';
+
+export function* validate(
+  cluster: RedisCluster,
+  { old, settings }: AdmissionContext<RedisCluster, Settings>,
+): Iterable<Finding> {
+  const { spec } = cluster;
+  yield* name(cluster);
+  for (const rule of [mode, sizes, placement, securityContext, password, sentinels, clientServices, image])
+    yield* rule(spec);
+  yield* reclaimPolicy(spec, settings);
+  if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
+}
+
+function* name({ metadata, spec }: RedisCluster): Iterable<Finding> {
+  const path = ['metadata', 'name'];
+  // A Service's name may have 63 characters, and a StatefulSet's only 52 if it is to create pods.
+  const [longest, when] = wantedSentinels(spec) > 0 ? [43, ' when there are sentinels'] : [45, ''];
+  if (metadata.name.length > longest) yield problem(path, `must be at most ${longest} characters${when}`);
+  else if (!formats.serviceName.test(metadata.name)) {
+    yield problem(path, `also names Services, so it must be ${formats.serviceName.expected}`);
+  }
+}
+
+function* mode(spec: Spec): Iterable<Finding> {
+  if (spec.mode !== 'replica') {
+    yield problem(['spec', 'mode'], 'cluster (sharding) is not supported; use replica', 'NotSupported');
+  }
+}
+
+function* sizes(spec: Spec): Iterable<Finding> {
+  for (const component of ['redis', 'sentinel'] as const) {
+    yield* checkResources(containerResources(spec[component]), ['spec', component]);
+  }
+  const { requests, limits } = spec.redis;
+  const path = ['spec', 'redis', 'requests', 'storage'];
+  if (compareQuantities(requests.storage, '0') === 0) yield problem(path, 'must be above zero');
+  if (limits?.storage !== undefined && compareQuantities(requests.storage, limits.storage) > 0) {
+    yield problem(path, `${requests.storage} is above the limit of ${limits.storage}`);
+  }
+}
+
+function* placement({ redis }: Spec): Iterable<Finding> {
+  yield* checkTolerations(redis.tolerations, ['spec', 'redis', 'tolerations']);
+  yield* checkAffinity(redis.affinity, ['spec', 'redis', 'affinity']);
+}
+
+function* securityContext({ redis }: Spec): Iterable<Finding> {
+  const path = ['spec', 'redis', 'podSecurityContext'];
+  const { seccompProfile, sysctls = [] } = redis.podSecurityContext ?? {};
+  if ((seccompProfile?.type === 'Localhost') !== Boolean(seccompProfile?.localhostProfile)) {
+    yield problem(
+      [...path, 'seccompProfile', 'localhostProfile'],
+      'must be set if, and only if, the type is Localhost',
+    );
+  }
+  const names = sysctls.map((sysctl) => sysctl.name);
+  yield* checkUnique(names, (index) => [...path, 'sysctls', index, 'name']);
+  if (redis.hostNetwork === true && names.some((sysctl) => sysctl.startsWith('net.'))) {
+    yield problem([...path, 'sysctls'], 'cannot hold net.* settings with hostNetwork', 'Forbidden');
+  }
+}
+
+function* password({ sentinel, passwordSecret }: Spec): Iterable<Finding> {
+  const path = ['spec', 'sentinel', 'password'];
+  if (!sentinel.password) return;
+  if (passwordSecret !== undefined) yield problem(path, 'cannot be set together with spec.passwordSecret', 'Forbidden');
+  else if (sentinel.password.includes('\0')) yield problem(path, 'cannot hold a NUL, as pods get it in a variable');
+  else yield warning(path, 'can be read by anyone who can read this resource; prefer spec.passwordSecret');
+}
+
+function* sentinels(spec: Spec): Iterable<Finding> {
+  const path = ['spec', 'sentinel', 'replicas'];
+  const count = spec.sentinel.replicas;
+  if (count === 0) return;
+  if (wantedSentinels(spec) === 0) yield warning(path, 'no sentinels are created with fewer than two servers');
+  else if (count === 1) yield warning(path, 'a single sentinel cannot survive its own failure; use 3');
+  else if (count % 2 === 0) yield warning(path, `${count} sentinels survive no more failures than ${count - 1}`);
+}
+
+function* clientServices({ services = [] }: Spec): Iterable<Finding> {
+  const seen = new Set<string>();
+  for (const [index, entry] of services.entries()) {
+    const role = serviceRole(entry.name);
+    const at = (key: string): Path => ['spec', 'services', index, key];
+    if (role === undefined) yield warning(at('name'), 'has no effect; use master or slave');
+    else if (seen.has(role)) yield warning(at('name'), `has no effect; an earlier entry is for the ${role} Service`);
+    else seen.add(role);
+    if (entry.type && !['ClusterIP', 'NodePort', 'LoadBalancer'].includes(entry.type)) {
+      yield warning(at('type'), 'is not NodePort or LoadBalancer, so it means ClusterIP');
+    }
+  }
+}
+
+function* reclaimPolicy({ pvReclaimPolicy }: Spec, { allowVolumeDeletion }: Settings): Iterable<Finding> {
+  const path = ['spec', 'pvReclaimPolicy'];
+  if (pvReclaimPolicy === 'Recycle') yield warning(path, 'Recycle is deprecated, and most kinds of volume lack it');
+  if (pvReclaimPolicy !== 'Retain' && !allowVolumeDeletion) {
+    yield warning(path, 'volumes set to Retain stay so, unless Keelhook runs with redis.allowVolumeDeletion=true');
+  }
+}
+
+/** Major and minor, from a tag such as `7.2.4-alpine`. A tag such as `7` has no minor. */
+function versionOf(reference: string): [number, number | undefined] | undefined {
+  const [, major, minor] = /^v?(\d+)(?:\.(\d+))?(?:$|[.-])/.exec(parseImage(reference).tag ?? '') ?? [];
+  return major === undefined ? undefined : [Number(major), minor === undefined ? undefined : Number(minor)];
+}
+
+function* image({ redis }: Spec): Iterable<Finding> {
+  const path = ['spec', 'redis', 'image'];
+  if (isFloatingImage(redis.image))
+    yield warning(path, 'has the tag latest or none, so a restart can change the version');
+  if ((versionOf(redis.image)?.[0] ?? Infinity) < 7)
+    yield warning(path, 'looks older than Redis 7, which handovers need');
+}
+
+function* downgrade({ redis }: Spec, old: Spec): Iterable<Finding> {
+  const [to, from] = [versionOf(redis.image), versionOf(old.redis.image)];
+  if (to === undefined || from === undefined) return;
+  if (to[0] < from[0] || (to[0] === from[0] && (to[1] ?? Infinity) < (from[1] ?? 0))) {
+    yield warning(
+      ['spec', 'redis', 'image'],
+      "is a downgrade; an older server may be unable to read a newer one's data",
+    );
+  }
+}
+
+const IMMUTABLE: readonly [Path, string][] = [
+  [['mode'], 'cannot be changed'],
+  [['redis', 'storageClassName'], 'cannot be changed, as claims keep their class'],
+  [['redis', 'limits', 'storage'], 'cannot be changed, as claims keep their limit'],
+  [['sentinel', 'password'], 'cannot be changed; rotating the password is not supported'],
+  [['passwordSecret'], 'cannot be changed; rotating the password is not supported'],
+];
+
+function* immutableFields(spec: Spec, old: Spec): Iterable<Finding> {
+  for (const [path, message] of IMMUTABLE) {
+    const [now, before] = [spec, old].map((either) => valueAt(either, path) ?? '');
+    if (!sameJson(now, before)) yield problem(['spec', ...path], message, 'Forbidden');
+  }
+}
+
+function* shrinking({ redis }: Spec, old: Spec): Iterable<Finding> {
+  const before = old.redis.requests.storage;
+  if (compareQuantities(redis.requests.storage, before) < 0) {
+    yield problem(
+      ['spec', 'redis', 'requests', 'storage'],
+      `cannot be lowered from ${before}: volumes only grow`,
+      'Forbidden',
+    );
+  }
+}

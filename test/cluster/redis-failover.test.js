@@ -1,0 +1,45 @@
+import t from 'tap';
+import { redis } from '#dist/operators/redis/index.js';
+import { DRIVER } from '#support/drivers/index.js';
+import { startLab } from '#support/lab/index.js';
+import { testOnNode } from '#support/lab/node.js';
+import { needsUpstream, scratch, upstream, yamlFilesIn } from '#support/paths.js';
+import { LiveRedis, loadRedisImage } from '#support/redis-lab.js';
+import { installRedis } from '#support/redis-server.js';
+
+const PASSWORD = 'hunter2 "$(id)" `x` \\ \'é\n;';
+
+await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRedis }, async (t, node) => {
+  const image = await loadRedisImage(node, scratch(t), '7.0');
+  const lab = await startLab(t, [redis], { plane: node.plane });
+  await lab.startDriver();
+
+  await t.test("the original operator's samples are admitted unchanged", needsUpstream, async (t) => {
+    for (const file of yamlFilesIn(upstream('redis', 'samples'))) {
+      for (const mode of ['--server-side=false', '--server-side=true']) {
+        t.has(await lab.kubectl(['apply', mode, '--dry-run=server', '-f', file]), { code: 0 }, mode);
+      }
+    }
+  });
+
+  await t.test(
+    'three servers and three sentinels lose no confirmed key when the master comes back empty',
+    async (t) => {
+      const spec = { redis: { replicas: 3, image }, sentinel: { replicas: 3 } };
+      const live = await LiveRedis.create(t, lab, { name: 'demo', spec, password: PASSWORD });
+      await live.verify(t);
+      const [before] = (await live.status()).redis.masters;
+      const after = await live.afterMasterRestart((pod) => live.kill(pod));
+      t.not(after.redis.masters[0], before);
+      await live.verify(t);
+
+      const events = await lab.api.list({ apiVersion: 'v1', kind: 'Event' }, live.namespace);
+      for (const reason of ['MasterElected', 'Failover'])
+        t.ok(
+          events.some((event) => event.reason === reason),
+          reason,
+        );
+      t.notMatch(JSON.stringify([events, after, lab.service.stderr]), 'hunter2');
+    },
+  );
+});

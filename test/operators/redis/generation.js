@@ -1,0 +1,24 @@
+import fc from 'fast-check';
+
+export default {
+  RedisCluster: {
+    hints: {
+      mode: fc.constant('replica'),
+      'requests.storage': fc.constantFrom('1Gi', '1536Mi', 2e9),
+      'limits.storage': fc.constant('8Gi'),
+    },
+    // Counts move only as pods become ready, and the rest cannot change or is not in the children once it has.
+    pinned: ({ redis, sentinel, ...spec }, earlier) => ({
+      ...spec,
+      passwordSecret: earlier.passwordSecret,
+      redis: {
+        ...redis,
+        replicas: earlier.redis.replicas,
+        storageClassName: earlier.redis.storageClassName,
+        requests: { ...redis?.requests, storage: earlier.redis.requests.storage },
+        limits: { ...redis?.limits, storage: earlier.redis.limits?.storage },
+      },
+      sentinel: { ...sentinel, replicas: earlier.sentinel.replicas, password: earlier.sentinel.password },
+    }),
+  },
+};

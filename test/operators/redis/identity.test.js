@@ -1,0 +1,93 @@
+// What reaches the process at a pod's IP, which here is a server that records its commands.
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import t from 'tap';
+import { liveAccess } from '#dist/hooks/live-access.js';
+import { address, inputOf, parked, redis } from '#support/redis.js';
+import { recordingCluster } from '#support/widget.js';
+
+const { observe, perform } = redis.definition;
+const PROMOTE = { type: 'promote', server: { pod: 'demo-redis-0', runId: 'run-0', role: 'slave', follows: undefined } };
+const bulk = (text) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
+
+/** Redis's port is fixed, so each server takes a loopback address of its own. Only Linux has those ready. */
+const options = { skip: process.platform !== 'linux' && 'needs all of 127.0.0.0/8' };
+let hosts = 0;
+
+async function playRedis(t, { announces = address(0), runId = 'run-0', isMute = false, password } = {}) {
+  const commands = [];
+  const answer = ([name, , key]) => {
+    if (name === 'INFO')
+      return bulk(
+        `run_id:${runId}\r\nrole:slave\r\nmaster_port:0\r\nloading:0\r\ndb0:keys=2,expires=0\r\ndb3:keys=1\r\n`,
+      );
+    if (name === 'CONFIG') return `*2\r\n${bulk(key)}${bulk(key === 'replica-priority' ? '0' : announces)}`;
+    return name === 'AUTH' && key !== password ? `-WRONGPASS ${key}\r\n` : '+OK\r\n';
+  };
+  const ip = `127.77.${process.pid % 250}.${++hosts}`;
+  const server = createServer((socket) => {
+    socket.on('error', () => {});
+    socket.on('data', (bytes) => {
+      for (const text of bytes
+        .toString()
+        .split(/\*\d+\r\n/)
+        .slice(1)) {
+        const command = text.split('\r\n').filter((_line, index) => index % 2 === 1);
+        commands.push(command[0]);
+        if (!isMute) socket.write(answer(command));
+      }
+    });
+  }).listen(6379, ip);
+  await once(server, 'listening');
+  t.teardown(() => once(server.close(), 'close'));
+  return { ip, commands };
+}
+
+function accessTo({ ip }, { spec, changePod = (pod) => pod } = {}) {
+  const input = inputOf({ spec, servers: [parked({}, { ip })] });
+  const cluster = recordingCluster([...input.children.all(), ...input.related.all().map(changePod)]);
+  return [input, liveAccess(cluster, 'default', new AbortController().signal)];
+}
+const answerOf = async (access) => (await observe(...access)).servers.get('demo-redis-0');
+
+t.test('the observed server gets its command', options, async (t) => {
+  const server = await playRedis(t);
+  t.has(await answerOf(accessTo(server)), { info: { runId: 'run-0', role: 'slave', keys: 3, priority: 0 } });
+  await perform(PROMOTE, ...accessTo(server));
+  t.equal(server.commands.at(-1), 'REPLICAOF');
+});
+
+t.test("another cluster's server that has taken over the IP is silent, and gets no write", options, async (t) => {
+  const server = await playRedis(t, { announces: 'demo-redis-0.demo-redis-peer.other.svc' });
+  t.strictSame(await answerOf(accessTo(server)), { failure: 'another server has its IP' });
+  await t.rejects(perform(PROMOTE, ...accessTo(server)), /another server has its IP/);
+  t.strictSame(server.commands, ['CONFIG', 'CONFIG']);
+});
+
+t.test('a server that has restarted since it was observed is not promoted', options, async (t) => {
+  const server = await playRedis(t, { runId: 'later' });
+  await t.rejects(perform(PROMOTE, ...accessTo(server)), /has changed since it was observed/);
+  t.notOk(server.commands.includes('REPLICAOF'));
+});
+
+t.test('no password goes to an IP that the live pod no longer has', options, async (t) => {
+  const server = await playRedis(t);
+  const changePod = (pod) => ({ ...pod, status: { podIP: '192.0.2.9' } });
+  t.match(await answerOf(accessTo(server, { spec: { sentinel: { password: 'hunter2' } }, changePod })), {
+    failure: 'address has changed',
+  });
+  t.strictSame(server.commands, []);
+});
+
+t.test("a server's error is reported by its first word alone", options, async (t) => {
+  const server = await playRedis(t, { password: 'other' });
+  t.strictSame(await answerOf(accessTo(server, { spec: { sentinel: { password: 'hunter2' } } })), {
+    failure: 'AUTH was answered with WRONGPASS',
+  });
+});
+
+t.test('a server that never answers is silent, and its connection is closed', options, async (t) => {
+  t.strictSame(await answerOf(accessTo(await playRedis(t, { isMute: true }))), {
+    failure: 'no answer before the deadline',
+  });
+});

@@ -1,0 +1,137 @@
+import t from 'tap';
+import { master, orphanOf, parked, planOf, replicaOf, silent, three, watching } from '#support/redis.js';
+
+const OLD = { isOutdated: true };
+const wanting = (replicas, sentinels) => ({
+  redis: { replicas },
+  ...(sentinels !== undefined && { sentinel: { replicas: sentinels } }),
+});
+const stepOf = (state) => {
+  const { size, moves } = planOf(state);
+  return [size, ...moves];
+};
+
+t.test('scaling out adds one pod, once all are in step', async (t) => {
+  t.strictSame(stepOf({ recorded: 0, spec: wanting(5), servers: [master(), replicaOf(0)] }), [3]);
+  t.strictSame(stepOf({ recorded: 0, spec: wanting(5), servers: [master(), orphanOf(0)] }), [2]);
+  t.strictSame(stepOf({ spec: wanting(5), size: 0 }), [5], 'from none, all at once');
+  t.strictSame(stepOf({ recorded: 4, spec: wanting(2), size: 0 }), [5], "and as far as the last master's volume");
+});
+
+t.test('scaling in never removes the master', async (t) => {
+  const spec = wanting(2);
+  t.strictSame(stepOf({ recorded: 2, spec, servers: [replicaOf(2), replicaOf(2), master()] }), [3, 'handover 2 0']);
+  t.strictSame(stepOf({ recorded: 2, spec, servers: [orphanOf(2), replicaOf(2), master()] }), [3]);
+  t.strictSame(stepOf({ recorded: 0, spec, servers: [master(), replicaOf(0), replicaOf(0)] }), [2]);
+  t.strictSame(stepOf({ recorded: 2, spec, servers: [parked(), silent(), silent()] }), [3], 'nor the last one known');
+  t.strictSame(
+    stepOf({ recorded: 2, spec: wanting(0), servers: [replicaOf(2), replicaOf(2), master()] }),
+    [0],
+    'except for 0',
+  );
+});
+
+t.test('scaling in takes one pod at a time', async (t) => {
+  const servers = [master(), replicaOf(0), replicaOf(0), replicaOf(0)];
+  t.strictSame(stepOf({ recorded: 0, spec: wanting(1), servers }), [3]);
+  t.strictSame(stepOf({ recorded: 0, spec: wanting(1), servers, size: 3 }), [3], 'the last must have gone');
+  t.strictSame(
+    stepOf({ recorded: 0, spec: wanting(1), servers: servers.with(1, silent()) }),
+    [4],
+    'a healthy one stays while another is down',
+  );
+  t.strictSame(
+    stepOf({ recorded: 0, spec: wanting(1), servers: servers.with(3, silent()) }),
+    [3],
+    'one that never started can be taken back',
+  );
+  t.strictSame(stepOf({ spec: wanting(1), servers: [parked(), silent()] }), [1], 'also before there is a master');
+  t.strictSame(
+    stepOf({ recorded: 0, spec: wanting(1), servers: [parked(), silent()] }),
+    [2],
+    'but not when it may hold the data',
+  );
+});
+
+t.test('an upgrade replaces the replicas, hands over, then replaces the old master', async (t) => {
+  const moves = (recorded, ...servers) => planOf({ recorded, servers }).moves;
+  t.strictSame(moves(1, replicaOf(1, {}, OLD), master({}, OLD), replicaOf(1, {}, OLD)), ['delete 2']);
+  t.strictSame(moves(1, replicaOf(1, {}, OLD), master({}, OLD), orphanOf(1, { priority: 0 })), []);
+  t.strictSame(moves(1, replicaOf(1, {}, OLD), master({}, OLD), replicaOf(1)), ['delete 0']);
+  t.strictSame(moves(1, replicaOf(1), master({}, OLD), replicaOf(1)), ['handover 1 0']);
+  t.strictSame(moves(0, master(), replicaOf(0, {}, OLD), replicaOf(0)), ['delete 1']);
+  t.strictSame(moves(0, master({}, OLD)), ['delete 0'], 'a lone pod is simply deleted');
+  t.strictSame(
+    planOf({ recorded: 0, selected: 1, servers: [master(), replicaOf(0, {}, OLD)] }).moves,
+    [],
+    'not while the Service selects it',
+  );
+});
+
+t.test('a bad upgrade halts, and its correction recovers', async (t) => {
+  const upgrading = planOf({
+    recorded: 0,
+    spec: wanting(5),
+    servers: [master({}, OLD), replicaOf(0, {}, OLD), silent()],
+  });
+  t.strictSame([upgrading.moves, upgrading.size, upgrading.status.redis.phase], [[], 3, 'Upgrading']);
+  t.strictSame(planOf({ recorded: 0, servers: [master(), orphanOf(0), silent(OLD)] }).moves, ['delete 2']);
+  t.strictSame(planOf({ recorded: 0, servers: [silent(OLD)] }).moves, ['delete 0'], 'with no master too');
+  t.strictSame(
+    planOf({ recorded: 0, servers: [master(), orphanOf(0, {}, { ...OLD, isReady: false })] }).moves,
+    [],
+    'a replica that is only reconnecting stays',
+  );
+});
+
+t.test('with sentinels, a handover waits until one of them is sure to choose the successor', async (t) => {
+  const state = (view) => ({
+    recorded: 2,
+    spec: wanting(2),
+    servers: [replicaOf(2), replicaOf(2), master()],
+    sentinels: three(watching(2, view)),
+  });
+  t.strictSame(planOf(state({ 0: {}, 1: {} })).effects, ['configure 0 replica-priority 1']);
+  t.strictSame(planOf(state({ 0: { priority: 1 }, 1: {} })).moves, ['handover 2 0 s0']);
+  t.strictSame(planOf(state({ 0: { priority: 1, runId: 'earlier' }, 1: {} })).moves, []);
+  t.strictSame(
+    planOf({ recorded: 0, servers: [master({ priority: 1 }), replicaOf(0)] }).effects,
+    ['configure 0 replica-priority 100'],
+    'afterwards',
+  );
+});
+
+t.test('sentinels change one at a time, and after the servers', async (t) => {
+  const count = (spec, servers, sentinels = three(watching(0))) =>
+    planOf({ recorded: 0, spec, servers, sentinels }).sentinelCount;
+  const pair = [master(), replicaOf(0)];
+  t.strictSame([count(wanting(2, 5), pair), count(wanting(2, 1), pair)], [4, 2]);
+  t.equal(count(wanting(2, 5), pair, [watching(0), watching(0), silent()]), 3);
+  t.equal(count(wanting(2, 5), [master({}, OLD), replicaOf(0)]), 3, 'not during an upgrade');
+  t.strictSame(
+    [count(wanting(1, 3), pair), count(wanting(1, 3), [master()])],
+    [3, undefined],
+    'they go once the last replica has',
+  );
+});
+
+t.test('a settled cluster has no effects, and the same status whatever its offsets', async (t) => {
+  const at = (offset, status) =>
+    planOf({ recorded: 0, status, servers: [master({ offset }), replicaOf(0, { offset })] });
+  const first = at(1);
+  t.strictSame([first.effects, first.plan.resyncAfter, at(2, first.status).status], [[], 10, first.status]);
+  t.has(first.status.redis, {
+    synced: true,
+    members: { 'demo-redis-1': { id: 'run-1', role: 'slave', health: true } },
+  });
+  const failing = planOf({ status: first.status, servers: [master(), silent()] });
+  t.has(failing.status.redis, {
+    synced: false,
+    members: { 'demo-redis-1': { id: 'run-1', health: false } },
+    failureMembers: { 'demo-redis-1': { podName: 'demo-redis-1' } },
+  });
+  t.strictSame(
+    [failing.reason('Ready'), failing.reason('Degraded'), failing.plan.resyncAfter],
+    ['Available', 'MembersUnavailable', 2],
+  );
+});

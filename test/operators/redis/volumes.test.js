@@ -1,0 +1,100 @@
+import t from 'tap';
+import { performEffects } from '#dist/hooks/perform.js';
+import { settle } from '#dist/testing/settle.js';
+import { stored } from '#support/offline.js';
+import { master, planOf, redis, redisCluster } from '#support/redis.js';
+
+const ANNOTATIONS = { 'anywhy.github.io/pod-name': 'demo-redis-7' };
+const LABELS = { 'app.kubernetes.io/instance': 'older', 'app.kubernetes.io/namespace': 'default' };
+
+function claim({ name = 'redis-demo-redis-7', phase = 'Bound', annotations = ANNOTATIONS } = {}) {
+  const metadata = {
+    name,
+    namespace: 'default',
+    uid: 'claim',
+    resourceVersion: '1',
+    annotations,
+    labels: { 'app.kubernetes.io/instance': 'older' },
+  };
+  return {
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata,
+    spec: { volumeName: 'pv', resources: { requests: { storage: '1Gi' } } },
+    status: { phase },
+  };
+}
+
+function volume(
+  policy,
+  { uid = 'claim', namespace = 'default', metadata = { labels: LABELS, annotations: ANNOTATIONS } } = {},
+) {
+  const spec = { persistentVolumeReclaimPolicy: policy, claimRef: { namespace, name: 'redis-demo-redis-7', uid } };
+  return {
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: 'pv', resourceVersion: '1', ...metadata },
+    spec,
+  };
+}
+
+function planWith({ pvc = claim(), pv, ...rest }) {
+  return planOf({
+    recorded: 0,
+    servers: [master()],
+    related: [pvc],
+    volumes: pv && [[pvc.metadata.name, pv]],
+    ...rest,
+  });
+}
+const patchesOf = (state) => JSON.parse(JSON.stringify(planWith(state).plan.effects.map(({ change }) => change.merge)));
+
+t.test('a claim left over from scaling in, and its volume, are marked and given the policy', async (t) => {
+  t.strictSame(patchesOf({ pvc: claim({ annotations: {} }), pv: volume('Delete', { metadata: {} }) }), [
+    { metadata: { annotations: ANNOTATIONS } },
+    { metadata: { labels: LABELS, annotations: ANNOTATIONS }, spec: { persistentVolumeReclaimPolicy: 'Retain' } },
+  ]);
+  t.strictSame(patchesOf({ pv: volume('Retain') }), []);
+});
+
+t.test("what is unbound, or not this cluster's, is left alone", async (t) => {
+  t.strictSame(patchesOf({ pvc: claim({ phase: 'Pending', annotations: {} }) }), []);
+  t.strictSame(patchesOf({ pvc: claim({ name: 'redis-demo-redis-1-redis-0', annotations: {} }) }), []);
+  t.strictSame(patchesOf({ pv: volume('Delete', { uid: 'another' }) }), []);
+});
+
+t.test('Retain is given up only with the install setting', async (t) => {
+  const state = { spec: { pvReclaimPolicy: 'Delete' }, pv: volume('Retain') };
+  t.strictSame(patchesOf(state), []);
+  t.has(patchesOf({ ...state, settings: { allowVolumeDeletion: true } }), [
+    { spec: { persistentVolumeReclaimPolicy: 'Delete' } },
+  ]);
+});
+
+t.test('a larger size goes to the claims, and the template stays', async (t) => {
+  const spec = { redis: { requests: { storage: '2Gi' } } };
+  t.strictSame(patchesOf({ spec }), [{ spec: { resources: { requests: { storage: '2Gi' } } } }]);
+  const before = await settle(redis, { parent: stored(redisCluster()), children: [], others: [] });
+  const { children } = await settle(redis, { ...before, parent: stored(redisCluster(spec)) });
+  t.equal(
+    children.find(({ kind }) => kind === 'StatefulSet').spec.volumeClaimTemplates[0].spec.resources.requests.storage,
+    '1Gi',
+  );
+});
+
+t.test('the kit patches a volume only while it is bound to that claim, and announces the result', async (t) => {
+  const { plan, input } = planWith({ pv: volume('Delete') });
+  const writesWith = async (live) => {
+    const writes = [];
+    const cluster = {
+      get: async ({ resource }) => (resource.kind === 'PersistentVolume' ? live : claim()),
+      patch: async ({ name }) => void writes.push(name),
+      create: async (_ref, { reason }) => void writes.push(reason),
+    };
+    await performEffects(plan.effects, { operator: redis, input, cluster, timeLeft: () => 9000 });
+    return writes;
+  };
+  t.strictSame(await writesWith(volume('Delete')), ['pv', 'SuccessfulPatch']);
+  for (const other of [{ uid: 'another' }, { namespace: 'another' }])
+    t.strictSame(await writesWith(volume('Delete', other)), ['FailedPatch']);
+});
