@@ -70,8 +70,13 @@ cases('the recorded master stands', {
 });
 
 cases('a sole master is accepted', {
-  'when none is recorded': [{ servers: [parked(), master()] }, 1, ['follow 0 1']],
-  'after a handover': [{ recorded: 0, servers: [replicaOf(2), replicaOf(0), master()] }, 2, ['follow 1 2']],
+  'when none is recorded': [{ servers: [parked(), master()] }, 1],
+  'after a handover': [{ recorded: 0, servers: [replicaOf(2), replicaOf(0), master()] }, 2],
+  'and the rest follow it once the Service has moved': [
+    { recorded: 2, servers: [parked(), replicaOf(0), master()] },
+    2,
+    ['follow 0 2', 'follow 1 2'],
+  ],
   'when the recorded one has handed over and stopped': [
     { recorded: 0, servers: [silent({ isTerminating: true }), master()] },
     1,
@@ -80,7 +85,7 @@ cases('a sole master is accepted', {
   'nor a deposed one that a replica has outrun': [
     { recorded: 0, servers: [parked(), master({ replicationId: 'older', offset: 10 }), orphanOf(0)] },
     2,
-    ['promote 2', 'follow 0 2', 'follow 1 2'],
+    ['promote 2', 'follow 1 2'],
   ],
 });
 
@@ -106,25 +111,21 @@ cases('sentinels with a quorum decide', {
   'but not for ever': [
     { recorded: 0, downFor: 180, servers: RESTARTED, sentinels: three(watching(0, CURRENT_VIEW)) },
     2,
-    ['promote 2', 'follow 0 2', 'follow 1 2'],
+    ['promote 2'],
   ],
 });
 
 cases('otherwise the best synced replica is promoted', {
-  'at once when the master is parked': [
-    { recorded: 0, servers: RESTARTED },
-    2,
-    ['promote 2', 'follow 0 2', 'follow 1 2'],
-  ],
+  'at once when the master is parked': [{ recorded: 0, servers: RESTARTED }, 2, ['promote 2']],
   'when the sentinels have no quorum': [
     { recorded: 0, servers: RESTARTED, sentinels: [watching(0, CURRENT_VIEW), silent(), silent()] },
     2,
-    ['promote 2', 'follow 0 2', 'follow 1 2'],
+    ['promote 2'],
   ],
   'when the sentinels know no replica': [
     { recorded: 0, servers: RESTARTED, sentinels: three(watching(0)) },
     2,
-    ['promote 2', 'follow 0 2', 'follow 1 2'],
+    ['promote 2'],
   ],
   'after 30 s of silence': [{ recorded: 0, downFor: 30, servers: [silent(), orphanOf(0)] }, 1, ['promote 1']],
   'after 30 s without a pod': [{ recorded: 0, downFor: 30, servers: [null, orphanOf(0)] }, 1, ['promote 1']],
@@ -139,17 +140,17 @@ cases('otherwise the best synced replica is promoted', {
 });
 
 cases('when all have restarted, the best is promoted', {
-  'the lowest ordinal at first': [{ servers: [parked(), parked()] }, 0, ['promote 0', 'follow 1 0']],
-  'the recorded one before that': [{ recorded: 1, servers: [parked(), parked()] }, 1, ['promote 1', 'follow 0 1']],
+  'the lowest ordinal at first': [{ servers: [parked(), parked()] }, 0, ['promote 0']],
+  'the recorded one before that': [{ recorded: 1, servers: [parked(), parked()] }, 1, ['promote 1']],
   'the highest offset before that': [
     { recorded: 1, servers: [parked({ keys: 1, offset: 9 }), parked({ keys: 5, offset: 8 })] },
     0,
-    ['promote 0', 'follow 1 0'],
+    ['promote 0'],
   ],
   'one with keys before all': [
     { recorded: 0, servers: [parked({ offset: 9 }), parked({ keys: 1 })] },
     1,
-    ['promote 1', 'follow 0 1'],
+    ['promote 1'],
   ],
 });
 
@@ -163,7 +164,7 @@ cases('otherwise it waits', {
       servers: [parked(), silent(), parked()],
     },
     2,
-    ['promote 2', 'follow 0 2'],
+    ['promote 2'],
   ],
   'which counts for nothing while there is a master': [
     { recorded: 0, annotations: { 'anywhy.github.io/force-master': podName(1) }, servers: [master(), replicaOf(0)] },
@@ -272,7 +273,7 @@ t.test('dead peers are forgotten, by one sentinel at a time and 30 s apart', asy
 
 t.test('a former master loses its label and its clients once the Service has left it', async (t) => {
   const servers = [replicaOf(1, {}, { role: 'master' }), master({}, { role: 'slave' })];
-  t.strictSame(planOf({ recorded: 1, selected: 0, servers }).effects, ['patch 1 master']);
+  t.strictSame(planOf({ recorded: 1, selected: 0, servers }).effects, []);
   t.strictSame(planOf({ recorded: 1, servers }).effects, ['disconnect 0', 'patch 0 slave', 'patch 1 master']);
 });
 

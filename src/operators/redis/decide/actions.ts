@@ -3,7 +3,7 @@ import { announced } from '../announce.ts';
 import { wantsAppendOnly } from '../config/user-config.ts';
 import { type AnyEffect, sentinelRef, serverRef } from '../effects.ts';
 import { masterChange } from '../events.ts';
-import { type Answering, isSettled, type Server } from '../members.ts';
+import { type Answering, isMaster, isSettled, type Server } from '../members.ts';
 import { masterServiceName, POD_NAME_LABEL } from '../names.ts';
 import { secondsSince, type State } from '../state.ts';
 import { planHandover } from './handover.ts';
@@ -23,7 +23,10 @@ export function actionsOf(state: State): AnyEffect[] {
     case 'promote': {
       const { master } = election;
       const announce = { done: masterChange(state.recordedName, master.name, 'Failover') };
-      return [{ type: 'promote', server: serverRef(master), announce }, ...followEffects(servers.members, master)];
+      return [
+        { type: 'promote', server: serverRef(master), announce },
+        ...followEffects(servers.members.filter(isMaster), master),
+      ];
     }
     case 'confirmed':
       return withMaster(state, election.master);
@@ -31,23 +34,30 @@ export function actionsOf(state: State): AnyEffect[] {
 }
 
 function withMaster(state: State, master: Answering<Server>): AnyEffect[] {
-  const { input, servers, sentinels, step, user } = state;
+  const { servers, sentinels, step, user } = state;
   // Its preStop hook is handing over, and whoever we pointed at it might be the successor.
   if (master.isLeaving) return [];
+  // The Service moves only once this sync has answered, and that brings the next. Clients should wait for nothing else.
+  if (isServiceElsewhere(state, master)) return followEffects(servers.members.filter(isMaster), master);
   const { effect: handover, preferred } = planHandover(master, step.successors ?? [], sentinels.members);
-  const selected = input.children.get(services, masterServiceName(input.parent.metadata.name))?.spec?.selector?.[
-    POD_NAME_LABEL
-  ];
   const repairs = [
     ...followEffects(servers.members, master),
     ...configureEffects(servers.members, master, { preferred, appendOnly: wantsAppendOnly(user) }),
     ...monitorEffects(sentinels, master, user.tuning),
   ];
-  const labels = labelEffects(servers.members, master, selected);
-  // Until clients are being sent to this master, the last change is not over.
-  const next = selected === master.name ? [...(handover ? [handover] : []), ...replacement(state)] : [];
+  const next = [...(handover ? [handover] : []), ...replacement(state)];
   const isAtRest = repairs.length + next.length === 0 && step.size === servers.size && step.successors === undefined;
-  return [...repairs, ...labels, ...next, ...(isAtRest ? forgetting(state, master) : [])];
+  return [
+    ...repairs,
+    ...labelEffects(servers.members, master),
+    ...next,
+    ...(isAtRest ? forgetting(state, master) : []),
+  ];
+}
+
+function isServiceElsewhere({ input: { parent, children } }: State, master: Server): boolean {
+  const selected = children.get(services, masterServiceName(parent.metadata.name))?.spec?.selector?.[POD_NAME_LABEL];
+  return selected !== undefined && selected !== master.name;
 }
 
 function replacement({ step: { replace } }: State): AnyEffect[] {

@@ -54,14 +54,11 @@ export function configureEffects(servers: readonly Server[], master: Server, wis
     });
 }
 
-/**
- * A former master keeps its label until the Service has left it, and then loses its clients along with the label:
- * were they dropped sooner, they would only connect to it again.
- */
-export function labelEffects(servers: readonly Server[], master: Server, selected: string | undefined): AnyEffect[] {
+/** A former master loses its clients along with its label. Only once the Service has left it, or they would return. */
+export function labelEffects(servers: readonly Server[], master: Server): AnyEffect[] {
   return servers.filter(answers).flatMap((server) => {
     const [current, wanted] = [server.pod.metadata.labels?.[ROLE_LABEL], server === master ? 'master' : 'slave'];
-    if (current === wanted || server.isLeaving || (wanted === 'slave' && selected === server.name)) return [];
+    if (current === wanted || server.isLeaving) return [];
     const patch = patchObject(pods, server.pod, { merge: { metadata: { labels: { [ROLE_LABEL]: wanted } } } });
     const disconnect: RedisEffect[] =
       current === 'master' ? [{ type: 'disconnect', optional: true, server: serverRef(server) }] : [];
