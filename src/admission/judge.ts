@@ -31,6 +31,8 @@ interface Case {
   readonly submission: Submission;
   readonly current: ParentReading;
   readonly old: ParentReading | undefined;
+  /** No mutation follows. */
+  readonly isFinal?: boolean;
 }
 
 /** Defaults a write, as a patch of single leaves: all that the kind does not know stays byte for byte. */
@@ -52,7 +54,7 @@ export async function mutate(operator: Operator, submission: Submission, fetch: 
 }
 
 export function validate(operator: Operator, submission: Submission, fetch: FetchLookups): Promise<Verdict> {
-  return judge(open(operator, submission), fetch);
+  return judge({ ...open(operator, submission), isFinal: true }, fetch);
 }
 
 function open(operator: Operator, submission: Submission): Case {
@@ -82,7 +84,8 @@ async function applyRules(examined: Case, parent: AnyParent, fetch: FetchLookups
   const object = operator.definition.withDefaults(parent, context);
   const old = context.old && defaultStored(operator, context.old);
   if (old !== undefined && sameJson(object.spec, old.spec)) return [];
-  const findings = [...(operator.definition.validate?.(object, { ...context, old }) ?? [])];
+  const submitted = examined.isFinal === true ? parent : undefined;
+  const findings = [...(operator.definition.validate?.(object, { ...context, old, submitted }) ?? [])];
   if (old === undefined || !findings.some(isProblem)) return findings;
   const standing = new Set(standingProblems(operator, old).map(describeFinding));
   return findings.map((found) => (standing.has(describeFinding(found)) ? forgiven(found) : found));

@@ -71,8 +71,10 @@ function refusal(status: number, body: string): ApiError {
   const field = valueAt(answer, ['details', 'causes', 0, 'field']);
   const isSafe =
     typeof message === 'string' && (![400, 422, 500].includes(status) || message.includes('admission webhook'));
+  const policy = /ValidatingAdmissionPolicy '[-.a-z0-9]+'/.exec(typeof message === 'string' ? message : '')?.[0];
   const invalid = typeof field === 'string' ? `: ${field} is invalid` : '';
-  return new ApiError(status, `the API server answered ${status}${isSafe ? `: ${message.slice(0, 500)}` : invalid}`);
+  const brief = policy === undefined ? invalid : `: denied by ${policy}`;
+  return new ApiError(status, `the API server answered ${status}${isSafe ? `: ${message.slice(0, 500)}` : brief}`);
 }
 
 function parseOrNothing(body: string): unknown {

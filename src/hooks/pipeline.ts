@@ -2,7 +2,7 @@
 import type { Cluster } from '../kit/cluster.ts';
 import { withDeadline } from '../kit/deadline.ts';
 import type { FinalPlan, Hold, Outcome, PlanInput } from '../kit/definition.ts';
-import type { EffectResult } from '../kit/effects.ts';
+import { type EffectResult, failureIn } from '../kit/effects.ts';
 import { KeelhookError, safeMessage } from '../kit/errors.ts';
 import { type JsonRecord, sameJson } from '../kit/json.ts';
 import { hold } from '../kit/last-applied.ts';
@@ -14,7 +14,7 @@ import { liveAccess } from './live-access.ts';
 import { performEffects, type Stage } from './perform.ts';
 import { type Answer, type HookReply, toReply } from './reply.ts';
 import type { HookRequest } from './request.ts';
-import { finishStatus, heldStatus, withEffectFailure } from './status.ts';
+import { failureEvents, finishStatus, heldStatus, withEffectFailure } from './status.ts';
 
 /** What Metacontroller is told to wait for a hook. */
 export const HOOK_TIMEOUT_SECONDS = 10;
@@ -49,7 +49,11 @@ export async function runHook(untimed: HookCall): Promise<HookResult> {
   const call = { ...untimed, timeLeft: () => deadline - performance.now() };
   const admitted = admitStored(call.operator, call.hook, call.request.reading);
   if ('reason' in admitted) return holdEverything(call, admitted);
-  return call.hook === 'finalize' && !needsCleanUp(call) ? holdEverything(call) : planAndPerform(call, admitted);
+  if (call.hook === 'finalize' && !needsCleanUp(call)) return holdEverything(call);
+  const first = await planAndPerform(call, admitted);
+  if (call.operator.definition.replansOnConflict !== true || failureIn(first.effects)?.conflict !== true) return first;
+  const second = await planAndPerform(call, admitted);
+  return { ...second, effects: [...first.effects, ...second.effects] };
 }
 
 /** Metacontroller also finalizes a parent that merely left its selector, and nobody asked for that one's data to go. */
@@ -87,7 +91,8 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const allDone = results.every(({ effect, outcome }) => outcome === 'done' || effect.optional === true);
   const outcome = results.length === 0 ? planned : conclude(call, plan, results, input);
   const reply = toReply(operator, { ...outcome, children, finalized: finalized && allDone });
-  return { reply, effects: results, observeFailure };
+  const reported = await performEffects(failureEvents(operator, failureIn(results)), stage);
+  return { reply, effects: [...results, ...reported], observeFailure };
 }
 
 async function observe(stage: Stage): Promise<{ observed?: unknown; observeFailure?: string }> {
@@ -96,7 +101,7 @@ async function observe(stage: Stage): Promise<{ observed?: unknown; observeFailu
   if (cluster === undefined || definition.observe === undefined) return {};
   try {
     const { namespace } = input.parent.metadata;
-    const observed = await withDeadline(OBSERVE_DEADLINE_MS, async (signal) =>
+    const observed = await withDeadline(Math.min(OBSERVE_DEADLINE_MS, stage.timeLeft()), async (signal) =>
       definition.observe?.(input, liveAccess(cluster, namespace, signal)),
     );
     return { observed };
@@ -123,9 +128,9 @@ function conclude(
   if (settled.annotations !== undefined && !operator.isDecorator) {
     throw invalidPlan(operator, 'only a decorator can annotate its parent');
   }
-  const failure = results.find(({ effect, outcome }) => outcome === 'failed' && effect.optional !== true);
+  const failure = failureIn(results);
   const status = finishStatus(operator, withEffectFailure(operator, settled.status, failure), request.reading, now);
-  if (failure?.outcome !== 'failed') return { ...settled, status };
+  if (failure === undefined) return { ...settled, status };
   const retry = failure.conflict ? RETRY_SECONDS.afterConflict : RETRY_SECONDS.afterFailure;
   return { ...settled, status, resyncAfter: Math.min(retry, settled.resyncAfter ?? retry) };
 }

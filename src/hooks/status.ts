@@ -1,6 +1,6 @@
 import { type Condition, condition, withCondition, withTransitionTimes } from '../kit/conditions.ts';
 import type { Hold } from '../kit/definition.ts';
-import { describeEffect, type EffectResult } from '../kit/effects.ts';
+import { describeEffect, type Effect, type EffectFailure, type EffectResult, emitEvent } from '../kit/effects.ts';
 import { problem, summarize } from '../kit/findings.ts';
 import type { JsonRecord } from '../kit/json.ts';
 import { hasConditions, type Operator } from '../kit/operator.ts';
@@ -36,6 +36,12 @@ export function withEffectFailure(operator: Operator, status: JsonRecord, failur
     const message = `${describeEffect(failure.effect)}: ${failure.cause}`;
     return [...others, condition(EFFECT_FAILED, true, failure.conflict ? 'Conflict' : 'Error', message)];
   });
+}
+
+/** A status with no conditions has no place for a failure. A conflict is routine, and is retried at once. */
+export function failureEvents(operator: Operator, failure?: EffectFailure): Effect[] {
+  if (failure === undefined || failure.conflict || hasConditions(operator)) return [];
+  return [emitEvent('Warning', EFFECT_FAILED, `${describeEffect(failure.effect)}: ${failure.cause}`)];
 }
 
 /** The status exactly as it will be stored, so that comparing the two says whether a write follows. */

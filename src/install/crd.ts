@@ -59,7 +59,10 @@ function structural(node: SchemaNode, isOptional: boolean): JsonRecord {
   const nullable = isOptional ? true : undefined;
   if (node.anyScalar === true) return { description, nullable, ...KEEP_UNKNOWN };
   if (type === 'object') return { type, description, nullable, ...objectParts(node) };
-  if (node.items !== undefined) return { type, description, nullable, minItems, items: structural(node.items, false) };
+  if (node.items !== undefined) {
+    const keyed = node.keyedBy && { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [node.keyedBy] };
+    return { type, description, nullable, minItems, items: structural(node.items, false), ...keyed };
+  }
   return { type, description, enum: node.enum, minimum, maximum, minLength };
 }
 

@@ -62,6 +62,8 @@ export type Operation = 'CREATE' | 'UPDATE';
 export interface AdmissionContext<Old = Parent, Settings = unknown> {
   readonly operation: Operation;
   readonly old?: Old;
+  /** Only in the validating webhook: the object as it will be stored. It lacks the defaults if no mutation ran. */
+  readonly submitted?: Parent;
   /** The version in which the user wrote the object. */
   readonly requestVersion: string;
   readonly lookups: ObjectSet;
@@ -178,6 +180,8 @@ export interface Declarations<
   readonly children?: readonly ResourceType[];
   readonly permissions?: readonly Permission[];
   readonly guards?: readonly Guard[];
+  /** After a conflict, observes and plans once more in the same call. For kinds whose `observe` reads what they patch. */
+  readonly replansOnConflict?: boolean;
 }
 
 export type Definition<

@@ -44,6 +44,15 @@ export type EffectResult<Own extends Effect = Effect> = { readonly effect: Built
   | { readonly outcome: 'skipped' }
 );
 
+export type EffectFailure = Extract<EffectResult, { outcome: 'failed' }>;
+
+/** The failure that stopped the later effects. */
+export function failureIn(results: readonly EffectResult[]): EffectFailure | undefined {
+  return results.find(
+    (result): result is EffectFailure => result.outcome === 'failed' && result.effect.optional !== true,
+  );
+}
+
 export function isBuiltIn(effect: Effect): effect is BuiltInEffect {
   return effect.type === 'event' || effect.type === 'patch' || effect.type === 'delete';
 }

@@ -1,23 +1,24 @@
 // What a kind's code may use.
 export { type Condition, condition, conditionsField, findCondition, timestamp } from './conditions.ts';
+export { withDeadline } from './deadline.ts';
 export type * from './definition.ts';
 export {
+  type BuiltInEffect,
   deleteObject,
   type Effect,
-  type BuiltInEffect,
   type EffectResult,
   emitEvent,
   type EventEffect,
+  type PatchEffect,
   patchObject,
 } from './effects.ts';
-export { withDeadline } from './deadline.ts';
 export { KeelhookError, safeMessage } from './errors.ts';
 export { type Finding, problem, quote, warning } from './findings.ts';
 export { hashOf } from './hash.ts';
 export { isFloatingImage, parseImage } from './image.ts';
-export { type Path, sameJson, sortedEntries, sortedKeys, valueAt } from './json.ts';
+export { isList, type Path, sameJson, sortedEntries, sortedKeys, valueAt } from './json.ts';
 export { hasPendingChange, hold, LARGEST_CHILD_BYTES, lastApplied, lastAppliedBytes } from './last-applied.ts';
-export { type KubeObject, type ObjectSet, type Parent, type ResourceType, resourceType } from './objects.ts';
+export { type KubeObject, type ObjectSet, type Parent, resourceType, type ResourceType } from './objects.ts';
 export { defineOperator, type Operator } from './operator.ts';
 export * from './pod/affinity.ts';
 export * from './pod/env-rules.ts';

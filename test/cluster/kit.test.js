@@ -16,7 +16,11 @@ import { admit, NOW, stored, sync } from '#support/offline.js';
 import { parseObjects } from '#support/paths.js';
 
 await t.test('the kit on a real API server', { skip: await lacksControlPlane() }, async (t) => {
-  const lab = await startLab(t, operators);
+  const generators = await Promise.all(operators.map(generatorFor));
+  const lab = await startLab(t, operators, {
+    settings: generators.flatMap(({ lab }) => lab.settings ?? []),
+    foreignCrds: generators.flatMap(({ lab }) => lab.foreignCrds ?? []).join('\n---\n'),
+  });
   const { api } = lab;
   const namespace = await lab.createNamespace({ 'pod-security.kubernetes.io/warn': 'restricted' });
 
@@ -31,12 +35,15 @@ await t.test('the kit on a real API server', { skip: await lacksControlPlane() }
     }));
   };
 
-  for (const operator of operators) {
+  for (const [index, operator] of operators.entries()) {
     await t.test(`${operator.type.kind}: offline admission agrees, and children are stored as rendered`, async (t) => {
+      const others = [];
+      for (const other of generators[index].others)
+        others.push(await api.create({ ...other, metadata: { ...other.metadata, namespace, uid: undefined } }));
       let admitted = 0;
-      for (const generated of fc.sample((await generatorFor(operator)).manifests, { seed: SEED, numRuns: 300 })) {
+      for (const generated of fc.sample(generators[index].manifests, { seed: SEED, numRuns: 300 })) {
         const manifest = { ...generated, metadata: { ...generated.metadata, namespace } };
-        const offline = await admit(operator, manifest);
+        const offline = await admit(operator, manifest, { others });
         const answer = await api.create(manifest, '?dryRun=All').catch((error) => error);
         if (answer instanceof Error !== (offline.object === undefined))
           t.fail('they disagree', { manifest, offline, answer });

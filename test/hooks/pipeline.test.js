@@ -182,6 +182,14 @@ t.test('the first failure stops the rest, and shows in the status until it is ov
   t.strictSame((await sync(operator, widget({}, {}, failed.status), { cluster: live() })).status.conditions, []);
 });
 
+t.test('only a kind that asks for it plans again after a conflict, and only once', async (t) => {
+  const attempts = async (replansOnConflict, patch) =>
+    outcomes(await sync(planning({ effects: [label] }, { replansOnConflict }), widget(), { cluster: live({ patch }) }));
+  t.strictSame(await attempts(true, 409), ['failed', 'failed']);
+  t.strictSame(await attempts(true, 403), ['failed']);
+  t.strictSame(await attempts(undefined, 409), ['failed']);
+});
+
 t.test('an Event is named after its cause, and its failure stops nothing', async (t) => {
   const operator = planning({ effects: [emitEvent('Normal', 'Hello', 'there'), label] });
   const cluster = live();

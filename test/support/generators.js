@@ -10,11 +10,12 @@ import { examplesOf, ROOT } from './paths.js';
  * - `hints`: generators for the fields whose text has a syntax; see `valuesOf`.
  * - `pinned`: values for the fields that an update inherits by design, or that cannot change.
  * - `others`: objects that the kind looks up or relates to.
+ * - `lab`: the `settings` and `foreignCrds` without which a lab cannot store the kind or its `others`.
  */
 export async function generatorFor(operator) {
   const { apiVersion, kind } = operator.type;
   const file = join(ROOT, 'test', 'operators', operator.definition.name, 'generation.js');
-  const { hints, pinned, others = [] } = (existsSync(file) && (await import(file)).default[kind]) || {};
+  const { hints, pinned, others = [], lab = {} } = (existsSync(file) && (await import(file)).default[kind]) || {};
   const examples = examplesOf(operator).map(({ spec }) => fc.constant(spec));
   const specs = fc.oneof(
     { arbitrary: valuesOf(operator.specSchema, hints), weight: 10 * examples.length },
@@ -25,5 +26,6 @@ export async function generatorFor(operator) {
     manifests: specs.map(manifest),
     pin: (object) => ({ ...object, spec: { ...object.spec, ...pinned } }),
     others,
+    lab,
   };
 }

@@ -48,7 +48,7 @@ export async function sync(operator, parent, { hook = 'sync', now = NOW, cluster
   const { reply, ...rest } = await runHook({ operator, hook, request, now, cluster });
   const children = reply.children ?? reply.attachments;
   const child = (kind, name) => children.find((found) => found.kind === kind && found.metadata.name === name);
-  return { ...reply, ...rest, reply, child };
+  return { ...reply, ...rest, reply, children, child };
 }
 
 export function reviewOf(object, { old, ...request } = {}) {

@@ -43,7 +43,7 @@ export function choice<const Value extends string>(description: string, values: 
 export function list<Item extends TSchema>(
   description: string,
   items: Item,
-  rules: { minItems?: number } = {},
+  rules: { minItems?: number; keyedBy?: string } = {},
 ): TArray<Item> {
   return Type.Array(items, { description, ...rules });
 }

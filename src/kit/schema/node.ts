@@ -16,6 +16,8 @@ export interface SchemaNode {
   readonly maximum?: number;
   readonly minLength?: number;
   readonly minItems?: number;
+  /** Ours: the item field by which the API server merges a list and refuses repeats. Offline, a rule must do that. */
+  readonly keyedBy?: string;
   /** Ours: a number or boolean is accepted here too, and read as its text. */
   readonly anyScalar?: boolean;
 }

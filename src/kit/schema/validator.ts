@@ -8,7 +8,7 @@ const ajv = new Ajv({
   allErrors: true,
   verbose: true,
   ownProperties: true,
-  keywords: ['anyScalar'],
+  keywords: ['anyScalar', 'keyedBy'],
   formats: Object.fromEntries(Object.entries(formats).map(([name, { test }]) => [name, test])),
   strictTypes: false,
   // Checking our own schemas against the meta-schema would double the time to start.

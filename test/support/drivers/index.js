@@ -15,9 +15,10 @@ export async function startDriver(lab, controllers) {
   return BINARY ? startReal(lab) : StandIn.start(lab.driverAccount, controllers);
 }
 
-async function register({ mustKubectl }, items) {
+async function register(lab, items) {
+  const { mustKubectl } = lab;
   await mustKubectl(['apply', '--server-side', '-f', upstream('metacontroller', 'metacontroller-crds-v1.yaml')]);
-  await mustKubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+  await lab.awaitCrds();
   await mustKubectl(['apply', '--validate=strict', '-f', '-'], { apiVersion: 'v1', kind: 'List', items });
 }
 

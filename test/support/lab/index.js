@@ -43,7 +43,7 @@ class Lab {
     // First of all, because the garbage collector takes up to 30 s to notice a new kind.
     const crds = `${foreignCrds}\n---\n${await this.manifests('--only=crds')}`;
     await this.mustKubectl(['apply', '--server-side', '-f', '-'], crds);
-    await this.mustKubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+    await this.awaitCrds();
     await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
     const account = (name, rules) =>
       createAccount(plane, { namespace: NAMESPACE, name, rules, kubeconfig: join(state, `${name}.kubeconfig`) });
@@ -65,6 +65,14 @@ class Lab {
     ];
     await this.mustKubectl(['apply', '-f', '-'], await this.manifests('--only=webhooks', ...target));
     await this.#awaitWebhooks();
+  }
+
+  /** `kubectl wait` fails at once on a CRD that has no conditions yet. */
+  awaitCrds() {
+    return eventually('the CRDs', async () => {
+      await this.mustKubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+      return true;
+    });
   }
 
   /** The API server loads a webhook configuration some time after storing it. */
@@ -94,13 +102,8 @@ class Lab {
     this.service = await this.startReplica(this.ports);
   }
 
-  async startDriver() {
-    const list = await this.manifests(
-      '--only=controllers',
-      `--hook-url=https://127.0.0.1:${this.ports[1]}`,
-      '-o',
-      'json',
-    );
+  async startDriver(hookPort = this.ports[1]) {
+    const list = await this.manifests('--only=controllers', `--hook-url=https://127.0.0.1:${hookPort}`, '-o', 'json');
     this.driver = await startDriver(this, JSON.parse(list).items);
   }
 
