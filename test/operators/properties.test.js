@@ -98,9 +98,9 @@ for (const operator of operators) {
   });
 
   property('A and then B settles on the children of B alone', [manifests, manifests], async (a, b) => {
-    const direct = await admitted(pin(b));
     const first = await settled(await admitted(a));
-    const edited = await settled(await admitted(pin(b), first.parent), first.children);
+    const direct = await admitted(pin(b, first.parent));
+    const edited = await settled(await admitted(pin(b, first.parent), first.parent), first.children);
     assert.deepEqual(edited.children.map(lastApplied), (await settled(direct)).children.map(lastApplied));
   });
 

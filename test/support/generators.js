@@ -8,7 +8,8 @@ import { examplesOf, ROOT } from './paths.js';
  * Manifests that fit a kind's schema; its rules will still deny many. What the schema cannot say comes from
  * `test/operators/<name>/generation.js`, whose default export has an entry for each kind, with any of:
  * - `hints`: generators for the fields whose text has a syntax; see `valuesOf`.
- * - `pinned`: values for the fields that an update inherits by design, or that cannot change.
+ * - `pinned`: values for the fields that an update inherits by design, or that cannot change. Or a function from
+ *   the new spec and the defaulted old one to the new spec.
  * - `others`: objects that the kind looks up or relates to.
  * - `lab`: the `settings` and `foreignCrds` without which a lab cannot store the kind or its `others`.
  */
@@ -24,7 +25,10 @@ export async function generatorFor(operator) {
   const manifest = (spec) => JSON.parse(JSON.stringify({ apiVersion, kind, metadata: { name: 'generated' }, spec }));
   return {
     manifests: specs.map(manifest),
-    pin: (object) => ({ ...object, spec: { ...object.spec, ...pinned } }),
+    pin: (object, earlier) => ({
+      ...object,
+      spec: typeof pinned === 'function' ? pinned(object.spec, earlier.spec) : { ...object.spec, ...pinned },
+    }),
     others,
     lab,
   };
