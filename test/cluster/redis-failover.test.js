@@ -23,7 +23,7 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
   });
 
   await t.test(
-    'three servers and three sentinels lose no confirmed key when the master comes back empty',
+    'three servers and three sentinels lose no confirmed key when the master is killed',
     async (t) => {
       const spec = { redis: { replicas: 3, image }, sentinel: { replicas: 3 } };
       const live = await LiveRedis.create(t, lab, { name: 'demo', spec, password: PASSWORD });
