@@ -13,12 +13,12 @@ export {
   patchObject,
 } from './effects.ts';
 export { KeelhookError, safeMessage } from './errors.ts';
-export { type Finding, problem, quote, warning } from './findings.ts';
+export { type Finding, isProblem, problem, quote, warning } from './findings.ts';
 export { hashOf } from './hash.ts';
 export { isFloatingImage, parseImage } from './image.ts';
 export { isList, type Path, sameJson, sortedEntries, sortedKeys, valueAt } from './json.ts';
 export { hasPendingChange, hold, LARGEST_CHILD_BYTES, lastApplied, lastAppliedBytes } from './last-applied.ts';
-export { type KubeObject, type ObjectSet, type Parent, resourceType, type ResourceType } from './objects.ts';
+export { type KubeObject, ObjectSet, type Parent, resourceType, type ResourceType } from './objects.ts';
 export { defineOperator, type Operator } from './operator.ts';
 export * from './pod/affinity.ts';
 export * from './pod/env-rules.ts';

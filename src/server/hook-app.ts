@@ -5,7 +5,7 @@ import { runHook } from '../hooks/pipeline.ts';
 import type { HookReply } from '../hooks/reply.ts';
 import { parseHookRequest, parseParent } from '../hooks/request.ts';
 import type { Cluster } from '../kit/cluster.ts';
-import { describeEffect, type EffectResult } from '../kit/effects.ts';
+import { describeEffect, type EffectResult, isBuiltIn } from '../kit/effects.ts';
 import { KeelhookError } from '../kit/errors.ts';
 import { isRecord } from '../kit/json.ts';
 import type { Operator } from '../kit/operator.ts';
@@ -99,6 +99,12 @@ function noteParent(http: FastifyRequest, { metadata: { namespace, name, uid } }
 function describeResults(results: readonly EffectResult[]): string[] | undefined {
   if (results.length === 0) return undefined;
   return results.map(
-    (result) => `${describeEffect(result.effect)}: ${result.outcome}${'cause' in result ? `: ${result.cause}` : ''}`,
+    (result) =>
+      `${describeEffect(result.effect)}: ${result.outcome}${'cause' in result ? `: ${result.cause}` : ''}${lostMessage(result)}`,
   );
+}
+
+/** A namespace that is being deleted refuses Events, so the log is the only place left for one. */
+function lostMessage({ effect, outcome }: EffectResult): string {
+  return outcome === 'failed' && isBuiltIn(effect) && effect.type === 'event' ? ` (${effect.message})` : '';
 }
