@@ -1,0 +1,83 @@
+import { type ObjectSet, type Service, services } from '../../../kit/index.ts';
+import { firstGiven } from '../defaults.ts';
+import { BOOKIE, BOOKIE_PORT, bookieServiceName, CONTROLLER, GRPC_PORT, REST_PORT, selectorOf } from '../names.ts';
+import { externalType, type Role, type Topology } from '../topology.ts';
+
+type ServiceSpec = NonNullable<Service['spec']>;
+type Port = NonNullable<ServiceSpec['ports']>[number];
+
+/** The one Service in front of all of a component's pods. */
+export function sharedService(topology: Topology, role: Role): Service {
+  const { name, pravega } = topology;
+  const selector = selectorOf(name, role.component);
+  if (role.component === CONTROLLER) {
+    const type = externalType(topology, 'controller');
+    const spec = { type: type ?? 'ClusterIP', selector, ports: [port('rest', REST_PORT), port('grpc', GRPC_PORT)] };
+    return service(topology.controllerService, role, spec, type ? pravega.controllerSvcAnnotations : undefined);
+  }
+  const headless = { clusterIP: 'None', selector };
+  if (role.component === BOOKIE) {
+    return service(bookieServiceName(name), role, { ...headless, ports: [port('bookie', BOOKIE_PORT)] });
+  }
+  return service(topology.segmentStoreService, role, { ...headless, ports: segmentStorePorts(topology, 0, false) });
+}
+
+/** With external access, one Service for each of a set's first `count` pods, named like the pod. */
+export function podServices(topology: Topology, setName: string, count: number, children: ObjectSet): Service[] {
+  const { pravega, segmentStores } = topology;
+  const type = externalType(topology, 'segmentStore');
+  if (type === undefined) return [];
+  const isClusterWide = pravega.segmentStoreExternalTrafficPolicy?.toLowerCase() === 'cluster';
+  const sharedAddress = firstGiven(pravega.segmentStoreLoadBalancerIP);
+  return Array.from({ length: count }, (_, ordinal) => {
+    const name = `${setName}-${ordinal}`;
+    const ports = segmentStorePorts(topology, ordinal, sharedAddress !== undefined);
+    const spec = {
+      type,
+      selector: { 'statefulset.kubernetes.io/pod-name': name },
+      ports: keepingServerFirst(ports, children.get(services, name)),
+      externalTrafficPolicy: isClusterWide ? 'Cluster' : 'Local',
+      loadBalancerIP: sharedAddress,
+    };
+    const domain = domainOf(topology);
+    const hostname = domain ? { 'external-dns.alpha.kubernetes.io/hostname': `${name}.${domain}.` } : undefined;
+    return service(name, segmentStores, spec, { ...pravega.segmentStoreSvcAnnotations, ...hostname });
+  });
+}
+
+/** A segment store reads its own Service once, to learn the address that it gives to clients. */
+export function advertisedSettings(topology: Topology): unknown[] {
+  const type = externalType(topology, 'segmentStore');
+  if (type === undefined) return [];
+  const address = firstGiven(topology.pravega.segmentStoreLoadBalancerIP);
+  return [type, domainOf(topology), ...(address ? [address, topology.spec.reservedPortList ?? []] : [])];
+}
+
+export function segmentStorePorts({ ports, spec }: Topology, ordinal: number, isShared: boolean): Port[] {
+  const reserved = [...new Set(spec.reservedPortList)].sort((a, b) => a - b);
+  const nthFree = (first: number): number =>
+    reserved.reduce((found, taken) => (taken >= first && taken <= found ? found + 1 : found), first + ordinal);
+  const exposed = (name: string, target: number): Port => port(name, isShared ? nthFree(target) : target, target);
+  return [exposed('server', ports.server), ...(ports.admin === undefined ? [] : [exposed('cli', ports.admin)])];
+}
+
+/**
+ * The image advertises the first port. Metacontroller puts a changed port last, behind an unchanged one, so the
+ * others leave for one sync.
+ */
+function keepingServerFirst(ports: Port[], observed: Service | undefined): Port[] {
+  const first = observed?.spec?.ports?.[0];
+  return first === undefined || first.port === ports[0]?.port ? ports : ports.slice(0, 1);
+}
+
+function domainOf({ spec }: Topology): string {
+  return (spec.externalAccess.domainName ?? '').trim().replace(/(?<!\.)\.+$/, '');
+}
+
+function port(name: string, number: number, targetPort = number): Port {
+  return { name, port: number, targetPort, protocol: 'TCP' };
+}
+
+function service(name: string, { labels }: Role, spec: ServiceSpec, annotations?: Record<string, string>): Service {
+  return { apiVersion: 'v1', kind: 'Service', metadata: { name, labels, annotations }, spec };
+}

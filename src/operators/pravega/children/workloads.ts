@@ -1,0 +1,129 @@
+import {
+  type Deployment,
+  deployments,
+  lastApplied,
+  type ObjectSet,
+  type PodTemplate,
+  type StatefulSet,
+  statefulSets,
+} from '../../../kit/index.ts';
+import { DEFAULT_CACHE } from '../defaults.ts';
+import { BOOKIE, BOOKIE_CLAIMS, bookieServiceName, CACHE_CLAIM, CONTROLLER, selectorOf } from '../names.ts';
+import type { Workload } from '../survey.ts';
+import { hasCache, type Role, type Topology } from '../topology.ts';
+import { podTemplate } from './pod.ts';
+
+/** What one Deployment or StatefulSet should be after this sync. */
+export interface Order {
+  readonly role: Role;
+  readonly name: string;
+  readonly version: string;
+  readonly replicas: number;
+  /** Keeps the pod template that the workload has. */
+  readonly isHeld?: boolean;
+  /** Pods below this ordinal stay as they are. */
+  readonly partition?: number;
+  readonly annotations?: Record<string, string>;
+}
+
+type ClaimTemplates = NonNullable<NonNullable<StatefulSet['spec']>['volumeClaimTemplates']>;
+
+export function workload(topology: Topology, order: Order, children: ObjectSet): Workload {
+  return order.role.component === CONTROLLER
+    ? deployment(topology, order, children.get(deployments, order.name))
+    : statefulSet(topology, order, children.get(statefulSets, order.name));
+}
+
+function deployment(topology: Topology, order: Order, observed: Deployment | undefined): Deployment {
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name: order.name, labels: order.role.labels },
+    spec: { ...podsOf(topology, order, [], observed), progressDeadlineSeconds: 600, revisionHistoryLimit: 0 },
+  };
+}
+
+function statefulSet(topology: Topology, order: Order, observed: StatefulSet | undefined): StatefulSet {
+  const { name, role, annotations, partition = 0 } = order;
+  const isBookie = role.component === BOOKIE;
+  // These three cannot change, and one refused field would block the whole update.
+  const {
+    serviceName,
+    podManagementPolicy,
+    volumeClaimTemplates = [],
+  } = observed?.spec ?? {
+    serviceName: isBookie ? bookieServiceName(topology.name) : topology.segmentStoreService,
+    podManagementPolicy: 'Parallel',
+    volumeClaimTemplates: claimTemplates(topology, order),
+  };
+  const claims = volumeClaimTemplates.map(({ metadata }) => metadata?.name ?? '');
+  const fate = !isBookie && claims.every((claim) => claim === CACHE_CLAIM) ? 'Delete' : 'Retain';
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'StatefulSet',
+    metadata: { name, labels: role.labels, annotations },
+    spec: {
+      ...podsOf(topology, order, claims, observed),
+      ...{ serviceName, podManagementPolicy, volumeClaimTemplates },
+      updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition } },
+      persistentVolumeClaimRetentionPolicy: claims.length > 0 ? { whenDeleted: fate, whenScaled: fate } : undefined,
+    },
+  };
+}
+
+export function claimTemplates(topology: Topology, { role, version }: Pick<Order, 'role' | 'version'>): ClaimTemplates {
+  const { parent, bookkeeper, pravega } = topology;
+  const labels = selectorOf(topology.name, role.component);
+  if (role.component === BOOKIE) {
+    // Owned by the parent and not by the set, so that losing the set loses no ledger.
+    const { apiVersion, kind, metadata } = parent;
+    const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }];
+    return BOOKIE_CLAIMS.map((name) => ({
+      metadata: { name, labels, ownerReferences },
+      spec: bookkeeper.storage?.[`${name}VolumeClaimTemplate`],
+    })) as ClaimTemplates;
+  }
+  if (role.component === CONTROLLER || !hasCache(topology, version)) return [];
+  const spec = pravega.cacheVolumeClaimTemplate ?? DEFAULT_CACHE;
+  return [{ metadata: { name: CACHE_CLAIM, labels }, spec }] as ClaimTemplates;
+}
+
+function podsOf(
+  topology: Topology,
+  { role, version, replicas, isHeld = false }: Order,
+  claims: readonly string[],
+  observed: Workload | undefined,
+): Pick<NonNullable<Deployment['spec']>, 'replicas' | 'selector' | 'template'> {
+  const desired = podTemplate(topology, role, version, claims);
+  if (observed?.spec === undefined) {
+    return { replicas, selector: { matchLabels: selectorOf(topology.name, role.component) }, template: desired };
+  }
+  const { selector, template: running } = observed.spec;
+  const applied = lastApplied(observed);
+  if (isHeld || (applied === undefined && changesProbeKind(desired, running))) {
+    return { replicas, selector, template: applied?.spec?.template ?? running };
+  }
+  const metadata = { ...desired.metadata, labels: { ...desired.metadata?.labels, ...selector.matchLabels } };
+  const template = { ...desired, metadata };
+  return { replicas, selector, template: role.component === BOOKIE ? withClaimMountsOf(running, template) : template };
+}
+
+/**
+ * Metacontroller removes only what it has applied, so on an inherited workload our port check would join the
+ * original's command, and be refused. Applying the running template first lets the next sync replace it.
+ */
+function changesProbeKind(desired: PodTemplate, running: PodTemplate): boolean {
+  const [ours] = desired.spec?.containers ?? [];
+  const theirs = running.spec?.containers.find(({ name }) => name === ours?.name);
+  return (['readinessProbe', 'livenessProbe'] as const).some((key) => ours?.[key]?.tcpSocket && theirs?.[key]?.exec);
+}
+
+/** Early releases of the original swapped the journal and ledger mounts. Correcting that would hide the data. */
+function withClaimMountsOf(running: PodTemplate, desired: PodTemplate): PodTemplate {
+  const mounts = running.spec?.containers.find(({ name }) => name === BOOKIE)?.volumeMounts ?? [];
+  const containers = (desired.spec?.containers ?? []).map((container) => ({
+    ...container,
+    volumeMounts: container.volumeMounts?.map((mount) => mounts.find(({ name }) => name === mount.name) ?? mount),
+  }));
+  return { ...desired, spec: { ...desired.spec, containers } };
+}

@@ -1,0 +1,144 @@
+// The building blocks that several parts of the spec share.
+import { type Container, field, type Static } from '../../../kit/index.ts';
+
+export const LARGEST_INT32 = 2 ** 31 - 1;
+const MOST_REPLICAS = 1000;
+
+export const count = (description: string) => field.integer(description, 0, LARGEST_INT32);
+export const replicas = (description: string) => field.integer(description, 0, MOST_REPLICAS);
+export const secretName = (use: string) => field.string(`The name of a Secret ${use}.`);
+export const flags = (description: string) => field.list(description, field.string('One JVM flag.'));
+export const properties = (description: string) => field.map(description, field.text("The property's value."));
+export const variables = (description: string) => field.map(description, field.text('The value.'), 'fileName');
+export const annotations = (description: string) => field.map(description, field.text('The value.'), 'annotationKey');
+export const containers = (description: string) => field.list(description, field.opaque<Container>('As in a pod.'));
+export const serviceType = (description: string) =>
+  field.choice(description, ['', 'ClusterIP', 'NodePort', 'LoadBalancer']);
+
+export const labels = (description: string) =>
+  field.map(description, field.text('The value.', { format: 'labelValue' }), 'labelKey');
+
+export const mountedSecret = (description: string) =>
+  field.block(
+    description,
+    field.optional({ secret: secretName('in this namespace'), mountPath: field.string('Where it is mounted.') }),
+  );
+
+export function image(repository: string) {
+  const fields = field.optional({
+    repository: field.string(`The image without a tag. Default: ${repository}.`),
+    pullPolicy: field.choice('When to pull. Default: Always.', ['', 'Always', 'IfNotPresent', 'Never']),
+    tag: field.text('Images are tagged with spec.version, for which the Pravega tag is the default.'),
+  });
+  const imageSpec = field.block('Read where the field one level up is absent.', fields);
+  return field.block('The image.', { ...fields, ...field.optional({ imageSpec }) });
+}
+
+export function claimTemplate(use: string) {
+  const amounts = (description: string) => field.block(description, { storage: field.quantity('Such as 10Gi.') });
+  const accessMode = field.choice('A mode.', ['ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod']);
+  return field.block(
+    `The claim that each pod gets for ${use}. It cannot change.`,
+    field.optional({
+      accessModes: field.list('How the volume can be mounted.', accessMode),
+      resources: field.block('Its size.', field.optional({ requests: amounts('Least.'), limits: amounts('Most.') })),
+      storageClassName: field.string('Its class. Empty means none; absent means the default class.'),
+      volumeAttributesClassName: field.string('Its attributes class.', { format: 'objectName' }),
+      volumeMode: field.choice('Only a file system can be mounted.', ['Filesystem']),
+      volumeName: field.string('A volume to bind.'),
+      selector: field.opaque('Picks the volumes to bind, as in a claim.'),
+      dataSource: field.opaque('What fills the volume, as in a claim.'),
+      dataSourceRef: field.opaque('What fills the volume, as in a claim.'),
+    }),
+  );
+}
+
+const probe = (description: string) =>
+  field.block(
+    `${description} Fields left out of a given probe get the defaults of Kubernetes.`,
+    field.optional({
+      initialDelaySeconds: count('The wait before the first check.'),
+      periodSeconds: count('The time between checks.'),
+      failureThreshold: count('How many failures in a row count.'),
+      successThreshold: count('How many successes in a row count.'),
+      timeoutSeconds: count('How long a check may take.'),
+    }),
+  );
+
+export const probes = field.block(
+  'The timing of the probes.',
+  field.optional({ readinessProbe: probe('Gates traffic.'), livenessProbe: probe('Restarts the container.') }),
+);
+
+export const securityContext = field.block(
+  'As in a pod.',
+  field.optional({
+    runAsUser: count('The uid of the processes.'),
+    runAsGroup: count('Their primary group.'),
+    runAsNonRoot: field.boolean('Whether to refuse to run as root.'),
+    fsGroup: count('The group that owns the volumes.'),
+    fsGroupChangePolicy: field.choice('When volumes are given to that group.', ['Always', 'OnRootMismatch']),
+    supplementalGroups: field.list('Further groups.', count('A group.')),
+    supplementalGroupsPolicy: field.choice("Whether the image's groups count too.", ['Merge', 'Strict']),
+    seLinuxOptions: field.opaque('As in a pod.'),
+    seccompProfile: field.opaque<{ type: string }>('As in a pod.'),
+    appArmorProfile: field.opaque<{ type: string }>('As in a pod.'),
+    sysctls: field.list(
+      'Kernel parameters.',
+      field.block('One parameter.', { name: field.string('Its name.'), value: field.text('Its value.') }),
+    ),
+  }),
+);
+
+export const longTermStore = field.block(
+  'The long-term store. Its kind cannot change. Default: the claim pravega-tier2, which you create.',
+  field.optional({
+    filesystem: field.block(
+      'A shared file system.',
+      field.optional({
+        persistentVolumeClaim: field.block(
+          'A claim that every segment store can mount. It is never deleted.',
+          field.optional({ claimName: field.string('Its name.'), readOnly: field.boolean('Mounts it read-only.') }),
+        ),
+      }),
+    ),
+    ecs: field.block(
+      'An ECS bucket.',
+      field.optional({
+        configUri: field.string('The endpoint and its parameters, for Pravega 0.7 and later.'),
+        bucket: field.string('The bucket.'),
+        prefix: field.string('The prefix of the objects, for Pravega 0.7 and later.'),
+        credentials: secretName('with the keys ACCESS_KEY_ID and SECRET_KEY'),
+        uri: field.string('The endpoint, before Pravega 0.7.'),
+        root: field.string('The prefix of the objects, before Pravega 0.7.'),
+        namespace: field.string('The ECS namespace, before Pravega 0.7.'),
+      }),
+    ),
+    hdfs: field.block(
+      'An HDFS directory.',
+      field.optional({
+        uri: field.string('The name node.'),
+        root: field.string('The directory.'),
+        replicationFactor: count('How many copies HDFS keeps.'),
+      }),
+    ),
+    custom: field.block(
+      'Any other binding; not with managed bookies.',
+      field.optional({
+        options: properties('System properties for the segment stores.'),
+        env: variables('Environment variables for the segment stores.'),
+      }),
+    ),
+  }),
+);
+
+/** The same fields once more, with a prefix to each name. */
+export function prefixed<Prefix extends string, Fields extends object>(prefix: Prefix, fields: Fields) {
+  const entries = Object.entries(fields).map(([name, schema]: [string, unknown]) => [prefix + name, schema]);
+  return Object.fromEntries(entries) as { [Name in keyof Fields as `${Prefix}${Name & string}`]: Fields[Name] };
+}
+
+export type Image = Static<ReturnType<typeof image>>;
+export type ClaimTemplate = Static<ReturnType<typeof claimTemplate>>;
+export type Probes = Static<typeof probes>;
+export type LongTermStore = Static<typeof longTermStore>;

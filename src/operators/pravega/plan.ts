@@ -1,0 +1,76 @@
+import { hold, type KubeObject, type ObjectSet, type Plan, type PlanInput, services } from '../../kit/index.ts';
+import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
+import { configMap } from './children/config-map.ts';
+import { disruptionBudget } from './children/disruption-budget.ts';
+import { podServices, sharedService } from './children/services.ts';
+import { workload } from './children/workloads.ts';
+import type { Spec } from './defaults.ts';
+import { BOOKIE, SEGMENT_STORE } from './names.ts';
+import { advance, type Rollout } from './rollout/machine.ts';
+import { ordersFor, versionFor } from './rollout/orders.ts';
+import type { Status } from './schema.ts';
+import { eventsFor, statusOf } from './status.ts';
+import { type Group, survey } from './survey.ts';
+import { type Topology, topologyOf } from './topology.ts';
+
+/** A step that stalls changes nothing that would wake us. */
+const RESYNC_SECONDS = 30;
+
+export function plan({ parent, children, related, now }: PlanInput<Spec, Status>): Plan<Status, ConfirmGone> {
+  const topology = topologyOf(parent);
+  const groups = survey(topology, children, related);
+  const situation = { topology, groups, now, areBookiesLeaving: groups.some(areBookiesLeaving) };
+  const rollout = advance(situation);
+  const bookieGroup = groups.find(({ role }) => role.component === BOOKIE);
+  const bookies = bookieGroup && planBookies({ topology, group: bookieGroup, rollout, children, related });
+  const sizeOf = (group: Group): BookiePlan => (group === bookieGroup && bookies) || { replicas: group.role.replicas };
+  return {
+    children: [
+      ...groups.flatMap((group) => childrenOf(topology, group, rollout, sizeOf(group), children)),
+      ...(bookies?.job ? [bookies.job] : []),
+    ],
+    status: statusOf(situation, rollout, bookies ?? {}),
+    effects: [...eventsFor(parent.status, rollout.failure ?? bookies?.failure), ...(bookies?.effects ?? [])],
+    resyncAfter: RESYNC_SECONDS,
+  };
+}
+
+function childrenOf(
+  topology: Topology,
+  group: Group,
+  rollout: Rollout,
+  { replicas, annotations }: Pick<BookiePlan, 'replicas' | 'annotations'>,
+  children: ObjectSet,
+): KubeObject[] {
+  const { role } = group;
+  const orders = ordersFor(topology, group, rollout, replicas);
+  const isHeld = orders.every((order) => order.isHeld);
+  const external = (role.component === SEGMENT_STORE ? orders : []).flatMap((order) =>
+    podServices(topology, order.name, order.isHeld ? order.replicas : replicas, children),
+  );
+  // Pods that are held still need the settings and the ports that they started with.
+  const supporting = [
+    configMap(topology, role, versionFor(group, rollout)),
+    sharedService(topology, role),
+    ...external,
+  ];
+  const asRunning = (child: KubeObject): KubeObject => {
+    const observed = children.get(child, child.metadata.name);
+    return isHeld && observed !== undefined ? hold(observed) : child;
+  };
+  const isExposed = role.component === SEGMENT_STORE && (isHeld || topology.spec.externalAccess.enabled === true);
+  return [
+    ...supporting.map(asRunning),
+    ...(isExposed ? surplusServices(group, supporting, children) : []),
+    ...orders.map((order) => workload(topology, { ...order, annotations }, children)),
+    disruptionBudget(topology, role),
+  ];
+}
+
+/** Clients reach a leaving segment store for as long as it runs. */
+function surplusServices({ pods }: Group, wanted: readonly KubeObject[], children: ObjectSet): KubeObject[] {
+  const names = new Set(wanted.map(({ metadata }) => metadata.name));
+  return pods
+    .flatMap(({ metadata: { name } }) => (names.has(name) ? [] : (children.get(services, name) ?? [])))
+    .map(hold);
+}

@@ -1,0 +1,126 @@
+// Upgrades and rollbacks. All state is in the status and the children, so any replica can take the next step.
+import { type Cause, type Failure, holding, ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
+import { type Component, SEGMENT_STORE } from '../names.ts';
+import { arePodsReady, type Group, podVersion } from '../survey.ts';
+import type { Topology } from '../topology.ts';
+import { isBelow, isVersion } from '../version.ts';
+import {
+  hasStarted,
+  isDone,
+  isOnlyAt,
+  type Journey,
+  manualRemedy,
+  obstacle,
+  progressOf,
+  STEP_REASONS,
+} from './step.ts';
+
+export interface Rollout {
+  readonly currentVersion: string;
+  readonly targetVersion?: string;
+  readonly versionHistory: string[];
+  readonly upgrading?: Cause;
+  readonly rollingBack?: Cause;
+  readonly failure?: Failure;
+  /** The components to render, at the target if there is one. The others keep their pods and configuration. */
+  readonly moving: readonly Component[];
+  /** Why `spec.version` is not acted on yet. */
+  readonly delay?: string;
+}
+
+export interface Situation {
+  readonly topology: Topology;
+  readonly groups: readonly Group[];
+  readonly areBookiesLeaving: boolean;
+  readonly now: Date;
+}
+
+type Versions = Pick<Rollout, 'currentVersion' | 'versionHistory'>;
+
+export function advance(situation: Situation): Rollout {
+  const { spec, status = {} } = situation.topology.parent;
+  const { currentVersion = '', targetVersion: target = '', versionHistory = [] } = status;
+  if (!isVersion(currentVersion) || versionHistory.length === 0) return firstVersion(situation, spec.version);
+  const versions = { currentVersion, versionHistory };
+  const failure = storedFailure(status, 'UpgradeFailed', 'RollbackFailed');
+  const condition = holding(status, ROLLING_BACK) ?? holding(status, UPGRADING);
+  if (condition !== undefined && isVersion(target)) {
+    return travel(situation, versions, { target, condition, isRollback: condition.type === ROLLING_BACK }, failure);
+  }
+  return failure === undefined ? idle(situation, versions) : afterFailure(situation, versions, failure);
+}
+
+/** Until a version has run, a mistyped one can be corrected freely. */
+function firstVersion({ groups }: Situation, version: string): Rollout {
+  const hasRun = arePodsReady(groups) && runsOnly(groups, version);
+  return { currentVersion: version, versionHistory: hasRun ? [version] : [], moving: componentsOf(groups) };
+}
+
+function idle({ topology, groups, areBookiesLeaving }: Situation, versions: Versions): Rollout {
+  const { version } = topology.spec;
+  const staying = { ...versions, moving: componentsOf(groups) };
+  if (version === versions.currentVersion) return staying;
+  // Admission refuses this, but can miss an upgrade that starts in the same instant.
+  if (isBelow(version, versions.currentVersion)) return { ...staying, delay: 'it would be a downgrade' };
+  if (areBookiesLeaving) return { ...staying, delay: 'bookies are leaving' };
+  return arePodsReady(groups) ? startUpgrade(versions, version) : { ...staying, delay: 'not all pods are ready' };
+}
+
+/** Nothing moves yet: children are written before the status, and must never be ahead of it. */
+function startUpgrade(versions: Versions, targetVersion: string): Rollout {
+  return { ...versions, targetVersion, upgrading: {}, moving: [] };
+}
+
+function afterFailure({ topology, groups }: Situation, versions: Versions, failure: Failure): Rollout {
+  const { version } = topology.spec;
+  const failed = { ...versions, failure, moving: [] };
+  if (failure.reason === 'UpgradeFailed') {
+    return version === versions.versionHistory.at(-1) ? { ...failed, targetVersion: version, rollingBack: {} } : failed;
+  }
+  if (version !== versions.currentVersion) return startUpgrade(versions, version);
+  return arePodsReady(groups) && runsOnly(groups, version) ? { ...versions, moving: [] } : failed;
+}
+
+function travel(situation: Situation, versions: Versions, journey: Journey, failure: Failure | undefined): Rollout {
+  const { topology, now } = situation;
+  const { target, isRollback } = journey;
+  const route = isRollback ? wayBack(situation) : situation.groups;
+  const group = route.find((candidate) => needsWork(candidate, journey));
+  if (group === undefined) {
+    const { versionHistory: history } = versions;
+    const versionHistory = isRollback || history.at(-1) === target ? history : [...history, target];
+    return { currentVersion: target, versionHistory, moving: componentsOf(route) };
+  }
+  const cause = obstacle(topology, group, journey, now);
+  if (cause !== undefined) {
+    const remedy = manualRemedy(group, versions.currentVersion);
+    const message = `The ${group.role.component} pods did not reach ${target}: ${cause}${remedy}`;
+    return { ...versions, failure: { reason: isRollback ? 'RollbackFailed' : 'UpgradeFailed', message }, moving: [] };
+  }
+  const reached = route.filter((other, index) => index <= route.indexOf(group) || hasStarted(other, target));
+  const progress = progressOf(group, target);
+  const state = isRollback ? { rollingBack: progress, failure } : { upgrading: progress };
+  return { ...versions, ...state, targetVersion: target, moving: componentsOf(reached) };
+}
+
+/** A rollback does not wait for what the upgrade never touched, which may be unready because of what it broke. */
+function needsWork(group: Group, { target, isRollback, condition }: Journey): boolean {
+  const isUnderWay = condition.reason === STEP_REASONS[group.role.component];
+  if (isRollback && !isUnderWay && isOnlyAt(group, target)) return false;
+  return !isDone(group, target);
+}
+
+/** A controller cannot become ready while the only segment store is broken. */
+function wayBack({ topology, groups }: Situation): readonly Group[] {
+  const [first] = groups;
+  const isLoneSegmentStore = first?.role.component === SEGMENT_STORE && topology.segmentStores.replicas === 1;
+  return isLoneSegmentStore ? groups : groups.toReversed();
+}
+
+function runsOnly(groups: readonly Group[], version: string): boolean {
+  return groups.every(({ pods }) => pods.every((pod) => (podVersion(pod) ?? version) === version));
+}
+
+function componentsOf(groups: readonly Group[]): Component[] {
+  return groups.map(({ role }) => role.component);
+}

@@ -1,0 +1,95 @@
+// How far one component has come towards a version.
+import { type Deployment, findCondition } from '../../../kit/index.ts';
+import { type Cause, isSameCause, secondsSince } from '../conditions.ts';
+import { BOOKIE, type Component, CONTROLLER, SEGMENT_STORE } from '../names.ts';
+import type { Condition } from '../schema.ts';
+import {
+  type Group,
+  isReady,
+  isRolledOut,
+  isStatusCurrent,
+  podVersion,
+  replicasOf,
+  templateVersion,
+} from '../survey.ts';
+import type { Topology } from '../topology.ts';
+
+export const STEP_REASONS: Readonly<Record<Component, string>> = {
+  [BOOKIE]: 'Updating Bookkeeper',
+  [SEGMENT_STORE]: 'Updating Segmentstore',
+  [CONTROLLER]: 'Updating Controller',
+};
+
+const FATAL_WAITS = ['ImagePullBackOff', 'CrashLoopBackOff'];
+const DEFAULT_PATIENCE_MINUTES = 10;
+
+/** An upgrade or a rollback under way. */
+export interface Journey {
+  readonly target: string;
+  readonly isRollback: boolean;
+  /** Its stored condition, which names the last step seen. */
+  readonly condition: Condition;
+}
+
+export function hasStarted({ workloads }: Group, version: string): boolean {
+  return workloads.some((workload) => templateVersion(workload) === version);
+}
+
+/** Whether nothing of another version is left, ready or not. */
+export function isOnlyAt({ workloads, pods }: Group, version: string): boolean {
+  return [...workloads.map(templateVersion), ...pods.map(podVersion)].every((found) => found === version);
+}
+
+export function isDone(group: Group, version: string): boolean {
+  const { role, workloads, pods } = group;
+  const [workload, second] = workloads;
+  if (workload === undefined || second !== undefined || !isOnlyAt(group, version)) return false;
+  // Surplus bookies stay until the versions are settled.
+  const surplus = replicasOf(workload) - role.replicas;
+  return (role.component === BOOKIE ? surplus >= 0 : surplus === 0) && isRolledOut(workload, pods);
+}
+
+export function progressOf({ role, pods }: Group, version: string): Cause {
+  const updated = pods.filter((pod) => podVersion(pod) === version);
+  return { reason: STEP_REASONS[role.component], message: String(updated.length) };
+}
+
+/** Why the component will not reach the target, or `undefined` while it still may. */
+export function obstacle(topology: Topology, group: Group, journey: Journey, now: Date): string | undefined {
+  const { target, condition } = journey;
+  const minutes = topology.pravega.rollbacktimeout ?? DEFAULT_PATIENCE_MINUTES;
+  const isStalled =
+    isSameCause(condition, progressOf(group, target)) && secondsSince(condition.lastUpdateTime, now) >= minutes * 60;
+  const broken = hasStarted(group, target) ? brokenPod(group, target) : undefined;
+  if (broken !== undefined) return broken;
+  if (group.role.component !== CONTROLLER) return isStalled ? `no progress for ${minutes} minutes` : undefined;
+  const deployment = group.workloads.find((workload) => templateVersion(workload) === target);
+  const exceeded = deployment && deadlineExceeded(deployment);
+  if (exceeded === undefined) return undefined;
+  // A reverted Deployment still shows the upgrade's verdict, until a pod of it changes.
+  const isLeftOver = journey.isRollback && Date.parse(exceeded.time) <= Date.parse(condition.lastTransitionTime ?? '');
+  return isLeftOver && !isStalled ? undefined : 'its Deployment reports ProgressDeadlineExceeded';
+}
+
+function brokenPod({ role, pods }: Group, version: string): string | undefined {
+  for (const pod of pods.filter((candidate) => podVersion(candidate) === version)) {
+    const main = pod.status?.containerStatuses?.find(({ name }) => name === role.component);
+    const reason = main?.state?.waiting?.reason ?? '';
+    if (FATAL_WAITS.includes(reason)) return `pod ${pod.metadata.name} is in ${reason}`;
+  }
+  return undefined;
+}
+
+function deadlineExceeded(deployment: Deployment): { time: string } | undefined {
+  const { status, reason, lastUpdateTime = '' } = findCondition(deployment.status?.conditions, 'Progressing') ?? {};
+  const isExceeded = isStatusCurrent(deployment) && status === 'False' && reason === 'ProgressDeadlineExceeded';
+  return isExceeded ? { time: lastUpdateTime } : undefined;
+}
+
+/** An inherited OrderedReady set waits for a broken pod for ever, even once its template is good again. */
+export function manualRemedy({ workloads, pods }: Group, goodVersion: string): string {
+  const isOrdered = workloads.some(({ spec }) => Reflect.get(spec ?? {}, 'podManagementPolicy') === 'OrderedReady');
+  const stuck = pods.find((pod) => !isReady(pod) && podVersion(pod) !== goodVersion);
+  if (!isOrdered || stuck === undefined) return '';
+  return `. Once spec.version is ${goodVersion}, delete pod ${stuck.metadata.name}: its OrderedReady set will not`;
+}

@@ -1,0 +1,45 @@
+import { type Finding, problem, warning } from '../../../kit/index.ts';
+import { holding, ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
+import { tagOf } from '../defaults.ts';
+import type { Topology } from '../topology.ts';
+import { isBelow, isVersion, minorSeries } from '../version.ts';
+import { pravegaPath, type Rule } from './rule.ts';
+
+const PATH = ['spec', 'version'];
+
+export const versionRules: readonly Rule[] = [supportedVersion, imageTags];
+
+function* supportedVersion({ spec: { version }, isAlpha }: Topology): Iterable<Finding> {
+  if (!isVersion(version)) {
+    yield problem(PATH, 'must be an image tag that starts with three numbers, such as 0.11.0 or 0.5.0-002');
+  } else if (isAlpha && !isBelow(version, '0.9.0')) {
+    const cause = "later images run Java 11, which refuses v1alpha1's JVM flags; use v1beta1 with a bookkeeperUri";
+    yield problem(PATH, `must be below 0.9.0: ${cause}`, 'NotSupported');
+  }
+}
+
+function* imageTags({ spec, pravega, bookkeeper }: Topology): Iterable<Finding> {
+  const message = 'has no effect; images are tagged with spec.version';
+  if ((tagOf(pravega.image) ?? spec.version) !== spec.version) yield warning(pravegaPath('image', 'tag'), message);
+  if (tagOf(bookkeeper.image) !== undefined) yield warning(['spec', 'bookkeeper', 'image', 'tag'], message);
+}
+
+export function* versionChange(topology: Topology, old: Topology): Iterable<Finding> {
+  const refusal = topology.spec.version === old.spec.version ? undefined : refusalOf(topology.spec.version, old);
+  if (refusal !== undefined) yield problem(PATH, refusal, 'Forbidden');
+}
+
+function refusalOf(version: string, { parent: { status = {} }, isAlpha }: Topology): string | undefined {
+  const { currentVersion = '', versionHistory = [] } = status;
+  const last = versionHistory.at(-1);
+  if (holding(status, UPGRADING)) return 'cannot change during an upgrade';
+  if (holding(status, ROLLING_BACK)) return 'cannot change during a rollback';
+  if (last === undefined || !isVersion(version)) return undefined;
+  if (storedFailure(status, 'UpgradeFailed')) {
+    return version === last ? undefined : `can only return to ${last}, since the upgrade failed`;
+  }
+  if (isBelow(version, currentVersion)) return `cannot go below the running version, ${currentVersion}`;
+  const series = minorSeries(currentVersion);
+  const leavesSeries = isAlpha && isBelow(currentVersion, '0.5.0') && minorSeries(version) !== series;
+  return leavesSeries ? `must stay at ${series}.x: versions before 0.5.0 cannot be upgraded further` : undefined;
+}

@@ -1,0 +1,195 @@
+import {
+  affinityField,
+  conditionsField,
+  envField,
+  field,
+  resourcesField,
+  type Static,
+  tolerationsField,
+  type Volume,
+} from '../../kit/index.ts';
+import * as part from './fields/schema.ts';
+
+const bookkeeper = field.block(
+  'Bookies for Keelhook to run, as in v1alpha1. Ignored with a bookkeeperUri.',
+  field.optional({
+    image: part.image('pravega/bookkeeper'),
+    replicas: part.replicas('How many bookies; at least 3. They leave one at a time, and are drained.'),
+    storage: field.block(
+      "Each bookie's claims. Default: 10Gi each.",
+      field.optional({
+        ledgerVolumeClaimTemplate: part.claimTemplate('ledgers'),
+        journalVolumeClaimTemplate: part.claimTemplate('the journal'),
+        indexVolumeClaimTemplate: part.claimTemplate('the index'),
+      }),
+    ),
+    autoRecovery: field.boolean("Whether bookies copy a lost bookie's ledgers. Default: true."),
+    serviceAccountName: field.string('The service account of the bookies.'),
+    resources: resourcesField,
+    options: part.variables('BookKeeper settings. Each becomes the variable BK_<key>.'),
+    bookkeeperJVMOptions: field.block(
+      'JVM flags, merged into the built-in ones.',
+      field.optional({
+        memoryOpts: part.flags('For memory.'),
+        gcOpts: part.flags('For the garbage collector.'),
+        gcLoggingOpts: part.flags('For its log.'),
+        extraOpts: part.flags('Any others.'),
+      }),
+    ),
+  }),
+);
+
+const roleFields = {
+  Replicas: part.replicas('How many pods. Default: 1.'),
+  ServiceAccountName: field.string('The service account of these pods.'),
+  Resources: resourcesField,
+  ExtServiceType: part.serviceType('Overrides externalAccess.type.'),
+  SvcAnnotations: part.annotations('Annotations for the external Services.'),
+};
+
+const betaRoleFields = {
+  PodLabels: part.labels('Labels for these pods and their objects.'),
+  PodAnnotations: part.annotations('Annotations for these pods.'),
+  PodAffinity: affinityField,
+  PodTolerations: tolerationsField,
+  SecurityContext: part.securityContext,
+  InitContainers: part.containers('Init containers for these pods.'),
+  Probes: part.probes,
+};
+
+const betaFields = field.optional({
+  ...part.prefixed('controller', betaRoleFields),
+  ...part.prefixed('segmentStore', betaRoleFields),
+  maxUnavailableControllerReplicas: part.count('How many controllers may be evicted at once. Default: 1.'),
+  maxUnavailableSegmentStoreReplicas: part.count('How many segment stores may be evicted at once. Default: 1.'),
+  rollbacktimeout: part.count('Minutes without progress after which an upgrade or rollback fails. Default: 10.'),
+  controllerSvcNameSuffix: field.string("Ends the name of the controller's Service. It cannot change."),
+  segmentStoreStsNameSuffix: field.string("Ends the name of the segment stores' StatefulSet. It cannot change."),
+  segmentStoreHeadlessSvcNameSuffix: field.string('Ends the name of their headless Service. It cannot change.'),
+  controllerEnvVars: envField,
+  segmentStoreContainerEnv: envField,
+  segmentStoreEnvVars: field.string('The name of a ConfigMap whose keys become variables of the segment stores.'),
+  segmentStoreSecret: part.mountedSecret('A Secret for the segment stores: files with a mountPath, else variables.'),
+  influxDBSecret: part.mountedSecret("A Secret with InfluxDB's username and password."),
+  authImplementations: field.block(
+    'Authentication plug-ins for the controller.',
+    field.optional({
+      mountPath: field.string('Where they are put. Default: /opt/pravega/pluginlib.'),
+      authHandlers: field.list(
+        'Images to copy them from.',
+        field.block(
+          'One plug-in.',
+          field.optional({
+            image: field.string('An image with /bin/sh and cp.'),
+            source: field.string('The files to copy; a glob is allowed.'),
+          }),
+        ),
+      ),
+    }),
+  ),
+  segmentStoreContainers: part.containers('Further containers for the segment store pods.'),
+  segmentStoreAdditionalVolumes: field.list('Further volumes for them.', field.opaque<Volume>('As in a pod.')),
+  segmentStoreLoadBalancerIP: field.string('One address for all segment stores, each on ports of its own.'),
+  segmentStoreExternalTrafficPolicy: field.string('Cluster, or by default Local.'),
+});
+
+/** The fields of `spec.pravega` that a cluster with managed bookies ignores. */
+export const BETA_FIELDS: readonly string[] = Object.keys(betaFields);
+
+const pravega = field.block('The controllers and the segment stores.', {
+  ...field.optional({
+    ...part.prefixed('controller', roleFields),
+    ...part.prefixed('segmentStore', roleFields),
+    image: part.image('pravega/pravega'),
+    debugLogging: field.boolean('Sets the log level to DEBUG.'),
+    options: part.properties('Java system properties for both.'),
+    controllerjvmOptions: part.flags("The controller's JVM flags."),
+    controllerJvmOptions: part.flags('Read when controllerjvmOptions is empty.'),
+    segmentStoreJVMOptions: part.flags("The segment stores' JVM flags."),
+    cacheVolumeClaimTemplate: part.claimTemplate('its cache, with managed bookies or before Pravega 0.7.0'),
+    tier2: part.longTermStore,
+    longtermStorage: part.longTermStore,
+  }),
+  ...betaFields,
+});
+
+const spec = field.block(
+  'The cluster that is wanted.',
+  field.optional({
+    version: field.string("Pravega's version, and the tag of every image. A change starts an upgrade."),
+    zookeeperUri: field.string('Your ZooKeeper, as host:port, or several separated by commas.'),
+    bookkeeperUri: field.string('Bookies that you run, as host:port separated by commas. Segment stores await them.'),
+    externalAccess: field.block(
+      'Access from outside Kubernetes.',
+      field.optional({
+        enabled: field.boolean('Gives each segment store a Service of its own.'),
+        type: part.serviceType('The type of the Services. Default: LoadBalancer.'),
+        domainName: field.string('A domain under which external-dns names the segment stores.'),
+      }),
+    ),
+    reservedPortList: field.list('Ports to skip on a shared address.', field.integer('A port.', 1, 65_535)),
+    tls: field.block(
+      'Certificates to mount. Options turn TLS on.',
+      field.optional({
+        static: field.block(
+          'Secrets that you provide.',
+          field.optional({
+            controllerSecret: part.secretName("for the controller's /etc/secret-volume"),
+            segmentStoreSecret: part.secretName("for the segment stores' /etc/secret-volume"),
+            caBundle: part.secretName("for the segment stores' /etc/secret-volume/ca-bundle"),
+          }),
+        ),
+      }),
+    ),
+    authentication: field.block(
+      'Authentication of clients.',
+      field.optional({
+        enabled: field.boolean('Whether clients must authenticate.'),
+        passwordAuthSecret: part.secretName("for the controller's /etc/auth-passwd-volume"),
+        controllerTokenSecret: part.secretName("for the controller's /etc/controller-auth-volume"),
+        segmentStoreTokenSecret: part.secretName("for the segment stores' /etc/ss-auth-volume"),
+      }),
+    ),
+    bookkeeper,
+    pravega,
+  }),
+);
+
+const condition = field.block('One aspect of the current state.', {
+  ...conditionsField.items.properties,
+  ...field.optional({ lastUpdateTime: field.string('When the status, reason or message last changed.') }),
+});
+
+const podNames = (description: string) => field.list(description, field.string("A pod's name."));
+
+const status = field.block(
+  'The cluster as it was last seen.',
+  field.optional({
+    currentVersion: field.string('The last version that every component reached.'),
+    targetVersion: field.string('Where the upgrade or rollback under way leads.'),
+    versionHistory: field.list('The versions that have run, oldest first.', field.string('A version.')),
+    replicas: part.count('How many pods are wanted.'),
+    currentReplicas: part.count('How many exist.'),
+    readyReplicas: part.count('How many are ready.'),
+    members: field.block('The pods.', field.optional({ ready: podNames('Ready.'), unready: podNames('Not ready.') })),
+    cleanupRequestTime: field.string('Since when the ZooKeeper clean-up Job has been asked for, and not seen.'),
+    conditions: field.list('What holds now, and why.', condition),
+  }),
+);
+
+export const schema = { spec, status };
+
+export const settings = {
+  schema: field.block('Choices for every PravegaCluster.', {
+    zookeeperCleanup: field.boolean('Whether deleting a cluster removes its znodes.'),
+    zookeeperImage: field.string('An image with zkCli.sh 3.7 or later on its PATH.', { format: 'image' }),
+  }),
+  defaults: { zookeeperCleanup: true, zookeeperImage: 'zookeeper:3.9.3' },
+};
+
+export type WrittenSpec = Static<typeof spec>;
+export type PravegaSpec = Static<typeof pravega>;
+export type BookkeeperSpec = Static<typeof bookkeeper>;
+export type Status = Static<typeof status>;
+export type Condition = Static<typeof condition>;
+export type Settings = Static<typeof settings.schema>;

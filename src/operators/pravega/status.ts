@@ -1,0 +1,99 @@
+import { condition, type Deployment, emitEvent, findCondition } from '../../kit/index.ts';
+import {
+  ERROR,
+  EVENT_REASONS,
+  type Failure,
+  flag,
+  ROLLING_BACK,
+  storedFailure,
+  UPGRADING,
+  withUpdateTimes,
+} from './conditions.ts';
+import type { Rollout, Situation } from './rollout/machine.ts';
+import type { Condition, Status } from './schema.ts';
+import { arePodsReady, countServing, type Group, isReady, isStatusCurrent, podsOfSet, replicasOf } from './survey.ts';
+
+/** What the bookies add to the picture. */
+interface Scaling {
+  readonly failure?: Failure;
+  readonly note?: string;
+}
+
+export function statusOf(situation: Situation, rollout: Rollout, scaling: Scaling): Status {
+  const { topology, groups, now } = situation;
+  const { status: stored } = topology.parent;
+  const { currentVersion, targetVersion, versionHistory, rollingBack } = rollout;
+  const hasRolledBack = rollingBack !== undefined || findCondition(stored?.conditions, ROLLING_BACK) !== undefined;
+  const conditions = [
+    flag('PodsReady', arePodsReady(groups) ? {} : undefined),
+    flag(UPGRADING, rollout.upgrading),
+    flag(ERROR, rollout.failure ?? scaling.failure),
+    ...(hasRolledBack ? [flag(ROLLING_BACK, rollingBack)] : []),
+    readiness(situation, rollout, scaling),
+  ];
+  return {
+    ...{ currentVersion, targetVersion, versionHistory },
+    ...membership(groups),
+    conditions: withUpdateTimes(conditions, stored, now),
+  };
+}
+
+export function membership(groups: readonly Group[]): Status {
+  const pods = groups.flatMap((group) => group.pods);
+  const names = (ready: boolean): string[] =>
+    pods.flatMap((pod) => (isReady(pod) === ready ? [pod.metadata.name] : [])).sort();
+  return {
+    replicas: groups.reduce((sum, { role }) => sum + role.replicas, 0),
+    currentReplicas: pods.length,
+    readyReplicas: names(true).length,
+    members: { ready: names(true), unready: names(false) },
+  };
+}
+
+/** True only when the cluster is what the spec asks for. */
+function readiness({ topology, groups }: Situation, rollout: Rollout, scaling: Scaling): Condition {
+  const notReady = (reason: string, message: string): Condition => condition('Ready', false, reason, message);
+  const failure = rollout.failure ?? scaling.failure;
+  const { targetVersion = '', delay } = rollout;
+  if (rollout.rollingBack) return notReady('RollingBack', `Returning to ${targetVersion}`);
+  if (failure) return notReady(failure.reason, failure.message);
+  if (rollout.upgrading) return notReady('Upgrading', `Moving to ${targetVersion}`);
+  if (scaling.note) return notReady('ScalingBookies', scaling.note);
+  const waiting = delay ? `. Version ${topology.spec.version} is not applied, as ${delay}` : '';
+  const refusal = groups.map(podRefusal).find((found) => found !== undefined);
+  if (refusal) return notReady('PodsNotCreated', refusal + waiting);
+  const counts = groups.map(({ role, pods }) => `${role.component} ${countServing(pods)}/${role.replicas}`);
+  const message = `Ready pods: ${counts.join(', ')}${waiting}`;
+  if (!arePodsReady(groups)) return notReady('PodsNotReady', message);
+  return delay ? notReady('VersionNotApplied', message) : condition('Ready', true, 'Available', message);
+}
+
+/** A quota, a Pod Security level or a missing service account shows only here, as there is no pod to describe. */
+function podRefusal(group: Group): string | undefined {
+  for (const workload of group.workloads) {
+    const { kind, metadata, status } = workload;
+    const refused = findCondition((workload as Deployment).status?.conditions, 'ReplicaFailure');
+    if (refused?.status === 'True') return `${kind} ${metadata.name} cannot create pods: ${refused.message ?? ''}`;
+    // A StatefulSet has no such condition.
+    const hasTried = kind === 'StatefulSet' && status !== undefined && isStatusCurrent(workload);
+    if (hasTried && replicasOf(workload) > 0 && podsOfSet(group, metadata.name).length === 0) {
+      return `${kind} ${metadata.name} has created no pod; its Events say why`;
+    }
+  }
+  return undefined;
+}
+
+export function eventsFor(stored: Status | undefined, failure: Failure | undefined): ReturnType<typeof emitEvent>[] {
+  if (failure === undefined || storedFailure(stored, failure.reason) !== undefined) return [];
+  return [emitEvent('Warning', EVENT_REASONS[failure.reason], failure.message)];
+}
+
+/** Time spent paused must not count against the step of an upgrade. */
+export function heldStatus(stored: Status): Status {
+  const isStep = ({ type, status }: Condition): boolean =>
+    status === 'True' && [UPGRADING, ROLLING_BACK].includes(type);
+  const conditions = stored.conditions?.map((found) =>
+    isStep(found) ? { ...found, lastUpdateTime: undefined } : found,
+  );
+  return { ...stored, conditions };
+}

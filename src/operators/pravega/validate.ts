@@ -1,0 +1,24 @@
+import { type AdmissionContext, type Finding, problem } from '../../kit/index.ts';
+import { managesBookies, type PravegaCluster } from './defaults.ts';
+import { childRules } from './rules/children.ts';
+import { ignoredFields } from './rules/ignored.ts';
+import { optionRules } from './rules/options.ts';
+import { podRules } from './rules/pods.ts';
+import { storageRules } from './rules/storage.ts';
+import { updateRules } from './rules/updates.ts';
+import { versionRules } from './rules/version.ts';
+import { topologyOf } from './topology.ts';
+
+const rules = [...versionRules, ...optionRules, ...storageRules, ...childRules, ...podRules, ignoredFields];
+
+export function* validate(cluster: PravegaCluster, { old }: AdmissionContext<PravegaCluster>): Iterable<Finding> {
+  if (old !== undefined && managesBookies(old.spec) && !managesBookies(cluster.spec)) {
+    yield problem(['spec', 'bookkeeperUri'], 'cannot be given to a cluster that runs its own bookies', 'Forbidden');
+    return;
+  }
+  const topology = topologyOf(cluster);
+  for (const rule of rules) yield* rule(topology);
+  if (old === undefined) return;
+  const before = topologyOf(old);
+  for (const rule of updateRules) yield* rule(topology, before);
+}
