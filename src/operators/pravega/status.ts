@@ -50,7 +50,6 @@ export function membership(groups: readonly Group[]): Status {
   };
 }
 
-/** True only when the cluster is what the spec asks for. */
 function readiness({ topology, groups }: Situation, rollout: Rollout, scaling: Scaling): Condition {
   const notReady = (reason: string, message: string): Condition => condition('Ready', false, reason, message);
   const failure = rollout.failure ?? scaling.failure;

@@ -37,6 +37,7 @@ paths=$(doomed) || exit 10
  * Needs ZK_URL, LEDGERS_ZNODE, JOURNAL and CLASSPATH. The Job's pod has another address than the bookie had, so the id
  * comes from the bookie's cookie. It is given as `advertisedAddress`, since BookKeeper 4.5 has no flag for it.
  * The image's launcher is not used: it works only after the entry point has patched it.
+ * When its main thread dies, as it does without ZooKeeper, the others keep the JVM alive for ever.
  */
 export const DRAIN_BOOKIE = String.raw`set -eu
 id=$(find "$JOURNAL" -path '*/current/VERSION' -exec sed -n 's/^bookieHost: "\(.*\)"$/\1/p' {} + 2>/dev/null | sort -u)
@@ -48,7 +49,15 @@ conf=$(mktemp)
 printf '%s\n' "zkServers=$ZK_URL" "zkLedgersRootPath=$LEDGERS_ZNODE" allowLoopback=true >"$conf"
 printf '%s\n' "$id" | sed 's/^\(.*\):\(.*\)$/advertisedAddress=\1\nbookiePort=\2/' >>"$conf"
 echo "Decommissioning $id"
-exec java -Xmx256m org.apache.bookkeeper.bookie.BookieShell -conf "$conf" decommissionbookie
+errors=$(mktemp)
+trap 'cat "$errors" >&2' EXIT
+java -Xmx256m org.apache.bookkeeper.bookie.BookieShell -conf "$conf" decommissionbookie 2>"$errors" &
+shell=$!
+while kill -0 "$shell" 2>/dev/null; do
+  if grep -q '^Exception in thread "main"' "$errors"; then kill "$shell"; exit 1; fi
+  sleep 1
+done
+wait "$shell"
 `;
 
 /** Unquoted for the glob; with no field separator, spaces stay part of the name. */
