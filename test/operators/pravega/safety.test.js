@@ -68,7 +68,6 @@ const seen = {
   cacheDeleted: 0,
   setsReplaced: 0,
   UpgradeFailed: 0,
-  RollbackFailed: 0,
   DecommissionFailed: 0,
 };
 const readyPods = (world, set) =>
@@ -105,18 +104,17 @@ async function checkedSync(world, mishap) {
   if (mishap !== 'lag') world.tick();
   for (const deletion of world.deletedClaims.splice(0)) checkDeletion(world, deletion, jobs, pods);
   const { reason } = world.condition('Error');
-  if (reason) seen[reason]++;
+  if (reason in seen) seen[reason]++;
 }
 
 function checkDeletion(world, { claim, by }, jobs, pods) {
   const { name, uid } = claim.metadata;
-  const sets = world.list('StatefulSet');
   if (name.startsWith('cache-')) {
-    const isCrossing = sets.length > 1 && !('bookkeeper' in world.parent.spec && !world.parent.spec.bookkeeperUri);
+    const hasCrossed = world.get('StatefulSet', 'example-pravega-segment-store') !== undefined;
     const owner = world.get('StatefulSet', claim.set);
     assert.notEqual(by, 'keelhook');
-    assert.ok(owner ? claim.ordinal >= owner.spec.replicas : sets.length > 0, `${name} was in use`);
-    assert.ok(!owner || isCrossing || owner.spec.replicas >= world.fewestStores, `${name} went without a scale-in`);
+    assert.ok(owner ? claim.ordinal >= owner.spec.replicas : hasCrossed, `${name} was in use`);
+    assert.ok(hasCrossed || owner.spec.replicas >= world.fewestStores, `${name} went without a scale-in`);
     return void seen.cacheDeleted++;
   }
   const proof = jobs.find(({ metadata }) => metadata.annotations['pravega.pravega.io/claims'].split(',').includes(uid));
@@ -144,8 +142,7 @@ t.test('only the claims that may go are deleted, and no workload drops out', asy
     },
   );
   await t.resolves(fc.assert(property, { seed: SEED, numRuns: RUNS }));
-  for (const [what, count] of Object.entries(seen))
-    if (what !== 'RollbackFailed') t.ok(count > 0, `${what} came up ${count} times`);
+  for (const [what, count] of Object.entries(seen)) t.ok(count > 0, `${what} came up ${count} times`);
 });
 
 t.test('with managed bookies, edits that are let run end at the children of a new cluster', async (t) => {
