@@ -89,6 +89,9 @@ await t.test(`PravegaCluster under ${DRIVER}`, { skip: await lacksControlPlane()
     await cluster.edit({ bookkeeper: { replicas: 3 } });
     const first = await cluster.nextJobPod('bookie-drain');
     t.match(first.job.metadata.name, /^example-bookie-drain-4-\w{8}$/);
+    const namespace = await lab.createNamespace({ 'pod-security.kubernetes.io/enforce': 'restricted' });
+    const copy = { ...first.pod, metadata: { namespace, name: 'copy' } };
+    await t.resolves(api.create(copy, '?dryRun=All'), 'the pod passes Pod Security restricted');
     await restartService();
     t.equal((await cluster.pods({ component: 'bookie' })).length, 4);
     t.equal((await claimsOf(`${BOOKIES}-4`)).length, 3);
