@@ -73,7 +73,12 @@ async function judge(examined: Case, fetch: FetchLookups): Promise<Verdict> {
   const ruleFindings = current.parent === undefined ? [] : await applyRules(examined, named(current.parent), fetch);
   // A rule that trips over a field left out for breaking the schema says nothing new.
   const independent = ruleFindings.filter(({ path }) => !schemaFindings.some((broken) => isWithin(path, broken.path)));
-  const unknown = current.unknownFields.map((path) => warning(path, 'unknown field; it is kept, but has no effect'));
+  const unsupported = new Set(current.unsupportedFields);
+  const unknown = current.unknownFields.map((path) =>
+    unsupported.has(path)
+      ? warning(path, 'is not supported; nothing is created or changed while it is set')
+      : warning(path, 'unknown field; it is kept, but has no effect'),
+  );
   return { findings: [...schemaFindings, ...independent, ...unknown] };
 }
 

@@ -1,5 +1,6 @@
 import type { Hold } from '../kit/definition.ts';
-import { type Problem, summarize } from '../kit/findings.ts';
+import { type Problem, problem, summarize } from '../kit/findings.ts';
+import type { Path } from '../kit/json.ts';
 import type { Operator } from '../kit/operator.ts';
 import { type AnyParent, defaultStored, type ParentReading, standingProblems } from '../kit/parent.ts';
 
@@ -13,6 +14,7 @@ export function admitStored(operator: Operator, hook: HookName, reading: ParentR
     return { reason: 'Paused', message: `Nothing is changed while the annotation ${PAUSED_ANNOTATION} is "true"` };
   }
   if (reading.parent === undefined || reading.problems.length > 0) return invalid(reading.problems);
+  if (hook === 'sync' && reading.unsupportedFields.length > 0) return unsupported(reading.unsupportedFields);
   const parent = defaultStored(operator, reading.parent);
   // A broken rule is no reason to skip a clean-up.
   const problems = hook === 'sync' ? standingProblems(operator, parent) : [];
@@ -21,4 +23,8 @@ export function admitStored(operator: Operator, hook: HookName, reading: ParentR
 
 function invalid(problems: readonly Problem[]): Hold {
   return { reason: 'InvalidSpec', message: `Nothing is changed until this is fixed: ${summarize(problems)}` };
+}
+
+function unsupported(paths: readonly Path[]): Hold {
+  return { ...invalid(paths.map((path) => problem(path, 'is not supported'))), reason: 'UnsupportedFields' };
 }

@@ -54,6 +54,8 @@ export interface Installation {
   readonly validate: readonly Operation[];
   /** Whether defaults also see updates that leave `spec` alone. Those then fail while the service is down. */
   readonly mutateMetadataUpdates: boolean;
+  /** Reads that only these settings need, granted beside the kind's `permissions`. */
+  readonly reads?: readonly ResourceType[];
 }
 
 export type Operation = 'CREATE' | 'UPDATE';
@@ -128,7 +130,7 @@ export interface FinalPlan<Status = unknown, Own extends Effect = Effect> extend
 
 /** Why the kit left a parent's children as they are. */
 export interface Hold {
-  readonly reason: 'Paused' | 'InvalidSpec';
+  readonly reason: 'Paused' | 'InvalidSpec' | 'UnsupportedFields';
   readonly message: string;
 }
 
@@ -174,6 +176,8 @@ export interface Declarations<
   /** A composite, unless the kind annotates its parent or must not add `observedGeneration` to its status. */
   readonly controller?: 'composite' | 'decorator';
   readonly schema: { readonly spec: SpecSchema; readonly status: StatusSchema };
+  /** For a schema that covers only part of another operator's: a parent that sets any other field is held. */
+  readonly holdsUnknownFields?: true;
   /** Choices made once for an installation. */
   readonly settings?: { readonly schema: SettingsSchema; readonly defaults: NoInfer<Static<SettingsSchema>> };
   /** Every kind of object that `plan` or `finalize` may return. */

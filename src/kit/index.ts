@@ -1,5 +1,5 @@
 // What a kind's code may use.
-export { type Condition, condition, conditionsField, findCondition, timestamp } from './conditions.ts';
+export { condition, type Condition, conditionsField, findCondition, timestamp } from './conditions.ts';
 export { withDeadline } from './deadline.ts';
 export type * from './definition.ts';
 export {
@@ -16,7 +16,17 @@ export { KeelhookError, safeMessage } from './errors.ts';
 export { type Finding, isProblem, problem, quote, warning } from './findings.ts';
 export { hashOf } from './hash.ts';
 export { isFloatingImage, parseImage } from './image.ts';
-export { isList, type Path, sameJson, sortedEntries, sortedKeys, valueAt } from './json.ts';
+export {
+  compareText,
+  isList,
+  isRecord,
+  type JsonRecord,
+  type Path,
+  sameJson,
+  sortedEntries,
+  sortedKeys,
+  valueAt,
+} from './json.ts';
 export { hasPendingChange, hold, LARGEST_CHILD_BYTES, lastApplied, lastAppliedBytes } from './last-applied.ts';
 export { type KubeObject, ObjectSet, type Parent, resourceType, type ResourceType } from './objects.ts';
 export { defineOperator, type Operator } from './operator.ts';
@@ -31,4 +41,6 @@ export { compareQuantities, quantityValue } from './quantity.ts';
 export * from './resources.ts';
 export * as field from './schema/field.ts';
 export { formats } from './schema/formats.ts';
-export type { Static } from '@sinclair/typebox';
+export { asNode } from './schema/node.ts';
+export { compileReader } from './schema/reader.ts';
+export type { Static, TObject } from '@sinclair/typebox';

@@ -1,6 +1,6 @@
 import type { AdmissionContext } from './definition.ts';
 import { isProblem, type Problem } from './findings.ts';
-import type { JsonRecord, Path } from './json.ts';
+import { type JsonRecord, type Path, valueAt } from './json.ts';
 import { type Metadata, ObjectSet, type Parent } from './objects.ts';
 import type { Operator } from './operator.ts';
 import { metadataField } from './schema/metadata.ts';
@@ -16,6 +16,8 @@ export interface ParentReading {
   readonly status: JsonRecord | undefined;
   readonly problems: readonly Problem[];
   readonly unknownFields: readonly Path[];
+  /** Those of the unknown fields for which the parent is held. */
+  readonly unsupportedFields: readonly Path[];
 }
 
 const readMetadata = compileReader<Partial<Metadata>>(asNode(metadataField), ['metadata']);
@@ -33,7 +35,15 @@ export function readParent(operator: Operator, object: JsonRecord, namespace = '
     status,
     problems: [...written.problems, ...spec.problems],
     unknownFields: spec.unknownFields,
+    unsupportedFields: operator.definition.holdsUnknownFields
+      ? spec.unknownFields.filter((path) => !isEmpty(valueAt(object, path)))
+      : [],
   };
+}
+
+/** Charts write `{}`, `[]` or `""` for a feature that is not in use. */
+function isEmpty(value: unknown): boolean {
+  return value === '' || (typeof value === 'object' && Object.keys(value ?? {}).length === 0);
 }
 
 function unchanged(operator: Operator, stored: AnyParent): AdmissionContext<AnyParent, JsonRecord> {

@@ -2,6 +2,7 @@ import type { Static } from '@sinclair/typebox';
 import { type Finding, problem } from '../findings.ts';
 import type { Path } from '../json.ts';
 import * as field from '../schema/field.ts';
+import { checkUnique } from './rules.ts';
 
 const labelKey = (description: string) => field.string(description, { format: 'labelKey' });
 const labelValue = field.string('A label value.', { format: 'labelValue' });
@@ -86,6 +87,24 @@ export const affinityField = field.block(
   }),
 );
 
+const inclusion = (what: string) => field.choice(`Whether ${what} decide which nodes count.`, ['Honor', 'Ignore']);
+
+export const topologySpreadField = field.list(
+  'How evenly these pods spread over zones, nodes or other domains.',
+  field.block('One constraint.', {
+    maxSkew: field.integer('The most by which two domains may differ, in pods.', 1, 2 ** 31 - 1),
+    topologyKey: labelKey('The node label that defines a domain.'),
+    whenUnsatisfiable: field.choice('What to do with a pod that breaks it.', ['DoNotSchedule', 'ScheduleAnyway']),
+    ...field.optional({
+      labelSelector: selector('Picks the pods that are counted.'),
+      matchLabelKeys: field.list('Labels whose values must equal those of this pod.', labelKey('A key.')),
+      minDomains: field.integer('The fewest domains to spread over.', 1, 2 ** 31 - 1),
+      nodeAffinityPolicy: inclusion('node affinity and selector'),
+      nodeTaintsPolicy: inclusion('taints'),
+    }),
+  }),
+);
+
 type AffinitySpec = Static<typeof affinityField>;
 type NodeTerm = Static<typeof nodeTerm>;
 type PodTerm = Static<typeof podTerm>;
@@ -97,6 +116,23 @@ export function* checkAffinity(affinity: AffinitySpec | undefined, path: Path): 
   yield* checkNodeAffinity(affinity?.nodeAffinity, [...path, 'nodeAffinity']);
   yield* checkPodRules(affinity?.podAffinity, [...path, 'podAffinity']);
   yield* checkPodRules(affinity?.podAntiAffinity, [...path, 'podAntiAffinity']);
+}
+
+export function* checkTopologySpread(all: Static<typeof topologySpreadField> = [], path: Path): Iterable<Finding> {
+  const pairs = all.map(({ topologyKey, whenUnsatisfiable }) => `${topologyKey} with ${whenUnsatisfiable}`);
+  yield* checkUnique(pairs, (index) => [...path, index]);
+  for (const [index, constraint] of all.entries()) {
+    const { labelSelector, matchLabelKeys = [], minDomains, whenUnsatisfiable } = constraint;
+    yield* checkPodTerm(constraint, [...path, index]);
+    if (minDomains !== undefined && whenUnsatisfiable !== 'DoNotSchedule') {
+      yield problem([...path, index, 'minDomains'], 'needs whenUnsatisfiable to be DoNotSchedule');
+    }
+    const { matchLabels = {}, matchExpressions = [] } = labelSelector ?? {};
+    const selected = [...Object.keys(matchLabels), ...matchExpressions.map(({ key }) => key)];
+    if (matchLabelKeys.some((key) => selected.includes(key))) {
+      yield problem([...path, index, 'matchLabelKeys'], 'must share no key with labelSelector');
+    }
+  }
 }
 
 function* checkNodeAffinity(rules: AffinitySpec['nodeAffinity'] = {}, path: Path): Iterable<Finding> {

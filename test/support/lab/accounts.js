@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { splitApiVersion } from '#dist/kit/objects.js';
+import { installationOf } from '#dist/kit/operator.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
@@ -16,6 +17,7 @@ export function rulesFor(operators) {
       rule(type, ['get']),
       ...(definition.permissions ?? []).map(({ resource, verbs, subresource }) => rule(resource, verbs, subresource)),
     ]),
+    ...operators.flatMap((operator) => installationOf(operator).reads ?? []).map((type) => rule(type, ['get'])),
   ];
 }
 
