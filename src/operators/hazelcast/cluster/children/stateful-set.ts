@@ -1,0 +1,94 @@
+import {
+  type Container,
+  hashOf,
+  type PodTemplate,
+  restrictedContainer,
+  restrictedPod,
+  type StatefulSet,
+} from '../../../../kit/index.ts';
+import { CHECKSUM_ANNOTATION, CONFIG_DIRECTORY, labelsOf, NAMED_PORTS, PORTS } from '../../names.ts';
+import { isAtLeast } from '../../version.ts';
+import { memberConfig } from '../config.ts';
+import { type Hazelcast, imageOf, licenseSecretOf, type Spec } from '../defaults.ts';
+import { javaOptions } from '../jvm.ts';
+import { childMetadata } from './metadata.ts';
+
+const NOBODY = 65_534;
+const GRACE_SECONDS = 600;
+const [CONFIG_VOLUME, TMP_VOLUME] = ['hazelcast-storage', 'tmp'];
+
+export function statefulSet(hazelcast: Hazelcast): StatefulSet {
+  const { name } = hazelcast.metadata;
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'StatefulSet',
+    metadata: childMetadata(hazelcast),
+    spec: {
+      replicas: hazelcast.spec.clusterSize,
+      serviceName: name,
+      podManagementPolicy: 'Parallel',
+      selector: { matchLabels: labelsOf(name) },
+      template: podTemplate(hazelcast),
+    },
+  };
+}
+
+function podTemplate(hazelcast: Hazelcast): PodTemplate {
+  const { metadata, spec } = hazelcast;
+  const { labels, annotations } = childMetadata(hazelcast);
+  // Without the data structures, which running members get over the wire.
+  const checksum = hashOf(memberConfig(hazelcast));
+  return {
+    metadata: { labels, annotations: { ...annotations, [CHECKSUM_ANNOTATION]: checksum } },
+    spec: {
+      ...spec.scheduling,
+      containers: [container(spec)],
+      volumes: [
+        { name: CONFIG_VOLUME, secret: { secretName: metadata.name } },
+        { name: TMP_VOLUME, emptyDir: {} },
+      ],
+      securityContext: restrictedPod({ runAsUser: NOBODY, fsGroup: NOBODY }),
+      serviceAccountName: spec.serviceAccountName,
+      imagePullSecrets: spec.imagePullSecrets,
+      // A Service named hz would set HZ_ variables, which a member takes for configuration.
+      enableServiceLinks: false,
+      terminationGracePeriodSeconds: GRACE_SECONDS,
+    },
+  };
+}
+
+function container(spec: Spec): Container {
+  return {
+    name: 'hazelcast',
+    image: imageOf(spec),
+    imagePullPolicy: spec.imagePullPolicy,
+    env: environment(spec),
+    ports: NAMED_PORTS.map(({ name, port }) => ({ name, containerPort: port })),
+    resources: spec.resources,
+    volumeMounts: [
+      { name: CONFIG_VOLUME, mountPath: CONFIG_DIRECTORY },
+      { name: TMP_VOLUME, mountPath: '/tmp' },
+    ],
+    securityContext: { ...restrictedContainer(), readOnlyRootFilesystem: true },
+    livenessProbe: probe('node-state'),
+    readinessProbe: probe(isAtLeast(spec.version, [5, 2, 1]) ? 'ready' : 'node-state'),
+  };
+}
+
+function environment(spec: Spec): Container['env'] {
+  const license = licenseSecretOf(spec);
+  return [
+    // Doubled, or the kubelet would expand $(NAME) in an argument.
+    { name: 'JAVA_OPTS', value: javaOptions(spec.jvm).join(' ').split('$').join('$$') },
+    { name: 'LOGGING_LEVEL', value: spec.loggingLevel },
+    ...(license === undefined
+      ? []
+      : [{ name: 'HZ_LICENSEKEY', valueFrom: { secretKeyRef: { name: license, key: 'license-key' } } }]),
+    ...(spec.env ?? []),
+  ];
+}
+
+function probe(check: string): Container['livenessProbe'] {
+  const httpGet = { path: `/hazelcast/health/${check}`, port: PORTS.rest };
+  return { httpGet, periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 10 };
+}

@@ -1,0 +1,37 @@
+import type { JsonRecord } from '../../../kit/index.ts';
+import { PORTS } from '../names.ts';
+import type { Hazelcast } from './defaults.ts';
+
+const OFF = { enabled: false };
+
+const BASE_PROPERTIES = {
+  'hazelcast.phone.home.enabled': 'false',
+  // By default a member that is told to stop drops its partitions, and a scale-down stops several at once.
+  'hazelcast.shutdownhook.policy': 'GRACEFUL',
+};
+
+/** All of hazelcast.yaml but the data structures: the part that a member reads only when it starts. */
+export function memberConfig({ metadata: { name, namespace }, spec }: Hazelcast): JsonRecord {
+  const endpoint = (port: number): JsonRecord => ({ port: { port, 'port-count': 1 } });
+  return {
+    'cluster-name': spec.clusterName,
+    properties: { ...BASE_PROPERTIES, ...spec.properties },
+    jet: { enabled: spec.jet.enabled, 'resource-upload-enabled': spec.jet.resourceUploadEnabled },
+    'advanced-network': {
+      enabled: true,
+      join: {
+        // It would probe the metadata addresses of several clouds.
+        'auto-detection': OFF,
+        multicast: OFF,
+        // Through DNS, so that members need no access to the API server.
+        kubernetes: { enabled: true, 'service-dns': `${name}.${namespace}.svc`, 'service-port': PORTS.member },
+      },
+      'client-server-socket-endpoint-config': endpoint(PORTS.client),
+      'member-server-socket-endpoint-config': endpoint(PORTS.member),
+      'rest-server-socket-endpoint-config': {
+        ...endpoint(PORTS.rest),
+        'endpoint-groups': { HEALTH_CHECK: { enabled: true } },
+      },
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import type { AdmissionContext, Parent } from '../../../kit/index.ts';
+import { DEFAULT_CLUSTER_NAME } from '../names.ts';
+import type { Status, WrittenSpec } from './schema.ts';
+
+type Defaulted = 'clusterSize' | 'version' | 'clusterName' | 'imagePullPolicy' | 'loggingLevel' | 'jet';
+
+export type Spec = WrittenSpec & Required<Pick<WrittenSpec, Defaulted>>;
+export type Hazelcast = Parent<Spec, Status>;
+
+type Written = Parent<WrittenSpec, Status>;
+
+export function withDefaults(hazelcast: Written, { old }: AdmissionContext<Written>): Hazelcast {
+  const { spec } = hazelcast;
+  return {
+    ...hazelcast,
+    spec: {
+      // A manifest without a size must not undo `kubectl scale`.
+      clusterSize: old?.spec.clusterSize ?? 3,
+      version: '5.4.0',
+      clusterName: DEFAULT_CLUSTER_NAME,
+      imagePullPolicy: 'IfNotPresent',
+      loggingLevel: 'INFO',
+      ...spec,
+      jet: { enabled: true, resourceUploadEnabled: false, ...spec.jet },
+    },
+  };
+}
+
+export function licenseSecretOf({ licenseKeySecretName = '', licenseKeySecret = '' }: Spec): string | undefined {
+  return [licenseKeySecretName, licenseKeySecret].find((name) => name !== '');
+}
+
+/** The repository follows the licence, so its default is never stored. */
+export function imageOf(spec: Spec): string {
+  const edition = licenseSecretOf(spec) === undefined ? 'hazelcast' : 'hazelcast-enterprise';
+  return `${spec.repository ?? `docker.io/hazelcast/${edition}`}:${spec.version}`;
+}

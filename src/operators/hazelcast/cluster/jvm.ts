@@ -1,0 +1,50 @@
+import { type Finding, problem, quote } from '../../../kit/index.ts';
+import { CONFIG_DIRECTORY, CONFIG_FILE } from '../names.ts';
+import type { Spec } from './defaults.ts';
+
+type Jvm = NonNullable<Spec['jvm']>;
+
+const CONFIG_FLAG = '-Dhazelcast.config=';
+const STALE_JOIN_FLAG = '-Dhazelcast.stale.join.prevention.duration.seconds=';
+const GC_LOG_FLAG = '-verbose:gc';
+const COLLECTOR_FLAG = /^-XX:[+-]Use(?:Serial|Parallel|G1|Z|Shenandoah)GC$/;
+const MEMORY_FLAGS = [
+  ['initialRAMPercentage', '-XX:InitialRAMPercentage='],
+  ['minRAMPercentage', '-XX:MinRAMPercentage='],
+  ['maxRAMPercentage', '-XX:MaxRAMPercentage='],
+] as const;
+
+export function javaOptions({ memory = {}, gc = {}, args = [] }: Jvm = {}): string[] {
+  return [
+    `${CONFIG_FLAG}${CONFIG_DIRECTORY}/${CONFIG_FILE}`,
+    '-XX:+UseContainerSupport',
+    ...MEMORY_FLAGS.flatMap(([key, flag]) => (memory[key] === undefined ? [] : [flag + memory[key]])),
+    ...args,
+    ...(args.some((arg) => arg.startsWith(STALE_JOIN_FLAG)) ? [] : [`${STALE_JOIN_FLAG}5`]),
+    ...(gc.logging === true ? [GC_LOG_FLAG] : []),
+    ...(gc.collector === undefined ? [] : [`-XX:+Use${gc.collector}GC`]),
+  ];
+}
+
+export function* checkJvm(jvm: Jvm = {}): Iterable<Finding> {
+  for (const [key] of MEMORY_FLAGS) {
+    const share = jvm.memory?.[key] ?? '0';
+    if (/^\d+(?:\.\d+)?$/.test(share) && Number(share) <= 100) continue;
+    yield problem(['spec', 'jvm', 'memory', key], `must be a number from 0 to 100, not ${quote(share)}`);
+  }
+  for (const [index, arg] of (jvm.args ?? []).entries()) {
+    const fault = argumentFault(arg, jvm);
+    if (fault !== undefined) yield problem(['spec', 'jvm', 'args', index], fault);
+  }
+}
+
+/** Never quotes the argument, which may hold a password. */
+function argumentFault(arg: string, { memory = {}, gc = {} }: Jvm): string | undefined {
+  if (/[\s\p{Cc}]/u.test(arg))
+    return 'must not contain white space, at which the image splits it; list each on its own';
+  if (arg.startsWith(CONFIG_FLAG)) return 'must not replace the config file, which holds the data structures';
+  const [key] = MEMORY_FLAGS.find(([name, flag]) => memory[name] !== undefined && arg.startsWith(flag)) ?? [];
+  if (key !== undefined) return `is already set by spec.jvm.memory.${key}`;
+  if (gc.logging !== undefined && arg.startsWith(GC_LOG_FLAG)) return 'is already set by spec.jvm.gc.logging';
+  return gc.collector !== undefined && COLLECTOR_FLAG.test(arg) ? 'is already set by spec.jvm.gc.collector' : undefined;
+}

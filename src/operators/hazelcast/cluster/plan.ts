@@ -1,0 +1,60 @@
+import {
+  deleteObject,
+  type FinalPlan,
+  formats,
+  hold,
+  LARGEST_CHILD_BYTES,
+  lastAppliedBytes,
+  type Plan,
+  pods,
+  type RelatedRule,
+} from '../../../kit/index.ts';
+import { listBriefly } from '../members.ts';
+import { labelsOf } from '../names.ts';
+import { structureKinds } from '../structures/kinds.ts';
+import { structureSections, structuresOf } from '../structures/persisted.ts';
+import { secret } from './children/secret.ts';
+import { service } from './children/service.ts';
+import { statefulSet } from './children/stateful-set.ts';
+import type { Hazelcast } from './defaults.ts';
+import type { Status } from './schema.ts';
+import { type Input, statusOf, troubleOf } from './status.ts';
+
+const RESYNC_SECONDS = { unsettled: 10, finalizing: 2 };
+
+export function related({ metadata: { name } }: Hazelcast): RelatedRule[] {
+  const structures = structureKinds.map(({ type }) => ({ resource: type, all: true as const }));
+  return formats.labelValue.test(name) ? [...structures, { resource: pods, labels: labelsOf(name) }] : structures;
+}
+
+export function plan(input: Input): Plan<Status, never> {
+  const { parent } = input;
+  const workload = statefulSet(parent);
+  const children = [secret(parent, structureSections(parent.metadata.name, input.related)), service(parent), workload];
+  const oversized = children.find((child) => lastAppliedBytes(child) > LARGEST_CHILD_BYTES);
+  if (oversized !== undefined) {
+    const message = `Nothing is changed, because the ${oversized.kind} would be too large for Metacontroller`;
+    const status = statusOf(input, { phase: 'Failed', reason: 'TooLarge', message });
+    return { children: input.children.all().map(hold), status };
+  }
+  const trouble = troubleOf(input, children, workload);
+  return { children, status: statusOf(input, trouble), resyncAfter: trouble && RESYNC_SECONDS.unsettled };
+}
+
+/** The data structures go first, as with the vendor's operator. The members stay until they have. */
+export function finalize(input: Input): FinalPlan<Status, never> {
+  const remaining = structureKinds.flatMap((kind) =>
+    structuresOf(input.parent.metadata.name, kind, input.related).map((object) => ({ type: kind.type, object })),
+  );
+  const names = remaining.map(({ object }) => `${object.kind} ${object.metadata.name}`);
+  const message = names.length === 0 ? 'Being deleted' : `Waiting for these to be deleted: ${listBriefly(names)}`;
+  return {
+    children: input.children.all().map(hold),
+    status: statusOf(input, { phase: 'Terminating', reason: 'Terminating', message }),
+    effects: remaining
+      .filter(({ object }) => object.metadata.deletionTimestamp === undefined)
+      .map(({ type, object }) => deleteObject(type, object)),
+    finalized: remaining.length === 0,
+    resyncAfter: remaining.length === 0 ? undefined : RESYNC_SECONDS.finalizing,
+  };
+}

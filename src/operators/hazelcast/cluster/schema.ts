@@ -1,0 +1,137 @@
+import {
+  affinityField,
+  conditionsField,
+  envField,
+  field,
+  imagePullSecretsField,
+  nodeSelectorField,
+  resourcesField,
+  type Static,
+  tolerationsField,
+  topologySpreadField,
+} from '../../../kit/index.ts';
+
+const MOST_MEMBERS = 300;
+const LARGEST_INT32 = 2 ** 31 - 1;
+
+const share = (description: string) => field.text(`${description}, as a percentage of the container's memory.`);
+
+const jvm = field.block(
+  'Options for the Java virtual machine.',
+  field.optional({
+    memory: field.block(
+      'The size of the heap.',
+      field.optional({
+        initialRAMPercentage: share('The heap at start'),
+        minRAMPercentage: share('The largest heap in a very small container'),
+        maxRAMPercentage: share('The largest heap'),
+      }),
+    ),
+    gc: field.block(
+      'Garbage collection.',
+      field.optional({
+        logging: field.boolean('Whether each collection is logged.'),
+        collector: field.choice('The collector.', ['Serial', 'Parallel', 'G1']),
+      }),
+    ),
+    args: field.list('More arguments.', field.string('One argument, without white space.')),
+  }),
+);
+
+const spec = field.block(
+  'The cluster that is wanted. While any field that is not listed here is set, nothing is created or changed.',
+  field.optional({
+    clusterSize: field.integer('How many members. Default: 3, or the current number in an update.', 0, MOST_MEMBERS),
+    repository: field.string(
+      'The image, without its tag. Default: docker.io/hazelcast/hazelcast, or hazelcast-enterprise with a licence.',
+      { format: 'image' },
+    ),
+    version: field.string("The image's tag. Default: 5.4.0.", { format: 'image' }),
+    licenseKeySecretName: field.string('A Secret whose key license-key holds an Enterprise licence.'),
+    licenseKeySecret: field.string('The former name of licenseKeySecretName.'),
+    clusterName: field.string('What members and clients must both name. Default: dev.', { minLength: 1 }),
+    properties: field.map("Hazelcast's system properties. A change restarts the members.", field.text('A value.')),
+    imagePullPolicy: field.choice('When to pull. Default: IfNotPresent.', ['Always', 'IfNotPresent', 'Never']),
+    imagePullSecrets: imagePullSecretsField,
+    resources: resourcesField,
+    serviceAccountName: field.string("The members' service account. It needs no permissions.", {
+      format: 'objectName',
+    }),
+    scheduling: field.block(
+      'Where the members run.',
+      field.optional({
+        affinity: affinityField,
+        tolerations: tolerationsField,
+        nodeSelector: nodeSelectorField,
+        topologySpreadConstraints: topologySpreadField,
+      }),
+    ),
+    loggingLevel: field.choice('How much the members log. Default: INFO.', [
+      'OFF',
+      'FATAL',
+      'ERROR',
+      'WARN',
+      'INFO',
+      'DEBUG',
+      'TRACE',
+      'ALL',
+    ]),
+    env: envField,
+    labels: field.map('For the children and the pods.', field.text('A value.', { format: 'labelValue' }), 'labelKey'),
+    annotations: field.map('For the children and the pods.', field.text('A value.'), 'annotationKey'),
+    jvm,
+    jet: field.block(
+      'The stream processing engine.',
+      field.optional({
+        enabled: field.boolean('Whether it runs. Default: true.'),
+        resourceUploadEnabled: field.boolean('Whether clients may upload code with a job. Default: false.'),
+      }),
+    ),
+    agent: field.opaque("Has no effect: the vendor's sidecar is not run."),
+  }),
+);
+
+const member = field.block(
+  'One pod.',
+  field.optional({
+    podName: field.string("The pod's name."),
+    ip: field.string("The pod's address."),
+    connected: field.boolean('Whether the member let Keelhook in.'),
+    uid: field.string("The member's UUID."),
+    version: field.string('The version that the member reports.'),
+    restartCount: field.integer('How often its container has restarted.', 0, LARGEST_INT32),
+    reason: field.string('Why its container is not running, as one word.'),
+    message: field.string('Why it is not connected.'),
+    state: field.string("Set only by the vendor's operator."),
+    master: field.boolean("Set only by the vendor's operator."),
+    lite: field.boolean("Set only by the vendor's operator."),
+    ownedPartitions: field.integer("Set only by the vendor's operator.", 0, LARGEST_INT32),
+  }),
+);
+
+const status = field.block(
+  'The cluster as it was last seen.',
+  field.optional({
+    phase: field.choice('Running once all members are ready and form one cluster.', [
+      'Pending',
+      'Running',
+      'Failed',
+      'Terminating',
+    ]),
+    message: field.string('Why it is not running.'),
+    members: field.list('The pods, by name.', member),
+    hazelcastClusterStatus: field.block(
+      'A summary.',
+      field.optional({ readyMembers: field.string('Connected and wanted members, such as 2/3.') }),
+    ),
+    clusterSize: field.integer('How many pods exist.', 0, LARGEST_INT32),
+    selector: field.string('Selects the pods, for autoscalers.'),
+    conditions: conditionsField,
+  }),
+);
+
+export const schema = { spec, status };
+
+export type WrittenSpec = Static<typeof spec>;
+export type Status = Static<typeof status>;
+export type MemberStatus = Static<typeof member>;

@@ -1,0 +1,143 @@
+import {
+  condition,
+  findCondition,
+  hasPendingChange,
+  type Hold,
+  isPodReady,
+  type KubeObject,
+  type PlanInput,
+  type Pod,
+  type StatefulSet,
+  statefulSets,
+} from '../../../kit/index.ts';
+import { listBriefly, type Visit } from '../members.ts';
+import { labelsOf } from '../names.ts';
+import type { Settings } from '../settings.ts';
+import type { Spec } from './defaults.ts';
+import { memberPods } from './observe.ts';
+import type { MemberStatus, Status } from './schema.ts';
+
+export type Input = PlanInput<Spec, Status, Visit[], Settings>;
+
+/** Why a cluster is not running. */
+export interface Trouble {
+  readonly phase: 'Pending' | 'Failed' | 'Terminating';
+  readonly reason: string;
+  readonly message: string;
+}
+
+const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
+
+export function statusOf(input: Input, trouble: Trouble | undefined): Status {
+  const { parent, children } = input;
+  const { name } = parent.metadata;
+  const members = membersOf(input);
+  const readyMembers = `${members.filter(({ connected }) => connected).length}/${parent.spec.clusterSize}`;
+  const { reason, message } = trouble ?? { reason: 'Running', message: `${readyMembers} members form one cluster` };
+  return {
+    phase: trouble?.phase ?? 'Running',
+    message: trouble?.message,
+    members: members.length > 0 ? members : undefined,
+    hazelcastClusterStatus: { readyMembers },
+    clusterSize: children.get(statefulSets, name)?.status?.replicas ?? 0,
+    selector: Object.entries(labelsOf(name))
+      .map((label) => label.join('='))
+      .join(','),
+    conditions: [condition('Ready', trouble === undefined, reason, message)],
+  };
+}
+
+export function heldStatus(stored: Status, { reason, message }: Hold): Status {
+  return { ...stored, phase: reason === 'Paused' ? stored.phase : 'Failed', message };
+}
+
+function membersOf(input: Input): MemberStatus[] {
+  const visits = new Map(input.observed?.map((visit) => [visit.pod, visit]));
+  return memberPods(input).map((pod) => {
+    const { member, failure } = visits.get(pod.metadata.name) ?? {};
+    const { reason, message } = podState(pod);
+    return {
+      podName: pod.metadata.name,
+      ip: pod.status?.podIP,
+      connected: member !== undefined,
+      uid: member?.uuid,
+      version: member?.version,
+      restartCount: pod.status?.containerStatuses?.find(({ name }) => name === 'hazelcast')?.restartCount ?? 0,
+      reason,
+      message: member === undefined ? (failure ?? message ?? whyUnvisited(pod)) : undefined,
+    };
+  });
+}
+
+function whyUnvisited(pod: Pod): string {
+  if (pod.metadata.deletionTimestamp !== undefined) return 'the pod is stopping';
+  return isPodReady(pod) ? 'the member was not asked' : 'the pod is not ready';
+}
+
+function podState({ status = {} }: Pod): { reason?: string; message?: string; hasFailed?: boolean } {
+  const { phase, initContainerStatuses = [], containerStatuses = [], conditions } = status;
+  if (phase === 'Failed' || phase === 'Unknown') {
+    return { reason: status.reason ?? phase, message: status.message, hasFailed: true };
+  }
+  const stuck = [...initContainerStatuses, ...containerStatuses]
+    .map(({ state }) => state?.waiting)
+    .find((waiting) => waiting?.reason !== undefined && !STARTING.has(waiting.reason));
+  if (stuck !== undefined) return { ...stuck, hasFailed: true };
+  const scheduled = findCondition(conditions, 'PodScheduled');
+  return scheduled?.status === 'False' ? { reason: scheduled.reason, message: scheduled.message } : {};
+}
+
+/** `planned` are the children that this sync returns, `workload` among them. */
+export function troubleOf(input: Input, planned: readonly KubeObject[], workload: StatefulSet): Trouble | undefined {
+  const { name } = input.parent.metadata;
+  const observed = input.children.get(statefulSets, name);
+  const unseen = planned.filter((child) => input.children.get(child, name) === undefined).map(({ kind }) => kind);
+  // Metacontroller says nothing when the name is taken.
+  if (observed === undefined || unseen.length > 0) {
+    const message = `Waiting to see ${unseen.join(', ')} ${name}; if this lasts, another object has that name`;
+    return pending('Creating', message);
+  }
+  return failedPods(input) ?? rollout(workload, observed) ?? membership(input, observed);
+}
+
+function pending(reason: string, message: string): Trouble {
+  return { phase: 'Pending', reason, message };
+}
+
+function failedPods(input: Input): Trouble | undefined {
+  const failures = memberPods(input).flatMap((pod) => {
+    const { hasFailed, reason = '' } = podState(pod);
+    return hasFailed ? [`${pod.metadata.name}: ${reason}`] : [];
+  });
+  if (failures.length === 0) return undefined;
+  return { phase: 'Failed', reason: 'PodFailed', message: `Pods cannot run: ${listBriefly(failures)}` };
+}
+
+function rollout(desired: StatefulSet, observed: StatefulSet): Trouble | undefined {
+  const { name, generation = 0 } = observed.metadata;
+  const { observedGeneration = 0, replicas = 0 } = observed.status ?? {};
+  const wanted = desired.spec?.replicas ?? 0;
+  if (hasPendingChange(desired, observed) || observedGeneration < generation) {
+    return pending('RollingOut', `Waiting for StatefulSet ${name} to take up its spec; its events show any refusal`);
+  }
+  if (replicas >= wanted) return undefined;
+  return pending(
+    'PodsNotCreated',
+    `StatefulSet ${name} has ${replicas} of ${wanted} pods; its events show any refusal`,
+  );
+}
+
+function membership(input: Input, { metadata, status }: StatefulSet): Trouble | undefined {
+  const members = membersOf(input);
+  const absent = members.filter(({ connected }) => !connected);
+  if (absent.length > 0) {
+    const causes = absent.map(({ podName = '', message = '' }) => `${podName}: ${message}`);
+    return pending('MembersUnavailable', `Not every member is connected: ${listBriefly(causes)}`);
+  }
+  const counts = [members.length, status?.updatedReplicas ?? 0, status?.readyReplicas ?? 0];
+  if (counts.some((count) => count !== input.parent.spec.clusterSize)) {
+    return pending('RollingOut', `Updating StatefulSet ${metadata.name}`);
+  }
+  const clusters = new Set(input.observed?.map(({ member }) => member?.clusterUuid));
+  return clusters.size > 1 ? pending('Split', `The members form ${clusters.size} separate clusters`) : undefined;
+}

@@ -1,0 +1,89 @@
+// Which pods are a cluster's members, and one short visit to each.
+import {
+  controllerOf,
+  isPodReady,
+  type LiveAccess,
+  livePodCheck,
+  type Permission,
+  type Pod,
+  pods,
+  podTarget,
+  type PodTarget,
+  safeMessage,
+  type StatefulSet,
+  statefulSets,
+  withDeadline,
+} from '../../kit/index.ts';
+import { type Endpoint, type Session, withSession } from './protocol/connection.ts';
+import { ProtocolError } from './protocol/frames.ts';
+import { type MemberIdentity, Refusal } from './protocol/responses.ts';
+
+export interface Visit {
+  readonly pod: string;
+  /** Set once the member has let us in. */
+  readonly member?: MemberIdentity;
+  readonly failure?: string;
+  /** Whether the failure is the member's last word. */
+  readonly isRefusal?: boolean;
+}
+
+export interface Round {
+  readonly hazelcastUid: string;
+  readonly targets: readonly PodTarget[];
+  readonly endpoint: Omit<Endpoint, 'host'>;
+  readonly deadlineMs: number;
+}
+
+export const VISIT_PERMISSIONS: readonly Permission[] = [
+  { resource: pods, verbs: ['get'] },
+  { resource: statefulSets, verbs: ['get'] },
+];
+
+const MOST_NAMED = 5;
+
+/** Anyone can put the labels on a pod, so only ownership counts. */
+export function podsOf(statefulSet: StatefulSet | undefined, labelled: readonly Pod[]): Pod[] {
+  const uid = statefulSet?.metadata.uid;
+  return uid === undefined ? [] : labelled.filter((pod) => controllerOf(pod)?.uid === uid);
+}
+
+export function readyTargets(owned: readonly Pod[]): PodTarget[] {
+  return owned
+    .filter((pod) => isPodReady(pod) && pod.metadata.deletionTimestamp === undefined)
+    .flatMap((pod) => podTarget(pod) ?? []);
+}
+
+/** Visits all at once. Never fails: a member's trouble is a result. */
+export function visitMembers(
+  { hazelcastUid, targets, endpoint, deadlineMs }: Round,
+  live: LiveAccess,
+  work?: (session: Session) => Promise<void>,
+): Promise<Visit[]> {
+  const objectionTo = livePodCheck(live, { through: [statefulSets], ownerUid: hazelcastUid });
+  const visit = async (target: PodTarget): Promise<Visit> => {
+    let member: MemberIdentity | undefined;
+    try {
+      const failure = await withDeadline(deadlineMs, async (signal) => {
+        const objection = await objectionTo(target);
+        if (objection !== undefined) return objection;
+        await withSession({ ...endpoint, host: target.ip }, signal, async (session) => {
+          member = session.member;
+          await work?.(session);
+        });
+        return undefined;
+      });
+      return { pod: target.name, member, failure };
+    } catch (error) {
+      const isRefusal = error instanceof Refusal;
+      const failure = isRefusal || error instanceof ProtocolError ? error.message : safeMessage(error);
+      return { pod: target.name, member, failure, isRefusal: isRefusal && member !== undefined };
+    }
+  };
+  return Promise.all(targets.map(visit));
+}
+
+/** Keeps a status small however large the cluster is. */
+export function listBriefly(items: readonly string[]): string {
+  const more = items.length > MOST_NAMED ? [`and ${items.length - MOST_NAMED} more`] : [];
+  return [...items.slice(0, MOST_NAMED), ...more].join('; ');
+}

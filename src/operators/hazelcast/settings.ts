@@ -1,0 +1,13 @@
+import { field, type Static } from '../../kit/index.ts';
+import { PORTS } from './names.ts';
+
+const schema = field.block('How the Hazelcast kinds are installed.', {
+  mode: field.choice("Who runs the clusters: Keelhook, or the vendor's operator.", ['own', 'vendor']),
+  clientPort: field.integer('The port that Keelhook dials on each member. It does not move the members.', 1, 65_535),
+});
+
+export type Settings = Static<typeof schema>;
+
+const defaults: Settings = { mode: 'own', clientPort: PORTS.client };
+
+export const settings = { schema, defaults };

@@ -1,0 +1,58 @@
+import {
+  asNode,
+  compileReader,
+  type Finding,
+  type JsonRecord,
+  type ResourceType,
+  resourceType,
+  type Static,
+  type TObject,
+} from '../../../kit/index.ts';
+import { API_VERSION } from '../names.ts';
+import type { Request } from '../protocol/requests.ts';
+import type { commonSpec, CommonSpec, Structure } from './schema.ts';
+
+/** All that sets one kind of data structure apart. Its functions get a defaulted spec. */
+interface Layout<Schema, Defaults, Spec> {
+  readonly kind: string;
+  readonly plural: string;
+  readonly shortNames?: readonly string[];
+  readonly schema: Schema;
+  readonly defaults: Defaults;
+  rules?(spec: Spec): Iterable<Finding>;
+  /** Where it stands in hazelcast.yaml. */
+  readonly section: string;
+  /** Must equal `request` in the member's eyes, or the first send after a restart is a conflict. */
+  entry(spec: Spec): JsonRecord;
+  request(name: string, spec: Spec): Request;
+}
+
+export interface StructureKind extends Layout<typeof commonSpec, JsonRecord, CommonSpec> {
+  readonly type: ResourceType;
+  /** A defaulted spec from unchecked input, or `undefined` when that breaks the schema. */
+  read(input: unknown): CommonSpec | undefined;
+}
+
+export function defineStructure<Schema extends TObject, const Defaults extends Partial<Static<Schema>>>(
+  typed: Layout<
+    Schema,
+    Defaults,
+    Static<Schema> & Required<Pick<Static<Schema>, keyof Defaults & keyof Static<Schema>>>
+  >,
+): StructureKind {
+  // Sound because its functions are only handed specs that its own schema and defaults produced.
+  const layout = typed as unknown as Omit<StructureKind, 'type' | 'read'>;
+  const readSpec = compileReader<CommonSpec>(asNode(layout.schema), ['spec']);
+  return {
+    ...layout,
+    type: resourceType(API_VERSION, layout.kind, layout.plural),
+    read(input) {
+      const { value, problems } = readSpec(input);
+      return value === undefined || problems.length > 0 ? undefined : { ...layout.defaults, ...value };
+    },
+  };
+}
+
+export function nameInHazelcast({ metadata, spec }: Pick<Structure, 'spec'> & { metadata: { name: string } }): string {
+  return spec.name === undefined || spec.name === '' ? metadata.name : spec.name;
+}

@@ -1,0 +1,88 @@
+import { field, type Parent, type Static } from '../../../kit/index.ts';
+
+const LARGEST_INT32 = 2 ** 31 - 1;
+export const MOST_BACKUPS = 6;
+
+const name = field.optional({ name: field.string('Its name inside Hazelcast. Default: metadata.name.') });
+const cluster = {
+  hazelcastResourceName: field.string('The Hazelcast in this namespace that holds it.', { minLength: 1 }),
+};
+const codeNamespace = field.optional({
+  userCodeNamespace: field.string('Where its classes come from. Needs Hazelcast Enterprise 5.4.', { minLength: 1 }),
+});
+const backups = field.optional({
+  backupCount: field.integer('How many copies a write waits for. Default: 1.', 0, MOST_BACKUPS),
+  asyncBackupCount: field.integer('How many more copies are made in the background. Default: 0.', 0, MOST_BACKUPS),
+});
+
+const FROZEN = 'It cannot change once the members have it.';
+
+// Each spec lists its fields in the order of the vendor's annotation, which the vendor compares as text.
+
+export const replicatedMapSpec = field.block(`A map that every member holds in full. ${FROZEN}`, {
+  ...name,
+  ...field.optional({
+    asyncFillup: field.boolean('Whether a new member serves reads before it has all entries. Default: true.'),
+    inMemoryFormat: field.choice('How values are kept in memory. Default: OBJECT.', ['OBJECT', 'BINARY']),
+  }),
+  ...cluster,
+  ...codeNamespace,
+});
+
+export const multiMapSpec = field.block(`A map with several values for a key. ${FROZEN}`, {
+  ...name,
+  ...cluster,
+  ...backups,
+  ...codeNamespace,
+  ...field.optional({
+    binary: field.boolean('Whether values are kept serialized. Default: false.'),
+    collectionType: field.choice("What holds a key's values. Default: SET.", ['SET', 'LIST']),
+  }),
+});
+
+export const queueSpec = field.block(`A distributed queue. ${FROZEN}`, {
+  ...name,
+  ...cluster,
+  ...backups,
+  ...codeNamespace,
+  ...field.optional({
+    maxSize: field.integer('The most items. Default: 0, for no limit.', 0, LARGEST_INT32),
+    emptyQueueTTLSeconds: field.integer('How long an empty queue is kept. Default: -1, for ever.', -1, LARGEST_INT32),
+    priorityComparatorClassName: field.string("A class on the members' class path that orders the items."),
+  }),
+});
+
+export const topicSpec = field.block(`A topic to publish and subscribe to. ${FROZEN}`, {
+  ...name,
+  ...field.optional({
+    globalOrderingEnabled: field.boolean('Whether all listeners see messages in one order. Default: false.'),
+    multiThreadingEnabled: field.boolean('Whether several threads deliver messages. Default: false.'),
+  }),
+  ...cluster,
+  ...codeNamespace,
+});
+
+export const commonSpec = field.block('What all data structures have.', { ...name, ...cluster, ...codeNamespace });
+
+/** No conditions: the vendor's CRDs would prune them, and each sync would write them again. */
+export const statusSchema = field.block(
+  'How far the definition has got.',
+  field.optional({
+    state: field.choice('Success once every member has it and a restart would keep it.', [
+      'Pending',
+      'Persisting',
+      'Success',
+      'Failed',
+      'Terminating',
+    ]),
+    message: field.string('Why it is not at Success.'),
+    memberStatuses: field.map(
+      "Each member's answer, by its UUID, or by its pod's name if it could not be reached.",
+      field.string('Success or Failed.'),
+    ),
+  }),
+);
+
+export type CommonSpec = Static<typeof commonSpec>;
+export type Status = Static<typeof statusSchema>;
+export type Structure = Parent<CommonSpec, Status>;
