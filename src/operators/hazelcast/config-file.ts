@@ -5,8 +5,6 @@ import { CONFIG_FILE } from './names.ts';
 
 /** A member's YAML reader refuses these, or takes them for line breaks. One of them would stop every restart. */
 const UNREADABLE = /[\p{Cc}\p{Cs}\u2028\u2029\ufeff\ufffe\uffff]/u;
-/** Its reader fails on a character of two UTF-16 units that lies across the end of its buffer. */
-const ASTRAL = /[\u{10000}-\u{10ffff}]/gu;
 
 /** For text that must mean in the file just what it means on the wire. */
 export function* checkLiteral(text: string | undefined, path: Path): Iterable<Finding> {
@@ -18,9 +16,9 @@ export function* checkReadable(text: string | undefined, path: Path): Iterable<F
   if (text !== undefined && UNREADABLE.test(text)) yield problem(path, 'must not contain control characters');
 }
 
-/** Every value is quoted, and any key that needs it, so that a name such as `true` or `a: b` stays a name. */
+/** All text is quoted, so that a name such as `true` or `a: b` stays a name. */
 export function writeConfig(config: JsonRecord): string {
-  const text = stringify(
+  return stringify(
     { hazelcast: config },
     {
       sortMapEntries: true,
@@ -31,7 +29,6 @@ export function writeConfig(config: JsonRecord): string {
       lineWidth: 0,
     },
   );
-  return text.replace(ASTRAL, (character) => `\\U${character.codePointAt(0)?.toString(16).padStart(8, '0') ?? ''}`);
 }
 
 /** `undefined` when it is unreadable. The parser's own message is dropped, since it quotes the file. */

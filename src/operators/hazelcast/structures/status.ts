@@ -23,13 +23,10 @@ export function waiting({ status }: Structure, message: string): Status {
 /** The last step of every answer. */
 export function outcomeOf(kind: StructureKind, input: Input, wanted: Outcome<Status>): Outcome<Status> {
   const { parent } = input;
-  if (yieldsToVendor(input, wanted.status) && wanted.status.state !== 'Success') {
-    return { ...wanted, status: parent.status ?? {} };
-  }
-  if (wanted.status.state !== 'Success') return wanted;
+  const status = yieldsToVendor(input, wanted.status) ? (parent.status ?? {}) : wanted.status;
+  if (wanted.status.state !== 'Success') return { ...wanted, status };
   // On every sync, as it is a separate write that can be lost.
-  const annotations = { [APPLIED_ANNOTATION]: appliedText(kind, parent.spec) };
-  return { status: yieldsToVendor(input, wanted.status) ? (parent.status ?? {}) : wanted.status, annotations };
+  return { status, annotations: { [APPLIED_ANNOTATION]: appliedText(kind, parent.spec) } };
 }
 
 /** The vendor's controller writes this status too. Moving it only forward keeps the two from undoing each other. */
