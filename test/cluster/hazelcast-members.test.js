@@ -1,4 +1,5 @@
 // Real members play the pods of a real StatefulSet: the test reports their addresses, as a kubelet would.
+import { basename } from 'node:path';
 import { Client } from 'hazelcast-client';
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
@@ -14,6 +15,7 @@ import {
 } from '#support/hazelcast.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
 import { markReady, podsWith } from '#support/lab/pods.js';
+import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
 import { eventually } from '#support/processes.js';
 
 const HOSTS = ['127.0.0.1', '127.0.0.2'];
@@ -205,5 +207,33 @@ await t.test(`two members of Hazelcast ${VERSION}, under ${DRIVER}`, { skip }, a
       left.flat().map(({ metadata }) => metadata.uid),
       [stranger.metadata.uid],
     );
+  });
+
+  await t.test("the vendor's samples", needsUpstream, async (t) => {
+    const denied = [];
+    for (const file of yamlFilesIn(upstream('hazelcast', 'samples'))) {
+      const [sample] = readObjects(file);
+      const manifest = { ...sample, metadata: { ...sample.metadata, namespace } };
+      await api
+        .create(manifest, '?dryRun=All&fieldValidation=Strict')
+        .catch(({ status }) => denied.push([basename(file), status]));
+    }
+    t.strictSame(denied, [['_v1alpha1_hazelcast_invalid.yaml', 422]]);
+
+    const apply = async (name, phase) => {
+      const [file, own] = [
+        upstream('hazelcast', 'samples', `_v1alpha1_hazelcast_${name}.yaml`),
+        await lab.createNamespace(),
+      ];
+      const { stderr } = await lab.kubectl(['apply', '-n', own, '-f', file]);
+      const reference = hazelcast({}, { namespace: own, name: 'hazelcast' });
+      const { status } = await lab.until(reference, phase, (live) => live.status?.phase === phase);
+      return { stderr, status, workloads: () => api.list({ apiVersion: 'apps/v1', kind: 'StatefulSet' }, own) };
+    };
+    const tls = await apply('tls', 'Failed');
+    t.match(tls, { stderr: 'Warning: spec.tls: is not supported', status: { message: 'spec.tls' } });
+    const bare = await apply('default', 'Pending');
+    t.equal((await eventually('its StatefulSet', async () => (await bare.workloads())[0])).spec.replicas, 3);
+    t.strictSame(await tls.workloads(), []);
   });
 });
