@@ -7,7 +7,7 @@ import { admissionApp } from '#dist/server/admission-app.js';
 import { hookApp } from '#dist/server/hook-app.js';
 import { createMetrics } from '#dist/server/metrics.js';
 import { operationsApp } from '#dist/server/operations-app.js';
-import { hookBody, reviewOf } from '#support/offline.js';
+import { hookBody, reviewOf, stored } from '#support/offline.js';
 import { EXAMPLES, needsUpstream, upstream, yamlFilesIn } from '#support/paths.js';
 import { presto, prestoCluster } from '#support/presto.js';
 import { defineWidget, recordingCluster, widget } from '#support/widget.js';
@@ -217,6 +217,13 @@ t.test('each call is logged once and counted, with no content and no label of a 
   t.notMatch(JSON.stringify(logs), MARKER);
   t.match(body, 'keelhook_calls_total{route="validate",kind="PrestoCluster",outcome="denied"} 1');
   t.notMatch(body, 'Widget');
+});
+
+t.test('the message of an Event that is refused goes to the log', async (t) => {
+  const parent = { ...prestoCluster(), status: { availableWorkers: 1 } };
+  const { hooks, logs } = await setUp({ cluster: recordingCluster([stored(parent)], { create: 403 }) });
+  t.equal((await hooks(SYNC, hookBody(presto, parent))).statusCode, 200);
+  t.match(logs[0].effects, [/^event WorkersChanged: failed: .*403 \(Available workers changed from 1 to 0\)$/]);
 });
 
 t.test('while draining, readiness fails but calls are answered', async (t) => {
