@@ -22,24 +22,21 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
     }
   });
 
-  await t.test(
-    'three servers and three sentinels lose no confirmed key when the master is killed',
-    async (t) => {
-      const spec = { redis: { replicas: 3, image }, sentinel: { replicas: 3 } };
-      const live = await LiveRedis.create(t, lab, { name: 'demo', spec, password: PASSWORD });
-      await live.verify(t);
-      const [before] = (await live.status()).redis.masters;
-      const after = await live.afterMasterRestart((pod) => live.kill(pod));
-      t.not(after.redis.masters[0], before);
-      await live.verify(t);
+  await t.test('three servers and three sentinels lose no confirmed key when the master is killed', async (t) => {
+    const spec = { redis: { replicas: 3, image }, sentinel: { replicas: 3 } };
+    const live = await LiveRedis.create(t, lab, { name: 'demo', spec, password: PASSWORD });
+    await live.verify(t);
+    const [before] = (await live.status()).redis.masters;
+    const after = await live.afterMasterRestart((pod) => live.kill(pod));
+    t.not(after.redis.masters[0], before);
+    await live.verify(t);
 
-      const events = await lab.api.list({ apiVersion: 'v1', kind: 'Event' }, live.namespace);
-      for (const reason of ['MasterElected', 'Failover'])
-        t.ok(
-          events.some((event) => event.reason === reason),
-          reason,
-        );
-      t.notMatch(JSON.stringify([events, after, lab.service.stderr]), 'hunter2');
-    },
-  );
+    const events = await lab.api.list({ apiVersion: 'v1', kind: 'Event' }, live.namespace);
+    for (const reason of ['MasterElected', 'Failover'])
+      t.ok(
+        events.some((event) => event.reason === reason),
+        reason,
+      );
+    t.notMatch(JSON.stringify([events, after, lab.service.stderr]), 'hunter2');
+  });
 });
