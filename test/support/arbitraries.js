@@ -52,6 +52,8 @@ const BY_FORMAT = {
     word.map((name) => `example.com/${name}`),
   ),
   fileName: fc.oneof(word, oddKey),
+  sysctlName: word.map((name) => `net.${name}`),
+  sysctlValue: fc.oneof(word, fc.nat(9999)),
   envName: word.map((name) => name.toUpperCase()),
   image: word.map((name) => `${name}:1`),
 };

@@ -1,4 +1,9 @@
+import type { Static } from '@sinclair/typebox';
+import { type Finding, problem } from '../findings.ts';
+import type { Path } from '../json.ts';
 import type { PodSecurityContext, SecurityContext } from '../resources.ts';
+import * as field from '../schema/field.ts';
+import { checkUnique } from './rules.ts';
 
 /** With `restrictedContainer` on each container, a pod passes Pod Security `restricted`. */
 export function restrictedPod(identity: PodSecurityContext & { runAsUser: number }): PodSecurityContext {
@@ -7,4 +12,56 @@ export function restrictedPod(identity: PodSecurityContext & { runAsUser: number
 
 export function restrictedContainer(): SecurityContext {
   return { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
+}
+
+const LARGEST_ID = 2 ** 31 - 1;
+
+const profileField = field.block('The profile that confines the processes.', {
+  type: field.choice('Where it comes from.', ['RuntimeDefault', 'Unconfined', 'Localhost']),
+  ...field.optional({ localhostProfile: field.string('Its name on the node, for Localhost.') }),
+});
+
+export const podSecurityContextField = field.block(
+  'Who the processes are, and what confines them. It replaces any default whole.',
+  field.optional({
+    runAsUser: field.integer('The uid of the processes.', 0, LARGEST_ID),
+    runAsGroup: field.integer('Their gid.', 0, LARGEST_ID),
+    runAsNonRoot: field.boolean('Whether to refuse to run as root.'),
+    fsGroup: field.integer('The group that is given the volumes.', 0, LARGEST_ID),
+    fsGroupChangePolicy: field.choice('When volumes are given to that group.', ['Always', 'OnRootMismatch']),
+    supplementalGroups: field.list('Further groups of the processes.', field.integer('A gid.', 0, LARGEST_ID)),
+    supplementalGroupsPolicy: field.choice("Whether the image's groups count too.", ['Merge', 'Strict']),
+    seccompProfile: profileField,
+    appArmorProfile: profileField,
+    seLinuxOptions: field.block(
+      'The SELinux context.',
+      field.optional({
+        user: field.string('Its user.'),
+        role: field.string('Its role.'),
+        type: field.string('Its type.'),
+        level: field.string('Its level.'),
+      }),
+    ),
+    sysctls: field.list(
+      'Kernel settings for the pod.',
+      field.block('One setting.', {
+        name: field.string('Its name, such as net.core.somaxconn.', { format: 'sysctlName' }),
+        value: field.text('Its value.', { format: 'sysctlValue' }),
+      }),
+    ),
+  }),
+);
+
+export function* checkPodSecurityContext(
+  context: Static<typeof podSecurityContextField> = {},
+  path: Path,
+): Iterable<Finding> {
+  for (const key of ['seccompProfile', 'appArmorProfile'] as const) {
+    const { type, localhostProfile = '' } = context[key] ?? {};
+    const at = [...path, key, 'localhostProfile'];
+    if (type !== 'Localhost' && localhostProfile !== '') yield problem(at, 'needs the type Localhost');
+    if (type === 'Localhost' && !/^[^\s/]\S*$/.test(localhostProfile)) yield problem(at, 'must name a profile');
+  }
+  const names = (context.sysctls ?? []).map(({ name }) => name);
+  yield* checkUnique(names, (index) => [...path, 'sysctls', index, 'name']);
 }

@@ -52,6 +52,11 @@ export const formats = {
     test: (text) => /^[-\w.]{1,253}$/.test(text) && text !== '.' && !text.startsWith('..'),
     expected: "at most 253 letters, digits, '-', '_' or '.'; not '.', and not starting with '..'",
   },
+  sysctlName: {
+    test: (text) => text.length <= 253 && /^[a-z0-9]+(?:[-_./][a-z0-9]+)*$/.test(text),
+    expected: 'a name such as net.core.somaxconn',
+  },
+  sysctlValue: { test: (text) => /^[ -~]+$/.test(text), expected: 'printable ASCII, and not empty' },
   envName: { test: (text) => /^[ -<>-~]+$/.test(text), expected: "printable ASCII without '='" },
   image: { test: (text) => /^[!-~]+$/.test(text), expected: 'an image reference, without white space' },
 } as const satisfies Record<string, Format>;

@@ -3,6 +3,7 @@ import {
   conditionsField,
   envField,
   field,
+  podSecurityContextField,
   resourcesField,
   type Static,
   tolerationsField,
@@ -52,7 +53,7 @@ const betaRoleFields = {
   PodAnnotations: part.annotations('Annotations for these pods.'),
   PodAffinity: affinityField,
   PodTolerations: tolerationsField,
-  SecurityContext: part.securityContext,
+  SecurityContext: podSecurityContextField,
   InitContainers: part.containers('Init containers for these pods.'),
   Probes: part.probes,
 };

@@ -4,6 +4,7 @@ import {
   field,
   nodeSelectorField,
   podAnnotationsField,
+  podSecurityContextField,
   type Static,
   type StatefulSet,
   tolerationsField,
@@ -11,8 +12,6 @@ import {
 
 /** Each sync connects to every pod. */
 export const MOST_PODS = 100;
-
-const id = (description: string) => field.integer(description, 0, 2 ** 31 - 1);
 
 const amounts = (description: string, storage: string) =>
   field.block(
@@ -23,38 +22,6 @@ const amounts = (description: string, storage: string) =>
       storage: field.quantity(storage),
     }),
   );
-
-const podSecurityContext = field.block(
-  'Replaces the default, which runs as uid and gid 999 and passes Pod Security restricted. Sentinels use it too.',
-  field.optional({
-    runAsUser: id('The uid of the process.'),
-    runAsGroup: id('Its gid.'),
-    runAsNonRoot: field.boolean('Whether to refuse to run as root.'),
-    fsGroup: id('The group that is given the volume.'),
-    fsGroupChangePolicy: field.choice('When the volume is given to that group.', ['Always', 'OnRootMismatch']),
-    supplementalGroups: field.list('Further groups of the process.', id('A gid.')),
-    seccompProfile: field.block('The seccomp profile.', {
-      type: field.choice('Where the profile comes from.', ['RuntimeDefault', 'Unconfined', 'Localhost']),
-      ...field.optional({ localhostProfile: field.string('The file on the node, for Localhost.') }),
-    }),
-    seLinuxOptions: field.block(
-      'The SELinux context.',
-      field.optional({
-        user: field.string('Its user.'),
-        role: field.string('Its role.'),
-        type: field.string('Its type.'),
-        level: field.string('Its level.'),
-      }),
-    ),
-    sysctls: field.list(
-      'Kernel settings for the pod.',
-      field.block('One setting.', {
-        name: field.string('Its name, such as net.core.somaxconn.', { format: 'labelKey' }),
-        value: field.text('Its value.'),
-      }),
-    ),
-  }),
-);
 
 const servers = field.block(
   'The Redis servers.',
@@ -87,7 +54,7 @@ const servers = field.block(
     tolerations: tolerationsField,
     annotations: podAnnotationsField,
     hostNetwork: field.boolean("Whether servers and sentinels use the node's network."),
-    podSecurityContext,
+    podSecurityContext: podSecurityContextField,
     priorityClassName: field.string('The priority class of servers and sentinels.', { format: 'objectName' }),
   }),
 );

@@ -1,9 +1,9 @@
 import {
   type AdmissionContext,
   checkAffinity,
+  checkPodSecurityContext,
   checkResources,
   checkTolerations,
-  checkUnique,
   compareQuantities,
   type Finding,
   formats,
@@ -67,16 +67,8 @@ function* placement({ redis }: Spec): Iterable<Finding> {
 
 function* securityContext({ redis }: Spec): Iterable<Finding> {
   const path = ['spec', 'redis', 'podSecurityContext'];
-  const { seccompProfile, sysctls = [] } = redis.podSecurityContext ?? {};
-  if ((seccompProfile?.type === 'Localhost') !== Boolean(seccompProfile?.localhostProfile)) {
-    yield problem(
-      [...path, 'seccompProfile', 'localhostProfile'],
-      'must be set if, and only if, the type is Localhost',
-    );
-  }
-  const names = sysctls.map((sysctl) => sysctl.name);
-  yield* checkUnique(names, (index) => [...path, 'sysctls', index, 'name']);
-  if (redis.hostNetwork === true && names.some((sysctl) => sysctl.startsWith('net.'))) {
+  yield* checkPodSecurityContext(redis.podSecurityContext, path);
+  if (redis.hostNetwork === true && redis.podSecurityContext?.sysctls?.some((sysctl) => /^net[./]/.test(sysctl.name))) {
     yield problem([...path, 'sysctls'], 'cannot hold net.* settings with hostNetwork', 'Forbidden');
   }
 }

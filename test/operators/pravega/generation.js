@@ -76,7 +76,6 @@ export default {
       ...each(ofBoth('InitContainers'), mostly([[{ name: 'prepare', image: 'busybox:1' }]], [{ name: 'prepare' }])),
       segmentStoreContainers: fc.constant([{ name: 'sidecar', image: 'busybox:1', resources: { limits: { cpu: 1 } } }]),
       segmentStoreAdditionalVolumes: mostly([[{ name: 'extra', emptyDir: {} }]], [{ name: 'tier2', emptyDir: {} }]),
-      ...each(ofBoth('SecurityContext'), fc.constantFrom({}, { runAsUser: 0 }, { fsGroup: 1000, runAsNonRoot: false })),
       ...each(ofBoth('PodTolerations'), mostly([[{ operator: 'Exists' }]], [{ key: '' }])),
       ...each(ofBoth('PodAffinity'), fc.constantFrom({}, { nodeAffinity: {} })),
       ...each(

@@ -37,7 +37,10 @@ t.test('denied', async (t) => {
       { sentinel: { requests: { cpu: 2 }, limits: { cpu: 1 } } },
       'spec.sentinel.requests.cpu: 2 is above the limit of 1',
     ],
-    [{ redis: { podSecurityContext: { seccompProfile: { type: 'Localhost' } } } }, 'localhostProfile: must be set'],
+    [
+      { redis: { podSecurityContext: { seccompProfile: { type: 'Localhost' } } } },
+      'localhostProfile: must name a profile',
+    ],
     [{ ...SECRET, sentinel: { password: 'hunter2' } }, 'spec.sentinel.password: cannot be set together'],
     [{ sentinel: { password: 'hunter2\0' } }, 'cannot hold a NUL'],
     [

@@ -70,26 +70,6 @@ export const probes = field.block(
   field.optional({ readinessProbe: probe('Gates traffic.'), livenessProbe: probe('Restarts the container.') }),
 );
 
-export const securityContext = field.block(
-  'As in a pod.',
-  field.optional({
-    runAsUser: count('The uid of the processes.'),
-    runAsGroup: count('Their primary group.'),
-    runAsNonRoot: field.boolean('Whether to refuse to run as root.'),
-    fsGroup: count('The group that owns the volumes.'),
-    fsGroupChangePolicy: field.choice('When volumes are given to that group.', ['Always', 'OnRootMismatch']),
-    supplementalGroups: field.list('Further groups.', count('A group.')),
-    supplementalGroupsPolicy: field.choice("Whether the image's groups count too.", ['Merge', 'Strict']),
-    seLinuxOptions: field.opaque('As in a pod.'),
-    seccompProfile: field.opaque<{ type: string }>('As in a pod.'),
-    appArmorProfile: field.opaque<{ type: string }>('As in a pod.'),
-    sysctls: field.list(
-      'Kernel parameters.',
-      field.block('One parameter.', { name: field.string('Its name.'), value: field.text('Its value.') }),
-    ),
-  }),
-);
-
 export const longTermStore = field.block(
   'The long-term store. Its kind cannot change. Default: the claim pravega-tier2, which you create.',
   field.optional({

@@ -1,6 +1,7 @@
 import {
   checkAffinity,
   checkEnv,
+  checkPodSecurityContext,
   checkResources,
   checkTolerations,
   type Finding,
@@ -66,6 +67,7 @@ function* basics(role: Role): Iterable<Finding> {
   yield* checkResources(role.resources, pathOf('Resources'));
   yield* checkTolerations(role.tolerations, pathOf('PodTolerations'));
   yield* checkAffinity(role.affinity, pathOf('PodAffinity'));
+  yield* checkPodSecurityContext(role.securityContext, pathOf('SecurityContext'));
   if ((role.probes?.livenessProbe?.successThreshold ?? 1) > 1) {
     yield problem([...pathOf('Probes'), 'livenessProbe', 'successThreshold'], 'must be 1');
   }
