@@ -126,6 +126,14 @@ await testOnNode(t, `Redis faults in real pods, under ${DRIVER}`, { install: ins
     t.strictSame(new Set(pods.map(({ spec }) => spec.containers[0].image)), new Set([nextImage]));
   });
 
+  await t.test('each handover ran to its end, and never left two masters', async (t) => {
+    const effects = lab.service.logs().flatMap((line) => line.effects ?? []);
+    t.strictSame(
+      effects.filter((effect) => /^handover|SplitBrain/.test(effect)),
+      Array(4).fill('handover: done'),
+    );
+  });
+
   await step('a bad image halts at the first replica, and its correction recovers', async (live, t) => {
     const [master, sentinels] = [await live.masterPod(), await live.pods('sentinel')];
     await live.edit({ redis: { image: 'localhost/redis:absent' } });

@@ -248,7 +248,10 @@ t.test('sentinels are registered with the master', async (t) => {
     ['monitor s2 0'],
     'unless it has not',
   );
-  t.strictSame(effectsWith(watching(0), watching(0), watching(0, {}, { hasReachedMaster: false })), ['monitor s2 0']);
+  t.strictSame(
+    effectsWith(watching(0), watching(0), watching(0, {}, { hasReachedMaster: false, isMasterDown: true })),
+    ['monitor s2 0'],
+  );
   const five = planOf({ recorded: 0, servers: [master(), replicaOf(0)], sentinels: Array(5).fill(watching(0)) });
   t.equal(five.plan.effects[0].options.quorum, 3);
 });

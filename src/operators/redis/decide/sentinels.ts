@@ -14,11 +14,9 @@ export function monitorEffects({ members, size }: Group<SentinelInfo>, master: S
     .filter(({ isLeaving, info: { monitoring } }) => {
       if (isLeaving || monitoring === undefined) return !isLeaving;
       if (monitoring.master !== master.address) return !isNewsSpreading || monitoring.isMasterDown;
-      // One that has never reached the master may lack the password.
-      return (
-        !monitoring.hasReachedMaster ||
-        Object.entries(options).some(([key, value]) => monitoring.options[key] !== value)
-      );
+      // It may lack the password. Setting that drops its connections, so it first gets time to connect.
+      const isLockedOut = !monitoring.hasReachedMaster && monitoring.isMasterDown;
+      return isLockedOut || Object.entries(options).some(([key, value]) => monitoring.options[key] !== value);
     })
     .map((sentinel) => ({
       type: 'monitor',

@@ -79,7 +79,14 @@ async function monitor(
 /** Loses no write: the master takes none from before its successor has caught up until it is a replica itself. */
 function handOver({ server, to, via }: Handover, access: Access): Promise<unknown> {
   const { input, live } = access;
-  const { address } = memberNamed(access, 'redis', to.pod);
+  const target = memberNamed(access, 'redis', to.pod);
+  const { address } = target;
+  // On a new connection each time: Sentinel drops all clients of the server that it promotes.
+  const isPromoted = (): Promise<boolean> =>
+    withMember({ ...access, purpose: 'read' }, 'redis', target, readServer).then(
+      ({ role }) => role === 'master',
+      () => false,
+    );
   const until = async (isDone: () => Promise<boolean>, signal: AbortSignal): Promise<void> => {
     while (!(await isDone())) await sleep(20, undefined, { signal });
   };
@@ -102,7 +109,7 @@ function handOver({ server, to, via }: Handover, access: Access): Promise<unknow
       await master('CLIENT', 'UNPAUSE');
       throw error;
     }
-    await until(async () => (await readServer(successor)).role === 'master', live.signal);
+    await until(isPromoted, live.signal);
     await master('REPLICAOF', address, PORT);
     await master('CLIENT', 'UNPAUSE');
   };
