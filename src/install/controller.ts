@@ -14,6 +14,7 @@ export function controller(operator: Operator, target: Target): KubeObject & Jso
     resource: plural,
     updateStrategy: { method: 'InPlace' },
   }));
+  const { resyncPeriodSeconds } = definition;
   const hooks = {
     sync: hook('sync', operator, target),
     finalize: definition.finalize && hook('finalize', operator, target),
@@ -24,8 +25,8 @@ export function controller(operator: Operator, target: Target): KubeObject & Jso
     kind: isDecorator ? 'DecoratorController' : 'CompositeController',
     metadata: { name: controllerName(operator) },
     spec: isDecorator
-      ? { resources: [parent], attachments: children, hooks }
-      : { generateSelector: true, parentResource: parent, childResources: children, hooks },
+      ? { resources: [parent], attachments: children, resyncPeriodSeconds, hooks }
+      : { generateSelector: true, parentResource: parent, childResources: children, resyncPeriodSeconds, hooks },
   };
 }
 

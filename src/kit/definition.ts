@@ -184,6 +184,8 @@ export interface Declarations<
   readonly children?: readonly ResourceType[];
   readonly permissions?: readonly Permission[];
   readonly guards?: readonly Guard[];
+  /** Syncs at least this often. Unlike `resyncAfter`, it also cuts short Metacontroller's backoff after failed calls. */
+  readonly resyncPeriodSeconds?: number;
   /** After a conflict, observes and plans once more in the same call. For kinds whose `observe` reads what they patch. */
   readonly replansOnConflict?: boolean;
 }

@@ -121,3 +121,8 @@ t.test("a decorator beside another operator's CRD, with a guard", async (t) => {
     matchConditions: [{ expression: 'has(oldObject.status)' }],
   });
 });
+
+t.test('a resync period reaches the controller only when a kind declares one', async (t) => {
+  const periodOf = (operator) => build(operator, 'controllers')[0].spec.resyncPeriodSeconds;
+  t.strictSame([periodOf(presto), periodOf(defineWidget({ resyncPeriodSeconds: 10 }))], [undefined, 10]);
+});

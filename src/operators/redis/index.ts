@@ -45,6 +45,8 @@ export const redis: Operator = defineOperator({
     { resource: persistentVolumeClaims, verbs: ['get', 'patch'] },
     { resource: persistentVolumes, verbs: ['get', 'patch'] },
   ],
+  // A parked master waits for a sync, and even a short outage can run the backoff up to minutes.
+  resyncPeriodSeconds: 10,
   withDefaults,
   validate,
   related: ({ metadata: { name }, spec }) => [

@@ -80,7 +80,8 @@ export class StandIn {
       if (error.retryAfter !== undefined) return again(error.retryAfter * 1000);
       this.#lines.push(`${parent.metadata.namespace}/${parent.metadata.name}: ${error.stack}`);
       if (!this.signal.aborted) await this.#reportError(parent, error);
-      again(FIRST_BACKOFF_MS * 2 ** state.failures++);
+      const { resyncPeriodSeconds = 1000 } = controller.object.spec;
+      again(Math.min(FIRST_BACKOFF_MS * 2 ** state.failures++, resyncPeriodSeconds * 1000));
     }
   }
 
