@@ -9285,6 +9285,9 @@ spec:
                     priorityClassName:
                       type: string
                       description: The priority class of servers and sentinels.
+                    stopWritesWhenIsolated:
+                      type: boolean
+                      description: "Whether a master that has lost all its replicas refuses writes until it knows that it has not been replaced. Default: true."
                 sentinel:
                   type: object
                   description: Sentinel, which fails over even while Keelhook is down.
@@ -9412,6 +9415,9 @@ spec:
                             enum:
                               - master
                               - slave
+                          discarded:
+                            type: string
+                            description: The replication id and offset after which its writes were last discarded.
                     failureMembers:
                       type: object
                       description: The servers that are not healthy, by pod name.
@@ -9438,6 +9444,63 @@ spec:
                       items:
                         type: string
                         description: A pod's name.
+                    checkpoint:
+                      type: object
+                      description: A point that the data is known to have reached. It moves when another field does.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - id
+                        - offset
+                        - servers
+                      properties:
+                        id:
+                          type: string
+                          description: The start of the master's replication id.
+                        offset:
+                          type: string
+                          description: Its replication offset then.
+                        servers:
+                          type: integer
+                          description: How many servers there were. The volumes of any others hold nothing later.
+                          minimum: 0
+                          maximum: 100
+                        replicas:
+                          type: array
+                          description: The servers that were replicating. Any other is promoted only if it has passed the offset.
+                          nullable: true
+                          items:
+                            type: string
+                            description: A pod's name.
+                        sentinelEpoch:
+                          type: integer
+                          description: The sentinels' epoch. A later one means that they have replaced the master.
+                          minimum: 0
+                          maximum: 2147483647
+                    forcedMaster:
+                      type: object
+                      description: What became of the force-master annotation, which acts once.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - outcome
+                      properties:
+                        outcome:
+                          type: string
+                          description: Ignored when there was nothing to decide, or no such pod.
+                          enum:
+                            - Applied
+                            - Ignored
+                        pod:
+                          type: string
+                          description: The pod that it names, until it is removed.
+                        overruled:
+                          type: array
+                          description: The servers that are still to be overwritten, whatever they hold.
+                          nullable: true
+                          items:
+                            type: string
+                            description: A pod's name.
                     synced:
                       type: boolean
                       description: Whether every server answered.

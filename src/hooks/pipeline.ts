@@ -1,7 +1,7 @@
 // request → withDefaults → observe → plan → guard → effects → settle → reply
 import type { Cluster } from '../kit/cluster.ts';
 import { withDeadline } from '../kit/deadline.ts';
-import type { FinalPlan, Hold, Outcome, PlanInput } from '../kit/definition.ts';
+import type { FinalPlan, Hold, Outcome, Plan, PlanInput } from '../kit/definition.ts';
 import { type EffectResult, failureIn } from '../kit/effects.ts';
 import { KeelhookError, safeMessage } from '../kit/errors.ts';
 import { type JsonRecord, sameJson } from '../kit/json.ts';
@@ -44,6 +44,7 @@ export interface HookResult {
   readonly effects: readonly EffectResult[];
   readonly held?: Hold;
   readonly observeFailure?: string;
+  readonly decision?: string;
 }
 
 interface TimedCall extends HookCall {
@@ -51,6 +52,7 @@ interface TimedCall extends HookCall {
 }
 
 type Input = PlanInput<JsonRecord, JsonRecord, unknown, JsonRecord>;
+type Conclusion = Outcome<JsonRecord> & Pick<Plan, 'children'>;
 
 export async function runHook(untimed: HookCall): Promise<HookResult> {
   const deadline = performance.now() + CALL_DEADLINE_MS;
@@ -94,21 +96,25 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const { observed, observeFailure } = await observe(stage);
   const input = { ...seen, observed };
 
-  const { effects = [], finalized, ...plan } = planFor(call, input);
-  const sourced = plan.children.map((child) => withImageSource(child, operator.site, request.children));
-  const children = guardChildren(operator, sourced, parent.metadata.namespace);
+  const { effects = [], finalized, decision, ...plan } = planFor(call, input);
+  const guarded = (wanted: readonly KubeObject[]): KubeObject[] => {
+    const sourced = wanted.map((child) => withImageSource(child, operator.site, request.children));
+    return guardChildren(operator, sourced, parent.metadata.namespace);
+  };
+  const plannedChildren = guarded(plan.children);
   guardEffects(operator, effects);
   // Also proves that the plan's status is sound before anything is written.
   const planned = conclude(call, plan, [], input);
-  if (effects.length > 0 || changesParent(call, { ...planned, children, finalized })) await ensureCurrent(call);
+  if (effects.length > 0 || changesParent(call, { ...planned, finalized })) await ensureCurrent(call);
 
   const results = await performEffects(effects, stage);
   const allDone = results.every(({ effect, outcome }) => outcome === 'done' || effect.optional === true);
   const outcome = results.length === 0 ? planned : conclude(call, plan, results, input);
+  const children = outcome.children === plan.children ? plannedChildren : guarded(outcome.children);
   const resyncAfter = outcome.resyncAfter ?? retryFor(children, request);
   const reply = toReply(operator, { ...outcome, resyncAfter, children, finalized: finalized && allDone });
   const reported = await performEffects(failureEvents(operator, failureIn(results)), stage);
-  return { reply, effects: [...results, ...reported], observeFailure };
+  return { reply, effects: [...results, ...reported], observeFailure, decision };
 }
 
 /** Nothing else wakes a parent when a child's name becomes free, as when a deleted namesake's have been collected. */
@@ -142,11 +148,12 @@ function planFor(
 
 function conclude(
   { operator, request, now }: HookCall,
-  plan: Outcome<JsonRecord>,
+  plan: Conclusion,
   results: readonly EffectResult[],
   input: Input,
-): Outcome<JsonRecord> {
-  const settled = results.length === 0 ? plan : (operator.definition.settle?.(plan, results, input) ?? plan);
+): Conclusion {
+  const amended = results.length === 0 ? plan : (operator.definition.settle?.(plan, results, input) ?? plan);
+  const settled = { ...amended, children: amended.children ?? plan.children };
   if (settled.annotations !== undefined && !operator.isDecorator) {
     throw invalidPlan(operator, 'only a decorator can annotate its parent');
   }

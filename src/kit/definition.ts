@@ -121,6 +121,8 @@ export interface Plan<Status = unknown, Own extends Effect = Effect> extends Out
   /** An existing child that is left out is deleted; see `hold`. */
   readonly children: readonly KubeObject[];
   readonly effects?: readonly (BuiltInEffect | Own)[];
+  /** What was decided and on what, for the call's log line. It must hold no secret. */
+  readonly decision?: string;
 }
 
 export interface FinalPlan<Status = unknown, Own extends Effect = Effect> extends Plan<Status, Own> {
@@ -155,12 +157,12 @@ export interface Behaviour<Written, Spec, Status, Observed, Own extends Effect, 
   finalize?(input: PlanInput<Spec, Status, Observed, Settings>): FinalPlan<Status, Own>;
   /** Runs one of the kind's own effects. Only the message of a `KeelhookError` is ever shown. */
   perform?(effect: Own, input: SyncInput<Spec, Status, Settings>, live: LiveAccess): Promise<unknown>;
-  /** Amends a plan's outcome from the results of its effects. */
+  /** Amends a plan's outcome from the results of its effects. `children`, if returned, replace the plan's. */
   settle?(
-    outcome: Outcome<Status>,
+    outcome: Outcome<Status> & Pick<Plan, 'children'>,
     results: readonly EffectResult<Own>[],
     input: PlanInput<Spec, Status, Observed, Settings>,
-  ): Outcome<Status>;
+  ): Outcome<Status> & Partial<Pick<Plan, 'children'>>;
   /** The status while the kit holds the parent; by default the stored one. The kit then sets its Ready condition. */
   heldStatus?(stored: Partial<Status>, hold: Hold): Partial<Status>;
 }

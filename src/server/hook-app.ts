@@ -51,14 +51,14 @@ function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operato
   const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
     noteParent(http, request.reading);
-    const { reply, effects, held, observeFailure } = await runHook({
+    const { reply, effects, held, observeFailure, decision } = await runHook({
       operator,
       hook,
       request,
       cluster,
       now: new Date(),
     });
-    Object.assign(http.call, { held: held?.reason, observeFailure, effects: describeResults(effects) });
+    Object.assign(http.call, { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
     metrics.countEffects(kind, effects);
     return reply;
   };

@@ -1,7 +1,8 @@
-// What a plan can ask of servers and sentinels. None holds the password: `perform` looks that up itself.
+// What a plan can ask of servers and sentinels. None holds a password: `perform` looks that up itself.
 import type { BuiltInEffect, Effect } from '../../kit/index.ts';
 import type { Answering, Sentinel, Server } from './members.ts';
-import type { ServerInfo } from './observations.ts';
+import type { Component } from './names.ts';
+import type { Enrolment, ServerInfo } from './observations.ts';
 
 /** A server as it was observed. It gets no command once it has restarted or changed its role. */
 export interface ServerRef extends Pick<ServerInfo, 'runId' | 'role' | 'follows'> {
@@ -16,11 +17,20 @@ export interface SentinelRef {
 
 export type RedisEffect = Effect &
   (
+    | { readonly type: 'makePasswords' }
+    | { readonly type: 'enrol'; readonly component: Component; readonly pod: string; readonly to: Enrolment }
     | { readonly type: 'promote'; readonly server: ServerRef }
     | { readonly type: 'follow'; readonly server: ServerRef; readonly master: ServerRef }
     | { readonly type: 'configure'; readonly server: ServerRef; readonly key: string; readonly value: string }
     | { readonly type: 'disconnect'; readonly server: ServerRef }
-    | { readonly type: 'handover'; readonly server: ServerRef; readonly to: ServerRef; readonly via?: SentinelRef }
+    | {
+        readonly type: 'handover';
+        readonly server: ServerRef;
+        readonly to: ServerRef;
+        /** The other replicas that Sentinel might choose after all. */
+        readonly others: readonly ServerRef[];
+        readonly via?: SentinelRef;
+      }
     | { readonly type: 'failover' | 'forget'; readonly sentinel: SentinelRef }
     | {
         readonly type: 'monitor';

@@ -10,6 +10,7 @@ import {
 import { type Component, ordinalIn, peerServiceName, setName } from './names.ts';
 import type { Answer, SentinelInfo, ServerInfo } from './observations.ts';
 import { MOST_PODS } from './schema.ts';
+import { MAX_LAG_SECONDS } from './scripts/library.ts';
 
 /** One place in a StatefulSet, whether or not a pod fills it. */
 export interface Member<Info = unknown> {
@@ -86,21 +87,28 @@ export function isParked({ info }: Server): boolean {
   return info?.role === 'slave' && info.follows === undefined;
 }
 
-/** It has been in step with a master since it started, and is staying. */
-export function isPromotable(server: Server): server is Answering<Server> {
-  return answers(server) && server.info.priority > 0 && !server.info.isLoading && !server.isLeaving;
+/** It has loaded its data, and is staying. */
+export function isAvailable(server: Server): server is Answering<Server> {
+  return answers(server) && !server.info.isLoading && !server.isLeaving;
 }
 
-/** The master itself, or a replica that is in step with it. */
+/** A replica that has caught up since it started, and so holds every write that all replicas confirmed. */
+export function isPromotable(server: Server): server is Answering<Server> {
+  return isAvailable(server) && server.info.role === 'slave' && server.info.priority > 0;
+}
+
+/** The master itself, or a replica that hears from it. */
 export function isHealthy(server: Server, master: Server | undefined): boolean {
   const { info } = server;
   if (info === undefined || info.isLoading || master === undefined) return false;
-  return server.name === master.name ? info.role === 'master' : info.follows === master.address && info.isLinkUp;
+  if (server.name === master.name) return info.role === 'master';
+  return info.follows === master.address && info.isLinkUp && info.silentSeconds <= MAX_LAG_SECONDS + info.pingSeconds;
 }
 
-/** Healthy for long enough that Kubernetes and we have both noticed. */
+/** Healthy for long enough that Kubernetes and its agent have both noticed. */
 export function isSettled(server: Server, master: Server): boolean {
-  return isHealthy(server, master) && isPromotable(server) && server.isReady;
+  const isFit = server === master ? isAvailable(server) : isPromotable(server);
+  return isFit && isHealthy(server, master) && server.isReady;
 }
 
 export function namesOf(members: readonly Member[]): string {

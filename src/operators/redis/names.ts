@@ -8,6 +8,8 @@ export const POD_NAME_LABEL = 'statefulset.kubernetes.io/pod-name';
 export const CONFIG_HASH_ANNOTATION = 'anywhy.github.io/config-hash';
 export const FORCE_MASTER_ANNOTATION = 'anywhy.github.io/force-master';
 export const POD_NAME_ANNOTATION = 'anywhy.github.io/pod-name';
+/** Changing it makes the kubelet refresh a pod's files at once. */
+export const REFRESH_ANNOTATION = 'anywhy.github.io/refresh';
 export const CLAIM_TEMPLATE = 'redis';
 export const PASSWORD_KEY = 'password';
 
@@ -16,6 +18,7 @@ export const peerServiceName = (cluster: string, component: Component): string =
 export const masterServiceName = (cluster: string): string => `${cluster}-redis`;
 export const configMapName = (cluster: string): string => `${cluster}-redis-conf`;
 export const authSecretName = (cluster: string): string => `${cluster}-redis-auth`;
+export const usersSecretName = (cluster: string): string => `${cluster}-redis-internal`;
 /** The ConfigMap that the original operator's Helm chart makes. It is the user's, and only ever read. */
 export const userConfigName = (cluster: string): string => `${cluster}-redis`;
 

@@ -1,4 +1,21 @@
 import type { PersistentVolume } from '../../kit/index.ts';
+import type { History, Tail } from './history.ts';
+
+/** What the agent beside a server has found. */
+export interface Report {
+  /** False for a second or so after the replication id has changed. */
+  readonly isCurrent: boolean;
+  /** Whether `min-replicas-to-write` is ours to set. */
+  readonly isFenced: boolean;
+  /** The permission to promote itself, as its mounted ConfigMap has it. */
+  readonly alone: string | undefined;
+  readonly isVolumeFull: boolean;
+  /** What it last lost by copying a master. */
+  readonly discarded: Tail | undefined;
+}
+
+/** How far a pod that started without the internal users has been given them. Any other pod `uses` them. */
+export type Enrolment = 'none' | 'accepts' | 'uses';
 
 /** What a server says of itself. */
 export interface ServerInfo {
@@ -8,15 +25,27 @@ export interface ServerInfo {
   /** The address that a replica follows. `undefined` for a master, and for a server that is parked. */
   readonly follows: string | undefined;
   readonly isLinkUp: boolean;
+  /** How long a replica has not heard from its master. */
+  readonly silentSeconds: number;
+  /** Also until its agent has first reported. */
   readonly isLoading: boolean;
   readonly isFailingOver: boolean;
-  readonly isAppendOnly: boolean;
-  /** 0 from boot until we have seen it in step with a master, so above 0 means that its data is worth having. */
+  /** Above 0 only on a replica that has caught up since it started, and is not known to have fallen behind. */
   readonly priority: number;
-  readonly replicationId: string;
-  readonly offset: number;
+  readonly pingSeconds: number;
+  readonly history: History;
   readonly keys: number;
   readonly connectedReplicas: number;
+  /** The addresses of the replicas that have acknowledged in the last seconds. */
+  readonly replicating: readonly string[];
+  /** The error that a write to it would get, if it is a master. */
+  readonly refusal: 'MISCONF' | 'NOREPLICAS' | 'OOM' | undefined;
+  /** Whether it keeps a dump or a log at all. */
+  readonly isPersistent: boolean;
+  readonly isSaveFailing: boolean;
+  /** `undefined` in a pod that has no agent. */
+  readonly report: Report | undefined;
+  readonly enrolment: Enrolment;
 }
 
 /** A replica as one sentinel last saw it, which can be ten seconds ago. */
@@ -33,7 +62,10 @@ export interface Monitoring {
   readonly master: string;
   /** Sentinels adopt the master of the highest. It is 0 once we register one, and rises with each failover. */
   readonly epoch: number;
-  readonly hasReachedMaster: boolean;
+  /** Of whatever answers at that address. Empty until something has. */
+  readonly masterRunId: string;
+  /** How long it has had no good answer from the master. */
+  readonly silentSeconds: number;
   readonly isMasterDown: boolean;
   readonly isFailingOver: boolean;
   readonly hasQuorum: boolean;
@@ -46,6 +78,7 @@ export interface Monitoring {
 export interface SentinelInfo {
   /** `undefined` until a master is registered with it. */
   readonly monitoring: Monitoring | undefined;
+  readonly enrolment: Enrolment;
 }
 
 /** An answer, or why there was none. */

@@ -1,14 +1,19 @@
 import { hold, type KubeObject, type Plan, type StatefulSet } from '../../kit/index.ts';
 import { budgetOf } from './children/budgets.ts';
 import { configuration } from './children/configuration.ts';
+import { internalPasswordsOf, usersSecret } from './children/internal-passwords.ts';
 import { servicesOf } from './children/services.ts';
 import { sentinelSet, serverSet, withReplicas } from './children/stateful-sets.ts';
 import { actionsOf } from './decide/actions.ts';
+import { permissionOf } from './decide/alone.ts';
 import { nextSentinelCount } from './decide/sentinels.ts';
 import { volumeEffects } from './decide/volumes.ts';
 import { wantedSentinels } from './defaults.ts';
 import type { RedisEffect } from './effects.ts';
+import { describeServer } from './election/situation.ts';
 import { eventsOf } from './events.ts';
+import { describePoint } from './history.ts';
+import { keptScripts } from './legacy.ts';
 import type { Status } from './schema.ts';
 import { type Input, type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
@@ -20,7 +25,7 @@ export function plan(input: Input): Plan<Status, RedisEffect> {
   const state = stateOf(input);
   const status = statusOf(state);
   const isDeleted = input.parent.metadata.deletionTimestamp !== undefined;
-  const actions = isDeleted ? [] : actionsOf(state);
+  const actions = isDeleted ? [] : [...passwordEffects(input), ...state.enrolments, ...actionsOf(state)];
   return {
     children: childrenOf(state),
     status,
@@ -28,7 +33,24 @@ export function plan(input: Input): Plan<Status, RedisEffect> {
       ? []
       : [...actions, ...eventsOf(state, status), ...volumeEffects(input, input.observed?.volumes)],
     resyncAfter: RESYNC_SECONDS[pace(state, status, actions.length > 0)],
+    decision: decisionOf(state, actions.length > 0),
   };
+}
+
+function passwordEffects(input: Input): RedisEffect[] {
+  return internalPasswordsOf(input) === undefined ? [{ type: 'makePasswords' }] : [];
+}
+
+/** The servers are listed only when something is amiss, as there can be a hundred. */
+function decisionOf(
+  { election, master, recordedName, servers, situation: { checkpoint } }: State,
+  isActing: boolean,
+): string {
+  const ruling = `${election.rule}: ${[election.outcome, master?.name].join(' ').trim()}: ${election.why}`;
+  if (election.outcome === 'confirmed' && master?.name === recordedName && !isActing) return ruling;
+  const recorded =
+    checkpoint && `checkpoint ${describePoint(checkpoint)} with replicas [${checkpoint.replicas.join(', ')}]`;
+  return [ruling, ...(recorded ? [recorded] : []), ...servers.members.map(describeServer)].join('; ');
 }
 
 function childrenOf(state: State): KubeObject[] {
@@ -40,14 +62,16 @@ function childrenOf(state: State): KubeObject[] {
     ...budgetOf(blueprint.name, 'redis', step.size),
     ...budgetOf(blueprint.name, 'sentinel', sentinels?.spec?.replicas ?? 0),
   ];
-  return [...configuration(blueprint), ...services, ...sets, ...budgets];
+  const unhashed = { ...keptScripts(input, { redis: servers, sentinel: state.sentinels }), ...permissionOf(state) };
+  const users = usersSecret(blueprint.name, internalPasswordsOf(input));
+  return [...configuration(blueprint, unhashed), users, ...services, ...sets, ...budgets];
 }
 
 /** Sentinels are what fails over meanwhile, so they change only once the servers have finished changing. */
-function sentinelsOf({ blueprint, sentinels, servers, outdated }: State): StatefulSet | undefined {
+function sentinelsOf({ blueprint, sentinels, servers, outdated, step }: State): StatefulSet | undefined {
   const wanted = wantedSentinels(blueprint.spec);
   const { replicas } = blueprint.spec.redis;
-  const isBusy = wanted === 0 ? replicas > 0 && servers.size > replicas : outdated?.length !== 0;
+  const isBusy = wanted === 0 ? step.size > 0 && servers.size > replicas : outdated?.length !== 0;
   if (sentinels.set !== undefined && isBusy) return withReplicas(hold(sentinels.set), sentinels.size);
   return wanted === 0 ? undefined : sentinelSet(blueprint, nextSentinelCount(sentinels, wanted));
 }
@@ -55,6 +79,8 @@ function sentinelsOf({ blueprint, sentinels, servers, outdated }: State): Statef
 function pace({ election, master }: State, { conditions }: Status, isActing: boolean): keyof typeof RESYNC_SECONDS {
   if (election.outcome === 'failover' || election.outcome === 'promote' || master?.isLeaving === true)
     return 'masterMoving';
-  const isQuiet = conditions.every(({ type, status }) => type === 'Ready' || status === 'False');
+  const isQuiet = conditions.every(({ type, status, reason }) =>
+    type === 'Ready' ? reason !== 'WritesFailing' : status === 'False',
+  );
   return isQuiet && !isActing ? 'settled' : 'unsettled';
 }

@@ -56,6 +56,9 @@ const servers = field.block(
     hostNetwork: field.boolean("Whether servers and sentinels use the node's network."),
     podSecurityContext: podSecurityContextField,
     priorityClassName: field.string('The priority class of servers and sentinels.', { format: 'objectName' }),
+    stopWritesWhenIsolated: field.boolean(
+      'Whether a master that has lost all its replicas refuses writes until it knows that it has not been replaced. Default: true.',
+    ),
   }),
 );
 
@@ -113,6 +116,31 @@ const member = field.block('One server.', {
   ...field.optional({
     id: field.string('Its run id, which changes when it restarts.'),
     role: field.choice('What it last said that it is.', ['master', 'slave']),
+    discarded: field.string('The replication id and offset after which its writes were last discarded.'),
+  }),
+});
+
+const podNames = (description: string) => field.list(description, field.string("A pod's name."));
+
+const checkpoint = field.block('A point that the data is known to have reached. It moves when another field does.', {
+  id: field.string("The start of the master's replication id."),
+  offset: field.string('Its replication offset then.'),
+  servers: field.integer('How many servers there were. The volumes of any others hold nothing later.', 0, MOST_PODS),
+  ...field.optional({
+    replicas: podNames('The servers that were replicating. Any other is promoted only if it has passed the offset.'),
+    sentinelEpoch: field.integer(
+      "The sentinels' epoch. A later one means that they have replaced the master.",
+      0,
+      2 ** 31 - 1,
+    ),
+  }),
+});
+
+const forcedMaster = field.block('What became of the force-master annotation, which acts once.', {
+  outcome: field.choice('Ignored when there was nothing to decide, or no such pod.', ['Applied', 'Ignored']),
+  ...field.optional({
+    pod: field.string('The pod that it names, until it is removed.'),
+    overruled: podNames('The servers that are still to be overwritten, whatever they hold.'),
   }),
 });
 
@@ -129,10 +157,11 @@ const status = field.block('The cluster as it was last seen.', {
           createdAt: field.string('When it was first seen to be unhealthy.'),
         }),
       ),
-      conflictingMembers: field.list(
+      conflictingMembers: podNames(
         'The servers that are left parked, because they hold data that the master never had.',
-        field.string("A pod's name."),
       ),
+      checkpoint,
+      forcedMaster,
       synced: field.boolean('Whether every server answered.'),
     }),
   }),
@@ -155,4 +184,6 @@ export const settings = { schema: settingsSchema, defaults: { allowVolumeDeletio
 
 export type WrittenSpec = Static<typeof spec>;
 export type Status = Static<typeof status>;
+export type Checkpoint = Static<typeof checkpoint>;
+export type ForcedMaster = Static<typeof forcedMaster>;
 export type Settings = Static<typeof settingsSchema>;

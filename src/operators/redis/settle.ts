@@ -1,21 +1,39 @@
-import { type EffectResult, type Outcome, timestamp } from '../../kit/index.ts';
+import { type EffectResult, type Plan, timestamp } from '../../kit/index.ts';
+import { type InternalPasswords, usersSecret } from './children/internal-passwords.ts';
+import { withMasterSelected } from './children/services.ts';
 import type { RedisEffect } from './effects.ts';
 import type { Status } from './schema.ts';
 import type { Input } from './state.ts';
 
-/** The status names a new master only once it is one, and then at once: that write brings the sync that moves the Service. */
-export function settle(
-  outcome: Outcome<Status>,
-  results: readonly EffectResult<RedisEffect>[],
-  { parent, now }: Input,
-): Outcome<Status> {
-  let { masters } = outcome.status.redis;
-  let { lastResetTime } = outcome.status.sentinel;
-  for (const { effect, outcome: result } of results) {
-    if (effect.type === 'promote' && result !== 'done') masters = parent.status?.redis?.masters;
-    if (effect.type === 'handover' && result === 'done') masters = [effect.to.pod];
-    if (effect.type === 'forget' && result === 'done') lastResetTime = timestamp(now);
+/** The status and the Services name a new master only once it is one, and then in the same reply. */
+export function settle(plan: Plan<Status>, results: readonly EffectResult<RedisEffect>[], input: Input): Plan<Status> {
+  return results.reduce((amended, result) => amend(amended, result, input), plan);
+}
+
+function amend(plan: Plan<Status>, result: EffectResult<RedisEffect>, { parent, now }: Input): Plan<Status> {
+  const { status, children } = plan;
+  const withMaster = (change: Status['redis']): Plan<Status> => ({
+    ...plan,
+    status: { ...status, redis: { ...status.redis, ...change } },
+    children: withMasterSelected(children, change.masters?.[0]),
+  });
+  if (result.outcome !== 'done') {
+    const { masters, checkpoint, forcedMaster } = parent.status?.redis ?? {};
+    return result.effect.type === 'promote' ? withMaster({ masters, checkpoint, forcedMaster }) : plan;
   }
-  const { redis, sentinel, conditions } = outcome.status;
-  return { ...outcome, status: { redis: { ...redis, masters }, sentinel: { ...sentinel, lastResetTime }, conditions } };
+  switch (result.effect.type) {
+    case 'handover':
+      return withMaster({ masters: [result.value as string] });
+    case 'forget':
+      return { ...plan, status: { ...status, sentinel: { ...status.sentinel, lastResetTime: timestamp(now) } } };
+    case 'makePasswords': {
+      const secret = usersSecret(parent.metadata.name, result.value as InternalPasswords);
+      const others = children.filter(
+        ({ kind, metadata }) => kind !== 'Secret' || metadata.name !== secret.metadata.name,
+      );
+      return { ...plan, children: [...others, secret] };
+    }
+    default:
+      return plan;
+  }
 }

@@ -1,14 +1,22 @@
 import { findCondition, hasPendingChange, type PlanInput, type StatefulSet } from '../../kit/index.ts';
+import { internalPasswordsOf } from './children/internal-passwords.ts';
 import type { Blueprint } from './children/pod.ts';
 import { serverSet } from './children/stateful-sets.ts';
 import { filesOf } from './config/files.ts';
-import { type UserConfig, userConfigOf } from './config/user-config.ts';
-import { conflictsOf } from './decide/conflicts.ts';
-import { elect, type Election } from './decide/election.ts';
+import { limitsWritesItself, type UserConfig, userConfigOf } from './config/user-config.ts';
+import { readCheckpoint } from './decide/checkpoint.ts';
+import { type Losses, lossesOf } from './decide/conflicts.ts';
 import { nextStep, outdatedMembers, type Step } from './decide/rollout.ts';
-import { mayNameAnother } from './decide/sentinel-view.ts';
+import { mayNameAnother, promotedSince } from './decide/sentinel-view.ts';
+import { serversForAllVolumes } from './decide/volumes.ts';
 import type { Spec } from './defaults.ts';
-import { type Answering, type Group, groupOf, type Server } from './members.ts';
+import type { RedisEffect } from './effects.ts';
+import { type Forced, withForce, withoutOverruled } from './election/forced.ts';
+import { elect, type Election } from './election/index.ts';
+import { type Sightings, type Situation, waitFor } from './election/situation.ts';
+import { withSharedAncestors } from './history.ts';
+import { enrolEffects } from './legacy.ts';
+import { type Answering, type Group, groupOf, type Sentinel, type Server } from './members.ts';
 import { FORCE_MASTER_ANNOTATION, ordinalIn, setName } from './names.ts';
 import type { Observed, SentinelInfo, ServerInfo } from './observations.ts';
 import { passwordOf } from './password.ts';
@@ -17,60 +25,131 @@ import { MOST_PODS, type Settings, type Status } from './schema.ts';
 export type Input = PlanInput<Spec, Status, Observed, Settings>;
 
 /** All that one sync knows and has decided, from which children, effects and status each follow. */
-export interface State {
+export interface State extends Forced {
   readonly input: Input;
   readonly blueprint: Blueprint;
   readonly user: UserConfig;
   readonly servers: Group<ServerInfo>;
   readonly sentinels: Group<SentinelInfo>;
-  readonly election: Election;
+  readonly situation: Situation;
   /** The master that this sync confirms or promotes. */
   readonly master: Answering<Server> | undefined;
   /** The master in the stored status. */
   readonly recordedName: string | undefined;
-  /** The names of the servers that are left parked, to keep their data. */
-  readonly conflicts: readonly string[];
+  readonly losses: Losses;
+  readonly enrolments: readonly RedisEffect[];
   /** `undefined` until the StatefulSet has taken in its latest template. */
   readonly outdated: readonly Server[] | undefined;
   readonly step: Step;
 }
 
+/** As long as a pod's name can be. */
+const MAX_FORCED_NAME = 63;
+
 export function stateOf(input: Input): State {
   const { parent, related, observed } = input;
-  const { name, annotations } = parent.metadata;
+  const { name } = parent.metadata;
   const user = userConfigOf(name, related);
-  const blueprint = { name, spec: parent.spec, files: filesOf(parent.spec, user), password: passwordOf(input) };
-  const servers = groupOf(input, 'redis', observed?.servers);
+  const isFenced = parent.spec.redis.stopWritesWhenIsolated !== false && !limitsWritesItself(user);
+  const blueprint = {
+    name,
+    spec: parent.spec,
+    files: filesOf(parent.spec, user),
+    password: passwordOf(input),
+    isFenced,
+  };
+  const servers = groupOf(input, 'redis', observed && withSharedAncestors(observed.servers));
   const sentinels = groupOf(input, 'sentinel', observed?.sentinels);
+  const enrolments = internalPasswordsOf(input) ? enrolEffects({ redis: servers, sentinel: sentinels }) : [];
 
   const { recordedName, recordedOrdinal } = recordedMaster(input);
-  const recorded = servers.members.find((server) => server.name === recordedName);
-  const known = (parent.status?.redis?.conflictingMembers ?? []).filter((pod) => ordinalOf(pod, input) !== undefined);
-  // With its pod not even asked for, nothing can be said of the last master's data.
-  const isBeyondSet = recordedName !== undefined && recorded === undefined;
-  const election: Election = isBeyondSet
-    ? { outcome: 'wait', why: `Waiting for ${recordedName}, the last master` }
-    : elect({
-        servers: servers.members,
-        sentinels: sentinels.members,
-        recorded,
-        secondsDown: secondsDown(recorded, input),
-        conflicts: known,
-        forced: annotations?.[FORCE_MASTER_ANNOTATION],
-      });
-  const master = 'master' in election ? election.master : undefined;
+  const situation = situationOf(input, servers.members, sentinels.members, recordedName);
+  const forced = decide(input, situation, recordedOrdinal);
+  const { election } = forced;
+  const master = masterOf(election);
+  const losses = lossesGiven(election, situation, input, forced.forcedMaster?.overruled);
 
   const outdated = isTemplatePending(blueprint, servers.set) ? undefined : outdatedMembers(servers);
   const isAgreed = election.outcome === 'confirmed' && !mayNameAnother(sentinels.members, election.master);
   const step = nextStep({
     group: servers,
     wanted: parent.spec.redis.replicas,
-    master: isAgreed ? master : undefined,
-    masterOrdinal: master?.ordinal ?? recordedOrdinal,
+    master: isAgreed && enrolments.length === 0 ? master : undefined,
+    minSize: minSizeFor(election, master?.ordinal ?? recordedOrdinal),
     outdated,
   });
-  const conflicts = conflictsOf(servers.members, master, known);
-  return { input, blueprint, user, servers, sentinels, election, master, recordedName, conflicts, outdated, step };
+  return {
+    ...forced,
+    input,
+    blueprint,
+    user,
+    servers,
+    sentinels,
+    situation,
+    master,
+    recordedName,
+    losses,
+    enrolments,
+    outdated,
+    step,
+  };
+}
+
+function masterOf(election: Election): Answering<Server> | undefined {
+  return 'master' in election ? election.master : undefined;
+}
+
+function minSizeFor(election: Election, masterOrdinal = -1): number {
+  return Math.max(masterOrdinal + 1, election.outcome === 'wait' ? (election.needs ?? 0) : 0);
+}
+
+function situationOf(
+  input: Input,
+  servers: readonly Server[],
+  sentinels: readonly Sentinel[],
+  recordedName?: string,
+): Situation {
+  const checkpoint = readCheckpoint(input.parent.status?.redis?.checkpoint);
+  const recorded = servers.find((server) => server.name === recordedName);
+  return {
+    servers,
+    sentinels,
+    recorded,
+    appointed: promotedSince(checkpoint?.sentinelEpoch ?? 0, sentinels, servers),
+    checkpoint,
+    volumes: serversForAllVolumes(input, recordedName !== undefined),
+    sightingsOf: (server) => sightingsOf(server, input),
+  };
+}
+
+function decide(input: Input, situation: Situation, recordedOrdinal: number | undefined): Forced {
+  const { metadata, spec, status } = input.parent;
+  const stored = status?.redis?.forcedMaster;
+  // With its pod not even asked for, nothing can be said of the last master's data.
+  const isBeyondSet = recordedOrdinal !== undefined && situation.recorded === undefined && situation.servers.length > 0;
+  const natural = isBeyondSet
+    ? { ...waitFor([], recordedOrdinal + 1), rule: 'cold-start' }
+    : elect(withoutOverruled(situation, stored?.overruled ?? []));
+  const hasConflicts = lossesGiven(natural, situation, input, stored?.overruled).conflicts.length > 0;
+  const pod = metadata.annotations?.[FORCE_MASTER_ANNOTATION]?.trim().slice(0, MAX_FORCED_NAME);
+  const force = { pod, ordinal: ordinalOf(pod ?? '', input), stored, isStopped: spec.redis.replicas === 0 };
+  return withForce(natural, situation, hasConflicts, force);
+}
+
+function lossesGiven(
+  election: Election,
+  { servers }: Situation,
+  input: Input,
+  overruled: readonly string[] = [],
+): Losses {
+  const { conflictingMembers = [], members = {} } = input.parent.status?.redis ?? {};
+  return lossesOf(servers, election.outcome === 'confirmed' ? election.master : undefined, {
+    conflicts: conflictingMembers.filter(
+      (pod) => ordinalOf(pod, input) !== undefined && pod !== masterOf(election)?.name,
+    ),
+    overruled,
+    members: Object.values(members).flatMap(({ name, role }) => (role === undefined ? [] : [name])),
+  });
 }
 
 /** Users can write the status, so only a name that could be one of our pods counts. */
@@ -95,9 +174,15 @@ export function secondsSince(time: string | undefined, now: Date): number | unde
   return Number.isNaN(seconds) ? undefined : seconds;
 }
 
-function secondsDown(master: Server | undefined, { parent, now }: Input): number {
-  if (master === undefined) return 0;
-  const unhealthy = secondsSince(parent.status?.redis?.failureMembers?.[master.name]?.createdAt, now) ?? 0;
-  const notReady = secondsSince(findCondition(master.pod?.status?.conditions, 'Ready')?.lastTransitionTime, now);
-  return Math.min(unhealthy, notReady ?? Infinity);
+function sightingsOf({ name, pod }: Server, { parent, now }: Input): Sightings {
+  const { members, failureMembers } = parent.status?.redis ?? {};
+  const ready = findCondition(pod?.status?.conditions, 'Ready');
+  return {
+    runId: members?.[name]?.id,
+    unhealthySeconds: secondsSince(failureMembers?.[name]?.createdAt, now) ?? 0,
+    notReadySeconds:
+      ready?.status === 'True'
+        ? undefined
+        : secondsSince(ready?.lastTransitionTime ?? pod?.metadata.creationTimestamp, now),
+  };
 }

@@ -11,12 +11,14 @@ import {
   parseImage,
   type Path,
   problem,
+  quantityValue,
   sameJson,
   valueAt,
   warning,
 } from '../../kit/index.ts';
 import { containerResources } from './children/pod.ts';
 import { serviceRole } from './children/services.ts';
+import { maxmemoryOf } from './config/files.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
 import type { Settings } from './schema.ts';
 
@@ -26,7 +28,7 @@ export function* validate(
 ): Iterable<Finding> {
   const { spec } = cluster;
   yield* name(cluster);
-  for (const rule of [mode, sizes, placement, securityContext, password, sentinels, clientServices, image])
+  for (const rule of [mode, sizes, roomForDump, placement, securityContext, password, sentinels, clientServices, image])
     yield* rule(spec);
   yield* reclaimPolicy(spec, settings);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
@@ -58,6 +60,17 @@ function* sizes(spec: Spec): Iterable<Finding> {
   if (limits?.storage !== undefined && compareQuantities(requests.storage, limits.storage) > 0) {
     yield problem(path, `${requests.storage} is above the limit of ${limits.storage}`);
   }
+}
+
+function* roomForDump(spec: Spec): Iterable<Finding> {
+  const [{ storage }, maxmemory] = [spec.redis.requests, maxmemoryOf(spec)];
+  if (quantityValue(storage) === 0 || quantityValue(storage) >= maxmemory) return;
+  const mebibytes = Math.ceil(maxmemory / 2 ** 20);
+  yield warning(
+    ['spec', 'redis', 'requests', 'storage'],
+    `${storage} cannot hold a dump of maxmemory (${mebibytes}Mi), and writes fail when saves do; ` +
+      `${2 * mebibytes}Mi has room for a new dump beside the old one`,
+  );
 }
 
 function* placement({ redis }: Spec): Iterable<Finding> {
@@ -123,7 +136,7 @@ function* image({ redis }: Spec): Iterable<Finding> {
   if (isFloatingImage(redis.image))
     yield warning(path, 'has the tag latest or none, so a restart can change the version');
   if ((versionOf(redis.image)?.[0] ?? Infinity) < 7)
-    yield warning(path, 'looks older than Redis 7, which handovers need');
+    yield warning(path, 'looks older than Redis 7, and such a server does not start');
 }
 
 function* downgrade({ redis }: Spec, old: Spec): Iterable<Finding> {

@@ -2,9 +2,13 @@ import { type ConfigMap, type Secret, sortedEntries } from '../../../kit/index.t
 import { configMapName, labelsOf } from '../names.ts';
 import type { Blueprint } from './pod.ts';
 
-export function configuration({ name, files, password }: Blueprint): (ConfigMap | Secret)[] {
+/** `unhashed` are the keys that can change without restarting a pod. */
+export function configuration(
+  { name, files, password }: Blueprint,
+  unhashed: Readonly<Record<string, string>>,
+): (ConfigMap | Secret)[] {
   const labels = labelsOf(name, 'redis');
-  const data = Object.fromEntries(sortedEntries({ ...files.redis, ...files.sentinel }));
+  const data = Object.fromEntries(sortedEntries({ ...unhashed, ...files.redis, ...files.sentinel }));
   const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: configMapName(name), labels }, data };
   if (password?.isOurs !== true || password.value === undefined) return [configMap];
   const { ref, value } = password;

@@ -7,11 +7,23 @@ import {
   type Resources,
   restrictedContainer,
   restrictedPod,
+  type Volume,
 } from '../../../kit/index.ts';
 import type { Files } from '../config/files.ts';
+import { ACCOUNTS } from '../config/users.ts';
 import type { Spec } from '../defaults.ts';
-import { CLAIM_TEMPLATE, type Component, CONFIG_HASH_ANNOTATION, configMapName, labelsOf, PORTS } from '../names.ts';
+import {
+  CLAIM_TEMPLATE,
+  type Component,
+  CONFIG_HASH_ANNOTATION,
+  configMapName,
+  labelsOf,
+  PASSWORD_KEY,
+  PORTS,
+  usersSecretName,
+} from '../names.ts';
 import type { Password } from '../password.ts';
+import { PATHS } from '../scripts/library.ts';
 
 /** All that pods are made from. */
 export interface Blueprint {
@@ -19,6 +31,8 @@ export interface Blueprint {
   readonly spec: Spec;
   readonly files: Files;
   readonly password: Password | undefined;
+  /** Whether the agent stops the writes of a master that is isolated. */
+  readonly isFenced: boolean;
 }
 
 const REDIS_UID = 999;
@@ -35,6 +49,7 @@ export function podTemplate(blueprint: Blueprint, component: Component): PodTemp
       volumes: [
         { name: 'config', configMap: { name: configMapName(name) } },
         { name: 'runtime', emptyDir: {} },
+        ...secretVolumes(blueprint),
       ],
       securityContext: securityContextOf(spec),
       // A server needs time to hand over, and to write its snapshot.
@@ -49,6 +64,13 @@ export function podTemplate(blueprint: Blueprint, component: Component): PodTemp
       affinity: redis.affinity ?? spread(labels),
     },
   };
+}
+
+/** With its keys listed, a pod waits until a Secret has them. */
+function secretVolumes({ name, password }: Blueprint): Volume[] {
+  const users = { secretName: usersSecretName(name), items: ACCOUNTS.map((key) => ({ key, path: key })) };
+  const own = password && { secretName: password.ref.name, items: [{ key: password.ref.key, path: PASSWORD_KEY }] };
+  return [{ name: 'users', secret: users }, ...(own ? [{ name: 'password', secret: own }] : [])];
 }
 
 function securityContextOf({ redis }: Spec): PodSecurityContext {
@@ -70,7 +92,7 @@ export function containerResources({
   return { requests: compute(requests), limits: compute(limits) };
 }
 
-function container({ name, spec, password }: Blueprint, component: Component): Container {
+function container({ name, spec, password, isFenced }: Blueprint, component: Component): Container {
   const script = (file: string, ...args: string[]): string[] => ['/bin/sh', `/etc/redis/${file}`, ...args];
   const downward = { POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NAMESPACE: 'metadata.namespace' };
   const isServer = component === 'redis';
@@ -79,7 +101,7 @@ function container({ name, spec, password }: Blueprint, component: Component): C
     name: component,
     image: spec.redis.image,
     imagePullPolicy: spec.redis.imagePullPolicy,
-    command: script('start.sh'),
+    command: script('run.sh'),
     ports: [{ name: component, containerPort: PORTS[component] }],
     env: [
       ...Object.entries(downward).map(([variable, fieldPath]) => ({
@@ -88,6 +110,8 @@ function container({ name, spec, password }: Blueprint, component: Component): C
       })),
       { name: 'CLUSTER_NAME', value: name },
       { name: 'COMPONENT', value: component },
+      ...(isServer ? [{ name: 'STOP_WRITES_WHEN_ISOLATED', value: String(isFenced) }] : []),
+      // For whoever runs redis-cli in the pod. The scripts read the files.
       ...(password === undefined ? [] : [{ name: 'REDISCLI_AUTH', valueFrom: { secretKeyRef: password.ref } }]),
     ],
     resources: containerResources(spec[component]),
@@ -96,15 +120,15 @@ function container({ name, spec, password }: Blueprint, component: Component): C
     volumeMounts: [
       { name: 'config', mountPath: '/etc/redis' },
       { name: 'runtime', mountPath: '/run/redis' },
+      { name: 'users', mountPath: PATHS.users, readOnly: true },
+      ...(password === undefined ? [] : [{ name: 'password', mountPath: PATHS.password, readOnly: true }]),
       ...(isServer ? [{ name: CLAIM_TEMPLATE, mountPath: '/data' }] : []),
     ],
-    livenessProbe: {
-      exec: { command: script('ready.sh', 'live') },
-      periodSeconds: 10,
-      timeoutSeconds: 5,
-      failureThreshold: 6,
-    },
-    readinessProbe: { exec: { command: script('ready.sh', 'ready') }, periodSeconds: 5, timeoutSeconds: 5 },
-    lifecycle: isServer ? { preStop: { exec: { command: script('stop.sh') } } } : undefined,
+    // A server has none: one that does not answer may hold the only copy of the data.
+    livenessProbe: isServer
+      ? undefined
+      : { exec: { command: script('probe.sh', 'live') }, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 },
+    readinessProbe: { exec: { command: script('probe.sh', 'ready') }, periodSeconds: 5, timeoutSeconds: 5 },
+    lifecycle: isServer ? { preStop: { exec: { command: script('pre-stop.sh') } } } : undefined,
   };
 }

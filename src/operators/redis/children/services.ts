@@ -1,4 +1,4 @@
-import type { Service } from '../../../kit/index.ts';
+import type { KubeObject, Service } from '../../../kit/index.ts';
 import type { RedisCluster } from '../defaults.ts';
 import {
   type Component,
@@ -14,6 +14,7 @@ type Role = 'master' | 'slave';
 
 /** The original operator's spelling, which users' manifests and port references have copied. */
 const SALVE = 'salve';
+const NO_POD = 'none';
 
 export function serviceRole(name: string | undefined): Role | undefined {
   if (name === 'master') return 'master';
@@ -29,7 +30,7 @@ export function servicesOf(cluster: RedisCluster, master: string | undefined, ha
     return { apiVersion: 'v1', kind: 'Service', metadata: { name: serviceName, labels }, spec };
   };
   // By name and not by role label, so that it can never cover two pods.
-  const selector = { [POD_NAME_LABEL]: master ?? 'none' };
+  const selector = { [POD_NAME_LABEL]: master ?? NO_POD };
   // Servers find each other by these names, and must before they can be ready.
   const peers = { clusterIP: 'None', publishNotReadyAddresses: true };
   const replicas = { type: typeOf(cluster, 'slave'), selector: { [ROLE_LABEL]: 'slave' } };
@@ -40,6 +41,15 @@ export function servicesOf(cluster: RedisCluster, master: string | undefined, ha
     ...(cluster.spec.redis.replicas > 1 ? [service(`${name}-redis-slave`, 'redis', SALVE, replicas)] : []),
     ...(hasSentinels ? [service(peerServiceName(name, 'sentinel'), 'sentinel', 'peer', peers)] : []),
   ];
+}
+
+/** The same children, with the Services that select the master moved to `master`. */
+export function withMasterSelected(children: readonly KubeObject[], master: string | undefined): KubeObject[] {
+  return children.map((child) => {
+    const { spec } = child as Service;
+    if (child.kind !== 'Service' || spec?.selector?.[POD_NAME_LABEL] === undefined) return child;
+    return { ...child, spec: { ...spec, selector: { ...spec.selector, [POD_NAME_LABEL]: master ?? NO_POD } } };
+  });
 }
 
 function typeOf({ spec }: RedisCluster, role: Role): string {

@@ -2,38 +2,61 @@
 import { quantityValue } from '../../../kit/index.ts';
 import type { Spec } from '../defaults.ts';
 import { type Component, PORTS } from '../names.ts';
-import { READY_SCRIPT, START_SCRIPT, STOP_SCRIPT } from './scripts.ts';
-import { type UserConfig, wantsAppendOnly } from './user-config.ts';
+import { AGENT_SCRIPT } from '../scripts/agent.ts';
+import { HISTORY_SCRIPT } from '../scripts/history.ts';
+import { LIBRARY_SCRIPT } from '../scripts/library.ts';
+import { PRE_STOP_SCRIPT } from '../scripts/pre-stop.ts';
+import { PROBE_SCRIPT, RUN_SCRIPT } from '../scripts/run.ts';
+import { directiveOf, type UserConfig, wantsAppendOnly } from './user-config.ts';
+import { NO_STEERING } from './users.ts';
 
 export type Files = Readonly<Record<Component, Readonly<Record<string, string>>>>;
 
 /** What each component reads from the ConfigMap. */
 export function filesOf(spec: Spec, user: UserConfig): Files {
-  const shared = { 'start.sh': START_SCRIPT, 'ready.sh': READY_SCRIPT };
+  const shared = { 'library.sh': LIBRARY_SCRIPT, 'run.sh': RUN_SCRIPT, 'probe.sh': PROBE_SCRIPT };
+  const own = { 'agent.sh': AGENT_SCRIPT, 'history.sh': HISTORY_SCRIPT, 'pre-stop.sh': PRE_STOP_SCRIPT };
   return {
-    redis: { ...shared, 'stop.sh': STOP_SCRIPT, 'redis.conf': serverConfig(spec, user) },
+    redis: { ...shared, ...own, 'redis.conf': serverConfig(spec, user) },
     sentinel: { ...shared, 'sentinel.conf': SENTINEL_CONFIG },
   };
 }
 
+/** The rest of the limit is for buffers, and for the fork that writes a snapshot. 0 without a limit. */
+export function maxmemoryOf({ redis }: Spec): number {
+  return Math.floor(quantityValue(redis.limits?.memory ?? '0') * 0.75);
+}
+
 /** The last line of a directive wins: defaults, then the user's, then what may not change. */
-function serverConfig({ redis }: Spec, user: UserConfig): string {
-  // The rest of the limit is for buffers, and for the fork that writes a snapshot.
-  const maxmemory = Math.floor(quantityValue(redis.limits?.memory ?? '0') * 0.75);
+function serverConfig(spec: Spec, user: UserConfig): string {
+  const maxmemory = maxmemoryOf(spec);
   return linesToText([
     'save 900 1 300 10 60 10000',
     'appendonly no',
     'repl-backlog-size 16mb',
     ...(maxmemory > 0 ? [`maxmemory ${BigInt(maxmemory)}`] : []),
-    ...user.lines,
-    // In the one spelling that start.sh looks for.
+    ...user.lines.map(inKnownSpelling),
+    // In the one spelling that run.sh looks for.
     ...(wantsAppendOnly(user) ? ['appendonly yes'] : []),
     `port ${PORTS.redis}`,
     'dir /data',
     'daemonize no',
     'logfile ""',
     'protected-mode no',
+    // Without a backlog a master counts no offset, and its dumps cannot be compared with any other.
+    'repl-backlog-ttl 0',
+    // So that a replica notices within seconds that its master has gone quiet.
+    'repl-ping-replica-period 1',
+    // Otherwise a replica whose volume is full crashes at the next write, with all that it has not saved.
+    'replica-ignore-disk-write-errors yes',
   ]);
+}
+
+/** run.sh adds users of its own, and must recognise the lines that would clash with them. */
+function inKnownSpelling(line: string): string {
+  const [, rules] = /^\S+\s+["']?default["']?(\s.*)?$/.exec(line) ?? [];
+  if (directiveOf(line) === 'aclfile') return line.replace(/^\S+\s*/, 'aclfile ');
+  return directiveOf(line) === 'user' && rules !== undefined ? `user default${rules} ${NO_STEERING}` : line;
 }
 
 /** It names no master: the hook registers one, so that a restarted sentinel never brings back an old one. */

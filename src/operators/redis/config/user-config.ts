@@ -15,11 +15,12 @@ export interface UserConfig {
   readonly tuning: Tuning;
 }
 
-const DEFAULT_TUNING: Tuning = { 'down-after-milliseconds': 10_000, 'failover-timeout': 60_000, 'parallel-syncs': 1 };
+/** After a split vote, sentinels wait twice the failover timeout before they vote again. */
+const DEFAULT_TUNING: Tuning = { 'down-after-milliseconds': 5000, 'failover-timeout': 8000, 'parallel-syncs': 1 };
 
 /** These would give a server a role or an address of its own, hide a command that we need, or leak a password. */
 const RESERVED =
-  /^(?:(?:replica|slave)(?:of|-priority|-announce(?:d|-ip|-port))|cluster-enabled|requirepass|masterauth|rename-command)$/;
+  /^(?:(?:replica|slave)(?:of|-priority|-announce(?:d|-ip|-port))|cluster-enabled|requirepass|(?:master|primary)(?:auth|user)|rename-command)$/;
 
 export function userConfigOf(cluster: string, related: ObjectSet): UserConfig {
   const data = related.get(configMaps, userConfigName(cluster))?.data ?? {};
@@ -40,7 +41,7 @@ function linesOf(text = ''): string[] {
     .filter((line) => line !== '' && !line.startsWith('#'));
 }
 
-function directiveOf(line: string): string {
+export function directiveOf(line: string): string {
   return (line.split(/\s/)[0] ?? '').replace(/["']/g, '').toLowerCase();
 }
 
@@ -69,4 +70,9 @@ function tuningOf(lines: readonly string[]): Tuning {
 export function wantsAppendOnly({ lines }: UserConfig): boolean {
   const line = lines.findLast((candidate) => directiveOf(candidate) === 'appendonly');
   return line !== undefined && argumentOf(line)?.toString().toLowerCase() === 'yes';
+}
+
+/** A limit of the user's own replaces the agent's, which would otherwise overwrite it. */
+export function limitsWritesItself({ lines }: UserConfig): boolean {
+  return lines.some((line) => /^min-(?:replicas|slaves)-to-write$/.test(directiveOf(line)));
 }

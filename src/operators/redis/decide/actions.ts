@@ -1,56 +1,81 @@
 import { deleteObject, emitEvent, pods, services } from '../../../kit/index.ts';
 import { announced } from '../announce.ts';
-import { wantsAppendOnly } from '../config/user-config.ts';
 import { type AnyEffect, sentinelRef, serverRef } from '../effects.ts';
+import { isKnownBehind } from '../election/takeover.ts';
 import { masterChange } from '../events.ts';
-import { type Answering, isMaster, isSettled, type Server } from '../members.ts';
+import { type Answering, isMaster, isPromotable, isSettled, type Server } from '../members.ts';
 import { masterServiceName, POD_NAME_LABEL } from '../names.ts';
 import { secondsSince, type State } from '../state.ts';
+import { mayPromoteItself, refreshEffects } from './alone.ts';
+import { hasKnownHistory } from './conflicts.ts';
 import { planHandover } from './handover.ts';
-import { configureEffects, followEffects, labelEffects } from './replication.ts';
+import { configure, followEffects, labelEffects, masterEffects, priorityEffects, successorsOf } from './replication.ts';
+import { mayNameAnother } from './sentinel-view.ts';
 import { forgetEffects, monitorEffects } from './sentinels.ts';
 
 /** What to tell servers, sentinels and pods. At most one of these changes the master or deletes a pod. */
 export function actionsOf(state: State): AnyEffect[] {
-  const { election, servers } = state;
+  const { election } = state;
   switch (election.outcome) {
     case 'wait':
-      return replacement(state);
+      return [...standDownEffects(state), ...replacement(state)];
     case 'failover': {
       const announce = { failed: emitEvent('Warning', 'Failover', 'Sentinel did not start a failover') };
-      return election.via ? [{ type: 'failover', sentinel: sentinelRef(election.via), announce }] : [];
+      const start: AnyEffect[] = election.via
+        ? [{ type: 'failover', sentinel: sentinelRef(election.via), announce }]
+        : [];
+      return [...standDownEffects(state), ...start];
     }
     case 'promote': {
       const { master } = election;
       const announce = { done: masterChange(state.recordedName, master.name, 'Failover') };
-      return [
-        { type: 'promote', server: serverRef(master), announce },
-        ...followEffects(servers.members.filter(isMaster), master),
-      ];
+      // The sentinels hear of it at once, or they might promote another. The servers wait until its history is known.
+      return [{ type: 'promote', server: serverRef(master), announce }, ...registration(state, master)];
     }
     case 'confirmed':
-      return withMaster(state, election.master);
+      return election.master.isLeaving ? farewell(state, election.master) : withMaster(state, election.master);
   }
 }
 
+/** Sentinel does not know of the checkpoint, and we may not have been able to reach these earlier. */
+function standDownEffects({ servers, situation }: State): AnyEffect[] {
+  return servers.members
+    .filter(isPromotable)
+    .filter((server) => isKnownBehind(server, situation) && !server.info.isLinkUp)
+    .map((server) => configure(server, 'replica-priority', 0));
+}
+
+function registration({ input, sentinels, user, enrolments }: State, master: Answering<Server>): AnyEffect[] {
+  return enrolments.length > 0 || mayPromoteItself(master, input) ? [] : monitorEffects(sentinels, master, user.tuning);
+}
+
+/** Its preStop hook gives us two seconds. Nobody is pointed at it, as whoever we chose might be its successor by then. */
+function farewell({ situation, servers }: State, master: Answering<Server>): AnyEffect[] {
+  // A pod without an agent does not wait for us.
+  if (master.info.report === undefined || mayNameAnother(situation.sentinels, master)) return [];
+  const { effect } = planHandover(master, successorsOf(master, servers.members), situation);
+  return effect ? [effect] : [];
+}
+
 function withMaster(state: State, master: Answering<Server>): AnyEffect[] {
-  const { servers, sentinels, step, user } = state;
-  // Its preStop hook is handing over, and whoever we pointed at it might be the successor.
-  if (master.isLeaving) return [];
+  const { input, servers, step, situation, losses } = state;
+  const mayAttach = hasKnownHistory(master) && !mayPromoteItself(master, input);
+  const followers = mayAttach ? servers.members.filter(({ name }) => !losses.conflicts.includes(name)) : [];
   // The Service moves only once this sync has answered, and that brings the next. Clients should wait for nothing else.
-  if (isServiceElsewhere(state, master)) return followEffects(servers.members.filter(isMaster), master);
-  const { effect: handover, preferred } = planHandover(master, step.successors ?? [], sentinels.members);
-  const followers = servers.members.filter(({ name }) => !state.conflicts.includes(name));
+  if (isServiceElsewhere(state, master)) return followEffects(followers.filter(isMaster), master);
+  const { effect: handover, preferred } = planHandover(master, step.successors ?? [], situation);
   const repairs = [
+    ...masterEffects(master, situation),
+    ...priorityEffects(servers.members, master, preferred),
     ...followEffects(followers, master),
-    ...configureEffects(servers.members, master, { preferred, appendOnly: wantsAppendOnly(user) }),
-    ...monitorEffects(sentinels, master, user.tuning),
+    ...registration(state, master),
   ];
   const next = [...(handover ? [handover] : []), ...replacement(state)];
   const isAtRest = repairs.length + next.length === 0 && step.size === servers.size && step.successors === undefined;
   return [
     ...repairs,
     ...labelEffects(servers.members, master),
+    ...refreshEffects(master, input),
     ...next,
     ...(isAtRest ? forgetting(state, master) : []),
   ];

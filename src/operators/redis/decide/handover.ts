@@ -1,6 +1,6 @@
 import { emitEvent } from '../../../kit/index.ts';
 import { type RedisEffect, sentinelRef, serverRef } from '../effects.ts';
-import type { Answering, Sentinel, Server } from '../members.ts';
+import { type Answering, isHealthy, isPromotable, type Sentinel, type Server } from '../members.ts';
 import { capableSentinels, choiceOf } from './sentinel-view.ts';
 
 export interface Handover {
@@ -14,7 +14,7 @@ export interface Handover {
 export function planHandover(
   master: Answering<Server>,
   successors: readonly Answering<Server>[],
-  sentinels: readonly Sentinel[],
+  { servers, sentinels }: { readonly servers: readonly Server[]; readonly sentinels: readonly Sentinel[] },
 ): Handover {
   const [first] = successors;
   if (first === undefined) return {};
@@ -22,11 +22,20 @@ export function planHandover(
     type: 'handover',
     server: serverRef(master),
     to: serverRef(to),
+    others: servers
+      .filter(isPromotable)
+      .filter((server) => server !== to && isHealthy(server, master))
+      .map(serverRef),
     via: via && sentinelRef(via),
     announce: { done: emitEvent('Normal', 'Switchover', `${master.name} handed over to ${to.name}`) },
   });
   const capable = capableSentinels(sentinels, master, successors);
   if (capable.length === 0) return { effect: handover(first) };
+  if (master.isLeaving) {
+    // There is no time to wait for Sentinel to see a priority, and any successor will do.
+    const via = capable.find((sentinel) => choiceOf(sentinel, successors) !== undefined) ?? capable[0];
+    return { effect: handover((via && choiceOf(via, successors)) ?? first, via) };
+  }
   // Only a priority makes Sentinel's choice certain: offsets change whenever it looks again.
   const via = capable.find((sentinel) => choiceOf(sentinel, successors) === first && isSoleFavourite(sentinel, first));
   return { effect: via && handover(first, via), preferred: first };

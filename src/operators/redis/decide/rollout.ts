@@ -1,5 +1,5 @@
 // The one step towards the wanted pods: replace one, hand over, or change the count by one.
-import { type Answering, answers, type Group, isSettled, type Member, type Server } from '../members.ts';
+import { type Answering, answers, type Group, isMaster, isSettled, type Member, type Server } from '../members.ts';
 import type { ServerInfo } from '../observations.ts';
 
 export interface Step {
@@ -8,6 +8,8 @@ export interface Step {
   readonly replace?: Server;
   /** The master should hand over to one of these. */
   readonly successors?: readonly Answering<Server>[];
+  /** The master is not stopped as the spec asks, because it cannot save. */
+  readonly unsaved?: Server;
 }
 
 export interface Rollout {
@@ -15,8 +17,8 @@ export interface Rollout {
   readonly wanted: number;
   /** The confirmed master, once the sentinels know of it. */
   readonly master: Answering<Server> | undefined;
-  /** The ordinal of the master, or of the last one known. */
-  readonly masterOrdinal: number | undefined;
+  /** Enough pods for the master, or for every volume that an election must see. 0 if there has never been any data. */
+  readonly minSize: number;
   /** `undefined` until the StatefulSet has taken in its latest template. */
   readonly outdated: readonly Server[] | undefined;
 }
@@ -30,33 +32,43 @@ export function outdatedMembers<Info>({ set, members }: Group<Info>): Member<Inf
 }
 
 export function nextStep(rollout: Rollout): Step {
-  const { group, wanted, masterOrdinal = -1, master, outdated } = rollout;
-  if (wanted === 0) return { size: 0 };
-  // The last master's volume holds the newest data, so its pod returns even if it is beyond the wanted count.
-  if (group.size === 0) return { size: Math.max(wanted, masterOrdinal + 1) };
-  const size = Math.max(group.size, masterOrdinal + 1);
+  const { group, wanted, minSize, master, outdated } = rollout;
+  if (wanted === 0) return unlessUnsaved(rollout, { size: 0 });
+  // Any of those volumes may hold the newest data, so their pods return even if they are beyond the wanted count.
+  if (group.size === 0) return { size: Math.max(wanted, minSize) };
+  const size = Math.max(group.size, minSize);
   if (outdated === undefined || size !== group.size) return { size };
 
-  const broken = outdated.findLast((server) => server !== master && isBroken(server, master));
+  const broken = outdated.findLast((server) => isBroken(server, master));
   if (broken !== undefined) return { size, replace: broken };
   if (canDropUnhealthyLast(rollout)) return { size: size - 1 };
   if (master === undefined || !group.members.every((server) => isSettled(server, master))) return { size };
-  return outdated.length > 0
-    ? { size, ...upgrade(group.members, master, outdated, wanted) }
-    : scale(group, master, wanted);
+  if (outdated.length === 0) return scale(group, master, wanted);
+  const step = { size, ...upgrade(group.members, master, outdated, wanted) };
+  return step.replace === master ? unlessUnsaved(rollout, step) : step;
+}
+
+/** Stopping the last copy of data that cannot be saved would lose it. */
+function unlessUnsaved({ group: { members, size } }: Rollout, step: Step): Step {
+  const cannotSave = ({ info }: Server): boolean =>
+    info !== undefined && info.isPersistent && (info.isSaveFailing || info.report?.isVolumeFull === true);
+  const unsaved = members.find((server) => isMaster(server) && !server.isLeaving && cannotSave(server));
+  return unsaved === undefined ? step : { size, unsaved };
 }
 
 /** It serves nobody and holds nothing that is not on its volume, so a corrected spec need not wait for it. */
 function isBroken(server: Server, master: Server | undefined): boolean {
-  if (server.isReady || server.isLeaving) return false;
-  return !answers(server) || (master !== undefined && server.info.priority === 0);
+  if (server === master || server.isReady || server.isLeaving) return false;
+  if (master !== undefined) return !answers(server) || (server.info.role === 'slave' && server.info.priority === 0);
+  // With no master, one that runs and does not answer may hold the only copy.
+  return !answers(server) && server.pod?.status?.containerStatuses?.some(({ state }) => state?.running) !== true;
 }
 
 /** Lets the user take back pods that never started. With no master, only if there has never been one. */
-function canDropUnhealthyLast({ group: { members, size }, wanted, master, masterOrdinal }: Rollout): boolean {
+function canDropUnhealthyLast({ group: { members, size }, wanted, master, minSize }: Rollout): boolean {
   const last = members.at(-1);
-  if (wanted >= size || last?.ordinal !== size - 1 || last.ordinal === masterOrdinal) return false;
-  return master === undefined ? masterOrdinal === undefined && !answers(last) : !isSettled(last, master);
+  if (Math.max(wanted, minSize) >= size || last?.ordinal !== size - 1) return false;
+  return master === undefined ? minSize === 0 && !answers(last) : !isMaster(last) && !isSettled(last, master);
 }
 
 /** Replicas first, highest ordinal first. The master is replaced only once it has become a replica. */

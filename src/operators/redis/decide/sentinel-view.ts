@@ -39,3 +39,31 @@ export function capableSentinels(
     return info.monitoring.replicas.some((known) => candidates.some(({ address }) => address === known.address));
   });
 }
+
+/** Most sentinels name this server, hear from it, and are not about to replace it. */
+export function majorityHears(sentinels: readonly Sentinel[], { address }: Server, runId: string | undefined): boolean {
+  const hearing = sentinels.filter(({ info }) => {
+    const { master, masterRunId, silentSeconds = Infinity, isFailingOver } = info?.monitoring ?? {};
+    // Another run id at that address is a stranger that has its IP.
+    return master === address && masterRunId === runId && silentSeconds < 2 && isFailingOver === false;
+  });
+  return 2 * hearing.length > sentinels.length;
+}
+
+export function latestEpoch(sentinels: readonly Sentinel[]): number {
+  return Math.max(0, ...sentinels.map(({ info }) => info?.monitoring?.epoch ?? 0));
+}
+
+/** The server that the sentinels have promoted since `epoch`. One sentinel's word is proof: an epoch follows a promotion. */
+export function promotedSince(
+  epoch: number,
+  sentinels: readonly Sentinel[],
+  servers: readonly Server[],
+): Server | undefined {
+  const latest = latestEpoch(sentinels);
+  // The one that leads a failover has the new epoch before it names the new master.
+  const named = sentinels
+    .filter(({ info }) => latest > epoch && info?.monitoring?.epoch === latest && !info.monitoring.isFailingOver)
+    .map(namedBy);
+  return servers.find(({ address }) => named.includes(address));
+}

@@ -5,7 +5,11 @@ import { type Answering, answers, type Group, type Server } from '../members.ts'
 import type { SentinelInfo } from '../observations.ts';
 import { namedBy } from './sentinel-view.ts';
 
-export function monitorEffects({ members, size }: Group<SentinelInfo>, master: Server, tuning: Tuning): RedisEffect[] {
+export function monitorEffects(
+  { members, size }: Group<SentinelInfo>,
+  master: Answering<Server>,
+  tuning: Tuning,
+): RedisEffect[] {
   const options = { quorum: Math.floor(size / 2) + 1, ...tuning };
   // A later epoch spreads among sentinels within seconds, and registering again would make one forget its peers.
   const willHear = (epoch: number): boolean =>
@@ -16,7 +20,7 @@ export function monitorEffects({ members, size }: Group<SentinelInfo>, master: S
       if (isLeaving || monitoring === undefined) return !isLeaving;
       if (monitoring.master !== master.address) return !willHear(monitoring.epoch) || monitoring.isMasterDown;
       // It may lack the password. Setting that drops its connections, so it first gets time to connect.
-      const isLockedOut = !monitoring.hasReachedMaster && monitoring.isMasterDown;
+      const isLockedOut = monitoring.isMasterDown && monitoring.masterRunId !== master.info.runId;
       return isLockedOut || Object.entries(options).some(([key, value]) => monitoring.options[key] !== value);
     })
     .map((sentinel) => ({
@@ -41,7 +45,7 @@ export function forgetEffects(
     return [];
   const crowded = members.find(({ info }) => {
     const { otherSentinels = 0, replicas = [] } = info?.monitoring ?? {};
-    return otherSentinels >= size || replicas.length > master.info.connectedReplicas;
+    return otherSentinels >= size || replicas.some(({ address }) => !master.info.replicating.includes(address));
   });
   return crowded === undefined ? [] : [{ type: 'forget', optional: true, sentinel: sentinelRef(crowded) }];
 }

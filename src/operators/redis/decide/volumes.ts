@@ -14,19 +14,32 @@ import {
 import { announced } from '../announce.ts';
 import type { Spec } from '../defaults.ts';
 import { CLAIM_TEMPLATE, ordinalIn, POD_NAME_ANNOTATION, setName } from '../names.ts';
-import type { Settings } from '../schema.ts';
+import { MOST_PODS, type Settings } from '../schema.ts';
 
 type Texts = Readonly<Record<string, string | undefined>>;
 
 const COPIED_LABELS = ['name', 'managed-by', 'instance', 'component'].map((key) => `app.kubernetes.io/${key}`);
 
 /** Those that scaling in has left behind included. */
-export function boundClaims({ parent, related }: SyncInput): PersistentVolumeClaim[] {
-  const prefix = `${CLAIM_TEMPLATE}-${setName(parent.metadata.name, 'redis')}`;
-  return related
+export function boundClaims(input: SyncInput): PersistentVolumeClaim[] {
+  return input.related
     .list(persistentVolumeClaims)
-    .filter(({ metadata, status }) => ordinalIn(metadata.name, prefix) !== undefined && status?.phase === 'Bound')
+    .filter((claim) => ordinalOf(claim, input) !== undefined && claim.status?.phase === 'Bound')
     .filter(({ metadata }) => metadata.deletionTimestamp === undefined);
+}
+
+function ordinalOf({ metadata }: PersistentVolumeClaim, { parent }: SyncInput): number | undefined {
+  return ordinalIn(metadata.name, `${CLAIM_TEMPLATE}-${setName(parent.metadata.name, 'redis')}`);
+}
+
+/** How many servers it takes to read every volume that may hold data. Before any master, only older ones can. */
+export function serversForAllVolumes(input: SyncInput, hasHadMaster: boolean): number {
+  const created = input.parent.metadata.creationTimestamp ?? '';
+  const used = boundClaims(input).filter(
+    ({ metadata }) => hasHadMaster || (metadata.creationTimestamp ?? '') < created,
+  );
+  const ordinals = used.map((claim) => ordinalOf(claim, input) ?? 0).filter((ordinal) => ordinal < MOST_PODS);
+  return Math.max(-1, ...ordinals) + 1;
 }
 
 export function volumeEffects(

@@ -8,25 +8,28 @@ import {
 } from '../../../kit/index.ts';
 import { boundClaims } from '../decide/volumes.ts';
 import type { Spec } from '../defaults.ts';
+import { isLegacy } from '../legacy.ts';
 import { groupOf } from '../members.ts';
 import type { Component } from '../names.ts';
 import type { Answer, Observed } from '../observations.ts';
 import type { Send } from './connection.ts';
-import { readSentinel, readServer } from './replies.ts';
-import { withMember } from './session.ts';
+import { readSentinel } from './sentinel-replies.ts';
+import { readServer } from './server-replies.ts';
+import { accessFor, withMember } from './session.ts';
 
 const DEADLINE_MS = 2000;
 
 /** Asks every pod at once. One that fails or is slow is merely silent. */
 export async function observe(input: SyncInput<Spec>, live: LiveAccess): Promise<Observed> {
+  const access = accessFor(input, live);
   const ask = async <Info>(
     component: Component,
-    read: (send: Send) => Promise<Info>,
+    read: (send: Send, isLegacyPod: boolean) => Promise<Info>,
   ): Promise<Map<string, Answer<Info>>> => {
     const running = groupOf(input, component).members.filter(({ pod }) => pod?.status?.podIP !== undefined);
     const entries = running.map(async (member): Promise<[string, Answer<Info>]> => {
       const talk = (signal: AbortSignal): Promise<Info> =>
-        withMember({ input, live: { ...live, signal }, purpose: 'read' }, component, member, read);
+        withMember({ ...access, live: { ...live, signal } }, component, member, (send) => read(send, isLegacy(member)));
       try {
         return [member.name, { info: await withDeadline(DEADLINE_MS, talk) }];
       } catch (error) {
@@ -37,7 +40,7 @@ export async function observe(input: SyncInput<Spec>, live: LiveAccess): Promise
   };
   const [servers, sentinels, volumes] = await Promise.all([
     ask('redis', readServer),
-    ask('sentinel', (send) => readSentinel(send, input.parent.metadata.name)),
+    ask('sentinel', (send, isLegacyPod) => readSentinel(send, input.parent.metadata.name, isLegacyPod)),
     volumesOf(input, live),
   ]);
   return { servers, sentinels, volumes };

@@ -3,11 +3,15 @@ import {
   KeelhookError,
   type LiveAccess,
   livePodCheck,
+  type PodCheck,
   podTarget,
   statefulSets,
   type SyncInput,
 } from '../../../kit/index.ts';
+import { type InternalPasswords, internalPasswordsOf } from '../children/internal-passwords.ts';
+import { USERS } from '../config/users.ts';
 import type { Spec } from '../defaults.ts';
+import { isLegacy } from '../legacy.ts';
 import type { Member } from '../members.ts';
 import { type Component, PORTS } from '../names.ts';
 import { passwordOf } from '../password.ts';
@@ -17,8 +21,12 @@ import { fieldsOf } from './replies.ts';
 export interface Access {
   readonly input: SyncInput<Spec>;
   readonly live: LiveAccess;
-  /** Reading sends nothing worth stealing, unless there is a password. */
-  readonly purpose: 'read' | 'write';
+  /** One for a whole call, so that each StatefulSet is read once. */
+  readonly check: PodCheck;
+}
+
+export function accessFor(input: SyncInput<Spec>, live: LiveAccess): Access {
+  return { input, live, check: livePodCheck(live, { through: [statefulSets], ownerUid: input.parent.metadata.uid }) };
 }
 
 /** Talks to a member, once it is certain that the process at its IP is that member: IPs pass from pod to pod. */
@@ -28,20 +36,30 @@ export async function withMember<T>(
   member: Member,
   use: (send: Send) => Promise<T>,
 ): Promise<T> {
-  const { input, live, purpose } = access;
-  const password = passwordOf(input)?.value;
-  const hasPassword = password !== undefined && password.length > 0;
+  const { input, live, check } = access;
   const target = member.pod && podTarget(member.pod);
   if (target === undefined) throw refusal('not running');
-  const check = livePodCheck(live, { through: [statefulSets], ownerUid: input.parent.metadata.uid });
-  const objection = hasPassword || purpose === 'write' ? await check(target) : undefined;
+  const login = loginFor(member, input);
+  const objection = await check(target);
   if (objection !== undefined) throw refusal(objection);
   return withConnection(target.ip, PORTS[component], live.signal, async (send) => {
-    if (hasPassword) await send('AUTH', 'default', password);
+    if (login !== undefined) await send('AUTH', ...login);
     if (!(await isItself(send, component, member, input.parent.metadata.namespace)))
       throw refusal('another server has its IP');
     return use(send);
   });
+}
+
+function loginFor(member: Member, input: SyncInput<Spec>): [string, string | Buffer] | undefined {
+  if (!isLegacy(member)) return [USERS.admin, requirePasswords(input).admin];
+  const password = passwordOf(input)?.value;
+  return password !== undefined && password.length > 0 ? ['default', password] : undefined;
+}
+
+export function requirePasswords(input: SyncInput): InternalPasswords {
+  const passwords = internalPasswordsOf(input);
+  if (passwords === undefined) throw refusal('the internal users have no passwords yet');
+  return passwords;
 }
 
 async function isItself(

@@ -1,0 +1,56 @@
+// The record of who was replicating, and of how far the data had got then.
+import { sameJson } from '../../../kit/index.ts';
+import type { Checkpoint, Situation } from '../election/situation.ts';
+import { type Answering, answers, isPromotable, type Server } from '../members.ts';
+import type { Checkpoint as StoredCheckpoint } from '../schema.ts';
+import { hasKnownHistory } from './conflicts.ts';
+import { latestEpoch, majorityHears } from './sentinel-view.ts';
+
+export function readCheckpoint(stored: StoredCheckpoint | undefined): Checkpoint | undefined {
+  return stored && { replicas: [], sentinelEpoch: 0, ...stored, offset: Number(stored.offset) || 0 };
+}
+
+/** The offset is text, as it can pass 32 bits. */
+export function storeCheckpoint(checkpoint: Checkpoint | undefined): StoredCheckpoint | undefined {
+  return checkpoint && { ...checkpoint, offset: String(checkpoint.offset), replicas: [...checkpoint.replicas] };
+}
+
+/** No sentinel is about to replace this master, or none has a replica to replace it with. */
+export function isUncontested(master: Answering<Server>, { servers, sentinels }: Situation): boolean {
+  const cannotBePromoted = (server: Server): boolean =>
+    server === master ||
+    server.pod === undefined ||
+    (answers(server) && server.info.role === 'slave' && !isPromotable(server));
+  return (
+    sentinels.length === 0 || majorityHears(sentinels, master, master.info.runId) || servers.every(cannotBePromoted)
+  );
+}
+
+/** `size` is how many servers the reply asks for. */
+export function nextCheckpoint(
+  master: Answering<Server> | undefined,
+  size: number,
+  situation: Situation,
+): Checkpoint | undefined {
+  const { servers, sentinels, checkpoint: stored } = situation;
+  const running = Math.max(size, ...servers.map(({ ordinal }) => ordinal + 1));
+  // A master that is stopping can still hand over to a server that we then never see.
+  if (master === undefined || (master.info.role === 'master' && !hasKnownHistory(master))) {
+    return stored && { ...stored, servers: Math.max(stored.servers, running) };
+  }
+  const { history, replicating, refusal } = master.info;
+  // Replicas do not fall behind a master that takes no writes, and one of them may be about to replace it.
+  const isFrozen = refusal === 'NOREPLICAS' && history.id === stored?.id && !isUncontested(master, situation);
+  const next = {
+    id: history.id,
+    offset: history.offset,
+    servers: size === 0 ? Math.max(stored?.servers ?? 0, running) : running,
+    replicas: isFrozen
+      ? stored.replicas
+      : servers.filter(({ address }) => replicating.includes(address)).map(({ name }) => name),
+    sentinelEpoch: Math.max(latestEpoch(sentinels), sentinels.every(answers) ? 0 : (stored?.sentinelEpoch ?? 0)),
+  };
+  const isSame =
+    stored !== undefined && master.info.role === 'master' && sameJson({ ...next, offset: 0 }, { ...stored, offset: 0 });
+  return isSame ? stored : next;
+}

@@ -1,0 +1,76 @@
+// Whose data is newer.
+import { majorityNames } from '../decide/sentinel-view.ts';
+import { ancestorOf, descendsFrom } from '../history.ts';
+import type { Answering, Server } from '../members.ts';
+import { isCurrent, type Situation } from './situation.ts';
+
+type Holder = Answering<Server>;
+
+/** The one that beats every other, if there is one. */
+export function newestOf(holders: readonly Holder[], situation: Situation): Holder | undefined {
+  const ofEachLine = [...new Set(holders.map(({ info }) => info.history.id))].flatMap(
+    (id) =>
+      furthestOf(
+        holders.filter(({ info }) => info.history.id === id),
+        situation,
+      ) ?? [],
+  );
+  return ofEachLine.find((a) => ofEachLine.every((b) => a === b || winnerOf(a, b, situation) === a));
+}
+
+/** Among servers with one replication id. Age never decides, and the ordinal only breaks a tie. */
+export function furthestOf(holders: readonly Holder[], { recorded }: Situation): Holder | undefined {
+  const [first] = ranked(holders, [
+    ({ info }) => info.role === 'master',
+    ({ info }) => info.history.offset,
+    ({ info }) => info.priority > 0,
+    (server) => server === recorded,
+    ({ ordinal }) => -ordinal,
+  ]);
+  // Agents note offsets at different moments. A master's log has all that it sent, unless its volume is an old copy.
+  const source = holders.find(({ info }) => info.history.log?.role === 'master');
+  const earlier = first?.info.history.log?.earlier ?? Infinity;
+  return source !== undefined && earlier <= source.info.history.offset ? source : first;
+}
+
+type Score = (server: Holder) => number | boolean;
+
+function ranked(holders: readonly Holder[], scores: readonly Score[]): Holder[] {
+  return holders.toSorted((a, b) => compare(b, a, scores));
+}
+
+function compare(a: Holder, b: Holder, scores: readonly Score[]): number {
+  return scores.map((score) => Number(score(a)) - Number(score(b))).find((order) => order !== 0) ?? 0;
+}
+
+/** Between two replication ids. `undefined` when nothing tells. */
+export function winnerOf(a: Holder, b: Holder, situation: Situation): Holder | undefined {
+  if (descendsFrom(a.info.history, b.info.history)) return successorOrNot(a, b, situation);
+  if (descendsFrom(b.info.history, a.info.history)) return successorOrNot(b, a, situation);
+  const { recorded, appointed, sentinels } = situation;
+  const order = compare(a, b, [
+    (server) => isCurrent(server, situation),
+    ({ info }) => info.role === 'master' && info.replicating.length > 0,
+    (server) => server === appointed && majorityNames(sentinels, server),
+    (server) => server === recorded && server.info.role === 'master',
+    (server) => server === appointed,
+  ]);
+  if (order === 0) return undefined;
+  return order > 0 ? a : b;
+}
+
+/**
+ * A successor wins, unless its promotion came to nothing: Sentinel can promote a replica, lose sight of it, and stay
+ * with the old master, which then takes writes for as long as the other is away.
+ */
+function successorOrNot(successor: Holder, former: Holder, situation: Situation): Holder | undefined {
+  const { recorded, appointed, sentinels, checkpoint } = situation;
+  const { history, refusal, role } = former.info;
+  const fork = ancestorOf(successor.info.history, history.id);
+  const hasGoneOn = fork?.isOpen === true && history.offset > Math.max(fork.offset, successor.info.history.offset);
+  const isStillRecorded = former === recorded && (checkpoint?.id ?? history.id) === history.id;
+  if (!hasGoneOn || !isStillRecorded || successor === appointed || (refusal === 'NOREPLICAS' && role === 'master'))
+    return successor;
+  if (majorityNames(sentinels, successor)) return successor;
+  return role === 'master' && (sentinels.length === 0 || majorityNames(sentinels, former)) ? former : undefined;
+}

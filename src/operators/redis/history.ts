@@ -1,0 +1,92 @@
+// Where a server's data comes from. Offsets compare only along one line of descent.
+import type { Answer, ServerInfo } from './observations.ts';
+
+export interface Point {
+  /** The start of a replication id. */
+  readonly id: string;
+  readonly offset: number;
+}
+
+/** An earlier replication id, and the offset at which the line left it. */
+export interface Ancestor extends Point {
+  /** The line went on from a running server, so nothing beyond that offset was confirmed by every replica. */
+  readonly isOpen: boolean;
+}
+
+export interface History extends Point {
+  /** Newest first. */
+  readonly ancestors: readonly Ancestor[];
+  /**
+   * For a server that started from its append-only log, and has had no role since. Its offset is then the last that its
+   * agent noted, and the log may hold a little more. `earlier` was noted some seconds before that.
+   */
+  readonly log?: { readonly earlier: number; readonly role: 'master' | 'slave' | 'unknown' };
+}
+
+/** The writes of one history from after `offset`. They reach at least `end`. */
+export interface Tail extends Point {
+  readonly end: number;
+}
+
+export function ancestorOf({ ancestors }: History, id: string): Ancestor | undefined {
+  return ancestors.find((ancestor) => ancestor.id === id);
+}
+
+export function descendsFrom(history: History, { id }: Point): boolean {
+  return history.id !== id && ancestorOf(history, id) !== undefined;
+}
+
+/** It has that id, or had it once. */
+export function isOnLine(history: History, point: Point): boolean {
+  return history.id === point.id || descendsFrom(history, point);
+}
+
+export function reaches(history: History, point: Point): boolean {
+  const last = history.id === point.id ? history : ancestorOf(history, point.id);
+  return last !== undefined && last.offset >= point.offset;
+}
+
+/** Nothing says where its data is from: a dump that has no replication id, or a log that no agent has watched. */
+export function isUntraced({ offset, ancestors }: History): boolean {
+  return offset === 0 && ancestors.length === 0;
+}
+
+/**
+ * What a server would lose by copying a running master: nothing, a tail that was never fully confirmed, or data that
+ * may have been.
+ */
+export function lossFrom(own: History, master: History): 'nothing' | Tail | 'data' {
+  if (own.id === master.id) return 'nothing';
+  const tail = ({ id, offset }: Point): Tail => ({ id, offset, end: own.offset });
+  // The master has outlasted this successor; see contest.ts.
+  const fork = ancestorOf(own, master.id);
+  if (fork !== undefined) return tail(fork);
+  const [shared] = [own, ...own.ancestors].flatMap(({ id }) => ancestorOf(master, id) ?? []);
+  if (shared === undefined) return 'data';
+  if (shared.id === own.id && own.offset <= shared.offset) return own.log?.role === 'master' ? tail(shared) : 'nothing';
+  return shared.isOpen ? tail(shared) : 'data';
+}
+
+export function describePoint({ id, offset }: Point): string {
+  return `${id}:${offset}`;
+}
+
+/** An id has the same ancestors wherever it is seen, and a server that stopped too soon may not have noted them. */
+export function withSharedAncestors(answers: ReadonlyMap<string, Answer<ServerInfo>>): Map<string, Answer<ServerInfo>> {
+  const lines = [...answers.values()].flatMap((answer) =>
+    'info' in answer ? [[{ ...answer.info.history, isOpen: false }, ...answer.info.history.ancestors]] : [],
+  );
+  const completed = (history: History): History => {
+    const known = lines.flatMap((line) => {
+      const index = line.findIndex(({ id }) => id === history.id);
+      return index < 0 ? [] : [line.slice(index + 1)];
+    });
+    return { ...history, ancestors: known.reduce((a, b) => (b.length > a.length ? b : a), [...history.ancestors]) };
+  };
+  return new Map(
+    [...answers].map(([name, answer]) => [
+      name,
+      'info' in answer ? { info: { ...answer.info, history: completed(answer.info.history) } } : answer,
+    ]),
+  );
+}

@@ -1,0 +1,46 @@
+import { USERS } from '../config/users.ts';
+import type { KnownReplica, Monitoring, SentinelInfo } from '../observations.ts';
+import { ReplyError, type Send } from './connection.ts';
+import { type Fields, fieldsOf, numberIn, readEnrolment } from './replies.ts';
+
+export async function readSentinel(send: Send, cluster: string, isLegacyPod = false): Promise<SentinelInfo> {
+  const usesThem = async (): Promise<boolean> =>
+    fieldsOf(await send('SENTINEL', 'CONFIG', 'GET', 'sentinel-user')).get('sentinel-user') === USERS.sentinel;
+  const enrolment = isLegacyPod ? await readEnrolment(send, await usesThem()) : 'uses';
+  try {
+    return { monitoring: await readMonitoring(send, cluster), enrolment };
+  } catch (error) {
+    if (error instanceof ReplyError && error.word === 'NOMASTER') return { monitoring: undefined, enrolment };
+    throw error;
+  }
+}
+
+async function readMonitoring(send: Send, cluster: string): Promise<Monitoring> {
+  const master = fieldsOf(await send('SENTINEL', 'MASTER', cluster));
+  const replicas = await send('SENTINEL', 'REPLICAS', cluster);
+  const hasQuorum = await send('SENTINEL', 'CKQUORUM', cluster).then(Boolean, () => false);
+  const flags = (master.get('flags') ?? '').split(',');
+  const options = ['quorum', 'down-after-milliseconds', 'failover-timeout', 'parallel-syncs'];
+  return {
+    master: master.get('ip') ?? '',
+    epoch: numberIn(master, 'config-epoch'),
+    masterRunId: master.get('runid') ?? '',
+    silentSeconds: numberIn(master, 'last-ok-ping-reply') / 1000,
+    isMasterDown: flags.includes('s_down'),
+    isFailingOver: flags.includes('failover_in_progress'),
+    hasQuorum,
+    options: Object.fromEntries(options.map((name) => [name, numberIn(master, name)])),
+    otherSentinels: numberIn(master, 'num-other-sentinels'),
+    replicas: (Array.isArray(replicas) ? replicas : []).map(fieldsOf).map(knownReplica),
+  };
+}
+
+function knownReplica(fields: Fields): KnownReplica {
+  return {
+    address: fields.get('ip') ?? '',
+    runId: fields.get('runid') ?? '',
+    isUp: fields.get('flags') === 'slave',
+    priority: numberIn(fields, 'slave-priority'),
+    offset: numberIn(fields, 'slave-repl-offset'),
+  };
+}

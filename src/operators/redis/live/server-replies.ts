@@ -1,0 +1,123 @@
+import { REPORT_USER, USERS } from '../config/users.ts';
+import type { Ancestor, History, Tail } from '../history.ts';
+import type { Report, ServerInfo } from '../observations.ts';
+import { ID_LENGTH, MAX_LAG_SECONDS } from '../scripts/library.ts';
+import type { Send } from './connection.ts';
+import { type Fields, fieldsOf, numberIn, readEnrolment, readInfo } from './replies.ts';
+
+const SETTINGS = ['replica-priority', 'repl-ping-replica-period', 'min-replicas-to-write', 'masteruser', 'save'];
+const POINT = new RegExp(`^([\\da-f]{${ID_LENGTH}}):(\\d{1,19})(\\+|:\\d{1,19})?$`);
+
+export async function readServer(send: Send, isLegacyPod = false): Promise<ServerInfo> {
+  // The report is read first, so that it is never ahead of the rest.
+  const [user, info, config] = await Promise.all([
+    send('ACL', 'GETUSER', REPORT_USER),
+    readInfo(send),
+    send('CONFIG', 'GET', ...SETTINGS, 'stop-writes-on-bgsave-error').then(fieldsOf),
+  ]);
+  const notes = notesIn(user);
+  const history = historyOf(info, notes);
+  const isLinkUp = info.get('master_link_status') === 'up';
+  const silence = numberIn(info, isLinkUp ? 'master_last_io_seconds_ago' : 'master_link_down_since_seconds');
+  return {
+    // It goes into the status, and a server's reply is not ours to trust.
+    runId: (info.get('run_id') ?? '').slice(0, 40),
+    role: info.get('role') === 'master' ? 'master' : 'slave',
+    follows: numberIn(info, 'master_port') > 0 ? info.get('master_host') : undefined,
+    isLinkUp,
+    silentSeconds: silence < 0 ? Infinity : silence,
+    isLoading: info.get('loading') !== '0' || (!isLegacyPod && !notes.has('at')),
+    isFailingOver: (info.get('master_failover_state') ?? 'no-failover') !== 'no-failover',
+    priority: numberIn(config, 'replica-priority'),
+    pingSeconds: numberIn(config, 'repl-ping-replica-period'),
+    history,
+    keys: total(info, 'keys'),
+    connectedReplicas: numberIn(info, 'connected_slaves'),
+    replicating: replicatingIn(info),
+    refusal: refusalOf(info, config),
+    isPersistent: info.get('aof_enabled') === '1' || Boolean(config.get('save')),
+    isSaveFailing: ['rdb_last_bgsave', 'aof_last_write', 'aof_last_bgrewrite'].some((step) => hasFailed(info, step)),
+    report: notes.has('at') ? reportOf(notes, history) : undefined,
+    enrolment: isLegacyPod ? await readEnrolment(send, config.get('masteruser') === USERS.replica) : 'uses',
+  };
+}
+
+/** Each key pattern of the report's user is `~name=value`. */
+function notesIn(user: unknown): Fields {
+  const patterns = (fieldsOf(user).get('keys') ?? '').matchAll(/~(\w+)=(\S+)/g);
+  return new Map([...patterns].map(([, name = '', value = '']) => [name, value]));
+}
+
+function pointIn(text = ''): (Ancestor & Tail) | undefined {
+  const [, id, offset, rest = ''] = POINT.exec(text) ?? [];
+  return id === undefined
+    ? undefined
+    : { id, offset: Number(offset), isOpen: rest === '+', end: Number(rest.slice(1)) };
+}
+
+function historyOf(info: Fields, notes: Fields): History {
+  const idIn = (name: string): string => (info.get(name) ?? '').slice(0, ID_LENGTH);
+  const now = { id: idIn('master_replid'), offset: numberIn(info, 'master_repl_offset') };
+  const fork = numberIn(info, 'second_repl_offset') - 1;
+  const previous = fork < 0 ? [] : [{ id: idIn('master_replid2'), offset: fork, isOpen: true }];
+  const hasNoRole = info.get('role') !== 'master' && now.offset === 0;
+  const at = pointIn(notes.get('at'));
+  if (at === undefined) {
+    const isFromLog = hasNoRole && info.get('aof_enabled') === '1';
+    return { ...now, ancestors: previous, log: isFromLog ? { earlier: 0, role: 'unknown' } : undefined };
+  }
+  const ancestors = (notes.get('ancestors') ?? '').split(',').flatMap((entry) => pointIn(entry) ?? []);
+  const [earlier, role] = notes.get('log')?.split(':') ?? [];
+  if (earlier !== undefined && hasNoRole) {
+    const log = { earlier: Number(earlier), role: role === 'master' || role === 'slave' ? role : 'unknown' } as const;
+    return { id: at.id, offset: at.offset, ancestors, log };
+  }
+  if (at.id === now.id) return { ...now, ancestors };
+  // The agent has yet to notice the new id.
+  return {
+    ...now,
+    ancestors: [...previous, ...(previous[0]?.id === at.id ? [] : [{ ...at, isOpen: true }]), ...ancestors],
+  };
+}
+
+function reportOf(notes: Fields, { id }: History): Report {
+  return {
+    isCurrent: pointIn(notes.get('at'))?.id === id,
+    isFenced: notes.get('fence') === 'true',
+    alone: notes.get('alone'),
+    isVolumeFull: notes.has('full'),
+    discarded: pointIn(notes.get('discarded')),
+  };
+}
+
+function total(info: Fields, count: 'keys' | 'expires'): number {
+  const databases = [...info].filter(([name]) => /^db\d+$/.test(name));
+  return databases.reduce((sum, [, counts]) => sum + numberIn(pairsIn(counts), count), 0);
+}
+
+function pairsIn(text: string): Fields {
+  return fieldsOf(text.split(/[=,]/));
+}
+
+function replicatingIn(info: Fields): string[] {
+  return [...info]
+    .filter(([name]) => /^slave\d+$/.test(name))
+    .map(([, text]) => pairsIn(text))
+    .filter((replica) => replica.get('state') === 'online' && numberIn(replica, 'lag') <= MAX_LAG_SECONDS)
+    .map((replica) => replica.get('ip') ?? '');
+}
+
+function hasFailed(info: Fields, step: string): boolean {
+  return info.get(`${step}_status`) === 'err' && (step.startsWith('rdb') || info.get('aof_enabled') === '1');
+}
+
+function refusalOf(info: Fields, config: Fields): ServerInfo['refusal'] {
+  const stopsOnError = Boolean(config.get('save')) && config.get('stop-writes-on-bgsave-error') === 'yes';
+  if ((stopsOnError && hasFailed(info, 'rdb_last_bgsave')) || hasFailed(info, 'aof_last_write')) return 'MISCONF';
+  const good = info.get('min_slaves_good_slaves');
+  if (good !== undefined && Number(good) < numberIn(config, 'min-replicas-to-write')) return 'NOREPLICAS';
+  const policy = info.get('maxmemory_policy') ?? '';
+  const canEvict = policy.startsWith('allkeys') || (policy.startsWith('volatile') && total(info, 'expires') > 0);
+  const used = numberIn(info, 'used_memory') - numberIn(info, 'mem_not_counted_for_evict');
+  return !canEvict && used > (numberIn(info, 'maxmemory') || Infinity) ? 'OOM' : undefined;
+}

@@ -1,0 +1,95 @@
+import {
+  NO_SENTINEL_CHANNEL,
+  NO_STEERING,
+  NO_VOTING,
+  REPLICA_RULES,
+  REPORT_USER,
+  USERS,
+  WATCH_RULES,
+} from '../config/users.ts';
+import { PASSWORD_KEY } from '../names.ts';
+import { MAX_LAG_SECONDS, PATHS, sh } from './library.ts';
+
+export const RUN_SCRIPT = sh`#!/bin/sh
+# Writes the configuration and starts the process.
+. /etc/redis/library.sh
+set -e +f
+server=$(command -v redis-server || command -v valkey-server)
+conf=/run/redis/$COMPONENT.conf
+
+secret() { cat "${PATHS.users}/$1"; }
+digest() { echo "#$(sha256sum <"$1" | cut -c1-64)"; }
+add() { printf '%s\n' "$@" >>"$conf"; }
+
+# Written anew on each start: Sentinel makes servers rewrite this file, and a leftover would bring back an old role.
+rm -f "$conf" ${PATHS.stopping}
+cat "/etc/redis/$COMPONENT.conf" >"$conf"
+echo "$(secret admin)" >${PATHS.login}
+password=nopass
+[ ! -s ${PATHS.password}/${PASSWORD_KEY} ] || password=$(digest ${PATHS.password}/${PASSWORD_KEY})
+default_user="user default on $password ~* &* +@all"
+admin_user="user ${USERS.admin} on $(digest ${PATHS.users}/admin) &* +@all"
+sentinel_user="user ${USERS.sentinel} on $(digest ${PATHS.users}/sentinel)"
+
+if [ "$COMPONENT" = sentinel ]; then
+  add "$default_user ${NO_VOTING}" "$admin_user" "$sentinel_user &* +@all"
+  add 'sentinel sentinel-user ${USERS.sentinel}' "sentinel sentinel-pass $(secret sentinel)"
+  add "sentinel announce-ip $address" "sentinel myid $(printf %s "$NAMESPACE/$POD_NAME" | sha1sum | cut -c1-40)"
+  exec "$server" "$conf" --sentinel
+fi
+
+# Redis takes its users from the configuration or from an ACL file, never from both.
+users=$(cd /data && sed -n 's/^aclfile //p' "$conf" | tail -n 1 | tr -d "\"'")
+case $users in '') users=$conf ;; /*) ;; *) users=/data/$users ;; esac
+[ "$users" = "$conf" ] || sed -i '/^user ${USERS.admin}[ -]/d' "$users"
+grep -q '^user default ' "$users" || printf '\n%s\n' "$default_user ${NO_STEERING} ${NO_SENTINEL_CHANNEL}" >>"$users"
+# Parked: a replica of nothing takes no writes. It admits no replica, and to Sentinel it is down and cannot be steered.
+printf '%s\n' "$admin_user" "$sentinel_user ${WATCH_RULES}" 'user ${REPORT_USER} off' \
+  "user ${USERS.replica} off $(digest ${PATHS.users}/replica) ${REPLICA_RULES}" >>"$users"
+add 'replicaof 127.0.0.1 0' 'replica-priority 0'
+add "replica-announce-ip $address" 'masteruser ${USERS.replica}' "masterauth $(secret replica)"
+[ "$STOP_WRITES_WHEN_ISOLATED" != true ] || add 'min-replicas-to-write 1' 'min-replicas-max-lag ${MAX_LAG_SECONDS}'
+
+# Redis loads the log or the dump by its setting, not by their age. So it starts with the newer, and the agent switches.
+has_current_log() {
+  for file in /data/*/*.manifest /data/*.aof; do
+    if [ -e "$file" ] && ! [ ${PATHS.logTurnedOff} -nt "$file" ]; then return 0; fi
+  done
+  return 1
+}
+has_dump() { set -- /data/*.rdb && [ -e "$1" ]; }
+read_history
+WANTS_LOG=0 FROM_LOG=0
+[ "$(grep -x -E 'appendonly (yes|no)' "$conf" | tail -n 1)" != 'appendonly yes' ] || WANTS_LOG=1
+if has_current_log && { [ $WANTS_LOG = 1 ] || [ "$log" != - ]; }; then
+  FROM_LOG=1
+  add 'appendonly yes'
+elif [ $WANTS_LOG = 0 ] || has_dump; then
+  add 'appendonly no'
+  touch ${PATHS.logTurnedOff} || :
+fi
+export WANTS_LOG FROM_LOG
+
+# The image's entry point is where Redis 8 loads its modules. It recognises the server by its bare name.
+set +e -- "$server" "$conf"
+if command -v docker-entrypoint.sh >/dev/null; then set -- docker-entrypoint.sh "$(basename "$server")" "$conf"; fi
+"$@" &
+pid=$!
+while :; do /bin/sh /etc/redis/agent.sh; sleep 1; done &
+
+# A server that cannot save yet refuses to stop, and does not try again by itself.
+trap 'while kill "$pid" 2>/dev/null; do sleep 1; done &' TERM INT
+while wait "$pid"; status=$?; kill -0 "$pid" 2>/dev/null; do :; done
+exit "$status"
+`;
+
+export const PROBE_SCRIPT = sh`#!/bin/sh
+. /etc/redis/library.sh
+case $COMPONENT:$1 in
+  redis:ready) look && [ "$loading" = 0 ] && { [ "$role" = master ] || [ "$link" = up ]; } ;;
+  sentinel:ready) case $(ask sentinel master "$CLUSTER_NAME") in *quorum*) ;; *) exit 1 ;; esac ;;
+  # A sentinel holds no data, so a restart is also how it gets new passwords.
+  sentinel:live) [ "$(ask acl whoami)" = ${USERS.admin} ] && [ "$REDISCLI_AUTH" = "$(cat ${PATHS.users}/admin)" ] ;;
+  *) exit 2 ;;
+esac
+`;
