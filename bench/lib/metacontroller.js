@@ -3,7 +3,8 @@ import { readObjects, ROOT, upstream } from '#support/paths.js';
 import { eventually, freePorts, start } from '#support/processes.js';
 
 const [SETTINGS] = readObjects(join(ROOT, 'manifests', 'metacontroller', 'settings.yaml'));
-const RECOMMENDED = SETTINGS.spec.template.spec.containers[0].args;
+// A single process has nobody to elect.
+const RECOMMENDED = SETTINGS.spec.template.spec.containers[0].args.filter((flag) => !flag.startsWith('--leader-'));
 
 /** As the lab's driver, but with its metrics on. Returns once it is ready to sync. */
 export async function startMetacontroller(lab, flags) {

@@ -54,7 +54,7 @@ await t.test('install and doctor on a real API server', { skip: await lacksContr
       '*=example.com/metacontroller:v4.17.2',
     ]);
     await lab.mustKubectl(['delete', 'pods', '-n', 'metacontroller', '--all']);
-    await lab.until(set, 'its pod', ({ status }) => markReady(lab, 'metacontroller') && status.readyReplicas === 1);
+    await lab.until(set, 'its pods', ({ status }) => markReady(lab, 'metacontroller') && status.readyReplicas === 2);
   });
 
   let original;

@@ -10,7 +10,7 @@ import { effectiveConfig, installHazelcast } from '#support/hazelcast-members.js
 import { hazelcast, structure } from '#support/hazelcast.js';
 import { buildImage, loadKeelhookImage } from '#support/keelhook-image.js';
 import { startEmptyLab } from '#support/lab/index.js';
-import { installMetacontroller, openCrd } from '#support/lab/metacontroller.js';
+import { installMetacontroller, leadingMetacontroller, openCrd } from '#support/lab/metacontroller.js';
 import { testOnNode } from '#support/lab/node.js';
 import { podsWith, signalProgram } from '#support/lab/pods.js';
 import { ROOT, scratch } from '#support/paths.js';
@@ -63,7 +63,7 @@ await testOnNode(t, 'Keelhook in pods, under the real Metacontroller', { install
       await node.loadImage('metacontroller:v4.17.2', scratch(t), [METACONTROLLER_BIN]),
       basename(METACONTROLLER_BIN),
     );
-    await lab.until(set, 'Metacontroller', ({ status }) => status.readyReplicas === 1);
+    await lab.until(set, 'Metacontroller', ({ status }) => status.readyReplicas === 2);
     t.match(
       await mustSucceed('install', `--image=${image}`, '--registry-prefix=localhost', '--set=risingwave.crd=true'),
       'is ready',
@@ -229,9 +229,37 @@ await testOnNode(t, 'Keelhook in pods, under the real Metacontroller', { install
     t.match(await mustSucceed('doctor'), 'the last hook call had a right token');
   });
 
+  await t.test('the second Metacontroller takes over from one that hangs', async (t) => {
+    const leader = await leadingMetacontroller(lab);
+    const signal = (name) => signalProgram(leader, basename(METACONTROLLER_BIN), name);
+    const namespace = await lab.createNamespace();
+    signal('SIGSTOP');
+    try {
+      const metadata = { namespace, name: 'later' };
+      const spec = { redis: { replicas: 0 } };
+      const parent = await api.create({
+        apiVersion: 'anywhy.github.io/v1alpha1',
+        kind: 'RedisCluster',
+        metadata,
+        spec,
+      });
+      await lab.until(parent, 'a sync', ({ status }) => status?.observedGeneration === 1, { seconds: 120 });
+      t.not((await leadingMetacontroller(lab)).metadata.name, leader.metadata.name);
+      await api.delete(parent);
+    } finally {
+      signal('SIGKILL');
+    }
+    const isBack = ({
+      status: {
+        containerStatuses: [{ restartCount, ready }],
+      },
+    }) => restartCount > 0 && ready;
+    await lab.until(leader, 'the first to stand by', isBack);
+  });
+
   await t.test('a rotation waits for the old pods, and for a slow Metacontroller', async (t) => {
-    const [driver] = await podsWith(lab, 'metacontroller', {});
-    const signal = (name) => signalProgram(driver, basename(METACONTROLLER_BIN), name);
+    const drivers = await podsWith(lab, 'metacontroller', {});
+    const signal = (name) => drivers.forEach((driver) => signalProgram(driver, basename(METACONTROLLER_BIN), name));
     const hookUrl = () =>
       lab.mustKubectl(['get', 'compositecontroller/keelhook-prestoclusters', '-o=jsonpath={..sync.webhook.url}']);
     const [oldUrl, oldPods, { data }] = [

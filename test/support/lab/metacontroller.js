@@ -27,7 +27,11 @@ export async function installMetacontroller(lab, image, program = NAME) {
       );
   for (const crd of crds) await api.create(crd);
   await lab.awaitCrds();
-  await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAME } });
+  await api.create({
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name: NAME, labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } },
+  });
   await createAdminAccount(lab.plane, NAME, NAME);
 
   const [set] = readObjects(join(ROOT, 'manifests', NAME, 'settings.yaml'));
@@ -37,7 +41,15 @@ export async function installMetacontroller(lab, image, program = NAME) {
   container.args.push('--metrics-address=0', '--health-probe-bind-address=0');
   Object.assign(container, { image, command: [program] });
   Object.assign(template.spec, { serviceAccountName: NAME });
-  template.metadata = { labels: { app: NAME } };
-  set.spec.selector = { matchLabels: { app: NAME } };
+  const labels = { 'app.kubernetes.io/name': NAME };
+  template.metadata = { labels };
+  set.spec.selector = { matchLabels: labels };
+  await api.create(readObjects(join(ROOT, 'manifests', NAME, 'disruption-budget.yaml'))[0]);
   return api.create(set);
+}
+
+/** The pod that holds the lease. */
+export async function leadingMetacontroller({ api }) {
+  const lease = await api.get({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, NAME, NAME);
+  return api.get({ apiVersion: 'v1', kind: 'Pod' }, NAME, lease.spec.holderIdentity.split('_')[0]);
 }
