@@ -15,8 +15,25 @@ export const podName = (ordinal) => `demo-redis-${ordinal}`;
 export const address = (ordinal) => `${podName(ordinal)}.demo-redis-peer.default.svc`;
 export const secondsAgo = (seconds) => new Date(NOW.getTime() - seconds * 1000).toISOString();
 
-const IDLE = { isLinkUp: false, isLoading: false, isFailingOver: false, isAppendOnly: false, connectedReplicas: 0 };
-const SYNCED = { ...IDLE, priority: 100, replicationId: 'history', offset: 1000, keys: 10 };
+const REPORT = { isCurrent: true, isFenced: true, isVolumeFull: false };
+const IDLE = {
+  ...{ isLinkUp: false, silentSeconds: 0, isLoading: false, isFailingOver: false, priority: 0, pingSeconds: 1 },
+  ...{ connectedReplicas: 0, isPersistent: true, isSaveFailing: false, enrolment: 'uses' },
+};
+const SYNCED = { ...IDLE, id: 'A', offset: 1000, keys: 10 };
+
+/** `from` lists the ancestors as the agent does, such as `B:900+,A:500`. `report: null` is a pod without an agent. */
+function infoOf({ id, offset, from, log, report, ...info }) {
+  const ancestors = (from?.split(',') ?? []).map((entry) => {
+    const [name, end] = entry.split(':');
+    return { id: name, offset: parseInt(end), isOpen: end.endsWith('+') };
+  });
+  return {
+    ...info,
+    history: { id, offset, ancestors, log },
+    report: report === null ? undefined : { ...REPORT, ...report },
+  };
+}
 
 // A pod is `{ info, ...what Kubernetes knows }`, and `null` where there is none.
 export const master = (info, pod) => ({
@@ -29,13 +46,16 @@ export const replicaOf = (ordinal, info, pod) => ({
   isReady: true,
   role: 'slave',
   ...pod,
-  info: { ...SYNCED, role: 'slave', follows: address(ordinal), isLinkUp: true, ...info },
+  info: { ...SYNCED, role: 'slave', follows: address(ordinal), isLinkUp: true, priority: 100, ...info },
 });
 export const orphanOf = (ordinal, info, pod) => replicaOf(ordinal, { isLinkUp: false, ...info }, pod);
+/** Empty, and with an id of its own, unless `info` says otherwise. */
 export const parked = (info, pod) => ({
   ...pod,
-  info: { ...IDLE, role: 'slave', priority: 0, replicationId: 'fresh', offset: 0, keys: 0, ...info },
+  info: { ...IDLE, role: 'slave', silentSeconds: Infinity, offset: 0, keys: 0, ...info },
 });
+/** Parked with a dump. */
+export const restarted = (id, offset, info, pod) => parked({ id, offset, keys: 10, ...info }, pod);
 export const silent = (pod) => ({ ...pod });
 
 /** `replicas` maps an ordinal to what this sentinel believes of that server. */
@@ -48,10 +68,11 @@ export function watching(ordinal, replicas = {}, monitoring = {}) {
     offset: 1000,
     ...view,
   }));
-  const options = { quorum: 2, 'down-after-milliseconds': 10_000, 'failover-timeout': 60_000, 'parallel-syncs': 1 };
+  const options = { quorum: 2, 'down-after-milliseconds': 5000, 'failover-timeout': 8000, 'parallel-syncs': 1 };
   const state = {
     epoch: 0,
-    hasReachedMaster: true,
+    masterRunId: `run-${ordinal}`,
+    silentSeconds: 0,
     isMasterDown: false,
     isFailingOver: false,
     hasQuorum: true,
@@ -65,7 +86,8 @@ export function watching(ordinal, replicas = {}, monitoring = {}) {
 export const unregistered = () => ({ info: { monitoring: undefined } });
 export const three = (sentinel) => [sentinel, sentinel, sentinel];
 
-function podOf(component, ordinal, { isReady, isOutdated, isTerminating, role, notReadyFor = 1000, ip = '192.0.2.1' }) {
+function podOf(component, ordinal, facts) {
+  const { isReady, isOutdated, isTerminating, isRunning, isLegacy, role, notReadyFor = 1000, ip = '192.0.2.1' } = facts;
   const name = `demo-${component}-${ordinal}`;
   const metadata = {
     ...{ name, namespace: 'default', uid: `uid-${name}`, resourceVersion: '1' },
@@ -84,7 +106,11 @@ function podOf(component, ordinal, { isReady, isOutdated, isTerminating, role, n
   const conditions = [
     { type: 'Ready', status: isReady ? 'True' : 'False', lastTransitionTime: secondsAgo(notReadyFor) },
   ];
-  return { apiVersion: 'v1', kind: 'Pod', metadata, status: { podIP: ip, conditions } };
+  const spec = {
+    containers: [{ name: component, command: ['/bin/sh', `/etc/redis/${isLegacy ? 'start' : 'run'}.sh`] }],
+  };
+  const containerStatuses = [{ state: isRunning ? { running: {} } : { waiting: {} } }];
+  return { apiVersion: 'v1', kind: 'Pod', metadata, spec, status: { podIP: ip, conditions, containerStatuses } };
 }
 
 function setOf(component, replicas) {
@@ -100,13 +126,66 @@ function setOf(component, replicas) {
     apiVersion: 'apps/v1',
     kind: 'StatefulSet',
     metadata,
-    spec: { replicas },
+    spec: { replicas, template: {} },
     status: { observedGeneration: 1, updateRevision: 'new' },
   };
 }
 
-/** The input of a sync. `recorded` is the ordinal in the stored status, which the master Service also selects. */
-export function inputOf({ servers = [], sentinels = [], size = servers.length, recorded, downFor, ...rest }) {
+export const INTERNAL_PASSWORDS = {
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name: 'demo-redis-internal', namespace: 'default' },
+  data: Object.fromEntries(['admin', 'replica', 'sentinel'].map((key) => [key, btoa(`${key}Password`)])),
+};
+
+/** `replicas` are the ordinals that were replicating. */
+export function checkpointAt(id, offset, { servers, replicas = [], sentinelEpoch = 0 }) {
+  return { id, offset: String(offset), servers, replicas: replicas.map(podName), sentinelEpoch };
+}
+
+function storedStatus({ servers, size, recorded, downFor, checkpoint, conflicts, forcedMaster }) {
+  if (recorded === undefined) return {};
+  const name = podName(recorded);
+  const others = [...servers.keys()].filter((ordinal) => ordinal !== recorded);
+  const usual = checkpointAt('A', 100, { servers: size, replicas: others });
+  return {
+    redis: {
+      masters: [name],
+      members: {
+        [name]: { name, id: `run-${recorded}`, health: !downFor, lastTransitionTime: secondsAgo(downFor ?? 0) },
+      },
+      failureMembers: downFor && { [name]: { podName: name, createdAt: secondsAgo(downFor) } },
+      checkpoint: checkpoint === null ? undefined : (checkpoint ?? usual),
+      conflictingMembers: conflicts?.map(podName),
+      forcedMaster,
+    },
+  };
+}
+
+function claimOf(ordinal) {
+  const metadata = {
+    ...{ name: `redis-${podName(ordinal)}`, namespace: 'default', creationTimestamp: '2000-01-01T00:00:00Z' },
+    annotations: { 'anywhy.github.io/pod-name': podName(ordinal) },
+  };
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, status: { phase: 'Bound' } };
+}
+
+/** A master lists the replicas that hear from it, unless the test says otherwise. */
+function answerOf(component, ordinal, { info }, servers) {
+  if (info === undefined) return { failure: 'ECONNREFUSED' };
+  if (component === 'sentinel') return { info: { enrolment: 'uses', ...info } };
+  const replicating = [...servers.keys()]
+    .filter((other) => servers[other]?.info?.follows === address(ordinal) && servers[other].info.isLinkUp)
+    .map(address);
+  return { info: infoOf({ runId: `run-${ordinal}`, id: `boot-${ordinal}`, replicating, ...info }) };
+}
+
+/**
+ * The input of a sync. `recorded` is the ordinal in the stored status, which the master Service also selects. Unless
+ * `checkpoint` is given, or null, every other server was replicating from it early in history A. `claims` is how many
+ * bound claims there are.
+ */
+export function inputOf({ servers = [], sentinels = [], size = servers.length, recorded, ...rest }) {
   const {
     spec,
     status,
@@ -116,25 +195,22 @@ export function inputOf({ servers = [], sentinels = [], size = servers.length, r
     settings = redis.settings,
     selected = recorded,
   } = rest;
-  const masters = recorded === undefined ? undefined : [podName(recorded)];
-  const failureMembers = downFor && {
-    [podName(recorded)]: { podName: podName(recorded), createdAt: secondsAgo(downFor) },
-  };
+  const { children = [INTERNAL_PASSWORDS], claims = 0 } = rest;
   const manifest = redisCluster(
     { sentinel: { replicas: sentinels.length }, ...spec, redis: { replicas: size, ...spec?.redis } },
-    { annotations },
+    { annotations, creationTimestamp: secondsAgo(9999) },
   );
   const { parent } = readParent(
     redis,
-    stored({ ...manifest, status: status ?? { redis: { masters, failureMembers } } }),
+    stored({ ...manifest, status: status ?? storedStatus({ servers, size, recorded, ...rest }) }),
   );
   const groups = { redis: servers, sentinel: sentinels };
   const present = (component) => groups[component].flatMap((pod, ordinal) => (pod ? [[ordinal, pod]] : []));
   const answers = (component) =>
     new Map(
-      present(component).map(([ordinal, { info }]) => [
+      present(component).map(([ordinal, pod]) => [
         `demo-${component}-${ordinal}`,
-        info ? { info: { runId: `run-${ordinal}`, ...info } } : { failure: 'ECONNREFUSED' },
+        answerOf(component, ordinal, pod, servers),
       ]),
     );
   const selector = { 'statefulset.kubernetes.io/pod-name': podName(selected) };
@@ -146,10 +222,11 @@ export function inputOf({ servers = [], sentinels = [], size = servers.length, r
     parent: defaultStored(redis, parent),
     children: new ObjectSet([
       service,
+      ...children,
       setOf('redis', size),
       ...(sentinels.length > 0 ? [setOf('sentinel', sentinels.length)] : []),
     ]),
-    related: new ObjectSet([...pods, ...related]),
+    related: new ObjectSet([...pods, ...Array.from({ length: claims }, (_, ordinal) => claimOf(ordinal)), ...related]),
     observed: { servers: answers('redis'), sentinels: answers('sentinel'), volumes: new Map(volumes) },
     now: NOW,
     settings,
@@ -159,9 +236,21 @@ export function inputOf({ servers = [], sentinels = [], size = servers.length, r
 const short = (name) => name.replace(/^demo-redis-(\d+).*/, '$1').replace(/^demo-sentinel-/, 's');
 
 /** Such as `promote 2`, `follow 0 2` or `monitor s1 2`. */
-function describe({ type, server, sentinel, master, to, via, key, value, reason, name, change }) {
+function describe({ type, server, sentinel, pod, master, to, via, key, value, reason, name, change }) {
   const role = change?.merge.metadata?.labels?.['anywhy.github.io/node-role'];
-  const parts = [server?.pod, sentinel?.pod, master?.pod ?? master, to?.pod, via?.pod, key, value, reason, name, role];
+  const parts = [
+    server?.pod,
+    sentinel?.pod,
+    pod,
+    master?.pod ?? master,
+    to?.pod ?? to,
+    via?.pod,
+    key,
+    value,
+    reason,
+    name,
+    role,
+  ];
   return [type, ...parts.filter(Boolean).map(short)].join(' ');
 }
 
@@ -178,6 +267,21 @@ export function planOf(state) {
     selected: short(child('Service', 'demo-redis').spec.selector['statefulset.kubernetes.io/pod-name']),
     size: child('StatefulSet', 'demo-redis').spec.replicas,
     sentinelCount: child('StatefulSet', 'demo-sentinel')?.spec.replicas,
+    event: (reason) => plan.effects.find((effect) => effect.reason === reason)?.message,
     reason: (type) => plan.status.conditions.find((condition) => condition.type === type).reason,
   };
+}
+
+/** Each case is `[state, the pod that the master Service selects, the moves]`. */
+export function cases(t, name, table) {
+  t.test(name, async (t) => {
+    for (const [what, [state, selected, moves = []]] of Object.entries(table)) {
+      const planned = planOf(state);
+      t.strictSame(
+        [planned.selected, planned.moves],
+        [String(selected), moves],
+        `${what} (${planned.plan.decision.split(':')[0]})`,
+      );
+    }
+  });
 }

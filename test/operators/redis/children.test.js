@@ -1,6 +1,6 @@
 import t from 'tap';
 import { sync } from '#support/offline.js';
-import { redis, redisCluster } from '#support/redis.js';
+import { INTERNAL_PASSWORDS, planOf, redis, redisCluster } from '#support/redis.js';
 import { secret } from '#support/widget.js';
 
 const GUARDED = { redis: { replicas: 3 }, sentinel: { replicas: 5 } };
@@ -19,6 +19,7 @@ t.test('an empty spec gets one server, and no sentinels or budget', async (t) =>
   const result = await render({});
   t.strictSame(namesOf(result), [
     'ConfigMap demo-redis-conf',
+    'Secret demo-redis-internal',
     'Service demo-redis',
     'Service demo-redis-master-peer',
     'Service demo-redis-peer',
@@ -90,7 +91,7 @@ t.test("a user's security context replaces ours whole, and root keeps its capabi
 
 t.test("the chart's ConfigMap gives lines, but no role, address or password", async (t) => {
   const text = [
-    '# requirepass older',
+    '# requirepass walnut',
     'timeout 5',
     ' SLAVEOF x 1',
     'replica-priority 9',
@@ -104,7 +105,7 @@ t.test("the chart's ConfigMap gives lines, but no role, address or password", as
     { related: [chartConfig({ 'config-file': text.join('\r\n'), 'startup-script': 'rm -rf /' })] },
   );
   t.strictSame(configOf(result).split('\n').slice(3, 6), ['timeout 5', 'port 1', 'port 6379']);
-  t.notMatch(JSON.stringify(result.child('ConfigMap', 'demo-redis-conf')), /hunter|older/);
+  t.notMatch(JSON.stringify(result.child('ConfigMap', 'demo-redis-conf')), /hunter|walnut/);
   t.equal(result.child('ConfigMap', 'demo-redis'), undefined);
   const auth = result.child('Secret', 'demo-redis-auth');
   t.equal(Buffer.from(auth.data.password, 'base64').toString(), 'hunter2 "é');
@@ -128,3 +129,42 @@ t.test("a password from the user's Secret is referred to, and never copied", asy
     message: 'Not found: key k of Secret s',
   });
 });
+
+t.test("the internal users' passwords are drawn by an effect, once", async (t) => {
+  const secretAfter = async (children) => {
+    const { plan, input } = planOf({ children });
+    const results = [];
+    for (const effect of plan.effects) {
+      results.push({
+        effect,
+        outcome: 'done',
+        value: await redis.definition.perform(effect, input, { signal: AbortSignal.timeout(9000) }),
+      });
+    }
+    return redis.definition.settle(plan, results, input).children.filter(({ kind }) => kind === 'Secret');
+  };
+  const [[first, ...more], [second]] = [await secretAfter([]), await secretAfter([])];
+  const passwords = [first, second].flatMap(({ data }) => Object.values(data).map(atob));
+  t.strictSame([more, new Set(passwords).size], [[], 6]);
+  for (const password of passwords) t.match(password, /^[\da-f]{64}$/);
+  t.strictSame((await secretAfter([first]))[0].data, first.data);
+  const edited = { ...INTERNAL_PASSWORDS, data: { ...INTERNAL_PASSWORDS.data, admin: btoa('a\nflushall') } };
+  t.strictSame(
+    planOf({ children: [edited] }).effects,
+    ['makePasswords'],
+    'one that a script could not use is replaced',
+  );
+});
+
+t.test(
+  'a server has no liveness probe, and stops its writes when isolated unless the user says otherwise',
+  async (t) => {
+    const containerOf = async (...args) => templateOf(await render(...args)).spec.containers[0];
+    const stops = async (...args) =>
+      (await containerOf(...args)).env.find(({ name }) => name === 'STOP_WRITES_WHEN_ISOLATED').value;
+    t.equal((await containerOf({})).livenessProbe, undefined);
+    t.equal(await stops({}), 'true');
+    t.equal(await stops({ redis: { stopWritesWhenIsolated: false } }), 'false');
+    t.equal(await stops({}, { related: [chartConfig({ 'config-file': 'MIN-SLAVES-TO-WRITE 2' })] }), 'false');
+  },
+);

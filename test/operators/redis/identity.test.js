@@ -15,7 +15,10 @@ const bulk = (text) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
 const options = { skip: process.platform !== 'linux' && 'needs all of 127.0.0.0/8' };
 let hosts = 0;
 
-async function playRedis(t, { announces = address(0), runId = 'run-0', isMute = false, password } = {}) {
+async function playRedis(
+  t,
+  { announces = address(0), runId = 'run-0', isMute = false, password = 'adminPassword' } = {},
+) {
   const commands = [];
   const answer = ([name, , key]) => {
     if (name === 'INFO')
@@ -23,6 +26,7 @@ async function playRedis(t, { announces = address(0), runId = 'run-0', isMute = 
         `run_id:${runId}\r\nrole:slave\r\nmaster_port:0\r\nloading:0\r\ndb0:keys=2,expires=0\r\ndb3:keys=1\r\n`,
       );
     if (name === 'CONFIG') return `*2\r\n${bulk(key)}${bulk(key === 'replica-priority' ? '0' : announces)}`;
+    if (name === 'ACL') return '$-1\r\n';
     return name === 'AUTH' && key !== password ? `-WRONGPASS ${key}\r\n` : '+OK\r\n';
   };
   const ip = `127.77.${process.pid % 250}.${++hosts}`;
@@ -44,8 +48,8 @@ async function playRedis(t, { announces = address(0), runId = 'run-0', isMute = 
   return { ip, commands };
 }
 
-function accessTo({ ip }, { spec, changePod = (pod) => pod } = {}) {
-  const input = inputOf({ spec, servers: [parked({}, { ip })] });
+function accessTo({ ip }, { changePod = (pod) => pod } = {}) {
+  const input = inputOf({ servers: [parked({}, { ip })] });
   const cluster = recordingCluster([...input.children.all(), ...input.related.all().map(changePod)]);
   return [input, liveAccess(cluster, 'default', new AbortController().signal)];
 }
@@ -62,7 +66,7 @@ t.test("another cluster's server that has taken over the IP is silent, and gets 
   const server = await playRedis(t, { announces: 'demo-redis-0.demo-redis-peer.other.svc' });
   t.strictSame(await answerOf(accessTo(server)), { failure: 'another server has its IP' });
   await t.rejects(perform(PROMOTE, ...accessTo(server)), /another server has its IP/);
-  t.strictSame(server.commands, ['CONFIG', 'CONFIG']);
+  t.strictSame(server.commands, ['AUTH', 'CONFIG', 'AUTH', 'CONFIG']);
 });
 
 t.test('a server that has restarted since it was observed is not promoted', options, async (t) => {
@@ -74,7 +78,7 @@ t.test('a server that has restarted since it was observed is not promoted', opti
 t.test('no password goes to an IP that the live pod no longer has', options, async (t) => {
   const server = await playRedis(t);
   const changePod = (pod) => ({ ...pod, status: { podIP: '192.0.2.9' } });
-  t.match(await answerOf(accessTo(server, { spec: { sentinel: { password: 'hunter2' } }, changePod })), {
+  t.match(await answerOf(accessTo(server, { changePod })), {
     failure: 'address has changed',
   });
   t.strictSame(server.commands, []);
@@ -82,7 +86,7 @@ t.test('no password goes to an IP that the live pod no longer has', options, asy
 
 t.test("a server's error is reported by its first word alone", options, async (t) => {
   const server = await playRedis(t, { password: 'other' });
-  t.strictSame(await answerOf(accessTo(server, { spec: { sentinel: { password: 'hunter2' } } })), {
+  t.strictSame(await answerOf(accessTo(server)), {
     failure: 'AUTH was answered with WRONGPASS',
   });
 });
@@ -98,6 +102,13 @@ t.test('the largest cluster is observed whole', options, async (t) => {
     Array.from({ length: MOST_PODS }, (_, ordinal) => playRedis(t, { announces: address(ordinal) })),
   );
   const input = inputOf({ servers: played.map(({ ip }) => parked({}, { ip })) });
-  const { servers } = await observe(input, liveAccess(recordingCluster([]), 'default', new AbortController().signal));
+  const { servers } = await observe(
+    input,
+    liveAccess(
+      recordingCluster([...input.children.all(), ...input.related.all()]),
+      'default',
+      new AbortController().signal,
+    ),
+  );
   t.equal([...servers.values()].filter(({ info }) => info !== undefined).length, MOST_PODS);
 });

@@ -1,5 +1,15 @@
 import t from 'tap';
-import { master, orphanOf, parked, planOf, replicaOf, silent, three, watching } from '#support/redis.js';
+import {
+  INTERNAL_PASSWORDS,
+  master,
+  orphanOf,
+  parked,
+  planOf,
+  replicaOf,
+  silent,
+  three,
+  watching,
+} from '#support/redis.js';
 
 const OLD = { isOutdated: true };
 const wanting = (replicas, sentinels) => ({
@@ -84,6 +94,61 @@ t.test('a bad upgrade halts, and its correction recovers', async (t) => {
   );
 });
 
+t.test('nothing that may be the only copy of the data is stopped', async (t) => {
+  const frozen = silent({ ...OLD, isRunning: true });
+  t.strictSame(planOf({ recorded: 0, servers: [frozen] }).moves, [], 'a server that runs and does not answer');
+  for (const trouble of [{ isSaveFailing: true }, { report: { isVolumeFull: true } }]) {
+    const upgrade = planOf({ recorded: 0, servers: [master(trouble, OLD)] });
+    t.strictSame([upgrade.moves, upgrade.reason('Progressing')], [[], 'UnsavedData']);
+    const stop = planOf({
+      recorded: 0,
+      spec: wanting(0),
+      servers: [master(trouble), replicaOf(0)],
+      sentinels: three(watching(0)),
+    });
+    t.strictSame([stop.size, stop.sentinelCount, stop.reason('Progressing')], [2, 3, 'UnsavedData']);
+    t.strictSame(
+      stepOf({ recorded: 0, spec: wanting(0), servers: [master({ ...trouble, isPersistent: false })] }),
+      [0],
+    );
+  }
+});
+
+t.test('a master that is being deleted hands over to a replica that is ready for it', async (t) => {
+  const leaving = master({}, { isTerminating: true });
+  const loading = replicaOf(0, { isLoading: true, isLinkUp: false, priority: 0 });
+  t.strictSame(planOf({ recorded: 0, servers: [leaving, loading, replicaOf(0)] }).moves, ['handover 0 2']);
+  t.strictSame(planOf({ recorded: 0, servers: [leaving, loading] }).moves, []);
+  const sentinels = three(watching(0, { 1: { offset: 900 }, 2: {} }));
+  t.strictSame(planOf({ recorded: 0, servers: [leaving, replicaOf(0), replicaOf(0)], sentinels }).moves, [
+    'handover 0 2 s0',
+  ]);
+});
+
+t.test('pods of release 1 get the internal users before any is replaced, and keep their scripts', async (t) => {
+  const LEGACY = { ...OLD, isLegacy: true };
+  const data = { 'start.sh': 'as it was', 'redis.conf': 'as it was' };
+  const children = [
+    INTERNAL_PASSWORDS,
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'demo-redis-conf' }, data },
+  ];
+  const at = (first, second) =>
+    planOf({
+      recorded: 0,
+      children,
+      servers: [
+        master({ enrolment: first, report: null }, LEGACY),
+        replicaOf(0, { enrolment: second, report: null }, LEGACY),
+      ],
+    });
+  t.strictSame(at('accepts', 'none').effects, ['enrol 1 accepts']);
+  t.strictSame(at('accepts', 'accepts').effects, ['enrol 0 uses', 'enrol 1 uses']);
+  t.strictSame(at('uses', 'uses').effects, ['delete 1']);
+  const filesOf = ({ child }) => child('ConfigMap', 'demo-redis-conf').data;
+  t.match(filesOf(at('uses', 'uses')), { 'start.sh': 'as it was', 'redis.conf': 'port 6379' });
+  t.equal(filesOf(planOf({ recorded: 0, children, servers: [master()] }))['start.sh'], undefined);
+});
+
 t.test('with sentinels, a handover waits until one of them is sure to choose the successor', async (t) => {
   const state = (view) => ({
     recorded: 2,
@@ -95,8 +160,8 @@ t.test('with sentinels, a handover waits until one of them is sure to choose the
   t.strictSame(planOf(state({ 0: { priority: 1 }, 1: {} })).moves, ['handover 2 0 s0']);
   t.strictSame(planOf(state({ 0: { priority: 1, runId: 'earlier' }, 1: {} })).moves, []);
   t.strictSame(
-    planOf({ recorded: 0, servers: [master({ priority: 1 }), replicaOf(0)] }).effects,
-    ['configure 0 replica-priority 100'],
+    planOf({ recorded: 0, servers: [master(), replicaOf(0, { priority: 1 })] }).effects,
+    ['configure 1 replica-priority 100'],
     'afterwards',
   );
 });

@@ -69,6 +69,7 @@ t.test('admitted with a warning', async (t) => {
     [{ ...GUARDED, sentinel: { replicas: 4 } }, '4 sentinels survive no more failures than 3'],
     [{ sentinel: { replicas: 3 } }, 'no sentinels are created'],
     [{ sentinel: { password: 'x' } }, 'prefer spec.passwordSecret'],
+    [{ redis: { limits: { memory: '2Gi' } } }, 'storage: 1Gi cannot hold a dump of maxmemory (1536Mi)'],
     [{ pvReclaimPolicy: 'Recycle' }, 'Recycle is deprecated'],
     [{ pvReclaimPolicy: 'Delete' }, 'volumes set to Retain stay so'],
     [{ services: [{ name: 'primary' }] }, 'spec.services[0].name: has no effect; use master or slave'],
@@ -80,5 +81,9 @@ t.test('admitted with a warning', async (t) => {
   ]) {
     t.match(await judge(spec, options), { problems: { length: 0 }, warnings: [expected] }, expected);
   }
-  t.strictSame((await judge({ redis: { image: 'redis:7', requests: { storage: '2Gi' } } }, { old: {} })).warnings, []);
+  t.strictSame(
+    (await judge({ redis: { image: 'redis:7', requests: { storage: '2Gi' }, limits: { memory: '2Gi' } } }, { old: {} }))
+      .warnings,
+    [],
+  );
 });

@@ -1,78 +1,195 @@
-// start.sh, run by a real shell in a scratch directory, with a program in place of the server.
-import { mkdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+// The rendered scripts, with a real shell and a real server. What takes several pods is in the fault histories.
+import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
 import t from 'tap';
-import { START_SCRIPT } from '#dist/operators/redis/config/scripts.js';
-import { scratch } from '#support/paths.js';
-import { mustRun } from '#support/processes.js';
-import { lacks } from '#support/programs.js';
+import { describePoint, isUntraced, lossFrom, reaches } from '#dist/operators/redis/history.js';
+import { eventually } from '#support/processes.js';
+import { LoopbackPod } from '#support/redis-pod.js';
+import { installRedis, withRedis } from '#support/redis-server.js';
 
-const options = { skip: await lacks('/bin/sh', 'od', 'sha1sum') };
+const options = { skip: process.platform === 'linux' ? await installRedis() : 'needs Linux' };
+t.jobs = 4;
 
-/** `files` get times in the order given. Returns the server's arguments and the lines of its working file. */
-async function boot(t, { component = 'redis', config = 'appendonly no', files = [], env }) {
-  const root = scratch(t);
-  const write = (path, text = '', mode = 0o644) => {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text, { mode });
-  };
-  write('bin/redis-server', '#!/bin/sh\necho "$@"', 0o755);
-  write(`etc/redis/${component}.conf`, `${config}\n`);
-  write(`run/redis/${component}.conf`, 'replicaof old-master 6379\n');
-  mkdirSync(join(root, 'data'));
-  for (const [index, file] of files.entries()) {
-    write(join('data', file));
-    utimesSync(join(root, 'data', file), 1000 * (index + 1), 1000 * (index + 1));
-  }
-  const script = START_SCRIPT.replace(/\/(?:etc\/redis|run\/redis|data)\//g, (path) => root + path);
-  const pod = { POD_NAME: `demo-${component}-0`, NAMESPACE: 'prod', CLUSTER_NAME: 'demo', COMPONENT: component };
-  const args = await mustRun('/bin/sh', ['-c', script], { env: { ...pod, PATH: `${root}/bin:/usr/bin:/bin`, ...env } });
-  return {
-    args: args.replace(root, '').trim(),
-    lines: readFileSync(join(root, `run/redis/${component}.conf`), 'utf8')
-      .trim()
-      .split('\n'),
-  };
+const isServing = ({ role, report }) => role === 'master' && report.isCurrent;
+const hasLog = async (pod) =>
+  /aof_enabled:1.*aof_rewrite_in_progress:0.*aof_rewrite_scheduled:0/s.test(await pod.ask('INFO'));
+
+/** Starts it as a lone master, and waits until its agent has stored its history. */
+async function serve(pod, directives) {
+  await pod.start({ directives, alone: 'any' });
+  const isStored = (info) => isServing(info) && pod.read('data/keelhook-history')?.startsWith(info.history.id);
+  return pod.until('it to serve', isStored);
 }
 
-t.test('a server boots parked, whatever an earlier run left, with any password as escapes', options, async (t) => {
-  const escaped = String.raw`"\x22\x24\x28\x0a\xc3\xa9"`;
-  t.strictSame(await boot(t, { config: 'appendonly yes', env: { REDISCLI_AUTH: '"$(\né' } }), {
-    args: '/run/redis/redis.conf',
-    lines: [
-      'appendonly yes',
-      `requirepass ${escaped}`,
-      `masterauth ${escaped}`,
-      'replica-announce-ip demo-redis-0.demo-redis-peer.prod.svc',
-      'replicaof 127.0.0.1 0',
-      'replica-priority 0',
-    ],
-  });
+t.test('a server boots parked, whatever an earlier run left, with any password', options, async (t) => {
+  const pod = await LoopbackPod.create(t, { password: '"$(id)\né\n' });
+  pod.write('run/redis/redis.conf', 'replicaof old-master 6379\n');
+  await pod.start();
+  t.has(await pod.info(), { role: 'slave', follows: undefined, priority: 0, keys: 0 });
+  await t.rejects(pod.ask('SET', 'a', 1), /READONLY/);
+  await t.rejects(
+    withRedis({ host: '127.0.0.1', port: pod.port }, (send) => send('PING')),
+    /NOAUTH/,
+  );
+  await t.rejects(pod.as('sentinel', 'PING'), /NOPERM/, 'to Sentinel it is down');
+  await t.rejects(pod.as('sentinel', 'SLAVEOF', 'NO', 'ONE'), /NOPERM/);
+  await t.rejects(pod.as('replica', 'PING'), /WRONGPASS/, 'it admits no replica');
+  t.equal(await pod.script('probe.sh', 'ready'), 1);
 });
 
-t.test('a sentinel has the same id on every start, and knows no master', options, async (t) => {
-  const [first, second] = [
-    await boot(t, { component: 'sentinel', config: '' }),
-    await boot(t, { component: 'sentinel', config: '' }),
-  ];
-  t.strictSame(first, second);
-  t.match(first, {
-    args: '--sentinel',
-    lines: {
-      length: 2,
-      0: 'announce-ip demo-sentinel-0.demo-sentinel-peer.prod.svc',
-      1: /^sentinel myid [0-9a-f]{40}$/,
-    },
-  });
+t.test("without a password, another cluster's sentinel can neither steer it nor meet ours", options, async (t) => {
+  const [server, sentinel] = [await LoopbackPod.create(t), await LoopbackPod.create(t, { component: 'sentinel' })];
+  await Promise.all([serve(server), sentinel.start()]);
+  for (const command of [
+    'SLAVEOF 127.0.0.1 1',
+    'REPLICAOF 127.0.0.1 1',
+    'PUBLISH __sentinel__:hello x',
+    'SUBSCRIBE __sentinel__:hello',
+  ]) {
+    await t.rejects(server.ask(...command.split(' ')), /NOPERM/, command);
+  }
+  for (const channel of ['', 'news', '_', '__keyspace@0__:a', '__sentinel__:hell', '__sentinel__:hello2']) {
+    t.equal(await server.ask('PUBLISH', channel, 'x'), 0, `the channel "${channel}" is free`);
+  }
+  t.strictSame(await server.ask('PSUBSCRIBE', 'a*'), ['psubscribe', 'a*', 1]);
+  t.equal(await server.as('sentinel', 'PING'), 'PONG');
+  await t.rejects(server.as('sentinel', 'SLAVEOF', '127.0.0.1', '1'), /NOPERM/, 'nor may our own demote a master');
+
+  await t.rejects(sentinel.ask('PUBLISH', '__sentinel__:hello', 'x'), /NOPERM/);
+  await t.rejects(sentinel.ask('SENTINEL', 'IS-MASTER-DOWN-BY-ADDR', '127.0.0.1', 1, 0, '*'), /NOPERM/);
+  t.strictSame(await sentinel.ask('SENTINEL', 'MASTERS'), []);
+  t.strictSame([await sentinel.script('probe.sh', 'live'), await sentinel.script('probe.sh', 'ready')], [0, 1]);
 });
 
-t.test('the append-only log is used only when it is at least as new as the snapshot', options, async (t) => {
-  const startsWithLog = async (...files) =>
-    !(await boot(t, { config: 'appendonly yes', files })).lines.includes('appendonly no');
-  const [log, off] = ['appendonlydir/appendonly.aof.manifest', '.appendonly-off'];
-  t.ok(await startsWithLog(), 'an empty volume');
-  t.ok(await startsWithLog(log, 'dump.rdb'), 'it was never off');
-  t.ok(await startsWithLog('dump.rdb', off, log), 'it has been turned on since');
-  t.notOk(await startsWithLog('dump.rdb'), 'only a snapshot');
-  t.notOk(await startsWithLog(log, off, 'dump.rdb'), 'a log from before it was turned off');
+t.test(
+  'a dump keeps its place in the history over restarts, though the server never had a replica',
+  options,
+  async (t) => {
+    const pod = await LoopbackPod.create(t);
+    await serve(pod);
+    await pod.ask('SET', 'a', 1);
+    const { history: first } = await pod.info();
+    t.ok(first.offset > 0, 'it counts its offset');
+    t.equal(await pod.stop(), 0);
+    copyFileSync(pod.path('data/dump.rdb'), pod.path('first.rdb'));
+
+    await serve(pod);
+    await pod.ask('SET', 'b', 1);
+    await pod.stop();
+    await pod.start();
+    const { history: second, keys } = await pod.info();
+    t.strictSame([keys, second.id === first.id, reaches(second, first)], [2, false, true]);
+    t.strictSame(
+      [lossFrom(first, second), lossFrom({ ...first, offset: first.offset + 1 }, second)],
+      ['nothing', 'data'],
+    );
+    await pod.kill();
+
+    copyFileSync(pod.path('first.rdb'), pod.path('data/dump.rdb'));
+    await pod.start({ alone: describePoint(second) });
+    t.has(await pod.info(), { role: 'slave', history: first }, 'with an older dump, it does not promote itself');
+    pod.write('etc/redis/alone', describePoint(first));
+    await pod.until('it to promote itself', isServing);
+    t.equal(await pod.ask('SET', 'c', 1), 'OK');
+  },
+);
+
+t.test('a log keeps its place too, after a crash', options, async (t) => {
+  const [pod, directives] = [await LoopbackPod.create(t), 'appendonly yes'];
+  await serve(pod, directives);
+  await pod.ask('SET', 'a', 1);
+  const { history } = await pod.info();
+  await eventually('the offset to be stored', () =>
+    pod.read('data/keelhook-history').includes(` ${describePoint(history)}:`),
+  );
+  await pod.kill();
+  await pod.start({ directives });
+  t.has(await pod.info(), { keys: 1, history: { ...history, log: { role: 'master' } } });
+  await pod.kill();
+
+  for (const name of ['appendonlydir', 'dump.rdb']) rmSync(pod.path(`data/${name}`), { recursive: true, force: true });
+  await pod.start({ directives });
+  t.ok(isUntraced((await pod.info()).history), 'but not once it is gone');
+});
+
+t.test('appendonly can be turned on and off, also across a crash', options, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  await serve(pod);
+  await pod.ask('SET', 'a', 1);
+  await pod.stop();
+
+  await serve(pod, 'appendonly yes');
+  await eventually(
+    'the log',
+    async () => (await hasLog(pod)) && !pod.read('data/keelhook-history').split('\n')[0].endsWith('-'),
+  );
+  await pod.ask('SET', 'b', 1);
+  await pod.kill();
+
+  t.equal((await serve(pod)).keys, 2, 'the log is read once more');
+  await eventually('the log to end', () => pod.read('data/keelhook-history').split('\n')[0].endsWith(' -'));
+  await pod.ask('SET', 'c', 1);
+  await pod.stop();
+  t.equal((await serve(pod, 'appendonly yes')).keys, 3, 'and not after it was turned off');
+});
+
+t.test(
+  'a server that cannot save says so, stays up when told to stop, and stops once it has saved',
+  options,
+  async (t) => {
+    const pod = await LoopbackPod.create(t);
+    await serve(pod);
+    await pod.ask('SET', 'a', 1);
+    await eventually('its first dump', () => pod.read('data/dump.rdb'));
+    rmSync(pod.path('data/dump.rdb'));
+    mkdirSync(pod.path('data/dump.rdb'));
+    await eventually('a save to start', () => pod.ask('BGSAVE'));
+    t.has(await pod.until('the failure', (info) => info.isSaveFailing), { refusal: 'MISCONF' });
+    await t.rejects(pod.ask('SET', 'b', 1), /MISCONF/);
+
+    const stopped = pod.stop();
+    await eventually('it to refuse to stop', async () =>
+      /cmdstat_client\|pause/.test(await pod.as('admin', 'INFO', 'commandstats')),
+    );
+    t.equal(await Promise.race([stopped, new Promise((resolve) => setTimeout(resolve, 3000, 'running'))]), 'running');
+    rmSync(pod.path('data/dump.rdb'), { recursive: true });
+    t.equal(await stopped, 0);
+    t.equal((await serve(pod)).keys, 1);
+  },
+);
+
+t.test('a master that nobody vouches for refuses writes, and one at maxmemory says so', options, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  await pod.start();
+  await pod.as('admin', 'REPLICAOF', 'NO', 'ONE');
+  t.has(await pod.until('its report', isServing), { refusal: 'NOREPLICAS' });
+  await t.rejects(pod.ask('SET', 'a', 1), /NOREPLICAS/);
+  await pod.as('admin', 'CONFIG', 'SET', 'min-replicas-to-write', '0', 'maxmemory', '1');
+  t.has(await pod.info(), { refusal: 'OOM' });
+  await t.rejects(pod.ask('SET', 'a', 1), /OOM/);
+});
+
+t.test("the user's own users work beside the internal ones", options, async (t) => {
+  const [inline, inFile] = [await LoopbackPod.create(t), await LoopbackPod.create(t)];
+  const shop = 'user shop on >walnut ~* +@all';
+  const asShop = ({ port }) =>
+    withRedis({ host: '127.0.0.1', port }, (send) => send('HELLO', 2, 'AUTH', 'shop', 'walnut'));
+  await serve(inline, `USER "default" off\n${shop}`);
+  await t.rejects(inline.ask('PING'), /NOAUTH/);
+  t.match(await asShop(inline), ['server']);
+
+  inFile.write('data/users.acl', shop);
+  await serve(inFile, 'aclfile "users.acl"');
+  await inFile.ask('ACL', 'SAVE');
+  await inFile.stop();
+  await serve(inFile, 'aclfile "users.acl"');
+  t.match(await asShop(inFile), ['server']);
+});
+
+t.test('a running server takes on new internal passwords', options, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  const { runId } = await serve(pod);
+  for (const user of ['replica', 'sentinel', 'admin']) pod.write(`etc/redis-users/${user}`, `${user}Later`);
+  t.has(await pod.until('the new password', isServing), { runId });
+  t.strictSame(await pod.as('admin', 'CONFIG', 'GET', 'masterauth'), ['masterauth', 'replicaLater']);
+  t.strictSame([await pod.as('replica', 'PING'), await pod.as('sentinel', 'PING')], ['PONG', 'PONG']);
 });

@@ -73,6 +73,7 @@ function stillOverruled(
     const server = servers.find((candidate) => candidate.name === name);
     return server !== undefined && !(answers(server) && isHealthy(server, master));
   });
-  if (stored === undefined || (pod !== stored.pod && overruled.length === 0)) return undefined;
-  return { pod: pod === stored.pod ? stored.pod : undefined, outcome: stored.outcome, overruled };
+  const spent = pod === stored?.pod ? pod : undefined;
+  if (stored === undefined || (spent === undefined && overruled.length === 0)) return undefined;
+  return { pod: spent, outcome: stored.outcome, overruled };
 }
