@@ -220,6 +220,24 @@ t.test("observations reach the plan, and the results of a kind's own effects rea
   t.equal(await noteWith(undefined), 'saw undefined, skipped', 'no cluster');
 });
 
+t.test("settle may replace the plan's children, which are guarded like any others", async (t) => {
+  const syncWith = (children) => {
+    const plan = { children: [configMap('planned')], effects: [{ type: 'draw' }], decision: 'to draw' };
+    const own = {
+      perform: async () => 'drawn',
+      settle: ({ status }, [{ value }]) => ({ status, children: children(value) }),
+    };
+    return sync(planning(plan, own), widget(), { cluster: live() });
+  };
+  const { reply, decision } = await syncWith((name) => [configMap(name)]);
+  t.strictSame([reply.children, decision], [[configMap('drawn', { namespace: 'default' })], 'to draw']);
+  t.strictSame((await syncWith(() => undefined)).reply.children, [configMap('planned', { namespace: 'default' })]);
+  await t.rejects(
+    syncWith((name) => [configMap(name), configMap(name)]),
+    /appears twice/,
+  );
+});
+
 t.test('only our own error messages reach a status', async (t) => {
   const messageFor = async (error) => {
     const operator = planning({ effects: [{ type: 'login' }] }, { perform: () => Promise.reject(error) });

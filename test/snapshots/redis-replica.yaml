@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 25d71ed110e81d23f301d7df12495b02d95a47839059293cfcd3612c55ac8335
+      anywhy.github.io/config-hash: cee80b955083702b45afe09cee093ae9c7e28bc659b054a467344c152e205528
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis
@@ -35,7 +35,7 @@ template:
     containers:
       - command:
           - /bin/sh
-          - /etc/redis/start.sh
+          - /etc/redis/run.sh
         env:
           - name: POD_NAME
             valueFrom:
@@ -53,6 +53,8 @@ template:
             value: sessions
           - name: COMPONENT
             value: redis
+          - name: STOP_WRITES_WHEN_ISOLATED
+            value: "true"
         image: redis:7.4
         imagePullPolicy: IfNotPresent
         lifecycle:
@@ -60,16 +62,7 @@ template:
             exec:
               command:
                 - /bin/sh
-                - /etc/redis/stop.sh
-        livenessProbe:
-          exec:
-            command:
-              - /bin/sh
-              - /etc/redis/ready.sh
-              - live
-          failureThreshold: 6
-          periodSeconds: 10
-          timeoutSeconds: 5
+                - /etc/redis/pre-stop.sh
         name: redis
         ports:
           - containerPort: 6379
@@ -78,7 +71,7 @@ template:
           exec:
             command:
               - /bin/sh
-              - /etc/redis/ready.sh
+              - /etc/redis/probe.sh
               - ready
           periodSeconds: 5
           timeoutSeconds: 5
@@ -95,6 +88,9 @@ template:
             name: config
           - mountPath: /run/redis
             name: runtime
+          - mountPath: /etc/redis-users
+            name: users
+            readOnly: true
           - mountPath: /data
             name: redis
     enableServiceLinks: false
@@ -112,6 +108,16 @@ template:
         name: config
       - emptyDir: {}
         name: runtime
+      - name: users
+        secret:
+          items:
+            - key: admin
+              path: admin
+            - key: replica
+              path: replica
+            - key: sentinel
+              path: sentinel
+          secretName: sessions-redis-internal
 volumeClaimTemplates:
   - apiVersion: v1
     kind: PersistentVolumeClaim

@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 19669c0f4589ac2caf8840ccb5dbb10749056ab9261b81651b65f5e8f77778fb
+      anywhy.github.io/config-hash: ccffa81e1b9a69ab775781e6137e1fc7124fd64538d9884f8c2db2debc742628
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis
@@ -35,7 +35,7 @@ template:
     containers:
       - command:
           - /bin/sh
-          - /etc/redis/start.sh
+          - /etc/redis/run.sh
         env:
           - name: POD_NAME
             valueFrom:
@@ -53,6 +53,8 @@ template:
             value: cache
           - name: COMPONENT
             value: redis
+          - name: STOP_WRITES_WHEN_ISOLATED
+            value: "true"
           - name: REDISCLI_AUTH
             valueFrom:
               secretKeyRef:
@@ -65,16 +67,7 @@ template:
             exec:
               command:
                 - /bin/sh
-                - /etc/redis/stop.sh
-        livenessProbe:
-          exec:
-            command:
-              - /bin/sh
-              - /etc/redis/ready.sh
-              - live
-          failureThreshold: 6
-          periodSeconds: 10
-          timeoutSeconds: 5
+                - /etc/redis/pre-stop.sh
         name: redis
         ports:
           - containerPort: 6379
@@ -83,7 +76,7 @@ template:
           exec:
             command:
               - /bin/sh
-              - /etc/redis/ready.sh
+              - /etc/redis/probe.sh
               - ready
           periodSeconds: 5
           timeoutSeconds: 5
@@ -102,6 +95,12 @@ template:
             name: config
           - mountPath: /run/redis
             name: runtime
+          - mountPath: /etc/redis-users
+            name: users
+            readOnly: true
+          - mountPath: /etc/redis-password
+            name: password
+            readOnly: true
           - mountPath: /data
             name: redis
     enableServiceLinks: false
@@ -119,6 +118,22 @@ template:
         name: config
       - emptyDir: {}
         name: runtime
+      - name: users
+        secret:
+          items:
+            - key: admin
+              path: admin
+            - key: replica
+              path: replica
+            - key: sentinel
+              path: sentinel
+          secretName: cache-redis-internal
+      - name: password
+        secret:
+          items:
+            - key: password
+              path: password
+          secretName: cache-password
 volumeClaimTemplates:
   - apiVersion: v1
     kind: PersistentVolumeClaim
@@ -147,7 +162,7 @@ serviceName: cache-sentinel-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 0851ba86acb02aa2eaa2d028457b906b679e8d055030419a648ad7c15170acde
+      anywhy.github.io/config-hash: 57237036754568e5ab5cbe9a3173c6f5f924ac32930308d9f04158fc850cc06b
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: sentinel
@@ -171,7 +186,7 @@ template:
     containers:
       - command:
           - /bin/sh
-          - /etc/redis/start.sh
+          - /etc/redis/run.sh
         env:
           - name: POD_NAME
             valueFrom:
@@ -200,7 +215,7 @@ template:
           exec:
             command:
               - /bin/sh
-              - /etc/redis/ready.sh
+              - /etc/redis/probe.sh
               - live
           failureThreshold: 6
           periodSeconds: 10
@@ -213,7 +228,7 @@ template:
           exec:
             command:
               - /bin/sh
-              - /etc/redis/ready.sh
+              - /etc/redis/probe.sh
               - ready
           periodSeconds: 5
           timeoutSeconds: 5
@@ -231,6 +246,12 @@ template:
             name: config
           - mountPath: /run/redis
             name: runtime
+          - mountPath: /etc/redis-users
+            name: users
+            readOnly: true
+          - mountPath: /etc/redis-password
+            name: password
+            readOnly: true
     enableServiceLinks: false
     securityContext:
       fsGroup: 999
@@ -246,3 +267,19 @@ template:
         name: config
       - emptyDir: {}
         name: runtime
+      - name: users
+        secret:
+          items:
+            - key: admin
+              path: admin
+            - key: replica
+              path: replica
+            - key: sentinel
+              path: sentinel
+          secretName: cache-redis-internal
+      - name: password
+        secret:
+          items:
+            - key: password
+              path: password
+          secretName: cache-password

@@ -34,23 +34,27 @@ export function nextCheckpoint(
 ): Checkpoint | undefined {
   const { servers, sentinels, checkpoint: stored } = situation;
   const running = Math.max(size, ...servers.map(({ ordinal }) => ordinal + 1));
-  // A master that is stopping can still hand over to a server that we then never see.
+  const atMost = Math.max(stored?.servers ?? 0, running);
   if (master === undefined || (master.info.role === 'master' && !hasKnownHistory(master))) {
-    return stored && { ...stored, servers: Math.max(stored.servers, running) };
+    return stored && { ...stored, servers: atMost };
   }
-  const { history, replicating, refusal } = master.info;
-  // Replicas do not fall behind a master that takes no writes, and one of them may be about to replace it.
-  const isFrozen = refusal === 'NOREPLICAS' && history.id === stored?.id && !isUncontested(master, situation);
   const next = {
-    id: history.id,
-    offset: history.offset,
-    servers: size === 0 ? Math.max(stored?.servers ?? 0, running) : running,
-    replicas: isFrozen
-      ? stored.replicas
-      : servers.filter(({ address }) => replicating.includes(address)).map(({ name }) => name),
+    id: master.info.history.id,
+    offset: master.info.history.offset,
+    // A master that is stopping can still hand over to a server that we then never see.
+    servers: size === 0 ? atMost : running,
+    replicas: replicasOf(master, situation),
     sentinelEpoch: Math.max(latestEpoch(sentinels), sentinels.every(answers) ? 0 : (stored?.sentinelEpoch ?? 0)),
   };
-  const isSame =
-    stored !== undefined && master.info.role === 'master' && sameJson({ ...next, offset: 0 }, { ...stored, offset: 0 });
+  const isSame = master.info.role === 'master' && sameJson({ ...next, offset: 0 }, { ...stored, offset: 0 });
   return isSame ? stored : next;
+}
+
+function replicasOf(master: Answering<Server>, situation: Situation): readonly string[] {
+  const { servers, checkpoint } = situation;
+  const { history, replicating, refusal } = master.info;
+  // Replicas do not fall behind a master that takes no writes, and one of them may be about to replace it.
+  if (refusal === 'NOREPLICAS' && history.id === checkpoint?.id && !isUncontested(master, situation))
+    return checkpoint.replicas;
+  return servers.filter(({ address }) => replicating.includes(address)).map(({ name }) => name);
 }

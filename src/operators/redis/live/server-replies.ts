@@ -67,17 +67,20 @@ function historyOf(info: Fields, notes: Fields): History {
     return { ...now, ancestors: previous, log: isFromLog ? { earlier: 0, role: 'unknown' } : undefined };
   }
   const ancestors = (notes.get('ancestors') ?? '').split(',').flatMap((entry) => pointIn(entry) ?? []);
-  const [earlier, role] = notes.get('log')?.split(':') ?? [];
-  if (earlier !== undefined && hasNoRole) {
-    const log = { earlier: Number(earlier), role: role === 'master' || role === 'slave' ? role : 'unknown' } as const;
-    return { id: at.id, offset: at.offset, ancestors, log };
-  }
+  const log = logIn(notes);
+  if (log !== undefined && hasNoRole) return { id: at.id, offset: at.offset, ancestors, log };
   if (at.id === now.id) return { ...now, ancestors };
   // The agent has yet to notice the new id.
   return {
     ...now,
     ancestors: [...previous, ...(previous[0]?.id === at.id ? [] : [{ ...at, isOpen: true }]), ...ancestors],
   };
+}
+
+function logIn(notes: Fields): History['log'] {
+  const [earlier, role] = notes.get('log')?.split(':') ?? [];
+  if (earlier === undefined) return undefined;
+  return { earlier: Number(earlier), role: role === 'master' || role === 'slave' ? role : 'unknown' };
 }
 
 function reportOf(notes: Fields, { id }: History): Report {
