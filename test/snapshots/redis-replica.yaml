@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: cee80b955083702b45afe09cee093ae9c7e28bc659b054a467344c152e205528
+      anywhy.github.io/config-hash: 719fe98ac2566f435e3f1b3b00e6c5386ac938f910900b69eaf81e5943f0a6e2
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: ccffa81e1b9a69ab775781e6137e1fc7124fd64538d9884f8c2db2debc742628
+      anywhy.github.io/config-hash: 11f1517c3895a9e8e7e19cd77c3ba3e23247d783eb5e4c74a1a3778391b91906
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

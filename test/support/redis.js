@@ -86,6 +86,10 @@ export function watching(ordinal, replicas = {}, monitoring = {}) {
 export const unregistered = () => ({ info: { monitoring: undefined } });
 export const three = (sentinel) => [sentinel, sentinel, sentinel];
 
+const podSpecOf = (name, isLegacy) => ({
+  containers: [{ name, command: ['/bin/sh', `/etc/redis/${isLegacy ? 'start' : 'run'}.sh`] }],
+});
+
 function podOf(component, ordinal, facts) {
   const { isReady, isOutdated, isTerminating, isRunning, isLegacy, role, notReadyFor = 1000, ip = '192.0.2.1' } = facts;
   const name = `demo-${component}-${ordinal}`;
@@ -106,14 +110,12 @@ function podOf(component, ordinal, facts) {
   const conditions = [
     { type: 'Ready', status: isReady ? 'True' : 'False', lastTransitionTime: secondsAgo(notReadyFor) },
   ];
-  const spec = {
-    containers: [{ name: component, command: ['/bin/sh', `/etc/redis/${isLegacy ? 'start' : 'run'}.sh`] }],
-  };
+  const spec = podSpecOf(component, isLegacy);
   const containerStatuses = [{ state: isRunning ? { running: {} } : { waiting: {} } }];
   return { apiVersion: 'v1', kind: 'Pod', metadata, spec, status: { podIP: ip, conditions, containerStatuses } };
 }
 
-function setOf(component, replicas) {
+function setOf(component, replicas, isLegacy) {
   const ownerReferences = [{ uid: 'uid-1', controller: true }];
   const metadata = {
     name: `demo-${component}`,
@@ -126,7 +128,7 @@ function setOf(component, replicas) {
     apiVersion: 'apps/v1',
     kind: 'StatefulSet',
     metadata,
-    spec: { replicas, template: {} },
+    spec: { replicas, template: { spec: podSpecOf(component, isLegacy) } },
     status: { observedGeneration: 1, updateRevision: 'new' },
   };
 }
@@ -223,7 +225,7 @@ export function inputOf({ servers = [], sentinels = [], size = servers.length, r
     children: new ObjectSet([
       service,
       ...children,
-      setOf('redis', size),
+      setOf('redis', size, rest.hasLegacyTemplate),
       ...(sentinels.length > 0 ? [setOf('sentinel', sentinels.length)] : []),
     ]),
     related: new ObjectSet([...pods, ...Array.from({ length: claims }, (_, ordinal) => claimOf(ordinal)), ...related]),

@@ -13,7 +13,7 @@ import type { RedisEffect } from './effects.ts';
 import { describeServer } from './election/situation.ts';
 import { eventsOf } from './events.ts';
 import { describePoint } from './history.ts';
-import { keptScripts } from './legacy.ts';
+import { keptScripts, migrationWait } from './legacy.ts';
 import type { Status } from './schema.ts';
 import { type Input, type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
@@ -24,6 +24,15 @@ const RESYNC_SECONDS = { masterMoving: 0.5, unsettled: 2, settled: 10 };
 export function plan(input: Input): Plan<Status, RedisEffect> {
   const state = stateOf(input);
   const status = statusOf(state);
+  const waiting = migrationWait(input, state.servers, status);
+  if (waiting !== undefined) {
+    const conditions = status.conditions.map((other) => (other.type === waiting.type ? waiting : other));
+    return {
+      children: input.children.all().map(hold),
+      status: { ...status, conditions },
+      resyncAfter: RESYNC_SECONDS.unsettled,
+    };
+  }
   const isDeleted = input.parent.metadata.deletionTimestamp !== undefined;
   const actions = isDeleted ? [] : [...passwordEffects(input), ...state.enrolments, ...actionsOf(state)];
   return {

@@ -6,6 +6,7 @@ import {
   parked,
   planOf,
   replicaOf,
+  secondsAgo,
   silent,
   three,
   watching,
@@ -97,6 +98,7 @@ t.test('a bad upgrade halts, and its correction recovers', async (t) => {
 t.test('nothing that may be the only copy of the data is stopped', async (t) => {
   const frozen = silent({ ...OLD, isRunning: true });
   t.strictSame(planOf({ recorded: 0, servers: [frozen] }).moves, [], 'a server that runs and does not answer');
+  t.strictSame(planOf({ servers: [frozen] }).moves, ['delete 0'], 'unless there has never been a master');
   for (const trouble of [{ isSaveFailing: true }, { report: { isVolumeFull: true } }]) {
     const upgrade = planOf({ recorded: 0, servers: [master(trouble, OLD)] });
     t.strictSame([upgrade.moves, upgrade.reason('Progressing')], [[], 'UnsavedData']);
@@ -147,6 +149,42 @@ t.test('pods of release 1 get the internal users before any is replaced, and kee
   const filesOf = ({ child }) => child('ConfigMap', 'demo-redis-conf').data;
   t.match(filesOf(at('uses', 'uses')), { 'start.sh': 'as it was', 'redis.conf': 'port 6379' });
   t.equal(filesOf(planOf({ recorded: 0, children, servers: [master()] }))['start.sh'], undefined);
+});
+
+t.test('a healthy cluster of release 1 is left alone until that release has not synced it for a minute', async (t) => {
+  const servers = [master({ report: null }, { isLegacy: true }), replicaOf(0, { report: null }, { isLegacy: true })];
+  const after = (seconds, more) => {
+    const conditions = [
+      {
+        type: 'Progressing',
+        status: seconds === undefined ? 'False' : 'True',
+        lastTransitionTime: secondsAgo(seconds ?? 999),
+      },
+    ];
+    const status = { redis: { masters: ['demo-redis-0'] }, conditions };
+    const { plan, effects, reason } = planOf({
+      recorded: 0,
+      status,
+      servers,
+      children: [],
+      hasLegacyTemplate: true,
+      ...more,
+    });
+    return [reason('Progressing') === 'Migrating', plan.children.length, effects[0]];
+  };
+  t.strictSame(
+    [after(), after(59)],
+    [
+      [true, 2, undefined],
+      [true, 2, undefined],
+    ],
+  );
+  t.strictSame(after(60), [false, 8, 'makePasswords']);
+  t.strictSame(
+    after(1, { servers: servers.with(0, parked()) }),
+    [false, 8, 'makePasswords'],
+    'a failure does not wait',
+  );
 });
 
 t.test('with sentinels, a handover waits until one of them is sure to choose the successor', async (t) => {

@@ -185,6 +185,16 @@ t.test("the user's own users work beside the internal ones", options, async (t) 
   t.match(await asShop(inFile), ['server']);
 });
 
+t.test("a lone server's backlog takes next to no memory", options, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  const size = async () => (await pod.ask('CONFIG', 'GET', 'repl-backlog-size'))[1];
+  await serve(pod, 'repl-backlog-size 2mb');
+  t.equal(await size(), '16384');
+  rmSync(pod.path('etc/redis/alone'));
+  await pod.until('it to see the key go', ({ report }) => report.alone === undefined);
+  t.equal(await size(), '2097152');
+});
+
 t.test('a running server takes on new internal passwords', options, async (t) => {
   const pod = await LoopbackPod.create(t);
   const { runId } = await serve(pod);

@@ -1,5 +1,14 @@
 // The one step towards the wanted pods: replace one, hand over, or change the count by one.
-import { type Answering, answers, type Group, isMaster, isSettled, type Member, type Server } from '../members.ts';
+import {
+  type Answering,
+  answers,
+  type Group,
+  isMaster,
+  isParked,
+  isSettled,
+  type Member,
+  type Server,
+} from '../members.ts';
 import type { ServerInfo } from '../observations.ts';
 
 export interface Step {
@@ -39,7 +48,7 @@ export function nextStep(rollout: Rollout): Step {
   const size = Math.max(group.size, minSize);
   if (outdated === undefined || size !== group.size) return { size };
 
-  const broken = outdated.findLast((server) => isBroken(server, master));
+  const broken = outdated.findLast((server) => isBroken(server, rollout));
   if (broken !== undefined) return { size, replace: broken };
   if (canDropUnhealthyLast(rollout)) return { size: size - 1 };
   if (master === undefined || !group.members.every((server) => isSettled(server, master))) return { size };
@@ -57,11 +66,12 @@ function unlessUnsaved({ group: { members, size } }: Rollout, step: Step): Step 
 }
 
 /** It serves nobody and holds nothing that is not on its volume, so a corrected spec need not wait for it. */
-function isBroken(server: Server, master: Server | undefined): boolean {
+function isBroken(server: Server, { master, minSize }: Rollout): boolean {
   if (server === master || server.isReady || server.isLeaving) return false;
   if (master !== undefined) return !answers(server) || (server.info.role === 'slave' && server.info.priority === 0);
+  if (answers(server)) return isParked(server) && server.info.isLoading;
   // With no master, one that runs and does not answer may hold the only copy.
-  return !answers(server) && server.pod?.status?.containerStatuses?.some(({ state }) => state?.running) !== true;
+  return minSize === 0 || server.pod?.status?.containerStatuses?.some(({ state }) => state?.running) !== true;
 }
 
 /** Lets the user take back pods that never started. With no master, only if there has never been one. */

@@ -39,6 +39,6 @@ async function signInAsSentinel(send: Send, { sentinel }: InternalPasswords, { i
   if ((await readSentinel(send, cluster)).monitoring !== undefined) {
     await send('SENTINEL', 'SET', cluster, 'auth-user', USERS.sentinel, 'auth-pass', sentinel);
   }
-  await send('SENTINEL', 'CONFIG', 'SET', 'sentinel-pass', sentinel);
   await send('SENTINEL', 'CONFIG', 'SET', 'sentinel-user', USERS.sentinel);
+  await send('SENTINEL', 'CONFIG', 'SET', 'sentinel-pass', sentinel);
 }

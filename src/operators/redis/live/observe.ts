@@ -6,6 +6,7 @@ import {
   type SyncInput,
   withDeadline,
 } from '../../../kit/index.ts';
+import { internalPasswordsOf } from '../children/internal-passwords.ts';
 import { boundClaims } from '../decide/volumes.ts';
 import type { Spec } from '../defaults.ts';
 import { isLegacy } from '../legacy.ts';
@@ -13,6 +14,7 @@ import { groupOf } from '../members.ts';
 import type { Component } from '../names.ts';
 import type { Answer, Observed } from '../observations.ts';
 import type { Send } from './connection.ts';
+import type { LegacyPod } from './replies.ts';
 import { readSentinel } from './sentinel-replies.ts';
 import { readServer } from './server-replies.ts';
 import { accessFor, withMember } from './session.ts';
@@ -24,12 +26,14 @@ export async function observe(input: SyncInput<Spec>, live: LiveAccess): Promise
   const access = accessFor(input, live);
   const ask = async <Info>(
     component: Component,
-    read: (send: Send, isLegacyPod: boolean) => Promise<Info>,
+    read: (send: Send, legacy?: LegacyPod) => Promise<Info>,
   ): Promise<Map<string, Answer<Info>>> => {
     const running = groupOf(input, component).members.filter(({ pod }) => pod?.status?.podIP !== undefined);
     const entries = running.map(async (member): Promise<[string, Answer<Info>]> => {
       const talk = (signal: AbortSignal): Promise<Info> =>
-        withMember({ ...access, live: { ...live, signal } }, component, member, (send) => read(send, isLegacy(member)));
+        withMember({ ...access, live: { ...live, signal } }, component, member, (send) =>
+          read(send, isLegacy(member) ? { passwords: internalPasswordsOf(input) } : undefined),
+        );
       try {
         return [member.name, { info: await withDeadline(DEADLINE_MS, talk) }];
       } catch (error) {
@@ -40,7 +44,7 @@ export async function observe(input: SyncInput<Spec>, live: LiveAccess): Promise
   };
   const [servers, sentinels, volumes] = await Promise.all([
     ask('redis', readServer),
-    ask('sentinel', (send, isLegacyPod) => readSentinel(send, input.parent.metadata.name, isLegacyPod)),
+    ask('sentinel', (send, legacy) => readSentinel(send, input.parent.metadata.name, legacy)),
     volumesOf(input, live),
   ]);
   return { servers, sentinels, volumes };

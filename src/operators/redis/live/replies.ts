@@ -1,6 +1,13 @@
+import { createHash } from 'node:crypto';
+import type { InternalPasswords } from '../children/internal-passwords.ts';
 import { USERS } from '../config/users.ts';
 import type { Enrolment } from '../observations.ts';
 import type { Send } from './connection.ts';
+
+/** For a pod of release 1: the passwords that it should be enrolled with, once there are any. */
+export interface LegacyPod {
+  readonly passwords: InternalPasswords | undefined;
+}
 
 export type Fields = ReadonlyMap<string, string>;
 
@@ -17,7 +24,14 @@ export async function readInfo(send: Send): Promise<Fields> {
 
 export const numberIn = (fields: Fields, name: string): number => Number(fields.get(name)) || 0;
 
-export async function readEnrolment(send: Send, usesThem: boolean): Promise<Enrolment> {
-  if ((await send('ACL', 'GETUSER', USERS.sentinel)) === null) return 'none';
-  return usesThem ? 'uses' : 'accepts';
+/** `inUse` is the password that it signs in with. The Secret may have been drawn anew since it was enrolled. */
+export async function readEnrolment(
+  send: Send,
+  passwords: InternalPasswords | undefined,
+  inUse: string | undefined,
+): Promise<Enrolment> {
+  const hashes = fieldsOf(await send('ACL', 'GETUSER', USERS.sentinel)).get('passwords') ?? '';
+  if (passwords === undefined || !hashes.includes(createHash('sha256').update(passwords.sentinel).digest('hex')))
+    return 'none';
+  return inUse === passwords.replica || inUse === passwords.sentinel ? 'uses' : 'accepts';
 }

@@ -1,12 +1,11 @@
-import { USERS } from '../config/users.ts';
 import type { KnownReplica, Monitoring, SentinelInfo } from '../observations.ts';
 import { ReplyError, type Send } from './connection.ts';
-import { type Fields, fieldsOf, numberIn, readEnrolment } from './replies.ts';
+import { type Fields, fieldsOf, type LegacyPod, numberIn, readEnrolment } from './replies.ts';
 
-export async function readSentinel(send: Send, cluster: string, isLegacyPod = false): Promise<SentinelInfo> {
-  const usesThem = async (): Promise<boolean> =>
-    fieldsOf(await send('SENTINEL', 'CONFIG', 'GET', 'sentinel-user')).get('sentinel-user') === USERS.sentinel;
-  const enrolment = isLegacyPod ? await readEnrolment(send, await usesThem()) : 'uses';
+export async function readSentinel(send: Send, cluster: string, legacy?: LegacyPod): Promise<SentinelInfo> {
+  const passwordInUse = async (): Promise<string | undefined> =>
+    fieldsOf(await send('SENTINEL', 'CONFIG', 'GET', 'sentinel-pass')).get('sentinel-pass');
+  const enrolment = legacy ? await readEnrolment(send, legacy.passwords, await passwordInUse()) : 'uses';
   try {
     return { monitoring: await readMonitoring(send, cluster), enrolment };
   } catch (error) {

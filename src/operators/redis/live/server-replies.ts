@@ -1,19 +1,19 @@
-import { REPORT_USER, USERS } from '../config/users.ts';
+import { REPORT_USER } from '../config/users.ts';
 import type { Ancestor, History, Tail } from '../history.ts';
 import type { Report, ServerInfo } from '../observations.ts';
 import { ID_LENGTH, MAX_LAG_SECONDS } from '../scripts/library.ts';
 import type { Send } from './connection.ts';
-import { type Fields, fieldsOf, numberIn, readEnrolment, readInfo } from './replies.ts';
+import { type Fields, fieldsOf, type LegacyPod, numberIn, readEnrolment, readInfo } from './replies.ts';
 
-const SETTINGS = ['replica-priority', 'repl-ping-replica-period', 'min-replicas-to-write', 'masteruser', 'save'];
+const SETTINGS = ['replica-priority', 'repl-ping-replica-period', 'min-replicas-to-write', 'save'];
 const POINT = new RegExp(`^([\\da-f]{${ID_LENGTH}}):(\\d{1,19})(\\+|:\\d{1,19})?$`);
 
-export async function readServer(send: Send, isLegacyPod = false): Promise<ServerInfo> {
+export async function readServer(send: Send, legacy?: LegacyPod): Promise<ServerInfo> {
   // The report is read first, so that it is never ahead of the rest.
   const [user, info, config] = await Promise.all([
     send('ACL', 'GETUSER', REPORT_USER),
     readInfo(send),
-    send('CONFIG', 'GET', ...SETTINGS, 'stop-writes-on-bgsave-error').then(fieldsOf),
+    send('CONFIG', 'GET', ...SETTINGS, 'stop-writes-on-bgsave-error', ...(legacy ? ['masterauth'] : [])).then(fieldsOf),
   ]);
   const notes = notesIn(user);
   const history = historyOf(info, notes);
@@ -26,7 +26,7 @@ export async function readServer(send: Send, isLegacyPod = false): Promise<Serve
     follows: numberIn(info, 'master_port') > 0 ? info.get('master_host') : undefined,
     isLinkUp,
     silentSeconds: silence < 0 ? Infinity : silence,
-    isLoading: info.get('loading') !== '0' || (!isLegacyPod && !notes.has('at')),
+    isLoading: info.get('loading') !== '0' || (legacy === undefined && !notes.has('at')),
     isFailingOver: (info.get('master_failover_state') ?? 'no-failover') !== 'no-failover',
     priority: numberIn(config, 'replica-priority'),
     pingSeconds: numberIn(config, 'repl-ping-replica-period'),
@@ -38,7 +38,7 @@ export async function readServer(send: Send, isLegacyPod = false): Promise<Serve
     isPersistent: info.get('aof_enabled') === '1' || Boolean(config.get('save')),
     isSaveFailing: ['rdb_last_bgsave', 'aof_last_write', 'aof_last_bgrewrite'].some((step) => hasFailed(info, step)),
     report: notes.has('at') ? reportOf(notes, history) : undefined,
-    enrolment: isLegacyPod ? await readEnrolment(send, config.get('masteruser') === USERS.replica) : 'uses',
+    enrolment: legacy ? await readEnrolment(send, legacy.passwords, config.get('masterauth')) : 'uses',
   };
 }
 

@@ -13,7 +13,7 @@ export const AGENT_SCRIPT = sh`#!/bin/sh
 . /etc/redis/library.sh
 . /etc/redis/history.sh
 clock
-heard=$now looked=$now consulted=$now acked_at=$now wary_until=0 ticks=0
+heard=$now looked=$now consulted=$now acked_at=$now wary_until=0 ticks=0 backlog_size=''
 access='' report='' source_run='' copied_from='' last_role='' peers='' watched='' by_service='' alone='' full='' wants_save='' log_step=start stuck=0
 
 say() { echo "keelhook agent: $*"; }
@@ -172,6 +172,17 @@ accept_new_passwords() {
   REDISCLI_AUTH=$login
 }
 
+# A lone server needs its backlog only to count offsets, and a full one would take from maxmemory.
+size_backlog() {
+  if [ -n "$alone" ] && [ -z "$backlog_size" ]; then
+    backlog_size=$(ask config get repl-backlog-size | tail -n 1)
+    tell 'config set repl-backlog-size 16384'
+  elif [ -z "$alone" ] && [ -n "$backlog_size" ]; then
+    tell "config set repl-backlog-size $backlog_size"
+    backlog_size=''
+  fi
+}
+
 every_ten_seconds() {
   check_volume
   accept_new_passwords
@@ -207,6 +218,7 @@ tick() {
   before=$alone alone=''
   [ ! -s ${PATHS.alone} ] || read -r alone <${PATHS.alone}
   case $alone in "$before" | '' | any) ;; *) wants_save=1 ;; esac
+  size_backlog
   [ $((ticks % 10)) != 0 ] || every_ten_seconds
   ticks=$((ticks + 1))
   # FAILOVER has no timeout once it has turned to its target.
