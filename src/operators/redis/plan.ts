@@ -30,6 +30,7 @@ export function plan(input: Input): Plan<Status, RedisEffect> {
     return {
       children: input.children.all().map(hold),
       status: { ...status, conditions },
+      effects: [],
       resyncAfter: RESYNC_SECONDS.unsettled,
     };
   }
