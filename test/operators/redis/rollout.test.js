@@ -1,10 +1,12 @@
 import t from 'tap';
 import {
   INTERNAL_PASSWORDS,
+  inputOf,
   master,
   orphanOf,
   parked,
   planOf,
+  redis,
   replicaOf,
   secondsAgo,
   silent,
@@ -162,15 +164,10 @@ t.test('a healthy cluster of release 1 is left alone until that release has not 
       },
     ];
     const status = { redis: { masters: ['demo-redis-0'] }, conditions };
-    const { plan, effects, reason } = planOf({
-      recorded: 0,
-      status,
-      servers,
-      children: [],
-      hasLegacyTemplate: true,
-      ...more,
-    });
-    return [reason('Progressing') === 'Migrating', plan.children.length, effects[0]];
+    const plan = redis.definition.plan(
+      inputOf({ recorded: 0, status, servers, children: [], hasLegacyTemplate: true, ...more }),
+    );
+    return [plan.status.conditions[1].reason === 'Migrating', plan.children.length, plan.effects[0]?.type];
   };
   t.strictSame(
     [after(), after(59)],
