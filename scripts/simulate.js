@@ -15,13 +15,17 @@ const options = new Command('npm run simulate --')
   .option('--histories <count>', 'how many of each', positive, 10_000)
   .option('--seed <number>', 'of the first history; the others count up from it', positive, 1)
   .addOption(new Option('--without <safeguard>', 'remove one from the code').choices(Object.keys(SAFEGUARDS)))
+  .option('--keep-going', 'list every seed that fails, without traces')
   .option('--json', 'print one line of JSON for each kind')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()
   .opts();
 
-function describe(name, { kinds, passed, counts, failure }) {
+function describe(name, { kinds, passed, counts, failure, failures }) {
   const head = `${kinds.join(', ')}: ${passed} histories passed, from seed ${options.seed}`;
+  if (failures.length > 0) {
+    return [head, ...failures.map(({ seed, invariant, detail }) => `Seed ${seed} fails: ${invariant}: ${detail}`)];
+  }
   if (failure === undefined) {
     return [head, ...Object.entries(counts).map(([note, count]) => `${String(count).padStart(8)}  ${note}`)];
   }
@@ -44,5 +48,5 @@ for (const name of options.kind) {
   const { system } = await import(`../test/simulation/systems/${name}/index.js`);
   const result = await simulate(system, options);
   console.log(options.json ? JSON.stringify(result) : describe(name, result).join('\n'));
-  if (result.failure) process.exitCode = 1;
+  if (result.passed < options.histories) process.exitCode = 1;
 }

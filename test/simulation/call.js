@@ -66,7 +66,9 @@ export class Call {
   async #run() {
     const { operator, hook, request, world } = this;
     try {
-      const { reply } = await runHook({ operator, hook, request, now: new Date(world.now), cluster: this.#cluster() });
+      const now = new Date(world.now);
+      const { reply, decision } = await runHook({ operator, hook, request, now, cluster: this.#cluster() });
+      world.log(decision);
       if (this.#isDead || this.strikes('a reply is lost')) return { error: refusal(503) };
       if (this.strikes('a reply is late')) await this.#halt();
       return { reply };
@@ -125,7 +127,11 @@ export class Call {
     const { api } = this.world;
     return {
       get: ({ resource, name }) => this.read(() => api.get(resource.kind, name)),
-      create: (_ref, { reason }) => this.pass(() => this.world.log(`Event ${reason}`)),
+      create: (_ref, event) =>
+        this.pass(() => {
+          this.world.log(`Event ${event.reason}`);
+          this.world.system.announced?.(this.world, event);
+        }),
       patch: ({ resource, name }, change) => this.write(() => void api.patch(resource.kind, name, change, this)),
       delete: ({ resource: { kind }, name, uid }) =>
         this.write(() => api.delete({ kind, metadata: { name, uid } }, this)),

@@ -16,8 +16,9 @@ export function historyOf(system, seed) {
   const weights = Object.fromEntries(
     Object.entries(actionsOf(system)).map(([name, { weight }]) => [name, weight * emphasis(name)]),
   );
+  const { least, most } = system.steps ?? STEPS;
   const step = () => ({ action: dice.weighted(weights), seed: dice.seed() });
-  const steps = Array.from({ length: dice.between(STEPS.least, STEPS.most) }, step);
+  const steps = Array.from({ length: dice.between(least, most) }, step);
   return { setup: dice.pick(system.setups), isRunning: dice.chance(0.85), steps };
 }
 

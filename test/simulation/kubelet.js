@@ -10,8 +10,8 @@ export const imageOf = (pod) => pod.spec.containers[0].image;
 export const isBadImage = (image) => image.endsWith('-bad');
 
 /** Addresses are reused at once, as on a busy node. */
-function freeAddress({ api }) {
-  const taken = new Set(api.list('Pod').map(({ status }) => status?.podIP));
+function freeAddress(world) {
+  const taken = new Set(world.api.list('Pod').map(({ status }) => status?.podIP)).add(world.system.foreignIp?.(world));
   let host = 1;
   while (taken.has(`192.0.2.${host}`)) host++;
   return `192.0.2.${host}`;
@@ -32,7 +32,7 @@ function report(world, pod, state, isReady) {
 export function runPod(world, pod) {
   const { system, api } = world;
   if (system.isCutOff?.(world, pod)) {
-    if (isPodReady(pod)) report(world, pod, { running: {} }, false);
+    if (isPodReady(pod) && system.isMissed(world, pod)) report(world, pod, { running: {} }, false);
   } else if (isTerminating(pod)) {
     if (system.shutDown?.(world, pod) !== 'not yet') api.removeFinalizer(pod, RUNNING, 'kubernetes');
   } else if (isRunning(pod)) {

@@ -9,16 +9,17 @@ async function explain(system, seed, { invariant }) {
   return { seed, ...violation, steps: history.steps.length, shrunkSteps: shrunk.steps.length, trace };
 }
 
-/** Stops at the first history that breaks an invariant. */
-export async function simulate(system, { seed: first, histories }) {
+/** Unless `keepGoing`, it stops at the first history that breaks an invariant. */
+export async function simulate(system, { seed: first, histories, keepGoing }) {
   const expected = [...commonNotes(system).filter((name) => !system.lacks?.includes(name)), ...system.notes];
   const counts = Object.fromEntries(expected.map((name) => [name, 0]));
-  const result = { kinds: system.operators.map(({ type }) => type.kind), passed: 0, counts };
+  const result = { kinds: system.operators.map(({ type }) => type.kind), passed: 0, counts, failures: [] };
   for (let seed = first; seed < first + histories; seed++) {
     const { violation, notes } = await play(system, historyOf(system, seed));
-    if (violation) return { ...result, failure: await explain(system, seed, violation) };
+    if (violation && !keepGoing) return { ...result, failure: await explain(system, seed, violation) };
     for (const name of notes) counts[name] = (counts[name] ?? 0) + 1;
-    result.passed++;
+    if (violation) result.failures.push({ seed, ...violation });
+    else result.passed++;
   }
   return result;
 }

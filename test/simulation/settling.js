@@ -5,7 +5,7 @@ import { SETTLES } from './invariants.js';
 import { runControllers } from './kubernetes.js';
 import { annotate, PAUSED } from './user.js';
 
-const MOST_ROUNDS = 150;
+const MOST_ROUNDS = 300;
 /** The silences that are sat out, in seconds. The last ones outlast every timeout of every kind. */
 const SILENCES = [1, 10, 30, 30, 200, 700, 700];
 
@@ -25,11 +25,11 @@ export async function settle(world) {
   const { metacontroller, system } = world;
   metacontroller.catchUp();
   await metacontroller.finishCalls();
-  system.heal?.(world);
+  await system.heal?.(world);
   for (const parent of parentsOf(world)) {
     if (parent.metadata.annotations?.[PAUSED]) annotate(world, parent, { [PAUSED]: null });
   }
-  const silences = [...SILENCES];
+  const silences = [...(system.silences ?? SILENCES)];
   for (let round = 0; round < MOST_ROUNDS && !world.violation; round++) {
     runUntilIdle(world);
     if ((await metacontroller.syncDue()) > 0) {

@@ -38,14 +38,19 @@ export class World {
     return `${new Date(this.now).toISOString().slice(0, 19)}Z`;
   }
 
+  get #clock() {
+    return `${((this.now - START) / 1000).toFixed(1)} s`.padStart(10);
+  }
+
   async pass(seconds) {
     const then = this.now + seconds * 1000;
     await this.metacontroller.finishCalls(then);
+    this.system.runUntil?.(this, then);
     this.now = then;
   }
 
   log(line) {
-    if (line !== undefined && this.violation === undefined) this.trace?.push(`    ${line}`);
+    if (line !== undefined && this.violation === undefined) this.trace?.push(`${this.#clock}  ${line}`);
   }
 
   note(name) {

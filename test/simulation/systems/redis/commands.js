@@ -1,68 +1,111 @@
 // The commands that Keelhook sends, answered in Redis's own format by the servers and sentinels of the model.
 import { createHash } from 'node:crypto';
 import { KeelhookError } from '#dist/kit/errors.js';
+import { REPORT_USER } from '#dist/operators/redis/config/users.js';
 import { ReplyError } from '#dist/operators/redis/live/connection.js';
-import { favouriteOf, hasQuorum, isDown, watchOf } from './sentinels.js';
-import { addressOf, follow, handOver, nameAt, NEVER_WIPED, promote, replicasOf } from './servers.js';
+import { dropClients } from './clients.js';
+import { accepts, addressOf, KEELHOOK, nameAt, reach, secondsSince } from './network.js';
+import { startFailover } from './replication.js';
+import { forceFailover, hasQuorum, monitor, reset } from './sentinels.js';
+import { dropLink, follow, goodReplicas, isLinkUp, isLoading, pause, promote } from './server.js';
 
 const SERVER_PORT = 6379;
-const SENTINEL_DEFAULTS = { 'down-after-milliseconds': 30_000, 'failover-timeout': 180_000, 'parallel-syncs': 1 };
+const inFull = (id = '') => id.padEnd(40, '0');
+const statusOf = (isFailing) => (isFailing ? 'err' : 'ok');
 
 function refuse(reply) {
   throw new ReplyError('A command', reply);
 }
 
-function infoOf(world, server) {
-  const { runId, isMaster, follows, isLinkUp, isAppendOnly, history, offset, keys } = server;
-  const source = follows ? `${addressOf(follows)}\r\nmaster_port:${SERVER_PORT}` : '127.0.0.1\r\nmaster_port:0';
-  const role = isMaster ? 'master' : `slave\r\nmaster_host:${source}\r\nmaster_link_status:${isLinkUp ? 'up' : 'down'}`;
+function roleLines(world, server) {
+  const { isMaster, follows, link, linkDownAt } = server;
+  if (isMaster) return 'role:master';
+  const source = follows ? `${addressOf(follows)}\nmaster_port:${SERVER_PORT}` : '127.0.0.1\nmaster_port:0';
+  const state = isLinkUp(world, server)
+    ? `up\nmaster_last_io_seconds_ago:${secondsSince(world, link.heardAt)}`
+    : `down\nmaster_link_down_since_seconds:${linkDownAt === undefined ? -1 : secondsSince(world, linkDownAt)}`;
+  return `role:slave\nmaster_host:${source}\nmaster_link_status:${state}`;
+}
+
+export function infoOf(world, server) {
+  const { replicas, failover, data } = server;
+  const replicaLines = [...replicas].map(
+    ([name, { ackedAt }], index) => `slave${index}:ip=${addressOf(name)},state=online,lag=${secondsSince(world, ackedAt)}`,
+  );
   return [
-    `run_id:${runId}\r\nloading:0\r\naof_enabled:${Number(isAppendOnly)}\r\nrole:${role}`,
-    `connected_slaves:${replicasOf(world, server).length}\r\nmaster_replid:${history}\r\nmaster_repl_offset:${offset}`,
-    keys > 0 ? `db0:keys=${keys},expires=0` : '',
-  ].join('\r\n');
+    `run_id:${server.runId}\nloading:${Number(isLoading(world, server))}\naof_enabled:${Number(server.hasLog)}`,
+    `rdb_last_bgsave_status:${statusOf(server.isSaveFailing)}\naof_last_write_status:${statusOf(server.isLogFailing)}`,
+    roleLines(world, server),
+    `connected_slaves:${replicas.size}`,
+    ...replicaLines,
+    server.minReplicas > 0 ? `min_slaves_good_slaves:${goodReplicas(world, server)}` : '',
+    `master_failover_state:${failover ? 'failover-in-progress' : 'no-failover'}`,
+    `master_replid:${inFull(server.id)}\nmaster_replid2:${inFull(server.previousId)}`,
+    `master_repl_offset:${server.offset}\nsecond_repl_offset:${(server.fork ?? -2) + 1}`,
+    data.keys > 0 ? `db0:keys=${data.keys}` : '',
+  ].join('\n');
+}
+
+function reportOf(_world, { report, settings }, user) {
+  if (user !== REPORT_USER || report === undefined) return ['keys', ''];
+  const { at, ancestors, fromLog, alone = '', isFull, discarded = '' } = report;
+  const line = ancestors.map(({ id, end, isOpen }) => `${id}:${end}${isOpen ? '+' : ''}`).join();
+  const log = fromLog ? `${fromLog.earlier}:${fromLog.role}` : '';
+  const rest = `~alone=${alone} ~full=${isFull ? 1 : ''} ~discarded=${discarded} ~fence=${settings.isFenced}`;
+  return ['keys', `~at=${at.id}:${at.offset} ~ancestors=${line} ~log=${log} ${rest}`];
+}
+
+const SETTINGS = {
+  'replica-priority': 'priority',
+  'repl-ping-replica-period': 'pingSeconds',
+  'min-replicas-to-write': 'minReplicas',
+};
+const FIXED_SETTINGS = { save: '300 10', 'stop-writes-on-bgsave-error': 'yes' };
+
+function getConfig(_world, server, ...keys) {
+  const reply = [];
+  for (const key of keys) {
+    const value = key === 'replica-announce-ip' ? addressOf(server.name) : (FIXED_SETTINGS[key] ?? server[SETTINGS[key]]);
+    if (value !== undefined) reply.push(key, value);
+  }
+  return reply;
+}
+
+function setConfig(world, server, key, value) {
+  if (!(key in SETTINGS)) world.fail('the model knows every command', `CONFIG SET ${key}`);
+  server[SETTINGS[key]] = Number(value);
 }
 
 function replicaOf(world, server, host) {
-  if (host === 'NO') return promote(world, server, 'Keelhook');
-  if (server.keys > 0 && world.state.conflicts.has(server.claim)) {
-    world.fail(NEVER_WIPED, `${server.name} was reported as a DataConflict, and then told to follow`);
-  }
-  return follow(world, server, nameAt(host));
+  if (isLoading(world, server)) refuse('LOADING');
+  if (server.failover !== undefined) refuse('ERR REPLICAOF not allowed while failing over');
+  if (host === 'NO') promote(world, server, KEELHOOK);
+  else follow(world, server, nameAt(host), KEELHOOK);
 }
 
-function failOver(world, master, host) {
-  const successor = replicasOf(world, master).find(({ name, isCutOff }) => name === nameAt(host) && !isCutOff);
-  if (!master.isMaster || successor === undefined) refuse('ERR');
-  handOver(world, master, successor, 'a handover');
+function flagsOf(role, { downAt, isConnected }) {
+  return `${role}${downAt === undefined ? '' : ',s_down'}${isConnected ? '' : ',disconnected'}`;
 }
 
-function masterOf(world, watch) {
-  const flags = [
-    'master',
-    ...(isDown(world, watch) ? ['s_down'] : []),
-    ...(watch.isFailingOver ? ['failover_in_progress'] : []),
-  ];
-  const fields = { ip: addressOf(watch.master), runid: watch.hasReachedMaster ? 'known' : '', flags: flags.join() };
-  return Object.entries({
-    ...fields,
-    'config-epoch': watch.epoch,
-    'num-other-sentinels': watch.peers.size,
-    ...watch.options,
-  }).flat();
+function masterOf({ now }, { watch: { master, failover, epoch, peers, options } }) {
+  const reply = ['ip', addressOf(master.name), 'runid', master.runId, 'config-epoch', epoch];
+  reply.push('flags', flagsOf('master', master) + (failover ? ',failover_in_progress' : ''));
+  reply.push('last-ok-ping-reply', now - master.okAt, 'num-other-sentinels', peers.size);
+  for (const key in options) reply.push(key, options[key]);
+  return reply;
 }
 
-function knownReplicas(_world, { replicas }) {
-  return [...replicas].map(([name, { runId = '', isUp, priority = 100, offset = 0 }]) => [
-    ...['ip', addressOf(name), 'runid', runId, 'flags', isUp ? 'slave' : 'slave,disconnected'],
-    ...['slave-priority', priority, 'slave-repl-offset', offset],
+function knownReplicas(_world, { watch }) {
+  return [...watch.replicas.values()].map((known) => [
+    ...['ip', addressOf(known.name), 'runid', known.runId, 'flags', flagsOf('slave', known)],
+    ...['slave-priority', known.priority, 'slave-repl-offset', known.offset],
   ]);
 }
 
 const watched =
   (command) =>
-  (world, { watch }, ...rest) =>
-    watch === undefined ? refuse('ERR No such master with that name') : command(world, watch, ...rest);
+  (world, sentinel, ...rest) =>
+    sentinel.watch === undefined ? refuse('ERR No such master with that name') : command(world, sentinel, ...rest);
 
 const ids = new Map();
 function idOf(name) {
@@ -72,50 +115,54 @@ function idOf(name) {
 
 /** Each gets the world, the process, and the words after the command's name. */
 const READS = {
-  AUTH: () => 'OK',
+  AUTH: (_world, process, _user, password) => accepts(process, password) || refuse('WRONGPASS'),
   INFO: infoOf,
-  'CONFIG GET': (_world, { name, priority }, key) => [key, key === 'replica-priority' ? priority : addressOf(name)],
+  'ACL GETUSER': reportOf,
+  'CONFIG GET': getConfig,
   'SENTINEL MYID': (_world, { name }) => idOf(name),
   'SENTINEL MASTER': watched(masterOf),
   'SENTINEL REPLICAS': watched(knownReplicas),
-  'SENTINEL CKQUORUM': watched((world, watch) => hasQuorum(world, watch) || refuse('NOQUORUM')),
+  'SENTINEL CKQUORUM': watched((world, sentinel) => hasQuorum(world, sentinel) || refuse('NOQUORUM')),
 };
 
 const WRITES = {
   REPLICAOF: replicaOf,
-  'FAILOVER TO': failOver,
-  'CONFIG SET': (_world, server, key, value) =>
-    Object.assign(server, key === 'appendonly' ? { isAppendOnly: true } : { priority: Number(value) }),
-  'CLIENT KILL': () => 0,
-  'CLIENT PAUSE': ({ now }, server, milliseconds) => (server.pausedUntil = now + Number(milliseconds)),
+  'FAILOVER TO': (world, master, host, _port, _timeout, milliseconds) =>
+    startFailover(world, master, nameAt(host), Number(milliseconds), 'a handover') || refuse('ERR'),
+  'CONFIG SET': setConfig,
+  'CLIENT KILL': (world, server, _type, kind) => (kind === 'master' ? dropLink : dropClients)(world, server),
+  'CLIENT PAUSE': (world, server, milliseconds) => pause(world, server, Number(milliseconds)),
   'CLIENT UNPAUSE': (_world, server) => (server.pausedUntil = 0),
-  'SENTINEL MONITOR': (_world, sentinel, _name, host, _port, quorum) => {
+  'SENTINEL MONITOR': (world, sentinel, _name, host, _port, quorum) => {
     if (sentinel.watch) refuse('ERR Duplicate master name');
-    sentinel.watch = watchOf(nameAt(host), { ...SENTINEL_DEFAULTS, quorum: Number(quorum) });
+    monitor(world, sentinel, nameAt(host), Number(quorum));
   },
   'SENTINEL REMOVE': (_world, sentinel) => (sentinel.watch = undefined),
-  'SENTINEL SET': watched((_world, { options }, _name, ...words) => {
-    for (const key of Object.keys(options)) options[key] = Number(words[words.indexOf(key) + 1]);
+  'SENTINEL SET': watched(({ state }, { watch }, _name, ...words) => {
+    const valueOf = (key) => words[words.indexOf(key) + 1];
+    for (const key of Object.keys(watch.options)) watch.options[key] = Number(valueOf(key));
+    watch.login = state.loginsBySentinelPassword.get(valueOf('auth-pass'));
   }),
-  'SENTINEL RESET': watched((world, watch) => {
+  'SENTINEL RESET': watched((world, sentinel) => {
     world.note('a sentinel is reset');
-    Object.assign(watch, { replicas: new Map(), peers: new Set() });
+    reset(world, sentinel);
+    sentinel.watch.peers.clear();
   }),
-  'SENTINEL FAILOVER': watched((world, watch) => {
-    if (watch.isFailingOver || favouriteOf(watch) === undefined) refuse(watch.isFailingOver ? 'INPROG' : 'NOGOODSLAVE');
-    world.note('Sentinel is told to fail over');
-    watch.isFailingOver = true;
+  'SENTINEL FAILOVER': watched((world, sentinel) => {
+    const error = forceFailover(world, sentinel);
+    if (error) refuse(error);
   }),
 };
 
 /** Reaches whichever process has the address now. The connection ends with that process. */
 export function connect(call, host, port) {
   const { world } = call;
-  const processes = port === SERVER_PORT ? world.state.servers : world.state.sentinels;
+  const { servers, sentinels, neighbour } = world.state;
+  const processes = port === SERVER_PORT ? servers : sentinels;
   const name = world.api.list('Pod').find(({ status }) => status?.podIP === host)?.metadata.name;
-  const process = processes.get(name);
+  const process = neighbour?.ip === host ? neighbour : processes.get(name);
   const ensureOpen = () => {
-    if (process === undefined || process.isCutOff || processes.get(name) !== process) {
+    if (!reach(world, KEELHOOK, process) || (process !== neighbour && processes.get(name) !== process)) {
       throw new KeelhookError('ClusterUnavailable', 'no connection');
     }
   };
@@ -123,12 +170,13 @@ export function connect(call, host, port) {
   return (...words) => {
     const length = words[0] in READS || words[0] in WRITES ? 1 : 2;
     const command = length === 1 ? words[0] : `${words[0]} ${words[1]}`;
+    const read = READS[command];
     const answer = () => {
       ensureOpen();
-      if (command in WRITES) world.log(`to ${name}: ${words.slice(0, 4).join(' ')}`);
-      return (READS[command] ?? WRITES[command])(world, process, ...words.slice(length));
+      if (read === undefined) world.log(`to ${name}: ${words.slice(0, 4).join(' ')}`);
+      return (read ?? WRITES[command])(world, process, ...words.slice(length));
     };
-    if (!(command in READS || command in WRITES)) world.fail('the model knows every command', command);
-    return command in READS ? call.pass(answer) : call.write(answer);
+    if (!(read || command in WRITES)) world.fail('the model knows every command', command);
+    return read ? call.pass(answer) : call.write(answer);
   };
 }

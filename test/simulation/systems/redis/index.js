@@ -1,136 +1,71 @@
-// A RedisCluster with a client that writes to it, on nodes and volumes that fail.
-import { findCondition } from '#dist/kit/conditions.js';
+// A RedisCluster with clients that write to it, on nodes, links and volumes that fail.
+import { hasLabels } from '#dist/kit/related.js';
 import { redis } from '#dist/operators/redis/index.js';
-import { POD_ACTIONS, POD_FAULTS, sync } from '../../actions.js';
+import { usersSecretName } from '#dist/operators/redis/names.js';
+import { POD_FAULTS } from '../../actions.js';
 import { isTerminating, nameOf } from '../../api-server.js';
 import { Call } from '../../call.js';
-import { CLAIM, IN_USE, isAt, ordinalOf, podsOf, revisionOf, runControllers } from '../../kubernetes.js';
-import { create, edit, remove } from '../../user.js';
-import { clusterOf, reasonOf, selectedBy, unmet } from './outcome.js';
-import { announce, runSentinels, sentinelsOf } from './sentinels.js';
-import {
-  handOver,
-  isFeeding,
-  isParked,
-  killServer,
-  reach,
-  replicasOf,
-  replicate,
-  save,
-  serversOf,
-  startServer,
-  write,
-} from './servers.js';
+import { CLAIM, IN_USE, isAt, ordinalOf, podsOf, revisionOf } from '../../kubernetes.js';
+import { edit } from '../../user.js';
+import { actions, createCluster, foreignDump, setDirectives } from './actions.js';
+import { clusterOf } from './clients.js';
+import { newLedger } from './ledger.js';
+import { secondsSince, SERVERS } from './network.js';
+import { heal, reasonOf, unmet } from './outcome.js';
+import { isReady, kill, NOTICE_SECONDS, runUntil, shutDown, start, tick } from './pods.js';
+import { serversOf } from './server.js';
 
-const { apiVersion, kind } = redis.type;
-const SERVERS = 'demo-redis';
-
-const isServer = ({ metadata }) => metadata.name.startsWith(`${SERVERS}-`);
-const processOf = ({ state }, pod) => (isServer(pod) ? state.servers : state.sentinels).get(pod.metadata.name);
-const createCluster = (world, spec) => create(world, { apiVersion, kind, metadata: { name: 'demo' }, spec });
-
-const EDITS = [
-  (dice) => ({ redis: { replicas: dice.pick([0, 1, 1, 2, 2, 3, 3, 4]) } }),
-  (dice) => ({ redis: { replicas: dice.between(1, 3) } }),
-  (dice) => ({ redis: { image: dice.pick(['redis:7.4', 'redis:7.6', 'redis:7.6', 'redis:7.8-bad']) } }),
-  (dice) => dice.pick([{ sentinel: { replicas: dice.pick([0, 3]) } }, { redis: { requests: { storage: '2Gi' } } }]),
-];
+const { kind } = redis.type;
+const NODE_GRACE_SECONDS = 40;
+const DEGRADATIONS = ['SplitBrain', 'DataConflict', 'VolumeFull'];
 
 /** From an earlier cluster of this name, for the second server. */
-function leaveOldClaim({ api, state }) {
+function leaveOldClaim(world) {
   const metadata = { name: `redis-${SERVERS}-1`, finalizers: [IN_USE] };
-  const claim = api.create({ apiVersion: 'v1', kind: CLAIM, metadata }, 'user');
-  state.disks.set(claim.metadata.uid, { history: 'an earlier one', offset: 5000, keys: 50 });
-}
-
-function writeThroughService(world) {
-  const [pod] = selectedBy(world, world.api.get('Service', SERVERS));
-  write(world, reach(world, pod?.metadata.name));
-}
-
-function kill(world, pod) {
-  const process = processOf(world, pod);
-  if (process && isServer(pod)) killServer(world, process);
-  else world.state.sentinels.delete(pod.metadata.name);
-}
-
-/** The preStop hook hands over, and the server then saves. */
-function shutDown(world, pod) {
-  const server = isServer(pod) ? processOf(world, pod) : undefined;
-  const successor = server?.isMaster ? replicasOf(world, server).find(({ isCutOff }) => !isCutOff) : undefined;
-  if (successor) {
-    handOver(world, server, successor, 'the preStop hook');
-    announce(world, server.name, successor.name);
-    return 'not yet';
-  }
-  if (server) save(world, server);
-  return kill(world, pod);
-}
-
-/** The master, more often than its share. */
-function victimOf(world, dice, processes) {
-  return (dice.chance(0.5) && processes.find(({ isMaster }) => isMaster)) || dice.pick(processes);
-}
-
-function loseVolume(world, dice) {
-  const server = victimOf(world, dice, serversOf(world));
-  if (server === undefined || server.isCutOff) return;
-  world.note('a volume is lost');
-  const pod = world.api.get('Pod', server.name);
-  kill(world, pod);
-  remove(world, world.api.get(CLAIM, `redis-${server.name}`));
-  remove(world, pod);
-}
-
-function partition(world, dice) {
-  const process = victimOf(world, dice, [...serversOf(world), ...sentinelsOf(world)]);
-  if (process === undefined) return;
-  process.isCutOff = !process.isCutOff;
-  world.note(process.isCutOff ? 'a node is cut off' : 'a node returns');
-  world.log(process.name);
-  if (process.isCutOff && process.isMaster) world.note('the master is cut off');
-}
-
-/** For as long as Sentinel, or else Keelhook, needs to replace it. */
-async function loseMaster(world, dice) {
-  const master = serversOf(world).find(({ isMaster, isCutOff }) => isMaster && !isCutOff);
-  if (master === undefined) return;
-  world.log(`${master.name} is cut off`);
-  master.isCutOff = true;
-  for (let rounds = dice.between(3, 5); rounds > 0; rounds--) {
-    runControllers(world, dice);
-    await sync(world, dice);
-    await world.pass(16);
-  }
-  master.isCutOff = dice.chance(0.5);
+  const claim = world.api.create({ apiVersion: 'v1', kind: CLAIM, metadata, status: { phase: 'Bound' } }, 'user');
+  world.state.disks.set(claim.metadata.uid, { dump: foreignDump(world, 5000) });
 }
 
 function checkServices(world) {
   for (const name of [SERVERS, `${SERVERS}-master-peer`]) {
-    const selected = selectedBy(world, world.api.get('Service', name));
+    const service = world.api.get('Service', name);
+    const selected = service ? world.api.list('Pod').filter((pod) => hasLabels(pod, service.spec.selector)) : [];
     if (selected.length > 1)
       world.fail('the master Service never selects two pods', selected.map(nameOf).join(' and '));
   }
 }
 
-function written(world, { before, after, by }) {
+function notePasswords({ state }, { data }, isGone) {
+  state.login = isGone || data === undefined ? undefined : atob(data.admin);
+  if (state.login) state.loginsBySentinelPassword.set(atob(data.sentinel), state.login);
+}
+
+function noteStatus(world, cluster) {
+  const reason = reasonOf(cluster, 'Degraded');
+  if (DEGRADATIONS.includes(reason)) world.note(`the status says ${reason}`);
+  const { force } = world.state;
+  if (force?.hasRival && serversOf(world).every(({ name, isMaster }) => isMaster === (name === force.pod))) {
+    force.hasRival = false;
+  }
+}
+
+function written(world, { before, after, by, isGone }) {
   const { state } = world;
   if (after.kind === 'Service' || (after.kind === 'Pod' && before?.metadata.labels !== after.metadata.labels))
     checkServices(world);
   if (after.kind === 'StatefulSet') {
     for (const pod of podsOf(world, after)) if (!isAt(pod, revisionOf(after))) state.onceOutdated.add(pod.metadata.uid);
   }
+  if (after.kind === 'Secret' && after.metadata.name === usersSecretName('demo')) notePasswords(world, after, isGone);
   if (after.kind === kind && by instanceof Call) noteStatus(world, after);
   if (after.kind === CLAIM && by instanceof Call && before.spec !== after.spec) world.note('a claim grows');
 }
 
-function noteStatus(world, cluster) {
-  const { message = '' } = findCondition(cluster.status?.conditions, 'Degraded') ?? {};
-  const reason = reasonOf(cluster, 'Degraded');
-  if (reason === 'SplitBrain' || reason === 'DataConflict') world.note(`the status says ${reason}`);
-  if (reason !== 'DataConflict') return;
-  const spared = serversOf(world).filter((server) => isParked(server) && message.includes(server.name));
-  for (const server of spared) world.state.conflicts.add(server.claim);
+function announced({ state: { ledger }, now }, { reason, message, note = message }) {
+  if (reason !== 'WritesDiscarded') return;
+  const [name] = note.split(' ');
+  ledger.unreported.delete(name);
+  ledger.reportedAt.set(name, now);
 }
 
 function mayRemove(world, object, by) {
@@ -139,6 +74,8 @@ function mayRemove(world, object, by) {
   }
   if (object.kind !== 'Pod') return false;
   world.note('an outdated pod is replaced');
+  const server = world.state.servers.get(object.metadata.name);
+  if (server?.disk.isFull) server.isDoomedByUs = secondsSince(world, server.disk.fullAt) > NOTICE_SECONDS;
   return world.state.onceOutdated.has(object.metadata.uid);
 }
 
@@ -152,90 +89,65 @@ function leastReplicas(world, set, { parent, startedAt }) {
   return Math.max(servers.replicas, pod && !isTerminating(pod) ? ordinalOf(pod) + 1 : 0);
 }
 
+const SHAPES = [
+  { redis: { replicas: 1 } },
+  { redis: { replicas: 2 } },
+  { redis: { replicas: 3 } },
+  { redis: { replicas: 3 }, sentinel: { replicas: 3 } },
+  { redis: { replicas: 2 }, sentinel: { replicas: 3 } },
+  { redis: { replicas: 2 }, directives: 'appendonly yes' },
+];
+
 export const system = {
   operators: [redis],
   cachedKinds: [kind, 'StatefulSet', 'Pod', 'Service', CLAIM],
   setups: [
-    { redis: { replicas: 2 } },
-    { redis: { replicas: 3 } },
-    { redis: { replicas: 3 }, sentinel: { replicas: 3 } },
-    { redis: { replicas: 2 }, sentinel: { replicas: 3, password: 'not-a-secret' } },
-    { redis: { replicas: 2 }, directives: 'appendonly yes' },
+    ...SHAPES,
+    ...SHAPES.slice(1),
+    ...SHAPES.slice(2).map((shape) => ({ ...shape, isGentle: true })),
+    { redis: { replicas: 3 }, sentinel: { replicas: 3, password: 'not-a-secret' }, directives: 'appendonly yes' },
+    { redis: { replicas: 2, stopWritesWhenIsolated: false } },
     { redis: { replicas: 1 }, hasOldClaim: true },
   ],
+  steps: { least: 5, most: 20 },
+  /** Short ones, as the time until writes resume is a promise. */
+  silences: [1, 1, 2, 2, ...Array(40).fill(3), ...Array(20).fill(10)],
   initialState: () => ({
-    ...{ servers: new Map(), sentinels: new Map(), disks: new Map(), ids: 0 },
+    ...{ servers: new Map(), sentinels: new Map(), disks: new Map(), mounts: new Map(), ledger: newLedger() },
+    ...{ cuts: new Map(), lostNodes: new Map(), unscheduled: new Set(), loginsBySentinelPassword: new Map() },
+    ...{ ids: 0, terms: 0, loadSeconds: 0, servedAt: 0 },
     /** The uids of the pods that a spec has asked to replace. */
     onceOutdated: new Set(),
-    /** The uids of the claims whose data the status has reported as a conflict. */
-    conflicts: new Set(),
   }),
-  create(world, { directives, hasOldClaim, ...spec }) {
-    const config = {
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { name: SERVERS },
-      data: { 'config-file': directives },
-    };
-    if (directives) world.api.create(config, 'user');
+  create(world, { directives, hasOldClaim, isGentle, ...spec }) {
+    world.state.isGentle = isGentle;
+    if (directives) setDirectives(world, directives);
     if (hasOldClaim) leaveOldClaim(world);
     return createCluster(world, spec);
   },
-  /** Keys that every server has in memory, and that no snapshot has yet. */
-  warmUp(world, { hasOldClaim }) {
-    if (hasOldClaim) return edit(world, clusterOf(world), { redis: { replicas: 2 } });
-    writeThroughService(world);
-    return replicate(world, () => true);
+  /** The sentinels find the replicas, and the servers get keys that no dump has yet. */
+  async warmUp(world, { hasOldClaim }) {
+    await world.pass(15);
+    if (hasOldClaim) await edit(world, clusterOf(world), { redis: { replicas: 2 } });
   },
-  actions: {
-    ...POD_ACTIONS,
-    edit: { weight: 6, run: (world, dice) => edit(world, clusterOf(world), dice.pick(EDITS)(dice)) },
-    write: { weight: 5, run: writeThroughService },
-    snapshot: {
-      weight: 2,
-      run: (world, dice) => serversOf(world).forEach((server) => dice.chance(0.5) && save(world, server)),
-    },
-    loseVolume: { weight: 2, run: loseVolume },
-    partition: { weight: 3, run: partition },
-    loseMaster: { weight: 1, run: loseMaster },
-    recreate: {
-      weight: 1,
-      async run(world, dice) {
-        if (dice.chance(0.5)) return;
-        world.note('the cluster is created again over its claims');
-        remove(world, clusterOf(world));
-        world.state.conflicts.clear();
-        await createCluster(world, { redis: { replicas: dice.between(1, 3) } });
-      },
-    },
-  },
+  actions,
   notes: [
     ...POD_FAULTS,
-    ...['a stale child', 'a workload shrinks', 'an outdated pod is replaced', 'a claim grows', 'a server starts empty'],
-    ...['a volume is lost', 'the master is cut off', 'a node returns', 'the cluster is created again over its claims'],
-    ...['Keelhook', 'Sentinel'].map((who) => `${who} replaces a lost master`),
-    ...['Keelhook', 'Sentinel', 'a handover', 'the preStop hook'].map((who) => `${who} promotes a server`),
-    ...[
-      'Sentinel is told to fail over',
-      'a sentinel is reset',
-      'the status says SplitBrain',
-      'the status says DataConflict',
-    ],
-    ...['it ends as the spec asks', 'it ends waiting: MembersUnavailable', 'it ends waiting: DataConflict'],
+    ...['a stale child', 'a workload shrinks', 'an outdated pod is replaced', 'a claim grows'],
+    ...['a volume is lost', 'a volume is full', 'a volume is rolled back', 'a dump is restored with force-master'],
+    ...['links are cut', 'the master is frozen', "the master's node is lost", 'the master is cut from its peers'],
+    ...['a replica falls behind', 'the neighbour gets a freed IP', 'time passes without Keelhook'],
+    ...['the cluster is stopped and started', 'the cluster is created again over its claims'],
+    ...['Keelhook', 'Sentinel', 'a handover', 'the preStop hook', 'an agent'].map((who) => `${who} promotes a server`),
+    ...['a partial resynchronisation', 'a full resynchronisation', 'an unconfirmed tail is discarded'],
+    ...['an agent lowers the priority', 'an agent rejoins the master', 'an agent switches the log'],
+    ...['an agent lifts the fence: sentinels', 'a write gets NOREPLICAS', 'a write gets MISCONF'],
+    ...['Sentinel is told to fail over', 'a sentinel is reset', 'an ACL refuses a sentinel'],
+    ...DEGRADATIONS.map((reason) => `the status says ${reason}`),
+    ...['the user answers DataConflict', 'it ends as the spec asks'],
   ],
-  start(world, pod) {
-    if (isServer(pod)) return startServer(world, pod);
-    return void world.state.sentinels.set(pod.metadata.name, { name: pod.metadata.name });
-  },
-  isReady: (world, pod) =>
-    isServer(pod) ? isFeeding(processOf(world, pod)) : processOf(world, pod).watch !== undefined,
-  isCutOff: (world, pod) => processOf(world, pod)?.isCutOff,
-  tick(world, isOnTime) {
-    replicate(world, isOnTime);
-    runSentinels(world, isOnTime);
-  },
-  heal(world) {
-    for (const process of [...serversOf(world), ...sentinelsOf(world)]) process.isCutOff = false;
-  },
-  ...{ kill, shutDown, written, mayRemove, leastReplicas, unmet },
+  isCutOff: ({ state }, pod) => state.lostNodes.has(pod.metadata.name),
+  isMissed: (world, pod) => secondsSince(world, world.state.lostNodes.get(pod.metadata.name)) >= NODE_GRACE_SECONDS,
+  foreignIp: ({ state }) => state.neighbour?.ip,
+  ...{ start, isReady, kill, shutDown, tick, runUntil, heal, written, announced, mayRemove, leastReplicas, unmet },
 };

@@ -1,0 +1,72 @@
+// history.sh, function for function. An ancestor is `{ id, end, isOpen }`.
+import { lookAt } from './peers.js';
+
+export const findAncestor = (ancestors, id) => ancestors.find((ancestor) => ancestor.id === id);
+const roleOf = ({ isMaster }) => (isMaster ? 'master' : 'slave');
+
+export function reaches({ at, atOffset, ancestors }, id, offset) {
+  return (id === at ? atOffset : findAncestor(ancestors, id)?.end) >= offset;
+}
+
+export function recallHistory(server) {
+  const { agent, id, offset, disk } = server;
+  const stored = disk.history;
+  Object.assign(agent, { at: id, atOffset: offset, seenId: id, log: server.isFromLog ? stored?.log : undefined });
+  if (server.isFromLog && !server.isMaster && server.follows === undefined && offset === 0) {
+    agent.fromLog = { earlier: 0, role: stored ? 'slave' : 'unknown' };
+    if (stored) agent.at = stored.at;
+    if (stored?.log) Object.assign(agent, { at: stored.log.id, atOffset: stored.log.offset, fromLog: stored.log });
+  }
+  const index = stored?.ancestors.findIndex((ancestor) => ancestor.id === agent.at) ?? -1;
+  if (stored?.at === agent.at) agent.ancestors = stored.ancestors;
+  else if (index >= 0) agent.ancestors = stored.ancestors.slice(index + 1);
+  agent.reportedAt = { id: agent.at, offset: agent.atOffset };
+}
+
+export function trackHistory(server) {
+  const { agent, id, offset, previousId, fork, isMaster } = server;
+  if (id !== agent.seenId) {
+    const isOpen = !isMaster || agent.wasRunning || agent.fromLog !== undefined;
+    if (!isMaster) agent.left = { id: agent.at, offset: agent.atOffset, role: agent.fromLog?.role };
+    const last = { id: agent.at, end: previousId === agent.at ? fork : agent.atOffset, isOpen };
+    const between = fork !== undefined && previousId !== agent.seenId ? [{ id: previousId, end: fork, isOpen: true }] : [];
+    agent.ancestors = [...between, last, ...agent.ancestors];
+    Object.assign(agent, { at: id, seenId: id, fromLog: undefined, reportedAt: { id, offset }, sourceRun: undefined });
+    agent.offsets = [0, 0, 0];
+  }
+  if (agent.fromLog === undefined) agent.atOffset = offset;
+}
+
+export function copyHistory(world, server) {
+  const { agent, id } = server;
+  const peer = lookAt(world, server, server.follows);
+  if (peer?.id !== id || (peer.report?.at.id ?? id) !== id) return;
+  agent.sourceRun = peer.runId;
+  if (peer.report === undefined) return;
+  agent.ancestors = peer.report.ancestors;
+  const { left } = agent;
+  const fork = left && findAncestor(agent.ancestors, left.id);
+  if (fork && (left.offset > fork.end || left.role === 'master')) agent.discarded = `${left.id}:${fork.end}:${left.offset}`;
+  agent.left = undefined;
+}
+
+export function isSucceededBy({ agent, isMaster, data }, peer) {
+  if (!peer.isMaster || peer.report?.at.id !== peer.id) return false;
+  if (!isMaster && (peer.id === agent.at || data.keys === 0)) return true;
+  const fork = findAncestor(peer.report.ancestors, agent.at);
+  return fork !== undefined && (fork.isOpen || agent.atOffset <= fork.end);
+}
+
+export function storeHistory(server) {
+  const { agent, disk } = server;
+  const { at, atOffset, ancestors, offsets } = agent;
+  if (!server.hasLog) {
+    if (agent.log) disk.isLogTurnedOff = true;
+    agent.log = undefined;
+  } else if (!server.isLogFailing) {
+    agent.log = { id: at, offset: atOffset, earlier: offsets[2], role: roleOf(server) };
+  }
+  agent.offsets = [atOffset, offsets[0], offsets[1]];
+  // It is written in place, so a full volume stops only the first write.
+  if (disk.history !== undefined || !disk.isFull) disk.history = { at, ancestors, log: agent.log };
+}

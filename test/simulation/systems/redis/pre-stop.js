@@ -1,0 +1,89 @@
+// pre-stop.sh, and the SIGTERM that follows it. Each `yield` is a sleep.
+import { HANDOVER_PAUSE_MS } from '#dist/operators/redis/scripts/pre-stop.js';
+import { ackingReplicas, lookAt, vouchedBy } from './peers.js';
+import { startFailover } from './replication.js';
+import { forceFailover } from './sentinels.js';
+import { follow, isLinkUp, isLoading, pause, save } from './server.js';
+
+const BY = 'the preStop hook';
+
+function* until(world, seconds, find) {
+  for (const deadline = world.now + seconds * 1000; ; yield) {
+    const found = find();
+    if (found || world.now > deadline) return found;
+  }
+}
+
+function successorsOf(world, server) {
+  if (!server.isMaster) return [];
+  return ackingReplicas(world, server).filter((name) => lookAt(world, server, name)?.priority > 0);
+}
+
+function* throughSentinel(world, server, awaited) {
+  const sentinel = vouchedBy(world, server, 1);
+  if (sentinel === undefined) return false;
+  server.pingSeconds = 3600;
+  pause(world, server, HANDOVER_PAUSE_MS);
+  const { offset } = server;
+  const haveCaughtUp = () => {
+    const acking = ackingReplicas(world, server).filter((name) => awaited.includes(name));
+    return acking.length > 0 && acking.every((name) => server.replicas.get(name).acked >= offset);
+  };
+  const isThere = () => world.state.sentinels.get(sentinel.name)?.watch !== undefined;
+  if ((yield* until(world, 2, haveCaughtUp)) && isThere() && forceFailover(world, sentinel) !== 'NOGOODSLAVE') {
+    const promoted = yield* until(world, 9, () => awaited.find((name) => lookAt(world, server, name)?.isMaster));
+    if (promoted && server.failover === undefined) follow(world, server, promoted, BY);
+    if (promoted) server.pausedUntil = 0;
+    return true;
+  }
+  Object.assign(server, { pausedUntil: 0, pingSeconds: 1 });
+  return false;
+}
+
+function* handOver(world, server) {
+  if (successorsOf(world, server).length === 0) return;
+  const isAtRest = () => server.failover === undefined;
+  const hasStoodDown = yield* until(world, 2, () => isAtRest() && !server.isMaster);
+  const awaited = hasStoodDown ? [] : successorsOf(world, server);
+  if (awaited.length > 0 && !(yield* throughSentinel(world, server, awaited))) {
+    startFailover(world, server, awaited[0], 5000, BY);
+  }
+  yield* until(world, 10, isAtRest);
+}
+
+function* withdraw(world, server) {
+  if (server.follows === undefined) return;
+  Object.assign(server, { priority: 0, admitsReplicas: false });
+  if (server.sentinelMay === 'steer') server.sentinelMay = 'watch';
+  yield* until(world, 1, () => false);
+}
+
+function isRecorded({ disk: { history }, id, backlogFrom }, offset) {
+  return history?.at === id && backlogFrom !== undefined && (history.log?.offset ?? offset) >= offset;
+}
+
+function* preStop(world, server) {
+  yield* handOver(world, server);
+  yield* withdraw(world, server);
+  yield* handOver(world, server);
+  if (server.isMaster) {
+    pause(world, server, 120_000);
+    const { offset } = server;
+    yield* until(world, 3, () => isRecorded(server, offset));
+  } else if (isLinkUp(world, server)) {
+    const master = server.settings.isFenced ? lookAt(world, server, server.follows) : undefined;
+    if (master) master.minReplicas = 0;
+    server.priority = 0;
+    follow(world, server, undefined, BY);
+  }
+}
+
+/** Redis gives its replicas ten seconds to catch up, and does not stop until it has saved. */
+export function* stop(world, server) {
+  if (server.settings.hasPreStop) yield* preStop(world, server);
+  if (isLoading(world, server)) return;
+  const haveAll = () => [...server.replicas.values()].every(({ acked }) => acked >= server.offset);
+  if (!haveAll()) pause(world, server, 11_000);
+  yield* until(world, 10, haveAll);
+  while (!save(world, server)) yield;
+}
