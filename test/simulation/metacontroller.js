@@ -2,6 +2,7 @@
 import { relatedRules } from '#dist/hooks/customize.js';
 import { childrenOf } from '#dist/hooks/reply.js';
 import { hasApiStatus } from '#dist/kit/cluster.js';
+import { sameJson } from '#dist/kit/json.js';
 import { ObjectSet } from '#dist/kit/objects.js';
 import { readParent } from '#dist/kit/parent.js';
 import { selectRelated } from '#dist/kit/related.js';
@@ -18,7 +19,7 @@ export const hasFinalizer = ({ metadata }) => metadata.finalizers?.includes(FINA
 const isCascading = ({ metadata }) => metadata.finalizers.some((name) => name !== FINALIZER);
 
 const readings = new WeakMap();
-/** By a child's annotations, which every write of ours replaces: the desired JSON that is known to change nothing. */
+/** By a child's annotations, which every write of ours replaces: the desired object that is known to change nothing. */
 const satisfied = new WeakMap();
 
 function readingOf(operator, parent) {
@@ -31,18 +32,17 @@ function readingOf(operator, parent) {
 
 function writesFor(parent, observed, desired) {
   const unchanged = new Set();
-  const texts = new Map();
+  const checked = new Map();
   for (const child of desired) {
     const live = observed.find(({ kind, metadata }) => kind === child.kind && metadata.name === child.metadata.name);
     if (live === undefined || isTerminating(live)) continue;
-    const text = JSON.stringify(child);
-    if (satisfied.get(live.metadata.annotations) === text) unchanged.add(live).add(child);
-    else texts.set(nameOf(live), [live, text]);
+    if (sameJson(satisfied.get(live.metadata.annotations), child)) unchanged.add(live).add(child);
+    else checked.set(nameOf(live), [live, child]);
   }
   const isOpen = (child) => !unchanged.has(child);
   const writes = planWrites(parent, observed.filter(isOpen), desired.filter(isOpen));
-  for (const { object } of writes) texts.delete(nameOf(object));
-  for (const [live, text] of texts.values()) satisfied.set(live.metadata.annotations, text);
+  for (const { object } of writes) checked.delete(nameOf(object));
+  for (const [live, child] of checked.values()) satisfied.set(live.metadata.annotations, child);
   return writes;
 }
 

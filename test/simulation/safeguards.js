@@ -1,23 +1,41 @@
-/** Pieces of the built code that `--without` replaces as it is loaded, to show that the simulation can fail. */
+const REDIS = 'operators/redis';
+
+/**
+ * What `--without` changes in the built code as it is loaded, to show that the simulation can fail.
+ * Each change is a file, a piece of code that it holds once, and the replacement.
+ */
 export const SAFEGUARDS = {
-  'uid-precondition': {
-    file: 'hooks/perform.js',
-    code: 'uid: precondition(effect.uid)',
-    replacement: 'uid: undefined',
-  },
-  'version-precondition': {
-    file: 'hooks/perform.js',
-    code: 'resourceVersion: value }',
-    replacement: '}',
-  },
-  'parked-boot': {
-    file: 'operators/redis/config/scripts.js',
-    code: " 'replicaof 127.0.0.1 0' 'replica-priority 0'",
-    replacement: '',
-  },
-  'finalize-last': {
-    file: 'hooks/pipeline.js',
-    code: 'finalized: finalized && allDone',
-    replacement: 'finalized',
-  },
+  'uid-precondition': [['hooks/perform.js', 'uid: precondition(effect.uid)', 'uid: undefined']],
+  'version-precondition': [['hooks/perform.js', 'resourceVersion: value }', '}']],
+  'finalize-last': [['hooks/pipeline.js', 'finalized: finalized && allDone', 'finalized']],
+  'parked-boot': [[`${REDIS}/scripts/run.js`, "'replicaof 127.0.0.1 0'", '']],
+  // A lone master counts no offset, and the highest offset wins whatever its history.
+  descent: [
+    [`${REDIS}/scripts/agent.js`, 'psync ? -1', 'ping'],
+    [
+      `${REDIS}/election/cold-start.js`,
+      'bestOf(all, situation);',
+      "choose(all.toSorted((a, b) => b.info.history.offset - a.info.history.offset)[0], 'its offset');",
+    ],
+  ],
+  // Neither the checkpoint nor the priority says that a replica has fallen behind.
+  'known-behind': [
+    [`${REDIS}/election/takeover.js`, '!checkpoint.replicas.includes(name)', 'false'],
+    [`${REDIS}/election/takeover.js`, '!wasCutOffEarlier(server, last, situation)', 'true'],
+    [`${REDIS}/decide/replication.js`, 'master.info.refusal !== undefined', 'true'],
+    [`${REDIS}/scripts/agent.js`, 'stand_down "$named went on', ': "$named went on'],
+  ],
+  'default-cannot-steer': [[`${REDIS}/config/users.js`, "'-slaveof -replicaof'", "''"]],
+  'replica-user': [[`${REDIS}/scripts/run.js`, "'masteruser ", "'# "]],
+  // The recorded master stands against its successor, unless sentinels are heard to name that one.
+  'successor-wins': [
+    [`${REDIS}/election/contest.js`, 'const hasGoneOn =', "if (former === recorded && role === 'master' && successor !== appointed) return former;\nconst hasGoneOn ="],
+  ],
+  'no-liveness-probe': [
+    [`${REDIS}/children/pod.js`, 'livenessProbe: isServer', 'livenessProbe: false'],
+    [`${REDIS}/scripts/run.js`, 'sentinel:ready)', 'redis:live) [ "$(ask ping)" = PONG ] ;;\n  sentinel:ready)'],
+  ],
+  'save-status': [[`${REDIS}/live/server-replies.js`, "=== 'err'", "=== 'never'"]],
+  'force-master': [[`${REDIS}/election/forced.js`, 'force.isStopped', 'true']],
+  'discard-event': [[`${REDIS}/events.js`, '...discardEvents(state, status),', '']],
 };

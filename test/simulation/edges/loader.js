@@ -5,15 +5,16 @@ const DIST = new URL('../../../dist/', import.meta.url).href;
 
 const REPLACEMENTS = new Map([
   [`${DIST}kit/deadline.js`, './time.js'],
+  [`${DIST}kit/hash.js`, './hash.js'],
   ['node:timers/promises', './time.js'],
   [`${DIST}operators/redis/live/connection.js`, './redis.js'],
   [`${DIST}operators/hazelcast/protocol/connection.js`, './hazelcast.js'],
 ]);
 
-let removed;
+let changes;
 
 export function initialize({ without }) {
-  removed = SAFEGUARDS[without];
+  changes = SAFEGUARDS[without] ?? [];
 }
 
 export async function resolve(specifier, context, nextResolve) {
@@ -24,8 +25,13 @@ export async function resolve(specifier, context, nextResolve) {
 
 export async function load(url, context, nextLoad) {
   const loaded = await nextLoad(url, context);
-  if (removed === undefined || url !== DIST + removed.file) return loaded;
-  const source = String(loaded.source);
-  if (source.split(removed.code).length !== 2) throw new Error(`dist/${removed.file} must hold once: ${removed.code}`);
-  return { ...loaded, source: source.replace(removed.code, removed.replacement) };
+  const own = changes.filter(([file]) => url === DIST + file);
+  if (own.length === 0) return loaded;
+  let source = String(loaded.source);
+  for (const [file, code, replacement] of own) {
+    const parts = source.split(code);
+    if (parts.length !== 2) throw new Error(`dist/${file} must hold once: ${code}`);
+    source = parts.join(replacement);
+  }
+  return { ...loaded, source };
 }

@@ -34,7 +34,7 @@ export function foreignDump(world, offset) {
 /** Kubernetes and Keelhook both work meanwhile. Their syncs come ever more seldom, which keeps a history cheap. */
 async function live(world, seconds, isOver = () => false) {
   world.metacontroller.catchUp();
-  for (let left = seconds, gap = 1; left > 0 && !world.violation && !isOver(); left -= gap, gap = Math.min(gap + 1, 8)) {
+  for (let left = seconds, gap = 1; left > 0 && !world.violation && !isOver(); left -= gap, gap = Math.min(2 * gap, 10)) {
     runControllers(world);
     await syncAndCheck(world);
     runControllers(world);

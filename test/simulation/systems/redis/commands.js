@@ -91,13 +91,14 @@ function masterOf({ now }, { watch: { master, failover, epoch, peers, options } 
   const reply = ['ip', addressOf(master.name), 'runid', master.runId, 'config-epoch', epoch];
   reply.push('flags', flagsOf('master', master) + (failover ? ',failover_in_progress' : ''));
   reply.push('last-ok-ping-reply', now - master.okAt, 'num-other-sentinels', peers.size);
+  if (failover?.isPromoted) reply.push('failover-state', 'reconf_slaves');
   for (const key in options) reply.push(key, options[key]);
   return reply;
 }
 
 function knownReplicas(_world, { watch }) {
   return [...watch.replicas.values()].map((known) => [
-    ...['ip', addressOf(known.name), 'runid', known.runId, 'flags', flagsOf('slave', known)],
+    ...['ip', addressOf(known.name), 'runid', known.runId, 'flags', flagsOf(known.name === watch.failover?.promoted ? 'slave,promoted' : 'slave', known)],
     ...['slave-priority', known.priority, 'slave-repl-offset', known.offset],
   ]);
 }

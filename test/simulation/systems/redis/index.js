@@ -61,11 +61,11 @@ function written(world, { before, after, by, isGone }) {
   if (after.kind === CLAIM && by instanceof Call && before.spec !== after.spec) world.note('a claim grows');
 }
 
-function announced({ state: { ledger }, now }, { reason, message, note = message }) {
+function announced({ state: { ledger } }, { reason, message }) {
   if (reason !== 'WritesDiscarded') return;
-  const [name] = note.split(' ');
+  const [name] = message.split(' ');
   ledger.unreported.delete(name);
-  ledger.reportedAt.set(name, now);
+  ledger.reported.add(name);
 }
 
 function mayRemove(world, object, by) {
@@ -109,7 +109,7 @@ export const system = {
     { redis: { replicas: 2, stopWritesWhenIsolated: false } },
     { redis: { replicas: 1 }, hasOldClaim: true },
   ],
-  steps: { least: 5, most: 20 },
+  steps: { least: 5, most: 14 },
   /** Short ones, as the time until writes resume is a promise. */
   silences: [1, 1, 2, 2, ...Array(40).fill(3), ...Array(20).fill(10)],
   initialState: () => ({

@@ -16,7 +16,8 @@ export const newLedger = () => ({
   caughtUpAt: new Map(),
   /** The servers that have lost a tail, of which no Event has told yet. */
   unreported: new Set(),
-  reportedAt: new Map(),
+  /** The servers of whose tail an Event has told since they last replicated. */
+  reported: new Set(),
 });
 
 export const nextWrite = (ledger) => 1n << BigInt(ledger.count++);

@@ -51,7 +51,7 @@ export function checkOverwrite(world, replica, source) {
   if (lost & ledger.foreign) return world.fail(OVERWRITES_ONLY_TAILS, detail);
   world.note('an unconfirmed tail is discarded');
   world.log(detail);
-  if (!(ledger.reportedAt.get(replica.name) >= replica.divergedAfter)) ledger.unreported.add(replica.name);
+  if (!ledger.reported.has(replica.name)) ledger.unreported.add(replica.name);
   return undefined;
 }
 

@@ -89,7 +89,7 @@ function stream(world, replica) {
   if (!isPaused(world, replica)) {
     replica.data = source.data;
     replica.offset = source.offset;
-    replica.divergedAfter = now;
+    state.ledger.reported.delete(name);
     state.ledger.caughtUpAt.set(name, now);
     appendToLog(replica);
   }

@@ -40,7 +40,7 @@ export function startServer(world, name, disk, settings, login) {
     ...{ isMaster: false, term: 0, follows: undefined, link: undefined, linkDownAt: undefined, copyAt: undefined },
     ...{ replicas: new Map(), pingedAt: now, pingSeconds: settings.pingSeconds, failover: undefined },
     ...{ priority: settings.priority, minReplicas: settings.isFenced ? 1 : 0, pausedAt: 0, pausedUntil: 0 },
-    ...{ admitsReplicas: false, sentinelMay: 'nothing', report: undefined, waiting: undefined, divergedAfter: now },
+    ...{ admitsReplicas: false, sentinelMay: 'nothing', report: undefined, waiting: undefined },
     ...{ hasLog: false, isFromLog: false, isSaveFailing: false, isLogFailing: false, savedAt: now },
     ...{ loadedAt: now, agent: undefined, stopping: undefined, aliveAt: now, heardSentinelAt: -Infinity },
   };
