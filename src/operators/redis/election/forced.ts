@@ -1,5 +1,5 @@
 // The force-master annotation. It acts once: one that was left in place must not decide the next failure too.
-import { isOnLine } from '../history.ts';
+import { descendsFrom, isOnLine, reaches } from '../history.ts';
 import { answers, isAvailable, isHealthy, isMaster, type Server } from '../members.ts';
 import type { ForcedMaster } from '../schema.ts';
 import type { Election } from './index.ts';
@@ -23,7 +23,8 @@ export interface Forced {
 /** The servers that the user has overruled take no part, so long as the data that was chosen is still there. */
 export function withoutOverruled(situation: Situation, overruled: readonly string[]): Situation {
   const { servers, checkpoint, appointed } = situation;
-  const rest = servers.filter(({ name }) => !overruled.includes(name));
+  const chosen = servers.find((server) => server === situation.recorded && !overruled.includes(server.name));
+  const rest = servers.filter((server) => !overruled.includes(server.name) || hasCopied(server, chosen, situation));
   const isChosenLost = rest.every(
     (server) =>
       isAvailable(server) && !(checkpoint && isOnLine(server.info.history, checkpoint)) && server.info.keys === 0,
@@ -31,6 +32,13 @@ export function withoutOverruled(situation: Situation, overruled: readonly strin
   if (rest.length === servers.length || isChosenLost) return situation;
   const standing = rest.find((server) => server === appointed);
   return { ...situation, servers: rest, appointed: standing, volumes: Math.min(situation.volumes, rest.length) };
+}
+
+/** No sync may have seen it replicate. Just after the promotion, the checkpoint is still from before the user's choice. */
+function hasCopied({ info }: Server, chosen: Server | undefined, { checkpoint }: Situation): boolean {
+  if (info === undefined || checkpoint === undefined) return false;
+  const isJustPromoted = chosen !== undefined && isMaster(chosen) && descendsFrom(chosen.info.history, checkpoint);
+  return !isJustPromoted && reaches(info.history, checkpoint);
 }
 
 export function withForce(natural: Election, situation: Situation, hasConflicts: boolean, force: Force): Forced {
