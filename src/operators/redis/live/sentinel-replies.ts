@@ -16,9 +16,10 @@ export async function readSentinel(send: Send, cluster: string, legacy?: LegacyP
 
 async function readMonitoring(send: Send, cluster: string): Promise<Monitoring> {
   const master = fieldsOf(await send('SENTINEL', 'MASTER', cluster));
-  const replicas = await send('SENTINEL', 'REPLICAS', cluster);
+  const listed = await send('SENTINEL', 'REPLICAS', cluster);
+  const replicas = (Array.isArray(listed) ? listed : []).map(fieldsOf);
   const hasQuorum = await send('SENTINEL', 'CKQUORUM', cluster).then(Boolean, () => false);
-  const flags = (master.get('flags') ?? '').split(',');
+  const flags = flagsOf(master);
   const options = ['quorum', 'down-after-milliseconds', 'failover-timeout', 'parallel-syncs'];
   return {
     master: master.get('ip') ?? '',
@@ -30,8 +31,19 @@ async function readMonitoring(send: Send, cluster: string): Promise<Monitoring> 
     hasQuorum,
     options: Object.fromEntries(options.map((name) => [name, numberIn(master, name)])),
     otherSentinels: numberIn(master, 'num-other-sentinels'),
-    replicas: (Array.isArray(replicas) ? replicas : []).map(fieldsOf).map(knownReplica),
+    replicas: replicas.map(knownReplica),
+    ...lostSuccessor(master, replicas),
   };
+}
+
+const flagsOf = (fields: Fields): string[] => (fields.get('flags') ?? '').split(',');
+
+/** A failover never ends while the server that it promoted is down. That server is then the master, and is gone. */
+function lostSuccessor(master: Fields, replicas: readonly Fields[]): Partial<Monitoring> {
+  const lost = replicas.find((replica) => ['promoted', 's_down'].every((flag) => flagsOf(replica).includes(flag)));
+  if (lost === undefined || master.get('failover-state') !== 'reconf_slaves') return {};
+  const { address, runId } = knownReplica(lost);
+  return { master: address, masterRunId: runId, silentSeconds: Infinity, isMasterDown: true, isFailingOver: false };
 }
 
 function knownReplica(fields: Fields): KnownReplica {
