@@ -18,10 +18,11 @@ export const SAFEGUARDS = {
       "choose(all.toSorted((a, b) => b.info.history.offset - a.info.history.offset)[0], 'its offset');",
     ],
   ],
-  // Neither the checkpoint nor the priority says that a replica has fallen behind.
+  // Neither the checkpoint nor the priority says that a replica has fallen behind, and it is not compared with the master.
   'known-behind': [
     [`${REDIS}/election/takeover.js`, '!checkpoint.replicas.includes(name)', 'false'],
     [`${REDIS}/election/takeover.js`, '!wasCutOffEarlier(server, last, situation)', 'true'],
+    [`${REDIS}/election/takeover.js`, 'newestOf(holders,', 'newestOf(candidates,'],
     [`${REDIS}/decide/replication.js`, 'master.info.refusal !== undefined', 'true'],
     [`${REDIS}/scripts/agent.js`, 'stand_down "$named went on', ': "$named went on'],
   ],

@@ -133,7 +133,7 @@ async function loseMaster(world, dice) {
     cut(world, master.name, [...peers, KEELHOOK, ...(dice.chance(0.5) ? [CLIENTS] : [])]);
     state.lostNodes.set(master.name, world.now);
   }
-  if (state.sentinels.size > 0 && dice.chance(0.3)) cut(world, KEELHOOK, namesOf(sentinelsOf(world)));
+  if (state.sentinels.size > 0 && dice.chance(0.5)) cut(world, KEELHOOK, namesOf(sentinelsOf(world)));
   state.splitsVote = dice.chance(0.2);
   await goOn(world, dice, dice.pick([4, 10, 21, 36]));
   if (dice.chance(0.5)) mendLinks(world);
@@ -174,7 +174,7 @@ async function fillVolumes(world, dice) {
     if (!server.disk.isFull) Object.assign(server.disk, { isFull: true, fullAt: world.now });
     if (dice.chance(0.7) && !isLoading(world, server)) save(world, server);
   }
-  await goOn(world, dice, dice.pick([1, 15, 15, 70]));
+  await goOn(world, dice, dice.pick([1, 15, 70]));
 }
 
 async function rollBackVolume(world, dice) {
