@@ -5,6 +5,7 @@ import type { RedisEffect, SentinelRef, ServerRef } from '../effects.ts';
 import { PORTS } from '../names.ts';
 import { HANDOVER_PAUSE_MS } from '../scripts/pre-stop.ts';
 import { ReplyError, type Send } from './connection.ts';
+import { readSentinel } from './sentinel-replies.ts';
 import { readServer } from './server-replies.ts';
 import { type Access, refusal, withMember } from './session.ts';
 import { memberNamed, withSentinel, withServer } from './targets.ts';
@@ -53,18 +54,24 @@ async function throughSentinel(
 ): Promise<string> {
   const candidates = [to, ...others];
   await withSentinel(access, via, async (sentinel) => {
+    // The pause may also be that of another call, or of the preStop hook, whose failover has begun meanwhile.
+    const giveUp = async (): Promise<void> => {
+      const { monitoring } = await readSentinel(sentinel, access.input.parent.metadata.name);
+      const isUnmoved = monitoring?.isFailingOver !== true && monitoring?.master === via.master;
+      if (isUnmoved && (await findPromoted(master, candidates, access)) === false) await resume(master);
+    };
     // A ping after the promotion would put the master ahead of its successor, and cost it a full copy.
     await master('CONFIG', 'SET', 'repl-ping-replica-period', '3600');
     await master('CLIENT', 'PAUSE', String(HANDOVER_PAUSE_MS), 'WRITE');
     try {
       await awaitCatchUp((await readServer(master)).history.offset, candidates, access);
     } catch (error) {
-      await resume(master);
+      await giveUp();
       throw error;
     }
     await sentinel('SENTINEL', 'FAILOVER', access.input.parent.metadata.name).catch(async (error: unknown) => {
       // After anything but a clear refusal, a replica may yet be promoted.
-      if (error instanceof ReplyError && error.word !== 'INPROG') await resume(master);
+      if (error instanceof ReplyError && error.word !== 'INPROG') await giveUp();
       throw error;
     });
   });
