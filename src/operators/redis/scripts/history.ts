@@ -47,11 +47,12 @@ recall_history() {
 }
 
 track_history() {
+  has_resumed=''
   if [ "$id" != "$seen_id" ]; then
     mark=+
     [ "$role" = slave ] || [ -n "$was_running$from_log" ] || mark=''
     if [ "$role" = slave ]; then left=$at:$at_offset:\${from_log#*:} log_is_behind=1; fi
-    [ "$previous_id" != "$at" ] || at_offset=$fork
+    [ "$previous_id" != "$at" ] || at_offset=$fork has_resumed=$role
     ancestors=$at:$at_offset$mark\${ancestors:+,$ancestors}
     # Two changes since the last look. After a start from the log, the first is only the server's random id.
     if [ "$fork" -ge 0 ] && [ "$previous_id" != "$seen_id" ]; then ancestors=$previous_id:$fork+,$ancestors; fi
@@ -59,6 +60,8 @@ track_history() {
     at=$id seen_id=$id from_log='' reported_at=$id:$offset source_run='' offset_1=0 offset_2=0 offset_3=0
   fi
   [ -n "$from_log" ] || at_offset=$offset
+  # The link may be down again already, and a dump with the new id could then not be traced.
+  [ "$has_resumed" != slave ] || store_history
 }
 
 # A replica has its master's data, so it has its master's ancestors, and whatever it had beyond them is gone.
@@ -81,7 +84,7 @@ is_succeeded() {
   find_ancestor "$at" "$peer_ancestors" && { [ -n "$is_open" ] || [ "$at_offset" -le "$end" ]; }
 }
 
-# Only for a master, or a replica whose link is up.
+# Only for a master, or a replica whose link is up or has just been.
 store_history() {
   if [ "$has_log" = 0 ]; then
     [ "$log" = - ] || touch ${PATHS.logTurnedOff}
