@@ -60,7 +60,13 @@ function describer() {
 function modelServers() {
   const state = { servers: new Map(), sentinels: new Map(), disks: new Map(), cuts: new Map(), ledger: newLedger() };
   const ignore = () => {};
-  const world = { now: 0, state: { ...state, ids: 0, terms: 0, loadSeconds: 0 }, log: ignore, note: ignore, fail: ignore };
+  const world = {
+    now: 0,
+    state: { ...state, ids: 0, terms: 0, loadSeconds: 0 },
+    log: ignore,
+    note: ignore,
+    fail: ignore,
+  };
   const { servers, disks } = state;
   return {
     boot(name, wantsLog) {

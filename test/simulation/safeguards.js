@@ -30,7 +30,11 @@ export const SAFEGUARDS = {
   'replica-user': [[`${REDIS}/scripts/run.js`, "'masteruser ", "'# "]],
   // The recorded master stands against its successor, unless sentinels are heard to name that one.
   'successor-wins': [
-    [`${REDIS}/election/contest.js`, 'const hasGoneOn =', "if (former === recorded && role === 'master' && successor !== appointed) return former;\nconst hasGoneOn ="],
+    [
+      `${REDIS}/election/contest.js`,
+      'const hasGoneOn =',
+      "if (former === recorded && role === 'master' && successor !== appointed) return former;\nconst hasGoneOn =",
+    ],
   ],
   'no-liveness-probe': [
     [`${REDIS}/children/pod.js`, 'livenessProbe: isServer', 'livenessProbe: false'],

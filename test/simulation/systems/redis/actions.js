@@ -34,7 +34,11 @@ export function foreignDump(world, offset) {
 /** Kubernetes and Keelhook both work meanwhile. Their syncs come ever more seldom, which keeps a history cheap. */
 async function live(world, seconds, isOver = () => false) {
   world.metacontroller.catchUp();
-  for (let left = seconds, gap = 1; left > 0 && !world.violation && !isOver(); left -= gap, gap = Math.min(2 * gap, 10)) {
+  for (
+    let left = seconds, gap = 1;
+    left > 0 && !world.violation && !isOver();
+    left -= gap, gap = Math.min(2 * gap, 10)
+  ) {
     runControllers(world);
     await syncAndCheck(world);
     runControllers(world);
@@ -229,8 +233,8 @@ async function reuseIp(world, dice) {
 
 async function recreate(world, dice) {
   world.note('the cluster is created again over its claims');
+  removeForce(world);
   remove(world, clusterOf(world));
-  world.state.force = undefined;
   await createCluster(world, { redis: { replicas: dice.between(1, 3) } });
 }
 

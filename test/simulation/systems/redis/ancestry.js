@@ -25,16 +25,19 @@ export function recallHistory(server) {
 
 export function trackHistory(server) {
   const { agent, id, offset, previousId, fork, isMaster } = server;
+  const hasResumed = !isMaster && id !== agent.seenId && previousId === agent.at;
   if (id !== agent.seenId) {
     const isOpen = !isMaster || agent.wasRunning || agent.fromLog !== undefined;
     if (!isMaster) agent.left = { id: agent.at, offset: agent.atOffset, role: agent.fromLog?.role };
     const last = { id: agent.at, end: previousId === agent.at ? fork : agent.atOffset, isOpen };
-    const between = fork !== undefined && previousId !== agent.seenId ? [{ id: previousId, end: fork, isOpen: true }] : [];
+    const between =
+      fork !== undefined && previousId !== agent.seenId ? [{ id: previousId, end: fork, isOpen: true }] : [];
     agent.ancestors = [...between, last, ...agent.ancestors];
     Object.assign(agent, { at: id, seenId: id, fromLog: undefined, reportedAt: { id, offset }, sourceRun: undefined });
     agent.offsets = [0, 0, 0];
   }
   if (agent.fromLog === undefined) agent.atOffset = offset;
+  if (hasResumed) storeHistory(server);
 }
 
 export function copyHistory(world, server) {
@@ -46,7 +49,8 @@ export function copyHistory(world, server) {
   agent.ancestors = peer.report.ancestors;
   const { left } = agent;
   const fork = left && findAncestor(agent.ancestors, left.id);
-  if (fork && (left.offset > fork.end || left.role === 'master')) agent.discarded = `${left.id}:${fork.end}:${left.offset}`;
+  if (fork && (left.offset > fork.end || left.role === 'master'))
+    agent.discarded = `${left.id}:${fork.end}:${left.offset}`;
   agent.left = undefined;
 }
 

@@ -30,7 +30,8 @@ function roleLines(world, server) {
 export function infoOf(world, server) {
   const { replicas, failover, data } = server;
   const replicaLines = [...replicas].map(
-    ([name, { ackedAt }], index) => `slave${index}:ip=${addressOf(name)},state=online,lag=${secondsSince(world, ackedAt)}`,
+    ([name, { ackedAt }], index) =>
+      `slave${index}:ip=${addressOf(name)},state=online,lag=${secondsSince(world, ackedAt)}`,
   );
   return [
     `run_id:${server.runId}\nloading:${Number(isLoading(world, server))}\naof_enabled:${Number(server.hasLog)}`,
@@ -65,7 +66,8 @@ const FIXED_SETTINGS = { save: '300 10', 'stop-writes-on-bgsave-error': 'yes' };
 function getConfig(_world, server, ...keys) {
   const reply = [];
   for (const key of keys) {
-    const value = key === 'replica-announce-ip' ? addressOf(server.name) : (FIXED_SETTINGS[key] ?? server[SETTINGS[key]]);
+    const value =
+      key === 'replica-announce-ip' ? addressOf(server.name) : (FIXED_SETTINGS[key] ?? server[SETTINGS[key]]);
     if (value !== undefined) reply.push(key, value);
   }
   return reply;
@@ -98,7 +100,14 @@ function masterOf({ now }, { watch: { master, failover, epoch, peers, options } 
 
 function knownReplicas(_world, { watch }) {
   return [...watch.replicas.values()].map((known) => [
-    ...['ip', addressOf(known.name), 'runid', known.runId, 'flags', flagsOf(known.name === watch.failover?.promoted ? 'slave,promoted' : 'slave', known)],
+    ...[
+      'ip',
+      addressOf(known.name),
+      'runid',
+      known.runId,
+      'flags',
+      flagsOf(known.name === watch.failover?.promoted ? 'slave,promoted' : 'slave', known),
+    ],
     ...['slave-priority', known.priority, 'slave-repl-offset', known.offset],
   ]);
 }

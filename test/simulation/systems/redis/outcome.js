@@ -8,7 +8,14 @@ import { clusterOf, servedBy } from './clients.js';
 import { dataOn, surviving } from './ledger.js';
 import { accepts, KEELHOOK, reach, secondsSince, SERVERS } from './network.js';
 import { diskOf, NOTICE_SECONDS } from './pods.js';
-import { checkMaster, haveDiverged, REPORTS_TAILS, RESUMES, TELLS_OF_FAILURES, WAITS_FOR_A_REASON } from './promises.js';
+import {
+  checkMaster,
+  haveDiverged,
+  REPORTS_TAILS,
+  RESUMES,
+  TELLS_OF_FAILURES,
+  WAITS_FOR_A_REASON,
+} from './promises.js';
 import { sentinelsOf } from './sentinels.js';
 import { isLinkUp, isLoading, isMisconfigured, refusalOf, serversOf } from './server.js';
 
@@ -54,7 +61,9 @@ export function forceMaster(world, pod) {
 }
 
 export function removeForce(world) {
-  world.state.force = undefined;
+  const { state } = world;
+  state.force = undefined;
+  state.ledger.confirmed &= ~state.ledger.foreign;
   annotate(world, clusterOf(world), { [FORCE_MASTER_ANNOTATION]: null });
 }
 
@@ -108,7 +117,7 @@ function answer(world, cluster, question) {
   const { state } = world;
   state.askedAt ??= world.now;
   if (secondsSince(world, state.askedAt) < PATIENCE_SECONDS) return;
-  if (state.force !== undefined) return removeForce(world);
+  if (state.force !== undefined) return cluster.status.redis.forcedMaster?.pod && removeForce(world);
   if (!haveDiverged(state)) return world.fail(WAITS_FOR_A_REASON, `the status says ${question}`);
   world.note(`the user answers ${question}`);
   const holders = serversOf(world).filter(({ data }) => data.keys > 0);

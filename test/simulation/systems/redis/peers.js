@@ -29,6 +29,7 @@ export function vouchedBy(world, server, needed) {
 
 export function ackingReplicas(world, { replicas }) {
   const names = [];
-  for (const [name, { acked, ackedAt }] of replicas) if (acked > 0 && secondsSince(world, ackedAt) <= 1) names.push(name);
+  for (const [name, { acked, ackedAt }] of replicas)
+    if (acked > 0 && secondsSince(world, ackedAt) <= 1) names.push(name);
   return names;
 }

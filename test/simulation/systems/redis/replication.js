@@ -61,7 +61,13 @@ function connect(world, replica) {
   const source = dial(world, replica.name, replica.follows);
   const isAdmitted = !replica.settings.signsInToMaster || (source?.admitsReplicas && accepts(source, replica.login));
   // The handshake begins with a PING.
-  if (source === undefined || source === replica || !isAdmitted || isMisconfigured(source) || isLoading(world, source)) {
+  if (
+    source === undefined ||
+    source === replica ||
+    !isAdmitted ||
+    isMisconfigured(source) ||
+    isLoading(world, source)
+  ) {
     replica.copyAt = undefined;
     return;
   }

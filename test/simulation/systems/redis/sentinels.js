@@ -132,7 +132,8 @@ export function hasQuorum(world, sentinel) {
 export const announcedBy = ({ failover, master }) => (failover?.isPromoted ? failover.promoted : master.name);
 
 function sharesServer({ state }, from, to) {
-  const hears = ({ watch }, name) => (watch.master.name === name ? watch.master : watch.replicas.get(name))?.isConnected;
+  const hears = ({ watch }, name) =>
+    (watch.master.name === name ? watch.master : watch.replicas.get(name))?.isConnected;
   for (const server of state.servers.values()) {
     const admitsBoth = accepts(server, from.watch.login) && accepts(server, to.watch.login);
     if (admitsBoth && hears(from, server.name) && hears(to, server.name)) return true;
