@@ -83,7 +83,10 @@ export class Api {
     return this.send('DELETE', await this.pathOf(object), { propagationPolicy: 'Background', ...options });
   }
 
-  /** A cache of a type in all namespaces, by uid, that a watch keeps current until `signal` aborts. */
+  /**
+   * A cache of a type in all namespaces, by uid, that a watch keeps current until `signal` aborts.
+   * `onChange` gets the object and the type of its event, or nothing after a new list.
+   */
   async mirror(type, signal, onChange) {
     const cache = new Map();
     const relist = async () => {
@@ -100,7 +103,7 @@ export class Api {
         if (event === 'ERROR') return;
         if (event === 'DELETED') cache.delete(object.metadata.uid);
         else cache.set(object.metadata.uid, object);
-        onChange();
+        onChange(object, event);
       }
     };
     const follow = async (first) => {

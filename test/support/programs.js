@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { mustRun, run } from './processes.js';
 
-const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'keelhook');
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'keelhook');
 
 /** Why a test must be skipped for want of a program, or `false`. In CI nothing may be missing. */
 export async function lacks(...programs) {

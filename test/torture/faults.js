@@ -1,0 +1,184 @@
+// The faults. Each takes effect, and returns the function that heals it if it lasts. Each counts itself once it is real.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sizeOf } from './ledger.js';
+
+const EVERYONE = ['servers', 'sentinels', 'keelhook', 'clients', 'dns'];
+
+function record(cluster, fault, detail, { isGentle = false } = {}) {
+  cluster.isFaultFree &&= isGentle;
+  cluster.history.count('faults', fault);
+  cluster.note('fault', `${fault}: ${detail}`);
+}
+
+export async function deletePod(cluster, { pod }) {
+  record(cluster, 'delete', pod.name, { isGentle: true });
+  await cluster.delete(pod);
+}
+
+export async function forceDelete(cluster, { pod }) {
+  record(cluster, 'force-delete', pod.name);
+  await cluster.delete(pod, { gracePeriodSeconds: 0 });
+}
+
+const crash = (container) => container.kill({ text: 'a kill', isFault: true });
+
+/** With `onlyServer`, the server dies as of a crash, and the rest of the container sees that. */
+export async function kill(cluster, { container, name }, { onlyServer = false } = {}) {
+  record(cluster, 'kill', `${name}${onlyServer ? ', only its server' : ''}`);
+  await container.started;
+  if (onlyServer && container.signal('SIGKILL', { onlyServer }) > 0)
+    container.cause = { text: 'a kill of its server', isFault: true };
+  else await crash(container);
+}
+
+/** Its container is not restarted until this heals. */
+export async function killForGood(cluster, member) {
+  member.pod.keptDown++;
+  await kill(cluster, member);
+  return () => member.pod.keptDown--;
+}
+
+export async function freeze(cluster, member, { onlyServer = false } = {}) {
+  await member.container.started;
+  await member.sample?.();
+  if (member.container.isRunning) record(cluster, 'freeze', `${member.name}${onlyServer ? ', only its server' : ''}`);
+  return member.container.freeze({ onlyServer });
+}
+
+export async function loseNode(cluster, member, { isFrozen = false } = {}) {
+  const { pod, container, name } = member;
+  record(cluster, 'lose-node', `${name}, whose processes ${isFrozen ? 'freeze' : 'die'}`);
+  const findNode = pod.loseNode();
+  const mend = await cluster.tenant.cut([name], EVERYONE);
+  await container.started;
+  await member.sample?.();
+  const thaw = isFrozen ? container.freeze() : await crash(container);
+  return async () => {
+    thaw?.();
+    await mend();
+    findNode();
+  };
+}
+
+/** `these` and `those` are ends as for `Tenant.cut`. */
+export function cut(cluster, these, those) {
+  const kindOf = (end) => (/-\d+$/.test(end) ? `${end.includes('-sentinel-') ? 'sentinel' : 'server'}s` : end);
+  const exists = (kind) => !['servers', 'sentinels'].includes(kind) || cluster[kind].length > 0;
+  const kinds = (ends) => [...new Set(ends.map(kindOf))].filter(exists);
+  const links = kinds(these).flatMap((a) => kinds(those).map((b) => [a, b].sort().join(' and ')));
+  for (const link of new Set(links)) {
+    if (link !== 'servers and servers' || cluster.servers.length > 1)
+      record(cluster, `cut ${link}`, `${these} from ${those}`);
+  }
+  return cluster.tenant.cut(these, those);
+}
+
+/** Kills the server, and replaces what is on its volume while it is down. */
+async function replaceVolume(cluster, pod, fault, copy) {
+  const { claim, container } = pod;
+  record(cluster, fault, pod.name);
+  cluster.hasAlteredVolumes = true;
+  const owner = Symbol('replacing');
+  pod.keptDown++;
+  await crash(container);
+  // A pod that replaces this one must not mount the volume meanwhile.
+  const user = claim.user;
+  claim.user = owner;
+  await sleep(0);
+  await cluster.checker.idle();
+  const held = cluster.onVolume(claim);
+  await claim.replace(copy);
+  cluster.checker.excuse(held, `the change of ${pod.name}'s volume`);
+  claim.user = user?.link ? user : undefined;
+  pod.keptDown--;
+}
+
+export function loseVolume(cluster, { pod }) {
+  return replaceVolume(cluster, pod, 'lose-volume');
+}
+
+/** Takes a backup, which healing puts back. */
+export async function staleVolume(cluster, server) {
+  const { claim } = server.pod;
+  await server.call('BGSAVE').catch(() => {});
+  await sleep(500);
+  const copy = await claim.copy();
+  cluster.note('fault', `the volume of ${server.name} is copied`);
+  return async () => {
+    const pod = claim.user;
+    if (pod?.container && !claim.isBeingFilled) await replaceVolume(cluster, pod, 'stale-volume', copy);
+  };
+}
+
+export async function fillVolume(cluster, { pod: { claim }, name }) {
+  // In place of a save point, which by default is minutes away, and which Redis would retry until it succeeds.
+  const save = () =>
+    cluster.servers
+      .find((server) => server.name === name)
+      ?.call('BGSAVE', 'SCHEDULE')
+      .catch(() => {});
+  await claim.fill();
+  if (claim.isFull) record(cluster, 'fill-volume', name);
+  await save();
+  return async () => {
+    await claim.free();
+    await save();
+  };
+}
+
+/** Replaces the pod with one that takes about `seconds` to load its data. With `isEmpty`, it loads the master's. */
+export async function loadSlowly(cluster, server, { seconds, isEmpty = false }) {
+  const { name } = server;
+  const { extraArguments } = cluster.tenant;
+  const delay = Math.round((seconds * 1e6) / Math.max(50, sizeOf(server.holds)));
+  extraArguments.set(name, `--key-load-delay ${delay} --loading-process-events-interval-bytes 1024`);
+  cluster.isFaultFree = false;
+  await (isEmpty ? loseVolume(cluster, server) : cluster.delete(server.pod));
+  const successor = () => cluster.servers.find((other) => other.name === name && other !== server);
+  if (await cluster.until(() => successor()?.isLoading, 20)) record(cluster, 'load-slowly', name);
+  extraArguments.delete(name);
+  return () =>
+    successor()
+      ?.call('CONFIG', 'SET', 'key-load-delay', 0)
+      .catch(() => {});
+}
+
+export function staleDns(cluster) {
+  const { services } = cluster.lab.node;
+  const { namespace } = cluster;
+  if (services.stale.has(namespace)) return undefined;
+  const records = services.recordsOf(namespace);
+  services.stale.set(namespace, records);
+  cluster.isFaultFree = false;
+  cluster.note('fault', 'DNS stops changing');
+  return () => {
+    const text = (all) => JSON.stringify([...all].sort());
+    if (text(records) !== text(services.recordsOf(namespace))) record(cluster, 'stale-dns', 'it was out of date');
+    services.stale.delete(namespace);
+  };
+}
+
+/** The pod goes and its successor stays Pending, while the bystander's master, or a sentinel of it, gets the IP. */
+export async function reuseIp(cluster, member, { isForced = false, isDnsStale = false }) {
+  const { bystander } = cluster.history;
+  const { pod, name, ip } = member;
+  const { unschedulable } = cluster.tenant;
+  const { owners } = cluster.lab.node.network;
+  const freshenDns = isDnsStale ? staleDns(cluster) : undefined;
+  cluster.isFaultFree = false;
+  unschedulable.add(name);
+  await (isForced ? forceDelete : deletePod)(cluster, member);
+  const isFree = await cluster.until(() => !owners.has(ip), 25);
+  const heir = (pod.isServer ? undefined : bystander.sentinels[0]) ?? bystander.master;
+  if (isFree && heir && !heir.pod.isEnding && !bystander.givenIps?.has(ip)) {
+    (bystander.givenIps ??= new Set()).add(ip);
+    bystander.tenant.reservedIps.set(heir.name, ip);
+    await bystander.delete(heir.pod);
+    if (await cluster.until(() => owners.has(ip), 25))
+      record(cluster, 'reuse-ip', `${ip} of ${name} went to the bystander's ${heir.name}`);
+  }
+  return () => {
+    unschedulable.delete(name);
+    freshenDns?.();
+  };
+}

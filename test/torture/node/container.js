@@ -1,0 +1,152 @@
+// One run of a pod's container: its command as PID 1 of new PID, mount and UTS namespaces.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import {
+  chmodSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { EXTRA_ARGUMENTS } from './images.js';
+import { ADDRESSES } from './network.js';
+import { quote } from './shell.js';
+
+/** `undefined` when the process has ended meanwhile. */
+function unlessGone(action) {
+  try {
+    return action();
+  } catch (error) {
+    if (!['ENOENT', 'ESRCH', 'EACCES'].includes(error.code)) throw error;
+  }
+}
+
+export class Container {
+  isRunning = true;
+  startedAt = new Date();
+  /** Why it is ending, once someone has told it to: `{ text, isFault }`. */
+  cause;
+  #freezes = 0;
+
+  /** `mounts` are `[source, target]`. */
+  constructor(pod, { root, log, mounts, env, extraArguments }) {
+    const [spec] = pod.object.spec.containers;
+    const { runAsUser = 0, runAsGroup = 0 } = { ...pod.object.spec.securityContext, ...spec.securityContext };
+    Object.assign(this, { pod, spec, root, log, user: runAsUser, group: runAsGroup });
+    this.variables = Object.entries(env)
+      .map(([name, value]) => quote(`${name}=${value}`))
+      .join(' ');
+    this.#writeRoot(mounts, extraArguments);
+    const command = [...spec.command, ...(spec.args ?? [])].map(quote).join(' ');
+    const script = [
+      // /proc is still the sandbox's, so this is the number by which the runner knows the process.
+      'read -r pid rest </proc/self/stat',
+      `echo ${pod.name} >/proc/sys/kernel/hostname`,
+      `mount --no-mtab --all --fstab ${root}/fstab`,
+      `exec env -i ${this.variables} /usr/bin/unshare --root=${root} --wd=/ --setuid=${this.user} --setgid=${this.group} \
+        /bin/sh -c 'echo "$0" >&3; exec "$@" 3>&-' "$pid" ${command}`,
+    ].join('\n');
+    const output = openSync(log, 'a');
+    chmodSync(log, 0o666);
+    const namespaces = [`--net=${pod.link.path}`, 'unshare', '--mount', '--pid', '--uts', '--fork'];
+    const child = spawn('nsenter', [...namespaces, 'sh', '-ec', script], {
+      stdio: ['ignore', output, output, 'pipe'],
+      env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
+    });
+    closeSync(output);
+    this.exited = once(child, 'exit').then(([code]) => {
+      this.isRunning = false;
+      this.finishedAt = new Date();
+      this.exitCode = this.wasKilled ? 137 : (code ?? 137);
+    });
+    const announced = once(createInterface({ input: child.stdio[3] }), 'line').then(
+      ([pid]) => (this.pid = Number(pid)),
+    );
+    this.started = Promise.race([announced, this.exited]);
+  }
+
+  #writeRoot(mounts, extraArguments) {
+    const { root, pod } = this;
+    const all = [...mounts, ['/dev', '/dev']];
+    for (const path of ['/etc', '/proc', '/tmp', ...all.map(([, target]) => target)])
+      mkdirSync(join(root, path), { recursive: true });
+    if (!this.spec.securityContext?.readOnlyRootFilesystem) chmodSync(join(root, 'tmp'), 0o1777);
+    for (const name of ['bin', 'lib', 'lib64']) symlinkSync(`usr/${name}`, join(root, name));
+    const { namespace } = pod.object.metadata;
+    const files = {
+      '/fstab': [
+        ...all.map(([source, target]) => `${source} ${root}${target} none bind`),
+        `proc ${root}/proc proc defaults`,
+      ],
+      '/etc/nsswitch.conf': ['hosts: files dns'],
+      '/etc/hosts': [
+        '127.0.0.1 localhost',
+        `${pod.ip} ${pod.name}.${pod.object.spec.subdomain}.${namespace}.svc.cluster.local ${pod.name}`,
+      ],
+      // A kubelet's search list, with the likeliest domain first and no IPv6, to spare the runner five queries in six.
+      '/etc/resolv.conf': [
+        `nameserver ${ADDRESSES.dns}`,
+        `search cluster.local ${namespace}.svc.cluster.local svc.cluster.local`,
+        'options ndots:5 no-aaaa',
+      ],
+      [EXTRA_ARGUMENTS]: [extraArguments],
+    };
+    for (const [path, lines] of Object.entries(files)) writeFileSync(join(root, path), `${lines.join('\n')}\n`);
+  }
+
+  /** Runs a probe or hook inside. Returns whether it succeeded in time. */
+  async exec(command, seconds, output = '/dev/null') {
+    if (!this.isRunning) return false;
+    const enter = `/usr/bin/nsenter -t ${this.pid} -m -n -p -u -r -w -S ${this.user} -G ${this.group}`;
+    const words = command.map(quote).join(' ');
+    const script = `export ${this.variables}; exec /usr/bin/timeout -s KILL ${seconds} ${enter} ${words} >>${quote(output)} 2>&1`;
+    return (await this.pod.node.shell.run(script)).code === 0;
+  }
+
+  terminate() {
+    if (this.isRunning) unlessGone(() => process.kill(this.pid, 'SIGTERM'));
+  }
+
+  /** When PID 1 dies, the kernel kills the rest. */
+  async kill(cause) {
+    await this.started;
+    if (this.isRunning && !this.wasKilled) {
+      Object.assign(this, { cause, wasKilled: true });
+      unlessGone(() => process.kill(this.pid, 'SIGKILL'));
+    }
+    await this.exited;
+  }
+
+  /** Signals its processes, or only the server's. Returns how many there were. */
+  signal(name, { onlyServer = false } = {}) {
+    const namespaceOf = (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/ns/pid`));
+    const own = this.isRunning ? namespaceOf(this.pid) : undefined;
+    if (own === undefined) return 0;
+    const isServer = (pid) =>
+      /^(?:redis|valkey)-server/.test(unlessGone(() => readFileSync(`/proc/${pid}/comm`, 'utf8')));
+    const pids = readdirSync('/proc').filter(
+      (pid) => /^\d+$/.test(pid) && namespaceOf(pid) === own && (!onlyServer || isServer(pid)),
+    );
+    for (const pid of pids) unlessGone(() => process.kill(Number(pid), name));
+    return pids.length;
+  }
+
+  get isFrozen() {
+    return this.#freezes > 0;
+  }
+
+  /** Returns the function that thaws it. */
+  freeze(options) {
+    this.#freezes++;
+    // Twice, for a child that was forked during the first pass.
+    this.signal('SIGSTOP', options);
+    this.signal('SIGSTOP', options);
+    return () => --this.#freezes === 0 && this.signal('SIGCONT');
+  }
+}

@@ -1,0 +1,56 @@
+// The runner works in network, mount and PID namespaces of its own: nothing gets out, and nothing is left behind.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { lacksControlPlane } from '../support/lab/control-plane.js';
+import { mustRun } from '../support/processes.js';
+import { lacks } from '../support/programs.js';
+import { installRedis } from '../support/redis-server.js';
+import { BUILDS } from './node/images.js';
+
+const MARK = 'TORTURE_SANDBOX';
+const PACKAGES = { nftables: '/usr/sbin/nft', iproute2: '/bin/ip', 'busybox-static': '/bin/busybox' };
+
+/** The runner's scratch space, on a tmpfs that only the sandbox sees. */
+export const STATE = '/run/torture';
+
+export const isInSandbox = process.env[MARK] === '1' && process.ppid === 1;
+
+/** Why the runner cannot work here with these builds of the server, or `false`. Installs what it can. */
+export async function lacksSandbox(servers) {
+  if (process.getuid?.() !== 0) {
+    if (process.env.CI) throw new Error('the fault histories need root');
+    return 'the fault histories need root';
+  }
+  let reason = (await lacks('unshare', 'nsenter')) || (await installPackages()) || (await installRedis());
+  for (const server of servers) reason ||= await BUILDS[server].conda?.install();
+  return reason || lacksControlPlane();
+}
+
+async function installPackages() {
+  const missing = Object.keys(PACKAGES).filter((name) => !existsSync(PACKAGES[name]));
+  if (missing.length === 0) return false;
+  const reason = await lacks('apt-get');
+  if (reason) return reason;
+  const apt = (...args) =>
+    mustRun('apt-get', ['-qq', '-o', 'DPkg::Lock::Timeout=120', ...args], {
+      env: { DEBIAN_FRONTEND: 'noninteractive' },
+    });
+  await apt('update');
+  await apt('install', '-y', '--no-install-recommends', ...missing);
+  return false;
+}
+
+/** Runs this same command inside the sandbox, and returns its exit code. */
+export async function runInSandbox() {
+  const namespaces = ['--net', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
+  // The shell stays as PID 1, to reap the control plane's orphans.
+  const init = `mount -t tmpfs -o mode=755 tmpfs /run && mkdir ${STATE} && "$@"; exit $?`;
+  const child = spawn('unshare', [...namespaces, 'bash', '-c', init, 'init', ...process.argv], {
+    stdio: ['ignore', 'inherit', 'inherit'],
+    env: { ...process.env, [MARK]: '1', PATH: `${process.env.PATH}:/usr/sbin:/sbin` },
+  });
+  process.once('exit', () => child.kill('SIGKILL'));
+  const [code] = await once(child, 'exit');
+  return code ?? 1;
+}
