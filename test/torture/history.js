@@ -1,5 +1,5 @@
 // One run of a history: its clusters, its timeline and its verdict.
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cluster } from './cluster.js';
 import { sizeOf } from './ledger.js';
@@ -17,16 +17,18 @@ class Ended extends Error {}
 export class History {
   failures = [];
   counts = { faults: {}, outcomes: {} };
-  #lines = [];
+  #hasEnded = false;
   #startedAt = Date.now();
 
   constructor(lab, plan, round) {
     Object.assign(this, { lab, plan, round, directory: join(lab.output, plan.name) });
+    rmSync(this.directory, { recursive: true, force: true });
     mkdirSync(this.directory, { recursive: true });
   }
 
   note(source, text) {
-    this.#lines.push(`${new Date().toISOString().slice(11, 23)} ${source.padEnd(8)} ${text}`);
+    const line = `${new Date().toISOString().slice(11, 23)} ${source.padEnd(8)} ${text}\n`;
+    if (!this.#hasEnded) appendFileSync(join(this.directory, 'timeline.txt'), line);
   }
 
   count(group, name) {
@@ -90,9 +92,8 @@ export class History {
   #result(measured) {
     const { plan, failures, counts, directory } = this;
     const { acknowledged, confirmed, excused } = this.cluster.ledger;
-    if (failures.length > 0 || this.lab.keepsLogs)
-      writeFileSync(join(directory, 'timeline.txt'), `${this.#lines.join('\n')}\n`);
-    else rmSync(directory, { recursive: true });
+    this.#hasEnded = true;
+    if (failures.length === 0 && !this.lab.keepsLogs) rmSync(directory, { recursive: true });
     const writes = {
       acknowledged: sizeOf(acknowledged),
       confirmed: sizeOf(confirmed),

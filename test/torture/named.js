@@ -160,6 +160,7 @@ const withoutControlPlane = (name, setup, harm) =>
     async (cluster, run) => {
       // Sentinels learn of replicas every 10 s.
       await wait(12);
+      await cluster.master.call('SAVE');
       await run.stopControlPlane(BOTH);
       const victim = await harm(cluster);
       await cluster.expect(`${victim.name} ends`, () => !victim.container.isRunning);
