@@ -57,6 +57,8 @@ export class Container {
     const namespaces = [`--net=${pod.link.path}`, 'unshare', '--mount', '--pid', '--uts', '--fork'];
     const child = spawn('nsenter', [...namespaces, 'sh', '-ec', script], {
       stdio: ['ignore', output, output, 'pipe'],
+      // In a session of its own, or the kernel would thaw it when the runner's process group is orphaned.
+      detached: true,
       env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
     });
     closeSync(output);
