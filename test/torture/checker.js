@@ -11,7 +11,7 @@ const GRAVER_REASONS = ['SplitBrain', 'DataConflict'];
 const inMemory = (server) => (server.isLoading ? 0n : server.holds);
 
 export class Checker {
-  /** Tails that were overwritten, and for which an Event is due. */
+  /** Unconfirmed tails that were overwritten. */
   #discards = [];
   #discarded = 0n;
   #since = new Map();
@@ -112,8 +112,7 @@ export class Checker {
     if (!isNews) return;
     // Keelhook cannot report what Sentinel or a pod's own script did before it could look.
     const isKnown = before.hasBeenRead && (server.wasRedirectedByKeelhook() || server.wasSeenDeposed);
-    if (isKnown) this.#discards.push({ at: Date.now(), text });
-    cluster.history.count('outcomes', `an unconfirmed tail was discarded${isKnown ? '' : ' out of sight of Keelhook'}`);
+    this.#discards.push({ at: Date.now(), text, isKnown });
   }
 
   #judgePromotion(server) {
@@ -175,7 +174,7 @@ export class Checker {
       cluster.broke(4, `${sentinel.name} names ${sentinel.named}, of another cluster`);
   }
 
-  /** The verdict on the keys that the master has in the end. Returns the writes that it holds. */
+  /** The verdict on the keys that the master has in the end. */
   async judgeEnd(master) {
     const { cluster, ledger } = this;
     const keys = await master.call('KEYS', '*');
@@ -188,8 +187,14 @@ export class Checker {
     const lost = owed & ~holds & ~(cluster.isFaultFree ? ledger.abandoned : ledger.excused);
     if (lost) cluster.broke(promise, `the master ${master.name} lacks ${ledger.describe(lost)} of ${sizeOf(owed)}`);
     const reports = cluster.events.filter(({ reason }) => reason === 'WritesDiscarded');
-    const silent = this.#discards.find((discard) => !reports.some(({ at }) => at > discard.at - 60_000));
-    if (silent) cluster.broke(3, `there is no WritesDiscarded Event, though ${silent.text}`);
-    return holds;
+    for (const discard of this.#discards) {
+      const isReported = reports.some(({ at }) => at > discard.at - 60_000);
+      if (discard.isKnown && !isReported) cluster.broke(3, `there is no WritesDiscarded Event, though ${discard.text}`);
+      else
+        cluster.history.count(
+          'outcomes',
+          `a tail was discarded ${isReported ? 'with an Event' : 'unseen by Keelhook'}`,
+        );
+    }
   }
 }

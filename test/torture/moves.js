@@ -6,6 +6,7 @@ import { eventually, start } from '../support/processes.js';
 import { SERVER_BINARY } from '../support/redis-server.js';
 import { Connection } from './connection.js';
 import { killForGood, loadSlowly } from './faults.js';
+import { ADDRESSES } from './node/network.js';
 import { STATE } from './sandbox.js';
 
 export const FOREIGN_KEYS = Array.from({ length: 50 }, (_item, index) => `restored:${index}`);
@@ -70,6 +71,15 @@ export async function startSlowSync(cluster, seconds) {
   return { loader, heal };
 }
 
+/** Asks a sentinel as its peers do, who may have a user of their own in one of the cluster's Secrets. */
+async function askAsPeer({ lab, namespace }, sentinel, ...command) {
+  const secret = lab.node.store.list('Secret', namespace).find(({ data }) => data.sentinel);
+  if (secret === undefined) return sentinel.call(...command);
+  const connection = new Connection({ host: sentinel.ip, port: 26379, localAddress: ADDRESSES.checker });
+  await connection.call('AUTH', 'keelhook-sentinel', Buffer.from(secret.data.sentinel, 'base64').toString().trim());
+  return connection.call(...command).finally(() => connection.close());
+}
+
 /**
  * Kills the master for good. Just before the sentinels would elect a leader, each is asked for its vote in the name of
  * another, as happens by chance when they all stand at once. Returns the function that lets the master restart.
@@ -89,7 +99,8 @@ export async function splitVote(cluster) {
   const epoch = Number(field('config-epoch')) + 1;
   for (const [index, sentinel] of sentinels.entries()) {
     const candidate = ids[(index + 1) % ids.length];
-    const [, leader] = await sentinel.call('SENTINEL', 'IS-MASTER-DOWN-BY-ADDR', field('ip'), 6379, epoch, candidate);
+    const request = ['SENTINEL', 'IS-MASTER-DOWN-BY-ADDR', field('ip'), 6379, epoch, candidate];
+    const [, leader] = await askAsPeer(cluster, sentinel, ...request);
     cluster.note('fault', `${sentinel.name} has voted for ${leader}`);
     history.assert(leader === candidate, `${sentinel.name} had voted already`);
   }

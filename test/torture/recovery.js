@@ -80,7 +80,6 @@ async function awaitRecovery(cluster) {
   return false;
 }
 
-/** Returns the writes that the master holds in the end, if there is one. */
 export async function recoverAndJudge(cluster) {
   if (cluster.live.spec.redis.replicas === 0) await cluster.edit({ redis: { replicas: cluster.setup.replicas } });
   cluster.note('step', 'every fault has healed');
@@ -93,5 +92,5 @@ export async function recoverAndJudge(cluster) {
   await cluster.stopClients();
   if (outcome) await cluster.settled();
   await cluster.sample();
-  return cluster.master && cluster.checker.judgeEnd(cluster.master);
+  if (cluster.master) await cluster.checker.judgeEnd(cluster.master);
 }

@@ -45,6 +45,7 @@ export class Container {
     this.#writeRoot(mounts, extraArguments);
     const command = [...spec.command, ...(spec.args ?? [])].map(quote).join(' ');
     const script = [
+      'exec 2>&1',
       // /proc is still the sandbox's, so this is the number by which the runner knows the process.
       'read -r pid rest </proc/self/stat',
       `echo ${pod.name} >/proc/sys/kernel/hostname`,
@@ -56,7 +57,7 @@ export class Container {
     chmodSync(log, 0o666);
     const namespaces = [`--net=${pod.link.path}`, 'unshare', '--mount', '--pid', '--uts', '--fork'];
     const child = spawn('nsenter', [...namespaces, 'sh', '-ec', script], {
-      stdio: ['ignore', output, output, 'pipe'],
+      stdio: ['ignore', output, 'ignore', 'pipe'],
       // In a session of its own, or the kernel would thaw it when the runner's process group is orphaned.
       detached: true,
       env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
