@@ -126,7 +126,7 @@ export function withSteps(history, steps) {
     ...history,
     steps,
     bystander: reuses.length > 0 ? bystander : undefined,
-    round: outage && JSON.stringify(outage),
+    round: outage && `${outage.parts} at ${outage.at} s for ${outage.seconds} s`,
     async play(cluster) {
       await Promise.all(steps.map((step) => takeStep(cluster, step)));
       await recoverAndJudge(cluster);
