@@ -150,7 +150,7 @@ export class Checker {
   #checkServer(server) {
     const { cluster } = this;
     const { pod, container, name } = server;
-    if (pod.claim.isBeingFilled) pod.claim.topUp();
+    pod.claim.topUp();
     const { isFull } = pod.claim;
     if (container.cause && isFull) server.couldNotSave = true;
     const isVisible = server.isWatched && Date.now() - server.answeredAt < 3000 && !pod.isEnding;

@@ -104,7 +104,8 @@ export class Cluster {
   }
 
   #onEvent({ involvedObject, reason, message }) {
-    if (involvedObject.kind !== REDIS_CLUSTER.kind && reason.startsWith('Successful')) return;
+    if (reason === 'SuccessfulPatch' || (involvedObject.kind !== REDIS_CLUSTER.kind && reason.startsWith('Successful')))
+      return;
     this.events.push({ at: Date.now(), reason, message });
     this.note('event', `${reason}: ${message.slice(0, 400)}`);
   }

@@ -106,7 +106,7 @@ export async function staleVolume(cluster, server) {
   cluster.note('fault', `the volume of ${server.name} is copied`);
   return async () => {
     const pod = claim.user;
-    if (pod?.container && !claim.isBeingFilled) await replaceVolume(cluster, pod, 'stale-volume', copy);
+    if (pod?.container) await replaceVolume(cluster, pod, 'stale-volume', copy);
   };
 }
 

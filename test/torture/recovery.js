@@ -88,7 +88,6 @@ export async function recoverAndJudge(cluster) {
     if (decisions === MAX_DECISIONS) cluster.broke(7, `${outcome.reason} came back after ${decisions} decisions`);
     outcome = decisions < MAX_DECISIONS && (await decide(cluster, outcome)) && (await awaitRecovery(cluster));
   }
-  // An edit of the directives may start its rollout late, so the master is read only while it is the one written to.
   await cluster.stopClients();
   if (outcome) await cluster.settled();
   await cluster.sample();

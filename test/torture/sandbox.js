@@ -22,7 +22,7 @@ export async function lacksSandbox(servers) {
     if (process.env.CI) throw new Error('the fault histories need root');
     return 'the fault histories need root';
   }
-  let reason = (await lacks('unshare', 'nsenter')) || (await installPackages()) || (await installRedis());
+  let reason = (await lacks('unshare', 'nsenter', 'setpriv')) || (await installPackages()) || (await installRedis());
   for (const server of servers) reason ||= await BUILDS[server].conda?.install();
   return reason || lacksControlPlane();
 }
@@ -46,11 +46,16 @@ export async function runInSandbox() {
   const namespaces = ['--net', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
   // The shell stays as PID 1, to reap the control plane's orphans.
   const init = `mount -t tmpfs -o mode=755 tmpfs /run && mkdir ${STATE} && "$@"; exit $?`;
-  const child = spawn('unshare', [...namespaces, 'bash', '-c', init, 'init', ...process.argv], {
-    stdio: ['ignore', 'inherit', 'inherit'],
-    env: { ...process.env, [MARK]: '1', PATH: `${process.env.PATH}:/usr/sbin:/sbin` },
-  });
-  process.once('exit', () => child.kill('SIGKILL'));
+  const child = spawn(
+    'setpriv',
+    ['--pdeathsig=KILL', 'unshare', ...namespaces, 'bash', '-c', init, 'init', ...process.argv],
+    {
+      // In a session of its own, or the kernel would thaw frozen servers when the calling shell ends.
+      detached: true,
+      stdio: ['ignore', 'inherit', 'inherit'],
+      env: { ...process.env, [MARK]: '1', PATH: `${process.env.PATH}:/usr/sbin:/sbin` },
+    },
+  );
   const [code] = await once(child, 'exit');
   return code ?? 1;
 }

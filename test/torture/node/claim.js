@@ -9,6 +9,8 @@ export class Claim {
   user;
   #fills = 0;
   #copies = 0;
+  /** While above 0, it is being resized or written to by the runner. */
+  #changes = 0;
 
   constructor(shell, path) {
     Object.assign(this, { shell, path, filler: join(path, 'filler') });
@@ -24,17 +26,24 @@ export class Claim {
     return this.#fills > 0;
   }
 
+  async #change(script) {
+    this.#changes++;
+    await this.shell.must(script);
+    this.#changes--;
+  }
+
   /** Shrinks it to what it holds, which is quicker than writing a gigabyte. */
   async fill() {
     if (this.#fills++ > 0) return;
     writeFileSync(this.filler, Buffer.alloc(2 ** 20));
     const { blocks, bfree, bsize } = statfsSync(this.path);
-    await this.shell.must(`mount -o remount,size=${(blocks - bfree) * bsize + 2 ** 21} ${this.path}`);
+    await this.#change(`mount -o remount,size=${(blocks - bfree) * bsize + 2 ** 21} ${this.path}`);
     this.topUp();
   }
 
   /** Takes whatever room the server has freed. */
   topUp() {
+    if (!this.isBeingFilled || this.#changes > 0) return;
     const { bavail, bsize } = statfsSync(this.path);
     try {
       writeFileSync(this.filler, Buffer.alloc(Math.min(bavail * bsize, 2 ** 22)), { flag: 'a' });
@@ -59,7 +68,7 @@ export class Claim {
   /** Empties it, and puts back `copy` if there is one. */
   async replace(copy) {
     for (const name of readdirSync(this.path)) rmSync(join(this.path, name), { recursive: true });
-    if (copy) await this.shell.must(`cp -a ${copy}/. ${this.path}`);
+    if (copy) await this.#change(`cp -a ${copy}/. ${this.path}`);
   }
 
   /** The bytes of its finished snapshots and append-only logs. */
