@@ -78,19 +78,15 @@ async function replaceVolume(cluster, pod, fault, copy) {
   const { claim, container } = pod;
   record(cluster, fault, pod.name);
   cluster.hasAlteredVolumes = true;
-  const owner = Symbol('replacing');
-  pod.keptDown++;
+  claim.locks++;
   await crash(container);
-  // A pod that replaces this one must not mount the volume meanwhile.
-  const user = claim.user;
-  claim.user = owner;
+  // The checker hears of the exit in this turn of the event loop, and must judge it by the volume as it was.
   await sleep(0);
   await cluster.checker.idle();
   const held = cluster.onVolume(claim);
   await claim.replace(copy);
   cluster.checker.excuse(held, `the change of ${pod.name}'s volume`);
-  claim.user = user?.link ? user : undefined;
-  pod.keptDown--;
+  claim.locks--;
 }
 
 export function loseVolume(cluster, { pod }) {

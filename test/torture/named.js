@@ -107,7 +107,10 @@ const LOSSES = [
     const heals = await Promise.all(servers.map((server) => faults.fillVolume(cluster, server)));
     await wait(85);
     const stopped = servers.filter(({ container }) => container.cause || !container.isRunning);
+    // Promise 5 breaks only once their grace period is over.
+    await cluster.until(() => stopped.every(({ container }) => !container.isRunning), 150);
     for (const heal of heals) await heal();
+    await cluster.checker.idle();
     run.assert(
       stopped.length === 0,
       `told to stop while unable to save: ${stopped.map(({ name }) => name).join(', ')}`,

@@ -7,6 +7,8 @@ const SIZE = '1g';
 export class Claim {
   /** The pod that has it mounted. It is ReadWriteOnce. */
   user;
+  /** While above 0, no container starts on it. */
+  locks = 0;
   #fills = 0;
   #copies = 0;
   /** While above 0, it is being resized or written to by the runner. */

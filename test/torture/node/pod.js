@@ -155,7 +155,9 @@ export class Pod {
     this.link = await this.node.network.attach(this, this.tenant.takeReservedIp(this.name));
     await this.tenant.applyCuts();
     let crashes = 0;
-    while (await this.#until(() => this.keptDown === 0 && !this.isLost && !this.refreshVolumes())) {
+    while (
+      await this.#until(() => this.keptDown === 0 && !this.claim?.locks && !this.isLost && !this.refreshVolumes())
+    ) {
       const { startedAt, finishedAt } = await this.#runContainer();
       crashes = finishedAt - startedAt > STABLE_MS ? 0 : Math.min(crashes + 1, BACK_OFF_SECONDS.length - 1);
       this.isBackingOff = crashes > 1 && !this.isEnding;
