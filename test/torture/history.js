@@ -70,8 +70,8 @@ export class History {
 
   async run() {
     const { lab, plan } = this;
-    const onNote = (text) => this.note('plane', text);
-    lab.plane.on('note', onNote);
+    const onNote = (text) => this.note('lab', text);
+    for (const source of [lab.plane, lab.load]) source.on('note', onNote);
     this.cluster = new Cluster(this, plan.setup);
     this.bystander = plan.bystander && new Cluster(this, plan.bystander, { isBystander: true });
     const clusters = [this.cluster, this.bystander].filter(Boolean);
@@ -84,7 +84,7 @@ export class History {
     } catch (error) {
       this.crashed(error);
     }
-    lab.plane.off('note', onNote);
+    for (const source of [lab.plane, lab.load]) source.off('note', onNote);
     await Promise.all(clusters.map((cluster) => cluster.close().catch((error) => this.crashed(error))));
     return this.#result(measured);
   }

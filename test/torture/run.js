@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { DRIVER } from '../support/drivers/index.js';
+import { Load } from './load.js';
 import { NAMED } from './named.js';
 import { Node } from './node/index.js';
 import { PAUSES, tableOf } from './pauses.js';
@@ -53,7 +54,7 @@ async function startLab({
   await node.network.start();
   await plane.install();
   await node.join(plane.api);
-  return { node, plane, checkout, parallel, output, keepsLogs: keep };
+  return { node, plane, load: new Load(node.shell), checkout, parallel, output, keepsLogs: keep };
 }
 
 /** Returns the exit code. */

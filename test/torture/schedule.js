@@ -70,6 +70,7 @@ export async function runAll(lab, plans, onResult = () => {}) {
     while (queue.length > 0) {
       const { plan, round, after } = queue.shift();
       await after?.resumed.promise;
+      await lab.load.admit();
       const history = new History(lab, plan, round);
       results.set(plan, await history.run());
       await round?.leave(history);

@@ -18,8 +18,8 @@ import { EXTRA_ARGUMENTS } from './images.js';
 import { ADDRESSES } from './network.js';
 import { quote } from './shell.js';
 
-/** Pods must not starve the runner: a sentinel that waits 2 s for its DNS goes into TILT mode. */
-const NICENESS = '-n10';
+/** Servers and probes must starve neither the runner's DNS nor the sentinels, which go into TILT mode after 2 s. */
+export const NICENESS = 15;
 
 /** `undefined` when the process has ended meanwhile. */
 function unlessGone(action) {
@@ -59,7 +59,7 @@ export class Container {
     const output = openSync(log, 'a');
     chmodSync(log, 0o666);
     const namespaces = [`--net=${pod.link.path}`, 'unshare', '--mount', '--pid', '--uts', '--fork'];
-    const child = spawn('nice', [NICENESS, 'nsenter', ...namespaces, 'sh', '-ec', script], {
+    const child = spawn('nice', [`-n${pod.isServer ? NICENESS : 0}`, 'nsenter', ...namespaces, 'sh', '-ec', script], {
       stdio: ['ignore', output, 'ignore', 'pipe'],
       env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
     });
@@ -107,7 +107,7 @@ export class Container {
   /** Runs a probe or hook inside. Returns whether it succeeded in time. */
   async exec(command, seconds, output = '/dev/null') {
     if (!this.isRunning) return false;
-    const enter = `/usr/bin/nice ${NICENESS} /usr/bin/nsenter -t ${this.pid} -m -n -p -u -r -w -S ${this.user} -G ${this.group}`;
+    const enter = `/usr/bin/nice -n${NICENESS} /usr/bin/nsenter -t ${this.pid} -m -n -p -u -r -w -S ${this.user} -G ${this.group}`;
     const words = command.map(quote).join(' ');
     const script = `export ${this.variables}; exec /usr/bin/timeout -s KILL ${seconds} ${enter} ${words} >>${quote(output)} 2>&1`;
     return (await this.pod.node.shell.run(script)).code === 0;
