@@ -7,7 +7,7 @@ import { annotate, edit, PAUSED } from '../../user.js';
 import { clusterOf, servedBy } from './clients.js';
 import { dataOn, surviving } from './ledger.js';
 import { accepts, KEELHOOK, reach, secondsSince, SERVERS } from './network.js';
-import { diskOf, NOTICE_SECONDS } from './pods.js';
+import { diskOf } from './pods.js';
 import {
   checkMaster,
   haveDiverged,
@@ -17,7 +17,7 @@ import {
   WAITS_FOR_A_REASON,
 } from './promises.js';
 import { sentinelsOf } from './sentinels.js';
-import { isLinkUp, isLoading, isMisconfigured, refusalOf, serversOf } from './server.js';
+import { isLinkUp, isMisconfigured, refusalOf, serversOf } from './server.js';
 
 const RESUME_SECONDS = 60;
 /** A wait that ends by itself within this time asks nothing of the user. */
@@ -36,8 +36,7 @@ export async function syncAndCheck(world) {
     .filter((server) => reach(world, KEELHOOK, server) && accepts(server, state.login))
     .filter(({ name }) => isOurs(set, before) && isOurs(api.get('Pod', name), set));
   const refusing = seen.filter((server) => server.isMaster && refusalOf(world, server)).map(({ name }) => name);
-  const isLongFull = ({ disk, agent }) => disk.isFull && agent.lookedAt - disk.fullAt > NOTICE_SECONDS * 1000;
-  const unsaved = seen.find((server) => isMisconfigured(server) || (isLongFull(server) && !isLoading(world, server)));
+  const unsaved = seen.find((server) => isMisconfigured(server) || server.report?.isFull);
   if ((await metacontroller.syncDue()) === 0 || before.metadata.annotations?.[PAUSED]) return;
   const cluster = clusterOf(world);
   const ready = conditionOf(cluster, 'Ready');
