@@ -29,6 +29,12 @@ function report(world, pod, state, isReady) {
   return world.api.update({ ...pod, status }, 'kubernetes');
 }
 
+function startPod(world, pod) {
+  const { system } = world;
+  const reason = isBadImage(imageOf(pod)) ? 'ImagePullBackOff' : system.start?.(world, pod);
+  report(world, pod, reason ? { waiting: { reason } } : { running: {} }, !reason && system.isReady === undefined);
+}
+
 export function runPod(world, pod) {
   const { system, api } = world;
   if (system.isCutOff?.(world, pod)) {
@@ -39,8 +45,7 @@ export function runPod(world, pod) {
     const isReady = system.isReady?.(world, pod) ?? true;
     if (isReady !== isPodReady(pod)) report(world, pod, { running: {} }, isReady);
   } else {
-    const reason = isBadImage(imageOf(pod)) ? 'ImagePullBackOff' : system.start?.(world, pod);
-    report(world, pod, reason ? { waiting: { reason } } : { running: {} }, !reason && system.isReady === undefined);
+    startPod(world, pod);
   }
 }
 

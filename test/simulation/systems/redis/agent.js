@@ -162,10 +162,8 @@ function publish(server) {
   server.report = { at, ancestors, fromLog, alone, isFull, discarded };
 }
 
-/** Returns whether to look again at once. */
-function tick(world, server, mount) {
+function takeStock(world, server, mount) {
   const { agent } = server;
-  if (isLoading(world, server)) return void standDown(world, server, 'it is loading');
   if (secondsSince(world, agent.lookedAt) > 8) {
     standDown(world, server, 'it was not running');
     agent.waryUntil = world.now + 4000;
@@ -176,6 +174,13 @@ function tick(world, server, mount) {
   agent.wantsSave ||= ![agent.alone, undefined, 'any'].includes(mount.alone);
   agent.alone = mount.alone;
   if (agent.ticks++ % 10 === 0) everyTenSeconds(world, server, mount);
+}
+
+/** Returns whether to look again at once. */
+function tick(world, server, mount) {
+  const { agent } = server;
+  if (isLoading(world, server)) return void standDown(world, server, 'it is loading');
+  takeStock(world, server, mount);
   agent.stuck = server.failover !== undefined && !server.isMaster ? agent.stuck + 1 : 0;
   if (agent.stuck >= 4) {
     abortFailover(world, server);

@@ -8,14 +8,18 @@ export function reaches({ at, atOffset, ancestors }, id, offset) {
   return (id === at ? atOffset : findAncestor(ancestors, id)?.end) >= offset;
 }
 
+function recallLog(agent, stored) {
+  agent.fromLog = { earlier: 0, role: stored ? 'slave' : 'unknown' };
+  if (stored) agent.at = stored.at;
+  if (stored?.log) Object.assign(agent, { at: stored.log.id, atOffset: stored.log.offset, fromLog: stored.log });
+}
+
 export function recallHistory(server) {
   const { agent, id, offset, disk } = server;
   const stored = disk.history;
   Object.assign(agent, { at: id, atOffset: offset, seenId: id, log: server.isFromLog ? stored?.log : undefined });
   if (server.isFromLog && !server.isMaster && server.follows === undefined && offset === 0) {
-    agent.fromLog = { earlier: 0, role: stored ? 'slave' : 'unknown' };
-    if (stored) agent.at = stored.at;
-    if (stored?.log) Object.assign(agent, { at: stored.log.id, atOffset: stored.log.offset, fromLog: stored.log });
+    recallLog(agent, stored);
   }
   const index = stored?.ancestors.findIndex((ancestor) => ancestor.id === agent.at) ?? -1;
   if (stored?.at === agent.at) agent.ancestors = stored.ancestors;

@@ -34,9 +34,18 @@ function noteMissed(world, master, bit, members = {}) {
   }
 }
 
+function awaitReplicas(world, server, bit) {
+  const { state, api } = world;
+  const { spec, status } = clusterOf(world) ?? {};
+  // While the count changes, "every replica" means the larger number.
+  const size = Math.max(spec?.redis.replicas ?? 0, api.get('StatefulSet', SERVERS)?.spec.replicas ?? 0);
+  server.waiting = { bit, offset: server.offset, needs: Math.max(size, state.servers.size) - 1 };
+  if (status?.redis?.masters?.[0] === server.name) noteMissed(world, server, bit, status.redis.members);
+}
+
 /** Whether the write was acknowledged. */
 function writeTo(world, server) {
-  const { state, api } = world;
+  const { state } = world;
   if (server === undefined || isPaused(world, server)) return false;
   const refusal = refusalOf(world, server);
   if (refusal !== undefined) {
@@ -50,11 +59,7 @@ function writeTo(world, server) {
   ledger.acknowledged |= bit;
   ledger.caughtUpAt.set(server.name, world.now);
   if (force?.hasRival && force.pod !== server.name) ledger.waived |= bit;
-  const { spec, status } = clusterOf(world) ?? {};
-  // While the count changes, "every replica" means the larger number.
-  const size = Math.max(spec?.redis.replicas ?? 0, api.get('StatefulSet', SERVERS)?.spec.replicas ?? 0);
-  server.waiting = { bit, offset: server.offset, needs: Math.max(size, state.servers.size) - 1 };
-  if (status?.redis?.masters?.[0] === server.name) noteMissed(world, server, bit, status.redis.members);
+  awaitReplicas(world, server, bit);
   return true;
 }
 

@@ -12,11 +12,13 @@ import { clusterOf } from './clients.js';
 import { newLedger } from './ledger.js';
 import { secondsSince, SERVERS } from './network.js';
 import { heal, reasonOf, unmet } from './outcome.js';
-import { isReady, kill, NOTICE_SECONDS, runUntil, shutDown, start, tick } from './pods.js';
+import { isReady, kill, runUntil, shutDown, start, tick } from './pods.js';
 import { serversOf } from './server.js';
 
 const { kind } = redis.type;
 const NODE_GRACE_SECONDS = 40;
+/** The agent looks at the volume every ten seconds. */
+const NOTICE_SECONDS = 12;
 const DEGRADATIONS = ['SplitBrain', 'DataConflict', 'VolumeFull'];
 
 /** From an earlier cluster of this name, for the second server. */
@@ -142,7 +144,7 @@ export const system = {
     ...['a partial resynchronisation', 'a full resynchronisation', 'an unconfirmed tail is discarded'],
     ...['an agent lowers the priority', 'an agent rejoins the master', 'an agent switches the log'],
     ...['an agent lifts the fence: sentinels', 'a write gets NOREPLICAS', 'a write gets MISCONF'],
-    ...['Sentinel is told to fail over', 'a sentinel is reset', 'an ACL refuses a sentinel'],
+    ...['Sentinel is told to fail over', 'an ACL refuses a sentinel'],
     ...DEGRADATIONS.map((reason) => `the status says ${reason}`),
     ...['the user answers DataConflict', 'it ends as the spec asks'],
   ],

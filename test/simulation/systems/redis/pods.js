@@ -16,8 +16,6 @@ import { isLinkUp, isLoading, isMisconfigured, killServer, startServer } from '.
 const TICK_MS = 500;
 const MOUNT_SECONDS = 40;
 const SENTINEL_LIVENESS_SECONDS = 60;
-/** The agent looks at the volume every ten seconds. */
-export const NOTICE_SECONDS = 12;
 
 export const isServer = ({ metadata }) => metadata.name.startsWith(`${SERVERS}-`);
 export const processOf = ({ state }, name) => state.servers.get(name) ?? state.sentinels.get(name);

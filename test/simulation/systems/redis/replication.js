@@ -57,17 +57,15 @@ function copy(world, replica, source) {
   appendToLog(replica);
 }
 
+/** The handshake begins with a PING, which MISCONF fails. */
+function admits(world, source, { settings, login }) {
+  if (isMisconfigured(source) || isLoading(world, source)) return false;
+  return !settings.signsInToMaster || (source.admitsReplicas && accepts(source, login));
+}
+
 function connect(world, replica) {
   const source = dial(world, replica.name, replica.follows);
-  const isAdmitted = !replica.settings.signsInToMaster || (source?.admitsReplicas && accepts(source, replica.login));
-  // The handshake begins with a PING.
-  if (
-    source === undefined ||
-    source === replica ||
-    !isAdmitted ||
-    isMisconfigured(source) ||
-    isLoading(world, source)
-  ) {
+  if (source === undefined || source === replica || !admits(world, source, replica)) {
     replica.copyAt = undefined;
     return;
   }
@@ -115,6 +113,13 @@ export function abortFailover(world, server) {
   promote(world, server, 'an aborted handover');
 }
 
+function answerWait({ state }, master) {
+  const { offset, needs, bit } = master.waiting;
+  if ([...master.replicas.values()].filter(({ acked }) => acked >= offset).length < needs) return;
+  state.ledger.confirmed |= bit;
+  master.waiting = undefined;
+}
+
 function serveReplicas(world, server) {
   const { now, state } = world;
   for (const [name, { session, ackedAt }] of server.replicas) {
@@ -123,14 +128,7 @@ function serveReplicas(world, server) {
   }
   if (!server.isMaster) return;
   const { failover, replicas, waiting } = server;
-  if (waiting !== undefined) {
-    let acks = 0;
-    for (const { acked } of replicas.values()) if (acked >= waiting.offset) acks++;
-    if (acks >= waiting.needs) {
-      state.ledger.confirmed |= waiting.bit;
-      server.waiting = undefined;
-    }
-  }
+  if (waiting !== undefined) answerWait(world, server);
   if (failover !== undefined) {
     if (now >= failover.until) server.failover = undefined;
     else if (replicas.get(failover.to)?.acked === server.offset) follow(world, server, failover.to, failover.by);

@@ -113,6 +113,10 @@ function look(world, sentinel, known) {
     }
   }
   known.isConnected = server !== undefined;
+  judge(world, watch, known);
+}
+
+function judge({ now }, watch, known) {
   const limit = watch.options['down-after-milliseconds'];
   const isDemoted = known === watch.master && !known.isMaster && now - known.changedAt > limit + 2 * INFO_MS;
   known.downAt = now - known.okAt > limit || isDemoted ? (known.downAt ?? now) : undefined;
