@@ -30,6 +30,8 @@ const STEPS = [
   ['promote', 'a'],
   ['write', 'b'],
   ['followA', 'b', 'one with a tail loses it to a full copy'],
+  // Or it would reconnect to the restarted server at a moment of its own choosing.
+  ['promote', 'b'],
   ['save', 'a'],
   ['boot', 'a', 'a dump has one id, and not the one before'],
   ['promote', 'a'],
