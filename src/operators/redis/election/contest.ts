@@ -1,7 +1,7 @@
 // Whose data is newer.
-import { majorityNames } from '../decide/sentinel-view.ts';
+import { majorityNames, namedBy } from '../decide/sentinel-view.ts';
 import { ancestorOf, descendsFrom } from '../history.ts';
-import type { Answering, Server } from '../members.ts';
+import { type Answering, answers, type Sentinel, type Server } from '../members.ts';
 import { isCurrent, type Situation } from './situation.ts';
 
 type Holder = Answering<Server>;
@@ -72,5 +72,14 @@ function successorOrNot(successor: Holder, former: Holder, situation: Situation)
   if (!hasGoneOn || !isStillRecorded || successor === appointed || (refusal === 'NOREPLICAS' && role === 'master'))
     return successor;
   if (majorityNames(sentinels, successor)) return successor;
-  return role === 'master' && (sentinels.length === 0 || majorityNames(sentinels, former)) ? former : undefined;
+  return role === 'master' && (majorityNames(sentinels, former) || isAbandoned(successor, fork.offset, sentinels))
+    ? former
+    : undefined;
+}
+
+/** Sentinels that have restarted name nobody until a master is chosen, so waiting for their word would never end. */
+function isAbandoned({ address, info }: Holder, forkOffset: number, sentinels: readonly Sentinel[]): boolean {
+  if (sentinels.length === 0) return true;
+  const isForgotten = sentinels.every((sentinel) => answers(sentinel) && namedBy(sentinel) !== address);
+  return isForgotten && info.history.offset === forkOffset;
 }
