@@ -193,6 +193,8 @@ async function rollBackVolume(world, dice) {
   if (state.servers.get(server.name)?.disk !== disk) return;
   world.note('a volume is rolled back');
   if (backup.log !== undefined) state.ledger.waived |= untold;
+  // A tail that the backup brings back needs no second Event.
+  state.ledger.waived |= state.ledger.discarded;
   Object.assign(disk, backup);
   destroy(world, server);
 }

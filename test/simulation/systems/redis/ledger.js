@@ -10,6 +10,8 @@ export const newLedger = () => ({
   foreign: 0n,
   /** Those that the user has given up with force-master, or that a documented limit covers. */
   waived: 0n,
+  /** The tails that have been overwritten. */
+  discarded: 0n,
   /** By server: the writes that it missed long after the status had called it unhealthy. */
   missed: new Map(),
   /** By server: when it last had all that its master had. */

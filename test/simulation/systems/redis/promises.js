@@ -51,6 +51,7 @@ export function checkOverwrite(world, replica, source) {
   if (lost & ledger.foreign) return world.fail(OVERWRITES_ONLY_TAILS, detail);
   world.note('an unconfirmed tail is discarded');
   world.log(detail);
+  ledger.discarded |= lost;
   if (!ledger.reported.has(replica.name)) ledger.unreported.add(replica.name);
   return undefined;
 }
