@@ -66,6 +66,8 @@ export async function run(options) {
   const delays = monitorEventLoopDelay({ resolution: 50 });
   delays.enable();
   const results = await runAll(lab, plans, (result) => console.log(lineOf(result)));
+  const summary = results.map(({ plan: { name }, ...result }) => ({ name, ...result }));
+  writeFileSync(join(lab.output, 'results.json'), JSON.stringify(summary, undefined, 2));
   const failed = results.filter(({ failures }) => failures.length > 0);
   const flags = `--servers ${options.servers.join()} --checkout ${options.checkout}`;
   for (const result of failed) console.log(failureOf(result, flags));
@@ -75,8 +77,6 @@ export async function run(options) {
   }
   await lab.plane.stop(['keelhook', 'driver']);
   lab.node.store.stop();
-  const summary = results.map(({ plan: { name }, ...result }) => ({ name, ...result }));
-  writeFileSync(join(lab.output, 'results.json'), JSON.stringify(summary, undefined, 2));
   if (options.pauses) console.log(`\n${tableOf(results)}`);
   else if (plans[0].steps) console.log(countsOf(results));
   const missing = missingFaults(results);
