@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 719fe98ac2566f435e3f1b3b00e6c5386ac938f910900b69eaf81e5943f0a6e2
+      anywhy.github.io/config-hash: 7961f8be286b94c1be9d61d5ad6f2f5e68d9847ef34a645126e17eb1cfb5e7ac
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 11f1517c3895a9e8e7e19cd77c3ba3e23247d783eb5e4c74a1a3778391b91906
+      anywhy.github.io/config-hash: 95f8bdc637715e1c2b858f5025261b026357e1cffd1b97ddc1c00deac4c39b91
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis
@@ -162,7 +162,7 @@ serviceName: cache-sentinel-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 57237036754568e5ab5cbe9a3173c6f5f924ac32930308d9f04158fc850cc06b
+      anywhy.github.io/config-hash: c947c753f7eb2941e838850473b0f405796afa7f7ef8acab2dca2856ca8206e8
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: sentinel

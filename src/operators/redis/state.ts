@@ -117,6 +117,7 @@ function situationOf(
     recorded,
     appointed: promotedSince(checkpoint?.sentinelEpoch ?? 0, sentinels, servers),
     checkpoint,
+    size: servers.length,
     volumes: serversForAllVolumes(input, recordedName !== undefined),
     sightingsOf: (server) => sightingsOf(server, input),
   };

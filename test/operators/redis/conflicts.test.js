@@ -101,6 +101,19 @@ t.test('the servers that it overrules are overwritten, also later and without th
   t.equal(done.status.redis.forcedMaster, undefined);
 });
 
+t.test('an overruled server does not hide the volumes that scaling in has left', async (t) => {
+  const forcedMaster = { outcome: 'Applied', overruled: [podName(1)] };
+  const checkpoint = checkpointAt('B', 900, { servers: 2 });
+  const { size, moves } = planOf({
+    recorded: 0,
+    claims: 3,
+    checkpoint,
+    forcedMaster,
+    servers: [restarted('A', 1), FOREIGN],
+  });
+  t.strictSame([size, moves], [3, []]);
+});
+
 t.test('force-master is reported when it has no effect, and does not act later', async (t) => {
   const healthy = {
     servers: [master(), replicaOf(0)],

@@ -9,6 +9,7 @@ import {
   podName,
   redis,
   replicaOf,
+  secondsAgo,
   silent,
   three,
   unregistered,
@@ -66,6 +67,22 @@ t.test("sentinels that name another cluster's pod are told of the master", async
   const { selected, effects } = planOf({ recorded: 0, servers: [master(), replicaOf(0)], sentinels });
   t.strictSame([selected, effects], ['0', ['monitor s0 0', 'monitor s1 0', 'monitor s2 0']]);
 });
+
+t.test(
+  "a sentinel that has reached a stranger at a replica's former IP is reset, also while a handover waits",
+  async (t) => {
+    const effectsAfter = (seconds) => {
+      const member = { name: podName(1), id: 'run-1', health: true, lastTransitionTime: secondsAgo(seconds) };
+      return planOf({
+        recorded: 0,
+        status: { redis: { masters: [podName(0)], members: { [member.name]: member } } },
+        servers: [master({}, { isOutdated: true }), replicaOf(0, { priority: 1 })],
+        sentinels: three(watching(0, { 1: { runId: 'stranger' } })),
+      }).effects;
+    };
+    t.strictSame([effectsAfter(14), effectsAfter(15)], [[], ['forget s0']]);
+  },
+);
 
 t.test('a replica that falls behind is taken out of the checkpoint, and loses its priority', async (t) => {
   const { effects, status } = planOf({ recorded: 0, servers: [master(), replicaOf(0), orphanOf(0)] });

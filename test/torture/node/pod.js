@@ -281,8 +281,13 @@ export class Pod {
     this.#reported = text;
     // The uid keeps this from reaching a later pod of the same name.
     const change = { metadata: { uid: this.object.metadata.uid }, status };
-    await this.node.api.patch(this.object, change, '/status').catch((error) => {
-      if (!/metadata\.uid/.test(error.message)) ignore(404, 409)(error);
-    });
+    const send = () => this.node.api.patch(this.object, change, '/status');
+    // The API server can close a kept connection just as it is used again.
+    const sendAgain = (error) => (error.code === 'ECONNRESET' ? send() : Promise.reject(error));
+    await send()
+      .catch(sendAgain)
+      .catch((error) => {
+        if (!/metadata\.uid/.test(error.message)) ignore(404, 409)(error);
+      });
   }
 }

@@ -11,7 +11,7 @@ import { hasKnownHistory } from './conflicts.ts';
 import { planHandover } from './handover.ts';
 import { configure, followEffects, labelEffects, masterEffects, priorityEffects, successorsOf } from './replication.ts';
 import { mayNameAnother } from './sentinel-view.ts';
-import { forgetEffects, monitorEffects } from './sentinels.ts';
+import { forgetEffects, isCrowded, isMistaken, monitorEffects } from './sentinels.ts';
 
 /** What to tell servers, sentinels and pods. At most one of these changes the master or deletes a pod. */
 export function actionsOf(state: State): AnyEffect[] {
@@ -71,13 +71,12 @@ function withMaster(state: State, master: Answering<Server>): AnyEffect[] {
     ...registration(state, master),
   ];
   const next = [...(handover ? [handover] : []), ...replacement(state)];
-  const isAtRest = repairs.length + next.length === 0 && step.size === servers.size && step.successors === undefined;
   return [
     ...repairs,
     ...labelEffects(servers.members, master),
     ...refreshEffects(master, input),
     ...next,
-    ...(isAtRest ? forgetting(state, master) : []),
+    ...(repairs.length + next.length === 0 ? forgetting(state, master) : []),
   ];
 }
 
@@ -91,7 +90,25 @@ function replacement({ step: { replace } }: State): AnyEffect[] {
   return [announced(deleteObject(pods, replace.pod), 'Delete', `outdated Pod ${replace.name}`)];
 }
 
-function forgetting({ input: { parent, now }, servers, sentinels }: State, master: Answering<Server>): AnyEffect[] {
+/** Sentinel looks at a server every ten seconds, so until then it may not know of a restart. */
+const SENTINEL_VIEW_SECONDS = 15;
+
+/** A mistaken sentinel is reset in the middle of a rollout too, as a handover may be waiting for it. */
+function forgetting(
+  { input: { parent, now }, servers, sentinels, step }: State,
+  master: Answering<Server>,
+): AnyEffect[] {
   if (!servers.members.every((server) => isSettled(server, master))) return [];
-  return forgetEffects(sentinels, master, secondsSince(parent.status?.sentinel?.lastResetTime, now) ?? Infinity);
+  const { redis, sentinel } = parent.status ?? {};
+  const longKnown = servers.members.filter(({ name, info }) => {
+    const stored = redis?.members?.[name];
+    return stored?.id === info?.runId && (secondsSince(stored?.lastTransitionTime, now) ?? 0) >= SENTINEL_VIEW_SECONDS;
+  });
+  const isAtRest = step.size === servers.size && step.successors === undefined;
+  return forgetEffects(
+    sentinels,
+    master,
+    secondsSince(sentinel?.lastResetTime, now) ?? Infinity,
+    (view) => isMistaken(view, longKnown) || (isAtRest && isCrowded(view, sentinels.size, master)),
+  );
 }

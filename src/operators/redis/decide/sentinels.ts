@@ -2,7 +2,7 @@
 import type { Tuning } from '../config/user-config.ts';
 import { type RedisEffect, sentinelRef } from '../effects.ts';
 import { type Answering, answers, type Group, type Server } from '../members.ts';
-import type { SentinelInfo } from '../observations.ts';
+import type { Monitoring, SentinelInfo } from '../observations.ts';
 import { namedBy } from './sentinel-view.ts';
 
 export function monitorEffects(
@@ -34,20 +34,30 @@ export function monitorEffects(
 
 const SECONDS_BETWEEN_RESETS = 30;
 
-/** Sentinels never forget a pod, and dead peers count against a majority. One is blind for a while after a reset. */
+/** One sentinel at a time, as each is blind for a while after a reset. */
 export function forgetEffects(
-  { members, size }: Group<SentinelInfo>,
+  { members }: Group<SentinelInfo>,
   master: Answering<Server>,
   secondsSinceReset: number,
+  needsReset: (monitoring: Monitoring) => boolean,
 ): RedisEffect[] {
   if (secondsSinceReset < SECONDS_BETWEEN_RESETS) return [];
   if (!members.every((sentinel) => sentinel.isReady && !sentinel.isLeaving && namedBy(sentinel) === master.address))
     return [];
-  const crowded = members.find(({ info }) => {
-    const { otherSentinels = 0, replicas = [] } = info?.monitoring ?? {};
-    return otherSentinels >= size || replicas.some(({ address }) => !master.info.replicating.includes(address));
-  });
-  return crowded === undefined ? [] : [{ type: 'forget', optional: true, sentinel: sentinelRef(crowded) }];
+  const chosen = members.find(({ info }) => info?.monitoring !== undefined && needsReset(info.monitoring));
+  return chosen === undefined ? [] : [{ type: 'forget', optional: true, sentinel: sentinelRef(chosen) }];
+}
+
+/** Sentinels never forget a pod, and dead peers count against a majority. */
+export function isCrowded({ otherSentinels, replicas }: Monitoring, size: number, master: Answering<Server>): boolean {
+  return otherSentinels >= size || replicas.some(({ address }) => !master.info.replicating.includes(address));
+}
+
+/** It has reached a stranger at a server's former IP, and looks a name up again only when the connection breaks. */
+export function isMistaken({ master, masterRunId, replicas }: Monitoring, servers: readonly Server[]): boolean {
+  return [{ address: master, runId: masterRunId }, ...replicas].some(({ address, runId }) =>
+    servers.some((server) => server.address === address && runId !== '' && runId !== server.info?.runId),
+  );
 }
 
 /** One at a time, so that the quorum can follow. */

@@ -5,16 +5,16 @@ import { newestOf } from './contest.ts';
 import { cannotTell, choose, type Ruling, type Situation, waitFor } from './situation.ts';
 
 export function coldStart(situation: Situation): Ruling {
-  const { servers, checkpoint, volumes } = situation;
+  const { servers, checkpoint, size, volumes } = situation;
   const needs = Math.min(checkpoint?.servers ?? volumes, volumes);
   const all = servers.filter(isAvailable);
-  if (all.length === 0 || all.length < Math.max(servers.length, needs)) return waitFor(servers, needs);
+  if (all.length === 0 || all.length < servers.length || size < needs) return waitFor(servers, needs);
 
   const ruling = bestOf(all, situation);
   const isComplete =
     'master' in ruling && ruling.master && checkpoint && reaches(ruling.master.info.history, checkpoint);
   // The volumes that scaling in left behind hold nothing beyond the checkpoint, but may hold more than this.
-  return isComplete === true || all.length >= volumes ? ruling : waitFor(servers, volumes);
+  return isComplete === true || size >= volumes ? ruling : waitFor(servers, volumes);
 }
 
 function bestOf(all: readonly Answering<Server>[], situation: Situation): Ruling {

@@ -31,7 +31,7 @@ export function withoutOverruled(situation: Situation, overruled: readonly strin
   );
   if (rest.length === servers.length || isChosenLost) return situation;
   const standing = rest.find((server) => server === appointed);
-  return { ...situation, servers: rest, appointed: standing, volumes: Math.min(situation.volumes, rest.length) };
+  return { ...situation, servers: rest, appointed: standing };
 }
 
 /** No sync may have seen it replicate. Just after the promotion, the checkpoint is still from before the user's choice. */

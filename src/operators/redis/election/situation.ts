@@ -24,7 +24,8 @@ export interface Situation {
   /** The server that the sentinels have promoted since the checkpoint. */
   readonly appointed: Server | undefined;
   readonly checkpoint: Checkpoint | undefined;
-  /** How many servers it takes to read every volume. */
+  /** How many servers there are, those that take no part included, and how many it takes to read every volume. */
+  readonly size: number;
   readonly volumes: number;
   sightingsOf(server: Server): Sightings;
 }

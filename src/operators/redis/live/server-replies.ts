@@ -60,11 +60,12 @@ function historyOf(info: Fields, notes: Fields): History {
   const now = { id: idIn('master_replid'), offset: numberIn(info, 'master_repl_offset') };
   const fork = numberIn(info, 'second_repl_offset') - 1;
   const previous = fork < 0 ? [] : [{ id: idIn('master_replid2'), offset: fork, isOpen: true }];
-  const hasNoRole = info.get('role') !== 'master' && now.offset === 0;
+  // A replica that has never had a link still holds what it started with.
+  const hasNoRole = info.get('master_link_down_since_seconds') === '-1';
   const at = pointIn(notes.get('at'));
   if (at === undefined) {
     const isFromLog = hasNoRole && info.get('aof_enabled') === '1';
-    return { ...now, ancestors: previous, log: isFromLog ? { earlier: 0, role: 'unknown' } : undefined };
+    return { ...now, ancestors: previous, ...(isFromLog && { offset: 0, log: { earlier: 0, role: 'unknown' } }) };
   }
   const ancestors = (notes.get('ancestors') ?? '').split(',').flatMap((entry) => pointIn(entry) ?? []);
   const log = logIn(notes);

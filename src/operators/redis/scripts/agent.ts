@@ -13,7 +13,7 @@ export const AGENT_SCRIPT = sh`#!/bin/sh
 . /etc/redis/library.sh
 . /etc/redis/history.sh
 clock
-heard=$now looked=$now consulted=$now acked_at=$now wary_until=0 ticks=0 backlog_size=''
+heard=$now looked=$now consulted=$now acked_at=$now wary_until=0 ticks=0 backlog_size='' log_has_failed=''
 access='' report='' source_run='' copied_from='' last_role='' peers='' watched='' by_service='' alone='' full='' wants_save='' log_step=start stuck=0
 
 say() { echo "keelhook agent: $*"; }
@@ -146,6 +146,11 @@ switch_log() {
 keep_files() {
   store_history
   switch_log
+  # Redis 7.0 can leave half a command in the log when a write fails, and could then not start from it.
+  case $has_log:$log_status:$log_has_failed in
+    1:err:*) log_has_failed=1 ;;
+    1:ok:1) tell bgrewriteaof && log_has_failed='' ;;
+  esac
   [ -n "$wants_save" ] && [ "$saving" = 0 ] || return 0
   case $(ask config get save)$save_status in save*[0-9]* | *err) tell 'bgsave schedule' ;; esac
   wants_save=''

@@ -26,12 +26,12 @@ reaches() {
   if [ "$1" = "$at" ]; then [ "$at_offset" -ge "$2" ]; else find_ancestor "$1" "$ancestors" && [ "$end" -ge "$2" ]; fi
 }
 
-# A dump says where it is from. A log does not, and the server then has a random id and the offset 0.
+# A dump says where it is from. A log does not, and the server then has a random id, though Redis 8 keeps its offset.
 recall_history() {
   read_history
   at=$id at_offset=$offset seen_id=$id
-  if [ "$FROM_LOG" = 1 ] && [ "$role" = slave ] && [ -z "$source" ] && [ "$offset" = 0 ]; then
-    from_log=0:unknown
+  if [ "$FROM_LOG" = 1 ] && [ "$role" = slave ] && [ -z "$source" ]; then
+    at_offset=0 from_log=0:unknown
     [ -z "$stored" ] || at=\${stored%%,*} from_log=0:slave
     if [ "$log" != - ]; then
       at=\${log%%:*} at_offset=\${log#*:} from_log=\${log#*:*:}

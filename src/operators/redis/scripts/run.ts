@@ -12,6 +12,8 @@ import { MAX_LAG_SECONDS, PATHS, sh } from './library.ts';
 
 export const RUN_SCRIPT = sh`#!/bin/sh
 # Writes the configuration and starts the process.
+# A container's first process is sent only the signals that it handles, and the kubelet does not ask twice.
+trap 'exit 143' TERM INT
 . /etc/redis/library.sh
 set -e +f
 server=$(command -v redis-server || command -v valkey-server)

@@ -18,7 +18,7 @@ export function recallHistory(server) {
   const { agent, id, offset, disk } = server;
   const stored = disk.history;
   Object.assign(agent, { at: id, atOffset: offset, seenId: id, log: server.isFromLog ? stored?.log : undefined });
-  if (server.isFromLog && !server.isMaster && server.follows === undefined && offset === 0) {
+  if (server.isFromLog && !server.isMaster && server.follows === undefined) {
     recallLog(agent, stored);
   }
   const index = stored?.ancestors.findIndex((ancestor) => ancestor.id === agent.at) ?? -1;
