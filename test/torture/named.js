@@ -36,6 +36,11 @@ const LOSSES = [
     for (const replicas of [0, 3]) await scaleTo(cluster, replicas);
   }),
 
+  // Unlike the others, Redis 8 keeps its offset in the log.
+  history('log-through-zero', { ...PAIR, server: '8.8', directives: { appendonly: 'yes' } }, async (cluster) => {
+    for (const replicas of [0, 2]) await scaleTo(cluster, replicas);
+  }),
+
   history('lagging-replica', PAIR, async (cluster, run) => {
     const { master, replicas, ledger } = cluster;
     const mend = await faults.cut(cluster, [replicas[0].name], [master.name]);
