@@ -10,9 +10,10 @@ import { internalPasswordsOf } from '../children/internal-passwords.ts';
 import { boundClaims } from '../decide/volumes.ts';
 import type { Spec } from '../defaults.ts';
 import { isLegacy } from '../legacy.ts';
-import { groupOf } from '../members.ts';
+import { groupOf, type Member } from '../members.ts';
 import type { Component } from '../names.ts';
 import type { Answer, Observed } from '../observations.ts';
+import type { Status } from '../schema.ts';
 import type { Send } from './connection.ts';
 import type { LegacyPod } from './replies.ts';
 import { readSentinel } from './sentinel-replies.ts';
@@ -20,10 +21,16 @@ import { readServer } from './server-replies.ts';
 import { accessFor, withMember } from './session.ts';
 
 const DEADLINE_MS = 2000;
+/** For a pod that is not Ready while the master is being deleted: the handover must not wait for one that is loading. */
+const HURRIED_MS = 250;
 
 /** Asks every pod at once. One that fails or is slow is merely silent. */
-export async function observe(input: SyncInput<Spec>, live: LiveAccess): Promise<Observed> {
+export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess): Promise<Observed> {
   const access = accessFor(input, live);
+  const [master] = input.parent.status?.redis?.masters ?? [];
+  const isHurried = groupOf(input, 'redis').members.some(({ name, isLeaving }) => name === master && isLeaving);
+  const deadlineFor = ({ name, isReady }: Member): number =>
+    isHurried && !isReady && name !== master ? HURRIED_MS : DEADLINE_MS;
   const ask = async <Info>(
     component: Component,
     read: (send: Send, legacy?: LegacyPod) => Promise<Info>,
@@ -35,7 +42,7 @@ export async function observe(input: SyncInput<Spec>, live: LiveAccess): Promise
           read(send, isLegacy(member) ? { passwords: internalPasswordsOf(input) } : undefined),
         );
       try {
-        return [member.name, { info: await withDeadline(DEADLINE_MS, talk) }];
+        return [member.name, { info: await withDeadline(deadlineFor(member), talk) }];
       } catch (error) {
         return [member.name, { failure: safeMessage(error) }];
       }
