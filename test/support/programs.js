@@ -15,6 +15,20 @@ export async function lacks(...programs) {
   return false;
 }
 
+/** Installs the Debian packages whose file is missing; `files` maps each name to one. Returns why it cannot, or `false`. */
+export async function installDebianPackages(files) {
+  const missing = Object.keys(files).filter((name) => !existsSync(files[name]));
+  if (missing.length === 0) return false;
+  if (process.getuid() !== 0 && !process.env.CI) return `${missing.join(', ')} is not installed`;
+  const reason = await lacks('apt-get');
+  if (reason) return reason;
+  const env = { DEBIAN_FRONTEND: 'noninteractive' };
+  const apt = (...args) => mustRun('apt-get', ['-qq', '-o', 'DPkg::Lock::Timeout=120', ...args], { env });
+  await apt('update');
+  await apt('install', '-y', '--no-install-recommends', ...missing);
+  return false;
+}
+
 /** A directory of programs from conda-forge, installed on first use. */
 export function condaEnvironment(name, packages) {
   const prefix = join(CACHE, name);

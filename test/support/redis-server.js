@@ -1,24 +1,10 @@
-import { existsSync } from 'node:fs';
 import { createClient } from '@redis/client';
-import { mustRun } from './processes.js';
-import { lacks } from './programs.js';
+import { installDebianPackages } from './programs.js';
 
 /** Debian's server is this same file, and goes by the name that it is called by. Its package starts no service. */
 export const SERVER_BINARY = '/usr/bin/redis-check-rdb';
 
-export async function installRedis() {
-  if (existsSync(SERVER_BINARY)) return false;
-  if (process.getuid() !== 0 && !process.env.CI) return 'redis-tools is not installed';
-  const reason = await lacks('apt-get');
-  if (reason) return reason;
-  const apt = (...args) =>
-    mustRun('apt-get', ['-qq', '-o', 'DPkg::Lock::Timeout=120', ...args], {
-      env: { DEBIAN_FRONTEND: 'noninteractive' },
-    });
-  await apt('update');
-  await apt('install', '-y', '--no-install-recommends', 'redis-tools');
-  return false;
-}
+export const installRedis = () => installDebianPackages({ 'redis-tools': SERVER_BINARY });
 
 /** Runs `use(send)` on a new connection, which is cut when it has been idle for `idleMs`. */
 export async function withRedis({ host, port = 6379, password, idleMs = 3000 }, use) {

@@ -1,10 +1,8 @@
 // The runner works in network, mount and PID namespaces of its own: nothing gets out, and nothing is left behind.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { lacksControlPlane } from '../support/lab/control-plane.js';
-import { mustRun } from '../support/processes.js';
-import { lacks } from '../support/programs.js';
+import { installDebianPackages, lacks } from '../support/programs.js';
 import { installRedis } from '../support/redis-server.js';
 import { BUILDS } from './node/images.js';
 
@@ -22,23 +20,10 @@ export async function lacksSandbox(servers) {
     if (process.env.CI) throw new Error('the fault histories need root');
     return 'the fault histories need root';
   }
-  let reason = (await lacks('unshare', 'nsenter', 'setpriv')) || (await installPackages()) || (await installRedis());
+  let reason =
+    (await lacks('unshare', 'nsenter', 'setpriv')) || (await installDebianPackages(PACKAGES)) || (await installRedis());
   for (const server of servers) reason ||= await BUILDS[server].conda?.install();
   return reason || lacksControlPlane();
-}
-
-async function installPackages() {
-  const missing = Object.keys(PACKAGES).filter((name) => !existsSync(PACKAGES[name]));
-  if (missing.length === 0) return false;
-  const reason = await lacks('apt-get');
-  if (reason) return reason;
-  const apt = (...args) =>
-    mustRun('apt-get', ['-qq', '-o', 'DPkg::Lock::Timeout=120', ...args], {
-      env: { DEBIAN_FRONTEND: 'noninteractive' },
-    });
-  await apt('update');
-  await apt('install', '-y', '--no-install-recommends', ...missing);
-  return false;
 }
 
 /** Runs this same command inside the sandbox, and returns its exit code. */
