@@ -101,6 +101,12 @@ t.test('the servers that it overrules are overwritten, also later and without th
   t.equal(done.status.redis.forcedMaster, undefined);
 });
 
+t.test('an overruled server that has copied the master can replace it, though no sync saw it replicate', async (t) => {
+  const forcedMaster = { outcome: 'Applied', overruled: [podName(1)] };
+  const servers = [restarted('A', 200), replicaOf(0, { isLinkUp: false })];
+  t.strictSame(planOf({ recorded: 0, forcedMaster, servers }).moves, ['promote 1']);
+});
+
 t.test('an overruled server does not hide the volumes that scaling in has left', async (t) => {
   const forcedMaster = { outcome: 'Applied', overruled: [podName(1)] };
   const checkpoint = checkpointAt('B', 900, { servers: 2 });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
+import { readSentinel } from '#dist/operators/redis/live/sentinel-replies.js';
 import { SEED } from '#support/arbitraries.js';
 import {
   cases,
@@ -15,6 +16,7 @@ import {
   restarted,
   silent,
   three,
+  unregistered,
   watching,
 } from '#support/redis.js';
 
@@ -65,6 +67,15 @@ cases(t, 'of two masters, the successor wins', {
   ],
   'unless the sentinels have stayed with the other, which has gone on': [
     { recorded: 0, servers: [master({ offset: 9999 }), master(B)], sentinels: three(watching(0)) },
+    0,
+    ['follow 1 0'],
+  ],
+  'or have all forgotten a successor that took no write': [
+    {
+      recorded: 0,
+      servers: [master({ offset: 9999 }), master({ ...B, offset: 900 })],
+      sentinels: three(unregistered()),
+    },
     0,
     ['follow 1 0'],
   ],
@@ -316,6 +327,19 @@ t.test('the log says which rule decided, and on what', async (t) => {
       'checkpoint A:100 with replicas [demo-redis-1]; demo-redis-0 parked at B:950 from A:900 with 10 keys; ' +
       'demo-redis-1 replica (link down, silent 7 s, priority 0) at A:1000 with 10 keys',
   );
+});
+
+t.test('a failover whose promoted server is down never ends, so it is not waited for', async (t) => {
+  const viewWith = async (flags) => {
+    const replies = {
+      MASTER: ['ip', 'old', 'flags', 'master,failover_in_progress', 'failover-state', 'reconf_slaves'],
+      REPLICAS: [['ip', 'promoted', 'flags', flags]],
+    };
+    const { monitoring } = await readSentinel(async (_sentinel, command) => replies[command], 'demo');
+    return [monitoring.master, monitoring.isFailingOver];
+  };
+  t.strictSame(await viewWith('slave,promoted'), ['old', true]);
+  t.strictSame(await viewWith('s_down,slave,promoted'), ['promoted', false]);
 });
 
 t.test('a forged status adds no pods', async (t) => {
