@@ -34,7 +34,9 @@ function readiness(state: State, members: Members): Condition {
   }
   if (election.outcome === 'failover') return notReady('FailingOver', 'A new master is being chosen');
   if (election.outcome === 'wait') return waiting(election, state, members);
-  const { name, isReady, info } = election.master;
+  const { name, isReady, isLeaving, info } = election.master;
+  // Its preStop hook pauses writes, which no answer of the server shows.
+  if (isLeaving) return notReady('MasterStopping', `${name} is the master, and its pod is stopping`);
   if (election.outcome === 'promote' || !isReady) {
     return notReady('MasterNotReady', `${name} is the master, but its pod is not ready yet`);
   }

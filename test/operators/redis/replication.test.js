@@ -161,6 +161,7 @@ t.test('the status says when writes or saves fail', async (t) => {
     return [reason('Ready'), reason('Degraded')];
   };
   t.strictSame(reasons({ refusal: 'MISCONF', isSaveFailing: true }), ['WritesFailing', 'SavesFailing']);
+  t.equal(planOf({ recorded: 0, servers: [master({}, { isTerminating: true })] }).reason('Ready'), 'MasterStopping');
   t.strictSame(reasons({ refusal: 'OOM' }), ['WritesFailing', 'AllAvailable']);
   t.strictSame(reasons({}, { isSaveFailing: true }), ['Available', 'SavesFailing']);
   t.strictSame(reasons({}, { isSaveFailing: true, report: { isVolumeFull: true } }), ['Available', 'VolumeFull']);
