@@ -88,7 +88,7 @@ export class Checker {
     // A server may also start with less than its volume has in all. That is for promise 2 to judge.
     if (dropped && (before.hasBeenRead || server.isReplicating))
       this.#track(this.#judgeOverwrite(server, dropped, before));
-    if (server.isMaster && before.info.role !== 'master') this.#judgePromotion(server);
+    if (server.isMaster && before.info.role !== 'master' && !server.hasGivenUpFailover()) this.#judgePromotion(server);
   }
 
   #isForeign(host = '', isConnected = true) {

@@ -259,6 +259,30 @@ const OUTAGES = [
     await heal();
   }),
 
+  history('frozen-in-pre-stop', PAIR, async (cluster) => {
+    const { master } = cluster;
+    await faults.deletePod(cluster, master);
+    await wait(1);
+    const thaw = await faults.freeze(cluster, master);
+    await wait(5);
+    thaw();
+    await cluster.expect('the hook ends, and the server with it', () => !master.container.isRunning, 30);
+  }),
+
+  // The master blocks in FAILOVER on its successor's name. When that resolves, Redis gives up and is a master again.
+  history('handover-without-dns', PAIR, async (cluster, run) => {
+    const { master, clients, ledger } = cluster;
+    const mend = await faults.cut(cluster, [master.name], ['dns']);
+    await faults.deletePod(cluster, master);
+    await expectWritesElsewhere(cluster, clients.plain, master, 60);
+    const replacedAt = Date.now();
+    await wait(30);
+    await mend();
+    await cluster.expect('the old master ends', () => !master.container.isRunning, 60);
+    const late = ledger.writes.filter((write) => write?.server === master && write.at > replacedAt);
+    run.assert(late.length === 0, `${master.name} took ${late.length} writes after it was replaced`);
+  }),
+
   failover('split-vote', WITH_SENTINELS, splitVote),
   failover('frozen-master', TRIO, faults.freeze),
   failover('lost-node', TRIO, faults.loseNode),

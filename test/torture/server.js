@@ -70,6 +70,12 @@ export class Server extends Member {
     return orders.at(-1)?.[1] === ADDRESSES.keelhook;
   }
 
+  /** It is a master again by itself, as its own log says. Nobody promoted it, so it counts as a deposed master. */
+  hasGivenUpFailover() {
+    const changes = readFileSync(this.container.log, 'latin1').match(/FAILOVER to \S+ aborted|MODE enabled/g);
+    return changes?.at(-1).endsWith('aborted') === true;
+  }
+
   /** Asks it anew. A server that does not answer keeps what was known of it. */
   sample() {
     this.#queue = this.#queue.then(() => this.#sample());

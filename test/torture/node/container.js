@@ -129,7 +129,9 @@ export class Container {
 
   /** Signals its processes, or only the server's. Returns how many there were. */
   signal(name, { onlyServer = false } = {}) {
-    const namespaceOf = (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/ns/pid`));
+    // For a probe or hook that stops, nsenter stops too. It is outside, so it is found by the namespace of its children.
+    const link = name === 'SIGCONT' ? 'pid_for_children' : 'pid';
+    const namespaceOf = (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/ns/${link}`));
     const own = this.isRunning ? namespaceOf(this.pid) : undefined;
     if (own === undefined) return 0;
     const isServer = (pid) =>
