@@ -9465,6 +9465,13 @@ spec:
                           description: How many servers there were. The volumes of any others hold nothing later.
                           minimum: 0
                           maximum: 100
+                        ancestors:
+                          type: array
+                          description: Its latest earlier ids, newest first.
+                          nullable: true
+                          items:
+                            type: string
+                            description: The id, and the offset at which it was left. A + follows if the server was running then.
                         replicas:
                           type: array
                           description: The servers that were replicating. Any other is promoted only if it has passed the offset.

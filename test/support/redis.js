@@ -141,8 +141,8 @@ export const INTERNAL_PASSWORDS = {
 };
 
 /** `replicas` are the ordinals that were replicating. */
-export function checkpointAt(id, offset, { servers, replicas = [], sentinelEpoch = 0 }) {
-  return { id, offset: String(offset), servers, replicas: replicas.map(podName), sentinelEpoch };
+export function checkpointAt(id, offset, { servers, replicas = [], sentinelEpoch = 0, ancestors = [] }) {
+  return { id, offset: String(offset), ancestors, servers, replicas: replicas.map(podName), sentinelEpoch };
 }
 
 function storedStatus({ servers, size, recorded, downFor, checkpoint, conflicts, forcedMaster }) {

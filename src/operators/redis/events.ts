@@ -30,7 +30,7 @@ function discardEvents(state: State, { redis: { members } }: Status): EventEffec
     const { name } = server;
     const tail = discardedBy(server, state);
     if (tail === undefined || members?.[name]?.discarded === stored?.[name]?.discarded) return [];
-    const extent = tail.end > tail.offset ? `up to offset ${tail.end} or a little more` : 'if its log had any';
+    const extent = tail.end > tail.offset ? `up to offset ${tail.end} or a little more` : 'if it has any';
     const message = `${name} loses the writes that the master never had: those after offset ${tail.offset} of history ${tail.id}, ${extent}`;
     return [emitEvent('Warning', 'WritesDiscarded', message)];
   });

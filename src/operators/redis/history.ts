@@ -1,5 +1,8 @@
 // Where a server's data comes from. Offsets compare only along one line of descent.
 import type { Answer, ServerInfo } from './observations.ts';
+import { ID_LENGTH } from './scripts/library.ts';
+
+const POINT = new RegExp(`^(\\w{1,${ID_LENGTH}}):(\\d{1,19})(\\+|:\\d{1,19})?$`);
 
 export interface Point {
   /** The start of a replication id. */
@@ -71,17 +74,36 @@ export function describePoint({ id, offset }: Point): string {
   return `${id}:${offset}`;
 }
 
-/** An id has the same ancestors wherever it is seen, and a server that stopped too soon may not have noted them. */
-export function withSharedAncestors(answers: ReadonlyMap<string, Answer<ServerInfo>>): Map<string, Answer<ServerInfo>> {
-  const lines = [...answers.values()].flatMap((answer) =>
-    'info' in answer ? [[{ ...answer.info.history, isOpen: false }, ...answer.info.history.ancestors]] : [],
-  );
+/** As the agent writes it. */
+export function describeAncestor(ancestor: Ancestor): string {
+  return `${describePoint(ancestor)}${ancestor.isOpen ? '+' : ''}`;
+}
+
+/** Reads `ID:OFFSET`, `ID:OFFSET+` and `ID:OFFSET:END`. */
+export function pointIn(text = ''): (Ancestor & Tail) | undefined {
+  const [, id, offset, rest = ''] = POINT.exec(text) ?? [];
+  return id === undefined
+    ? undefined
+    : { id, offset: Number(offset), isOpen: rest === '+', end: Number(rest.slice(1)) };
+}
+
+/**
+ * An id has the same ancestors wherever it is seen. A replica lists its own former ids until its agent has read the
+ * master's, which the master may not live to tell. `recorded` is the line in the checkpoint.
+ */
+export function withSharedAncestors(
+  answers: ReadonlyMap<string, Answer<ServerInfo>>,
+  recorded: History | undefined,
+): Map<string, Answer<ServerInfo>> {
+  const infos = [...answers.values()].flatMap((answer) => ('info' in answer ? [answer.info] : []));
   const completed = (history: History): History => {
-    const known = lines.flatMap((line) => {
-      const index = line.findIndex(({ id }) => id === history.id);
-      return index < 0 ? [] : [line.slice(index + 1)];
-    });
-    return { ...history, ancestors: known.reduce((a, b) => (b.length > a.length ? b : a), [...history.ancestors]) };
+    const [parent] =
+      infos.find((info) => info.role === 'master' && info.history.id === history.id)?.history.ancestors ?? [];
+    const longest = [history, ...infos.map((info) => info.history)]
+      .map((other) => olderThan(history.id, other))
+      .filter((line) => parent === undefined || line[0]?.id === parent.id)
+      .reduce((a, b) => (b.length > a.length ? b : a));
+    return withRecorded({ ...history, ancestors: longest }, recorded);
   };
   return new Map(
     [...answers].map(([name, answer]) => [
@@ -89,4 +111,18 @@ export function withSharedAncestors(answers: ReadonlyMap<string, Answer<ServerIn
       'info' in answer ? { info: { ...answer.info, history: completed(answer.info.history) } } : answer,
     ]),
   );
+}
+
+function olderThan(id: string, history: History): readonly Ancestor[] {
+  if (history.id === id) return history.ancestors;
+  const index = history.ancestors.findIndex((ancestor) => ancestor.id === id);
+  return index < 0 ? [] : history.ancestors.slice(index + 1);
+}
+
+function withRecorded(history: History, recorded: History | undefined): History {
+  if (recorded === undefined || !isOnLine(history, recorded)) return history;
+  const older = olderThan(recorded.id, history);
+  const newer = history.ancestors.slice(0, history.ancestors.length - older.length);
+  const unrecorded = older.filter(({ id }) => ancestorOf(recorded, id) === undefined);
+  return { ...history, ancestors: [...newer, ...recorded.ancestors, ...unrecorded] };
 }

@@ -127,6 +127,10 @@ const checkpoint = field.block('A point that the data is known to have reached. 
   offset: field.string('Its replication offset then.'),
   servers: field.integer('How many servers there were. The volumes of any others hold nothing later.', 0, MOST_PODS),
   ...field.optional({
+    ancestors: field.list(
+      'Its latest earlier ids, newest first.',
+      field.string('The id, and the offset at which it was left. A + follows if the server was running then.'),
+    ),
     replicas: podNames('The servers that were replicating. Any other is promoted only if it has passed the offset.'),
     sentinelEpoch: field.integer(
       "The sentinels' epoch. A later one means that they have replaced the master.",

@@ -58,7 +58,7 @@ export function stateOf(input: Input): State {
     password: passwordOf(input),
     isFenced,
   };
-  const servers = groupOf(input, 'redis', observed && withSharedAncestors(observed.servers));
+  const servers = serversOf(input);
   const sentinels = groupOf(input, 'sentinel', observed?.sentinels);
   const enrolments = internalPasswordsOf(input) ? enrolEffects({ redis: servers, sentinel: sentinels }) : [];
 
@@ -93,6 +93,12 @@ export function stateOf(input: Input): State {
     outdated,
     step,
   };
+}
+
+function serversOf(input: Input): State['servers'] {
+  const { parent, observed } = input;
+  const checkpoint = readCheckpoint(parent.status?.redis?.checkpoint);
+  return groupOf(input, 'redis', observed && withSharedAncestors(observed.servers, checkpoint));
 }
 
 function masterOf(election: Election): Answering<Server> | undefined {

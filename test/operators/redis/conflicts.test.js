@@ -50,6 +50,22 @@ t.test('one whose data the master has copies it, with no Event', async (t) => {
   );
 });
 
+t.test('a replica that has copied a master, but not read its ancestors, has those in the checkpoint', async (t) => {
+  const seen = planOf({ recorded: 0, servers: [master({ id: 'B', from: 'A:900+' }), parked({ id: 'boot' })] });
+  t.strictSame(seen.status.redis.checkpoint.ancestors, ['A:900+']);
+  const servers = [master({ id: 'C', offset: 1100, from: 'B:1100+,boot:0+' }), restarted('A', 200)];
+  const { status } = planOf({ status: seen.status, servers });
+  t.strictSame(status.redis.checkpoint.ancestors, ['B:1100+', 'A:900+', 'boot:0+']);
+  t.strictSame(outcomeOf({ status, servers }), COPIES);
+  t.strictSame(planOf({ status, servers }).status.redis.checkpoint, status.redis.checkpoint, 'and it keeps them');
+});
+
+t.test("the ids that a replica had before it was overwritten are not taken for the master's", async (t) => {
+  const line = { id: 'B', from: 'A:900+' };
+  const servers = [master(line), FOREIGN, replicaOf(0, { ...line, from: 'X:6000+,W:10+' })];
+  t.strictSame(outcomeOf({ servers }), SPARED);
+});
+
 t.test("a deposed master's tail is discarded, with one Event that has the offsets", async (t) => {
   const successor = master({ id: 'B', from: 'A:900+' });
   const state = { recorded: 0, servers: [successor, restarted('A', 1234)] };

@@ -1,18 +1,25 @@
 // The record of who was replicating, and of how far the data had got then.
 import { sameJson } from '../../../kit/index.ts';
 import type { Checkpoint, Situation } from '../election/situation.ts';
+import { describeAncestor, pointIn } from '../history.ts';
 import { type Answering, answers, isPromotable, type Server } from '../members.ts';
 import type { Checkpoint as StoredCheckpoint } from '../schema.ts';
 import { hasKnownHistory } from './conflicts.ts';
 import { latestEpoch, majorityHears } from './sentinel-view.ts';
 
+/** The volumes keep the whole line. The status needs only what a replica may have missed. */
+const MAX_ANCESTORS = 8;
+
 export function readCheckpoint(stored: StoredCheckpoint | undefined): Checkpoint | undefined {
-  return stored && { replicas: [], sentinelEpoch: 0, ...stored, offset: Number(stored.offset) || 0 };
+  const ancestors = (stored?.ancestors ?? []).flatMap((entry) => pointIn(entry) ?? []);
+  return stored && { replicas: [], sentinelEpoch: 0, ...stored, offset: Number(stored.offset) || 0, ancestors };
 }
 
 /** The offset is text, as it can pass 32 bits. */
 export function storeCheckpoint(checkpoint: Checkpoint | undefined): StoredCheckpoint | undefined {
-  return checkpoint && { ...checkpoint, offset: String(checkpoint.offset), replicas: [...checkpoint.replicas] };
+  if (checkpoint === undefined) return undefined;
+  const { offset, replicas, ancestors } = checkpoint;
+  return { ...checkpoint, offset: String(offset), replicas: [...replicas], ancestors: ancestors.map(describeAncestor) };
 }
 
 /** No sentinel is about to replace this master, or none has a replica to replace it with. */
@@ -41,13 +48,15 @@ export function nextCheckpoint(
   const next = {
     id: master.info.history.id,
     offset: master.info.history.offset,
+    ancestors: master.info.history.ancestors.slice(0, MAX_ANCESTORS),
     // A master that is stopping can still hand over to a server that we then never see.
     servers: size === 0 ? atMost : running,
     replicas: replicasOf(master, situation),
     sentinelEpoch: Math.max(latestEpoch(sentinels), sentinels.every(answers) ? 0 : (stored?.sentinelEpoch ?? 0)),
   };
-  const isSame = master.info.role === 'master' && sameJson({ ...next, offset: 0 }, { ...stored, offset: 0 });
-  return isSame ? stored : next;
+  const isSame =
+    stored !== undefined && sameJson(storeCheckpoint({ ...next, offset: stored.offset }), storeCheckpoint(stored));
+  return isSame && master.info.role === 'master' ? stored : next;
 }
 
 function replicasOf(master: Answering<Server>, situation: Situation): readonly string[] {

@@ -1,9 +1,9 @@
 // What an election goes by, and what it can come to.
-import { describePoint, isOnLine, type Point } from '../history.ts';
+import { describePoint, type History, isOnLine } from '../history.ts';
 import { type Answering, answers, isAvailable, type Sentinel, type Server } from '../members.ts';
 
 /** The checkpoint in the stored status. */
-export interface Checkpoint extends Point {
+export interface Checkpoint extends History {
   readonly servers: number;
   readonly replicas: readonly string[];
   readonly sentinelEpoch: number;

@@ -1,12 +1,11 @@
 import { REPORT_USER } from '../config/users.ts';
-import type { Ancestor, History, Tail } from '../history.ts';
+import { type History, pointIn } from '../history.ts';
 import type { Report, ServerInfo } from '../observations.ts';
 import { ID_LENGTH, MAX_LAG_SECONDS } from '../scripts/library.ts';
 import type { Send } from './connection.ts';
 import { type Fields, fieldsOf, type LegacyPod, numberIn, readEnrolment, readInfo } from './replies.ts';
 
 const SETTINGS = ['replica-priority', 'repl-ping-replica-period', 'min-replicas-to-write', 'save'];
-const POINT = new RegExp(`^([\\da-f]{${ID_LENGTH}}):(\\d{1,19})(\\+|:\\d{1,19})?$`);
 
 export async function readServer(send: Send, legacy?: LegacyPod): Promise<ServerInfo> {
   // The report is read first, so that it is never ahead of the rest.
@@ -46,13 +45,6 @@ export async function readServer(send: Send, legacy?: LegacyPod): Promise<Server
 function notesIn(user: unknown): Fields {
   const patterns = (fieldsOf(user).get('keys') ?? '').matchAll(/~(\w+)=(\S+)/g);
   return new Map([...patterns].map(([, name = '', value = '']) => [name, value]));
-}
-
-function pointIn(text = ''): (Ancestor & Tail) | undefined {
-  const [, id, offset, rest = ''] = POINT.exec(text) ?? [];
-  return id === undefined
-    ? undefined
-    : { id, offset: Number(offset), isOpen: rest === '+', end: Number(rest.slice(1)) };
 }
 
 function historyOf(info: Fields, notes: Fields): History {
