@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 7961f8be286b94c1be9d61d5ad6f2f5e68d9847ef34a645126e17eb1cfb5e7ac
+      anywhy.github.io/config-hash: 4b370541fa50dce5026bbaa20608e8d7ac6ba2517144991d0dc5166f5b9a924f
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

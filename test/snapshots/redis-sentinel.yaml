@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 95f8bdc637715e1c2b858f5025261b026357e1cffd1b97ddc1c00deac4c39b91
+      anywhy.github.io/config-hash: 7accd9449c007e552a74de52bf063b00dab4ae18a32682fc8d11e83a2dac3a18
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis
@@ -162,7 +162,7 @@ serviceName: cache-sentinel-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: c947c753f7eb2941e838850473b0f405796afa7f7ef8acab2dca2856ca8206e8
+      anywhy.github.io/config-hash: 2f17a5c4767bae7c61355d5b43f6fd96b2d6ccb5662b0c0cbbf1228e7b9a4687
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: sentinel

@@ -21,9 +21,10 @@ export interface History extends Point {
   readonly ancestors: readonly Ancestor[];
   /**
    * For a server that started from its append-only log, and has had no role since. Its offset is then the last that its
-   * agent noted, and the log may hold a little more. `earlier` was noted some seconds before that.
+   * agent noted, and the log may hold a little more. `earlier` was noted some seconds before that. A log that had
+   * `failed` can lack writes that its server sent to others.
    */
-  readonly log?: { readonly earlier: number; readonly role: 'master' | 'slave' | 'unknown' };
+  readonly log?: { readonly earlier: number; readonly role: 'master' | 'slave' | 'failed' | 'unknown' };
 }
 
 /** The writes of one history from after `offset`. They reach at least `end`. */
@@ -66,7 +67,8 @@ export function lossFrom(own: History, master: History): 'nothing' | Tail | 'dat
   if (fork !== undefined) return tail(fork);
   const [shared] = [own, ...own.ancestors].flatMap(({ id }) => ancestorOf(master, id) ?? []);
   if (shared === undefined) return 'data';
-  if (shared.id === own.id && own.offset <= shared.offset) return own.log?.role === 'master' ? tail(shared) : 'nothing';
+  const mayHoldMore = own.log?.role === 'master' || own.log?.role === 'failed';
+  if (shared.id === own.id && own.offset <= shared.offset) return mayHoldMore ? tail(shared) : 'nothing';
   return shared.isOpen ? tail(shared) : 'data';
 }
 

@@ -10,6 +10,8 @@ export interface Report {
   /** The permission to promote itself, as its mounted ConfigMap has it. */
   readonly alone: string | undefined;
   readonly isVolumeFull: boolean;
+  /** For how long its link was silent before it went down. */
+  readonly idledSeconds: number;
   /** What it last lost by copying a master. */
   readonly discarded: Tail | undefined;
 }

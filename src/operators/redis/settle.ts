@@ -22,6 +22,8 @@ function amend(plan: Plan<Status>, result: EffectResult<RedisEffect>, { parent, 
     return result.effect.type === 'promote' ? withMaster({ masters, checkpoint, forcedMaster }) : plan;
   }
   switch (result.effect.type) {
+    case 'promote':
+      return withHealthy(plan, result.effect.server.pod, now);
     case 'handover':
       return withMaster({ masters: [result.value as string] });
     case 'forget':
@@ -36,4 +38,13 @@ function amend(plan: Plan<Status>, result: EffectResult<RedisEffect>, { parent, 
     default:
       return plan;
   }
+}
+
+/** How long a master has been unhealthy tells when it failed, so that must not date from before its promotion. */
+function withHealthy(plan: Plan<Status>, name: string, now: Date): Plan<Status> {
+  const { members = {}, failureMembers = {} } = plan.status.redis;
+  const member = { ...members[name], name, role: 'master' as const, health: true, lastTransitionTime: timestamp(now) };
+  const others = Object.fromEntries(Object.entries(failureMembers).filter(([pod]) => pod !== name));
+  const redis = { ...plan.status.redis, members: { ...members, [name]: member }, failureMembers: others };
+  return { ...plan, status: { ...plan.status, redis } };
 }

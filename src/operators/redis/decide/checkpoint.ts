@@ -61,7 +61,9 @@ export function nextCheckpoint(
 
 function replicasOf(master: Answering<Server>, situation: Situation): readonly string[] {
   const { servers, checkpoint } = situation;
-  const { history, replicating, refusal } = master.info;
+  const { role, history, replicating, refusal } = master.info;
+  // It is about to be promoted, and then takes writes without waiting for a replica.
+  if (role !== 'master') return [];
   // Replicas do not fall behind a master that takes no writes, and one of them may be about to replace it.
   if (refusal === 'NOREPLICAS' && history.id === checkpoint?.id && !isUncontested(master, situation))
     return checkpoint.replicas;

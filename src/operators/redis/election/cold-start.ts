@@ -34,5 +34,5 @@ function bestOf(all: readonly Answering<Server>[], situation: Situation): Ruling
   if (last !== undefined && holders.includes(last) && (checkpoint === undefined || isUntraced(last.info.history))) {
     return choose(last, 'it was the last master, and the histories do not compare');
   }
-  return cannotTell(holders);
+  return cannotTell(holders, situation);
 }

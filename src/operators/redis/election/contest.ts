@@ -1,6 +1,6 @@
 // Whose data is newer.
 import { majorityNames, namedBy } from '../decide/sentinel-view.ts';
-import { ancestorOf, descendsFrom } from '../history.ts';
+import { ancestorOf, descendsFrom, reaches } from '../history.ts';
 import { type Answering, answers, type Sentinel, type Server } from '../members.ts';
 import { isCurrent, type Situation } from './situation.ts';
 
@@ -54,9 +54,17 @@ export function winnerOf(a: Holder, b: Holder, situation: Situation): Holder | u
     (server) => server === appointed && majorityNames(sentinels, server),
     (server) => server === recorded && server.info.role === 'master',
     (server) => server === appointed,
+    (server) => !addsNothing(server, server === a ? b : a),
+    (server) => addsNothing(a, b) && -server.ordinal,
   ]);
   if (order === 0) return undefined;
   return order > 0 ? a : b;
+}
+
+/** It has taken a new id, and written nothing that the other lacks. */
+function addsNothing({ info: { history } }: Holder, other: Holder): boolean {
+  const [parent] = history.ancestors;
+  return parent?.offset === history.offset && reaches(other.info.history, parent);
 }
 
 /**
@@ -65,13 +73,14 @@ export function winnerOf(a: Holder, b: Holder, situation: Situation): Holder | u
  */
 function successorOrNot(successor: Holder, former: Holder, situation: Situation): Holder | undefined {
   const { recorded, appointed, sentinels, checkpoint } = situation;
-  const { history, refusal, role } = former.info;
+  const { history, refusal, role, follows } = former.info;
   const fork = ancestorOf(successor.info.history, history.id);
   const hasGoneOn = fork?.isOpen === true && history.offset > Math.max(fork.offset, successor.info.history.offset);
   const isStillRecorded = former === recorded && (checkpoint?.id ?? history.id) === history.id;
-  if (!hasGoneOn || !isStillRecorded || successor === appointed || (refusal === 'NOREPLICAS' && role === 'master'))
+  const isAppointed = successor.info.history.id === appointed?.info?.history.id;
+  const hasGivenWay = role === 'master' ? refusal === 'NOREPLICAS' : follows !== undefined;
+  if (!hasGoneOn || !isStillRecorded || isAppointed || hasGivenWay || majorityNames(sentinels, successor))
     return successor;
-  if (majorityNames(sentinels, successor)) return successor;
   return role === 'master' && (majorityNames(sentinels, former) || isAbandoned(successor, fork.offset, sentinels))
     ? former
     : undefined;

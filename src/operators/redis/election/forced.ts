@@ -24,21 +24,22 @@ export interface Forced {
 export function withoutOverruled(situation: Situation, overruled: readonly string[]): Situation {
   const { servers, checkpoint, appointed } = situation;
   const chosen = servers.find((server) => server === situation.recorded && !overruled.includes(server.name));
-  const rest = servers.filter((server) => !overruled.includes(server.name) || hasCopied(server, chosen, situation));
+  const rest = servers.filter((server) => !overruled.includes(server.name) || mayHaveCopied(server, chosen, situation));
   const isChosenLost = rest.every(
     (server) =>
       isAvailable(server) && !(checkpoint && isOnLine(server.info.history, checkpoint)) && server.info.keys === 0,
   );
-  if (rest.length === servers.length || isChosenLost) return situation;
-  const standing = rest.find((server) => server === appointed);
+  if (isChosenLost) return situation;
+  const standing = rest.find((server) => server === appointed && (answers(server) || !overruled.includes(server.name)));
   return { ...situation, servers: rest, appointed: standing };
 }
 
 /** No sync may have seen it replicate. Just after the promotion, the checkpoint is still from before the user's choice. */
-function hasCopied({ info }: Server, chosen: Server | undefined, { checkpoint }: Situation): boolean {
-  if (info === undefined || checkpoint === undefined) return false;
-  const isJustPromoted = chosen !== undefined && isMaster(chosen) && descendsFrom(chosen.info.history, checkpoint);
-  return !isJustPromoted && reaches(info.history, checkpoint);
+function mayHaveCopied({ info }: Server, chosen: Server | undefined, { checkpoint }: Situation): boolean {
+  if (checkpoint === undefined) return false;
+  if (chosen !== undefined && isMaster(chosen) && descendsFrom(chosen.info.history, checkpoint)) return false;
+  if (info === undefined || info.isLoading) return true;
+  return reaches(info.history, checkpoint) || reaches(checkpoint, info.history);
 }
 
 export function withForce(natural: Election, situation: Situation, hasConflicts: boolean, force: Force): Forced {

@@ -25,12 +25,12 @@ export function runningMaster(situation: Situation): Ruling | undefined {
   const masters = servers.filter(isMaster).filter((server) => server === recorded || isCurrent(server, situation));
   if (masters.length === 0) return undefined;
   const master = newestOf(masters, situation);
-  if (master === undefined) return cannotTell(masters);
+  if (master === undefined) return cannotTell(masters, situation);
   if (mayBeReplaced(master, situation)) return undefined;
 
   const rivals = servers.filter(answers).filter((server) => isRival(server, master, situation));
   const undecided = rivals.filter((rival) => winnerOf(master, rival, situation) === undefined);
-  if (undecided.length > 0) return cannotTell([master, ...undecided]);
+  if (undecided.length > 0) return cannotTell([master, ...undecided], situation);
   if (rivals.some((rival) => winnerOf(master, rival, situation) === rival)) return undefined;
   return choose(
     master,

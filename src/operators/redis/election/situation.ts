@@ -1,6 +1,6 @@
 // What an election goes by, and what it can come to.
 import { describePoint, type History, isOnLine } from '../history.ts';
-import { type Answering, answers, isAvailable, type Sentinel, type Server } from '../members.ts';
+import { type Answering, answers, isAvailable, namesOf, type Sentinel, type Server } from '../members.ts';
 
 /** The checkpoint in the stored status. */
 export interface Checkpoint extends History {
@@ -58,8 +58,13 @@ function absence({ pod, info, isLeaving, failure }: Server): string {
   return info === undefined ? (failure ?? 'not running') : 'loading';
 }
 
-export function cannotTell(servers: readonly Server[]): Ruling {
+export function cannotTell(servers: readonly Server[], { sentinels }: Situation): Ruling {
   const names = servers.map(({ name }) => name).join(' and ');
+  const silent = sentinels.filter((sentinel) => !answers(sentinel));
+  if (2 * silent.length > sentinels.length) {
+    const why = `${names} hold different data. Waiting for ${namesOf(silent)}, which may know whose is newer`;
+    return { outcome: 'wait', reason: 'WaitingForMembers', why };
+  }
   return {
     outcome: 'wait',
     reason: 'AmbiguousHistory',

@@ -21,7 +21,8 @@ export function isKnownBehind({ name, info: { history } }: Answering<Server>, { 
 /** Its link broke long before any sign that the master had failed, so the master may have gone on while nobody watched. */
 function wasCutOffEarlier({ info }: Answering<Server>, master: Server, situation: Situation): boolean {
   const { unhealthySeconds, notReadySeconds = -Infinity } = situation.sightingsOf(master);
-  return info.silentSeconds > Math.max(unhealthySeconds + TRUST_SERVICE_SECONDS, notReadySeconds + LOST_NODE_SECONDS);
+  const seconds = info.silentSeconds + (info.isLinkUp ? 0 : (info.report?.idledSeconds ?? 0));
+  return seconds > Math.max(unhealthySeconds + TRUST_SERVICE_SECONDS, notReadySeconds + LOST_NODE_SECONDS);
 }
 
 export function replicaTakesOver(situation: Situation): Ruling | undefined {

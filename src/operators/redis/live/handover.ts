@@ -55,16 +55,23 @@ async function throughSentinel(
   const candidates = [to, ...others];
   await withSentinel(access, via, async (sentinel) => {
     // The pause may also be that of another call, or of the preStop hook, whose failover has begun meanwhile.
-    const giveUp = async (): Promise<void> => {
+    const isUnmoved = async (): Promise<boolean> => {
       const { monitoring } = await readSentinel(sentinel, access.input.parent.metadata.name);
-      const isUnmoved = monitoring?.isFailingOver !== true && monitoring?.master === via.master;
-      if (isUnmoved && (await findPromoted(master, candidates, access)) === false) await resume(master);
+      return monitoring?.isFailingOver !== true && monitoring?.master === via.master;
+    };
+    const giveUp = async (): Promise<void> => {
+      const isMaster = (await readServer(master)).role === 'master';
+      if (!isMaster || ((await isUnmoved()) && (await findPromoted(master, candidates, access)) === false))
+        await resume(master);
     };
     // A ping after the promotion would put the master ahead of its successor, and cost it a full copy.
     await master('CONFIG', 'SET', 'repl-ping-replica-period', '3600');
     await master('CLIENT', 'PAUSE', String(HANDOVER_PAUSE_MS), 'WRITE');
     try {
       await awaitCatchUp((await readServer(master)).history.offset, candidates, access);
+      // Sentinel would replace whichever server is the master by now, and only this one is paused.
+      const isStill = (await isUnmoved()) && (await readServer(master)).role === 'master';
+      if (!isStill) throw refusal('another handover has begun');
     } catch (error) {
       await giveUp();
       throw error;

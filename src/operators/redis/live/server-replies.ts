@@ -73,7 +73,10 @@ function historyOf(info: Fields, notes: Fields): History {
 function logIn(notes: Fields): History['log'] {
   const [earlier, role] = notes.get('log')?.split(':') ?? [];
   if (earlier === undefined) return undefined;
-  return { earlier: Number(earlier), role: role === 'master' || role === 'slave' ? role : 'unknown' };
+  return {
+    earlier: Number(earlier),
+    role: role === 'master' || role === 'slave' || role === 'failed' ? role : 'unknown',
+  };
 }
 
 function reportOf(notes: Fields, { id }: History): Report {
@@ -82,6 +85,7 @@ function reportOf(notes: Fields, { id }: History): Report {
     isFenced: notes.get('fence') === 'true',
     alone: notes.get('alone'),
     isVolumeFull: notes.has('full'),
+    idledSeconds: numberIn(notes, 'idled'),
     discarded: pointIn(notes.get('discarded')),
   };
 }

@@ -13,8 +13,8 @@ export const AGENT_SCRIPT = sh`#!/bin/sh
 . /etc/redis/library.sh
 . /etc/redis/history.sh
 clock
-heard=$now looked=$now consulted=$now acked_at=$now wary_until=0 ticks=0 backlog_size='' log_has_failed=''
-access='' report='' source_run='' copied_from='' last_role='' peers='' watched='' by_service='' alone='' full='' wants_save='' log_step=start stuck=0
+heard=$now looked=$now consulted=$now acked_at=$now wary_until=0 idled=0 ticks=0 backlog_size='' log_has_failed=''
+access='' goal='' report='' source_run='' copied_from='' last_role='' peers='' watched='' by_service='' alone='' full='' wants_save='' log_step=start stuck=0
 
 say() { echo "keelhook agent: $*"; }
 
@@ -53,11 +53,17 @@ serve_alone() {
   tell 'replicaof no one'
 }
 
+# After a partial resynchronisation, the link is up before the missing writes have arrived.
+has_caught_up() {
+  if [ -z "$goal" ] && look_at "$source" && [ "$peer_role:$peer_id" = "master:$id" ]; then goal=$peer_offset again=1; fi
+  [ -n "$goal" ] && [ "$offset" -ge "$goal" ] && goal=''
+}
+
 while_in_sync() {
-  heard=$now consulted=$now was_running=1
+  heard=$now consulted=$now was_running=1 idled=0
   [ "$source" = "$copied_from" ] || source_run='' copied_from=$source
   [ -n "$source_run" ] || copy_history
-  if [ "$priority" = 0 ] && [ "$now" -ge "$wary_until" ]; then
+  if [ "$priority" = 0 ] && [ "$now" -ge "$wary_until" ] && has_caught_up; then
     priority=${NORMAL_PRIORITY}
     tell "config set replica-priority $priority repl-ping-replica-period 1"
   fi
@@ -66,7 +72,9 @@ while_in_sync() {
 }
 
 while_cut_off() {
-  [ "$link" = up ] || log_is_behind=1
+  goal=''
+  # Redis counts from 0 again when the link times out.
+  if [ "$link" = up ]; then idled=$idle; else log_is_behind=1; fi
   consult || return 0
   # Another run id at the master's address is a restarted server, or a stranger: not a master that went on without us.
   if [ "$named" != "$source" ] || [ "$named_run" = "$source_run" ]; then
@@ -124,7 +132,7 @@ guard_writes() {
 as_master() {
   # Should it be made a replica, it must catch up before it can be promoted again.
   [ "$last_role" = master ] || tell 'config set replica-priority 0'
-  was_running=1 heard=$now last_role=master
+  was_running=1 heard=$now last_role=master idled=0
   allow watch
   keep_files
   publish
@@ -143,14 +151,18 @@ switch_log() {
   esac
 }
 
+# Whether or not the link is up: a log that works again gets all that waited in memory.
+watch_log() {
+  case $has_log:$log_status:$log_has_failed in
+    1:err:) log_has_failed=1 && store_history ;;
+    # Redis 7.0 can leave half a command in the log when a write fails, and could then not start from it.
+    1:ok:1) store_history; tell bgrewriteaof && log_has_failed='' ;;
+  esac
+}
+
 keep_files() {
   store_history
   switch_log
-  # Redis 7.0 can leave half a command in the log when a write fails, and could then not start from it.
-  case $has_log:$log_status:$log_has_failed in
-    1:err:*) log_has_failed=1 ;;
-    1:ok:1) tell bgrewriteaof && log_has_failed='' ;;
-  esac
   [ -n "$wants_save" ] && [ "$saving" = 0 ] || return 0
   case $(ask config get save)$save_status in save*[0-9]* | *err) tell 'bgsave schedule' ;; esac
   wants_save=''
@@ -203,7 +215,7 @@ every_ten_seconds() {
 
 publish() {
   line="~at=$reported_at ~ancestors=$ancestors ~log=$from_log ~alone=$alone ~full=$full ~discarded=$discarded"
-  line="$line ~fence=$STOP_WRITES_WHEN_ISOLATED"
+  line="$line ~idled=$idled ~fence=$STOP_WRITES_WHEN_ISOLATED"
   [ "$line" = "$report" ] || { tell "acl setuser ${REPORT_USER} reset $line" && report=$line; }
 }
 
@@ -220,6 +232,7 @@ tick() {
   looked=$now
   [ -n "$at" ] || recall_history
   track_history
+  watch_log
   before=$alone alone=''
   [ ! -s ${PATHS.alone} ] || read -r alone <${PATHS.alone}
   case $alone in "$before" | '' | any) ;; *) wants_save=1 ;; esac

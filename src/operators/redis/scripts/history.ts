@@ -8,6 +8,7 @@ export const HISTORY_SCRIPT = sh`# Where this server's data comes from. Redis it
 # "at" and "at_offset" are the position of the data. "ancestors" are the ids before that, newest first, each as ID:END.
 # A "+" follows where the line went on from a running server: whatever is beyond END was then never fully confirmed.
 # The volume keeps "AT,ANCESTORS LOG". LOG is "-", or how far the append-only log has got: ID:OFFSET:EARLIER:ROLE.
+# ROLE is "failed" while the log cannot be written.
 at='' at_offset=0 ancestors='' seen_id='' from_log='' discarded='' left='' was_running=''
 written='' log_is_behind='' offset_1=0 offset_2=0 offset_3=0
 
@@ -51,13 +52,13 @@ track_history() {
   if [ "$id" != "$seen_id" ]; then
     mark=+
     [ "$role" = slave ] || [ -n "$was_running$from_log" ] || mark=''
-    if [ "$role" = slave ]; then left=$at:$at_offset:\${from_log#*:} log_is_behind=1; fi
+    if [ "$role" = slave ]; then left="$left $at:$at_offset:\${from_log#*:}" log_is_behind=1; fi
     [ "$previous_id" != "$at" ] || at_offset=$fork has_resumed=$role
     ancestors=$at:$at_offset$mark\${ancestors:+,$ancestors}
     # Two changes since the last look. After a start from the log, the first is only the server's random id.
     if [ "$fork" -ge 0 ] && [ "$previous_id" != "$seen_id" ]; then ancestors=$previous_id:$fork+,$ancestors; fi
     ancestors=$(echo "$ancestors" | cut -d, -f1-${MAX_ANCESTORS})
-    at=$id seen_id=$id from_log='' reported_at=$id:$offset source_run='' offset_1=0 offset_2=0 offset_3=0
+    at=$id seen_id=$id from_log='' reported_at=$id:$offset source_run='' goal='' offset_1=0 offset_2=0 offset_3=0
   fi
   [ -n "$from_log" ] || at_offset=$offset
   # The link may be down again already, and a dump with the new id could then not be traced.
@@ -69,12 +70,15 @@ copy_history() {
   look_at "$source" && [ "$peer_id" = "$id" ] && [ "\${peer_reported:-$id}" = "$id" ] || return 0
   source_run=$peer_run
   [ -n "$peer_reported" ] || return 0
-  ancestors=$peer_ancestors
-  if [ -n "$left" ] && find_ancestor "\${left%%:*}" "$ancestors"; then
-    last=\${left#*:}
-    if [ "\${last%:*}" -gt "$end" ] || [ "\${last#*:}" = master ]; then discarded=\${left%%:*}:$end:\${last%:*}; fi
-  fi
-  left=''
+  for former in $left; do
+    shared=\${former%%:*} last=\${former#*:}
+    # The master never had that id if Sentinel has gone back to an earlier master, or to another successor of one.
+    find_ancestor "$shared" "$peer_ancestors" || { shared=$id && find_ancestor "$shared" "$ancestors"; } ||
+      { shared=\${peer_ancestors%%:*} && find_ancestor "$shared" "$ancestors"; } || continue
+    case $last in *:master | *:failed) ;; *) [ "\${last%:*}" -gt "$end" ] || continue ;; esac
+    discarded=$shared:$end:\${last%:*}
+  done
+  ancestors=$peer_ancestors left=''
 }
 
 # Whether the server that was last looked at is a master whose data goes on from ours.
@@ -84,12 +88,14 @@ is_succeeded() {
   find_ancestor "$at" "$peer_ancestors" && { [ -n "$is_open" ] || [ "$at_offset" -le "$end" ]; }
 }
 
-# Only for a master, or a replica whose link is up or has just been.
+# Not for a replica that may be taking a full copy, as Redis turns its log off meanwhile.
 store_history() {
   if [ "$has_log" = 0 ]; then
     [ "$log" = - ] || touch ${PATHS.logTurnedOff}
     log=- log_is_behind=1
-  elif [ "$log_status" = ok ] && { [ -z "$log_is_behind" ] || [ "$rewriting:$rewrite_status" = 0:ok ]; }; then
+  elif [ "$log_status" != ok ]; then
+    [ "$log" = - ] || log=\${log%:*}:failed
+  elif [ -z "$log_is_behind" ] || [ "$rewriting:$rewrite_status" = 0:ok ]; then
     log=$at:$at_offset:$offset_3:$role log_is_behind=''
   fi
   offset_3=$offset_2 offset_2=$offset_1 offset_1=$at_offset

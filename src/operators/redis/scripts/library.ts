@@ -101,7 +101,7 @@ count_replica() {
 # look_at HOST: reads another server's state, and its agent's report.
 look_at() {
   ask_peer "$1" ${PORTS.redis} 'info server replication' 'acl getuser ${REPORT_USER}' || return 1
-  peer_role='' peer_run='' peer_id='' peer_priority=0 peer_reported='' peer_ancestors=''
+  peer_role='' peer_run='' peer_id='' peer_offset=0 peer_priority=0 peer_reported='' peer_ancestors=''
   IFS=" $lines"
   for line in $reply; do
     value=\${line#*[:=]}
@@ -110,6 +110,7 @@ look_at() {
       run_id:*) peer_run=$value ;;
       slave_priority:*) peer_priority=$value ;;
       master_replid:*) short_id && peer_id=$value ;;
+      master_repl_offset:*) peer_offset=$value ;;
       '~at='*) peer_reported=\${value%%:*} ;;
       '~ancestors='*) peer_ancestors=$value ;;
     esac

@@ -25,6 +25,7 @@ await() {
 is_master() { look && [ "$role" = master ]; }
 is_at_rest() { look && [ "$failover" = no-failover ]; }
 has_stood_down() { is_at_rest && [ "$role" = slave ]; }
+is_logging() { ! look || [ "$log_status" = ok ]; }
 have_caught_up() { look && [ "\${least_acked:-0}" -ge "$paused_at" ]; }
 
 # A replica that is loading, behind or stopping has the priority 0. Nothing waits for it.
@@ -63,6 +64,8 @@ through_sentinel() {
 }
 
 hand_over() {
+  # A FAILOVER that is given up makes this a master again, with an id that the agent has yet to note.
+  is_at_rest || [ -z "$role" ] || await 10 is_at_rest
   find_successors || return 0
   # Keelhook does it if it is up, and moves the Service in the same step.
   await 2 has_stood_down || ! find_successors || through_sentinel || {
@@ -94,7 +97,7 @@ release_master() {
 
 hand_over
 withdraw
-if is_master; then hand_over; fi
+hand_over
 if is_master; then
   # The last offset must be on the volume, or the next start could not tell that this data is the newest.
   tell 'client pause 120000 write'
@@ -106,5 +109,7 @@ elif [ "$link:$loading" = up:0 ]; then
   tell 'config set replica-priority 0' 'replicaof 127.0.0.1 0'
   release_master
 fi
+# The agent must see the log work again, or the next start could not tell what it holds.
+is_logging || { await 120 is_logging; sleep 2.5; }
 exit 0
 `;

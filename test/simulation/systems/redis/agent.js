@@ -13,7 +13,8 @@ export function newAgent({ now }) {
     ...{ sourceRun: undefined, copiedFrom: undefined, wasMaster: false, peers: [], isWatched: false },
     ...{ trustsService: false, alone: undefined, isFull: false, wantsSave: false, wasRunning: false },
     ...{ at: undefined, atOffset: 0, ancestors: [], seenId: undefined, reportedAt: undefined, offsets: [0, 0, 0] },
-    ...{ fromLog: undefined, log: undefined, left: undefined, discarded: undefined },
+    ...{ fromLog: undefined, log: undefined, left: [], discarded: undefined },
+    ...{ goal: undefined, idled: 0, isEager: false, logHasFailed: false },
   };
 }
 
@@ -62,6 +63,13 @@ function switchLog(world, server) {
   if (!hasLog) Object.assign(disk, { log: server.data, isLogTurnedOff: false });
 }
 
+function watchLog(server) {
+  const { agent, hasLog, isLogFailing } = server;
+  if (!hasLog || isLogFailing === agent.logHasFailed) return;
+  agent.logHasFailed = isLogFailing;
+  storeHistory(server);
+}
+
 function keepFiles(world, server) {
   storeHistory(server);
   switchLog(world, server);
@@ -69,13 +77,22 @@ function keepFiles(world, server) {
   server.agent.wantsSave = false;
 }
 
+function hasCaughtUp(world, server) {
+  const { agent, follows, id, offset } = server;
+  const peer = agent.goal === undefined ? lookAt(world, server, follows) : undefined;
+  if (peer?.isMaster && peer.id === id) Object.assign(agent, { goal: peer.offset, isEager: true });
+  const hasReached = offset >= agent.goal;
+  if (hasReached) agent.goal = undefined;
+  return hasReached;
+}
+
 function whileInSync(world, server) {
   const { agent, follows } = server;
   agent.heardAt = agent.consultedAt = world.now;
-  agent.wasRunning = true;
+  Object.assign(agent, { wasRunning: true, idled: 0 });
   if (follows !== agent.copiedFrom) Object.assign(agent, { sourceRun: undefined, copiedFrom: follows });
   if (agent.sourceRun === undefined) copyHistory(world, server);
-  if (server.priority === 0 && world.now >= agent.waryUntil) {
+  if (server.priority === 0 && world.now >= agent.waryUntil && hasCaughtUp(world, server)) {
     Object.assign(server, { priority: NORMAL_PRIORITY, pingSeconds: 1 });
   }
   if (server.settings.isFenced) server.minReplicas = 1;
@@ -83,7 +100,9 @@ function whileInSync(world, server) {
 }
 
 function whileCutOff(world, server) {
-  const { agent, follows, settings } = server;
+  const { agent, follows, link, settings } = server;
+  agent.goal = undefined;
+  if (link !== undefined) agent.idled = Math.floor(secondsSince(world, link.heardAt));
   const named = consult(world, server);
   if (named === undefined) return;
   const isComparable = named.name !== follows || named.runId === agent.sourceRun;
@@ -140,7 +159,7 @@ function asMaster(world, server) {
   const { agent } = server;
   if (!agent.wasMaster) server.priority = 0;
   agent.wasRunning = agent.wasMaster = true;
-  agent.heardAt = world.now;
+  Object.assign(agent, { heardAt: world.now, idled: 0 });
   allow(server, 'watch');
   keepFiles(world, server);
   const isAcked = ackingReplicas(world, server).length > 0;
@@ -158,8 +177,8 @@ function everyTenSeconds(world, server, { login }) {
 }
 
 function publish(server) {
-  const { reportedAt: at, ancestors, fromLog, alone, isFull, discarded } = server.agent;
-  server.report = { at, ancestors, fromLog, alone, isFull, discarded };
+  const { reportedAt: at, ancestors, fromLog, alone, isFull, discarded, idled } = server.agent;
+  server.report = { at, ancestors, fromLog, alone, isFull, discarded, idled };
 }
 
 function takeStock(world, server, mount) {
@@ -171,6 +190,7 @@ function takeStock(world, server, mount) {
   agent.lookedAt = world.now;
   if (agent.at === undefined) recallHistory(server);
   trackHistory(server);
+  watchLog(server);
   agent.wantsSave ||= ![agent.alone, undefined, 'any'].includes(mount.alone);
   agent.alone = mount.alone;
   if (agent.ticks++ % 10 === 0) everyTenSeconds(world, server, mount);
@@ -207,6 +227,7 @@ function tick(world, server, mount) {
 export function runAgent(world, server, mount) {
   const { agent } = server;
   if (world.now < agent.dueAt) return;
-  const isEager = tick(world, server, mount) || agent.at === undefined;
+  agent.isEager = false;
+  const isEager = tick(world, server, mount) || agent.isEager || agent.at === undefined;
   agent.dueAt = world.now + (isEager ? 200 : 1000);
 }

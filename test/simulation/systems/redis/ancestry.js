@@ -32,13 +32,13 @@ export function trackHistory(server) {
   const hasResumed = !isMaster && id !== agent.seenId && previousId === agent.at;
   if (id !== agent.seenId) {
     const isOpen = !isMaster || agent.wasRunning || agent.fromLog !== undefined;
-    if (!isMaster) agent.left = { id: agent.at, offset: agent.atOffset, role: agent.fromLog?.role };
+    if (!isMaster) agent.left.push({ id: agent.at, offset: agent.atOffset, role: agent.fromLog?.role });
     const last = { id: agent.at, end: previousId === agent.at ? fork : agent.atOffset, isOpen };
     const between =
       fork !== undefined && previousId !== agent.seenId ? [{ id: previousId, end: fork, isOpen: true }] : [];
     agent.ancestors = [...between, last, ...agent.ancestors];
     Object.assign(agent, { at: id, seenId: id, fromLog: undefined, reportedAt: { id, offset }, sourceRun: undefined });
-    agent.offsets = [0, 0, 0];
+    Object.assign(agent, { offsets: [0, 0, 0], goal: undefined });
   }
   if (agent.fromLog === undefined) agent.atOffset = offset;
   if (hasResumed) storeHistory(server);
@@ -50,12 +50,16 @@ export function copyHistory(world, server) {
   if (peer?.id !== id || (peer.report?.at.id ?? id) !== id) return;
   agent.sourceRun = peer.runId;
   if (peer.report === undefined) return;
-  agent.ancestors = peer.report.ancestors;
-  const { left } = agent;
-  const fork = left && findAncestor(agent.ancestors, left.id);
-  if (fork && (left.offset > fork.end || left.role === 'master'))
-    agent.discarded = `${left.id}:${fork.end}:${left.offset}`;
-  agent.left = undefined;
+  const { ancestors } = peer.report;
+  for (const former of agent.left.splice(0)) {
+    const fork =
+      findAncestor(ancestors, former.id) ??
+      findAncestor(agent.ancestors, id) ??
+      findAncestor(agent.ancestors, ancestors[0]?.id);
+    if (fork && (former.offset > fork.end || ['master', 'failed'].includes(former.role)))
+      agent.discarded = `${fork.id}:${fork.end}:${former.offset}`;
+  }
+  agent.ancestors = ancestors;
 }
 
 export function isSucceededBy({ agent, isMaster, data }, peer) {
@@ -71,7 +75,9 @@ export function storeHistory(server) {
   if (!server.hasLog) {
     if (agent.log) disk.isLogTurnedOff = true;
     agent.log = undefined;
-  } else if (!server.isLogFailing) {
+  } else if (server.isLogFailing) {
+    agent.log &&= { ...agent.log, role: 'failed' };
+  } else {
     agent.log = { id: at, offset: atOffset, earlier: offsets[2], role: roleOf(server) };
   }
   agent.offsets = [atOffset, offsets[0], offsets[1]];

@@ -34,13 +34,20 @@ function noteMissed(world, master, bit, members = {}) {
   }
 }
 
+/** Most sentinels name a later master, whatever the status has yet to say. */
+function isDeposed({ state: { servers, sentinels } }, { term }) {
+  const namesLater = ({ watch }) => servers.get(watch?.master.name)?.term > term;
+  return 2 * [...sentinels.values()].filter(namesLater).length > sentinels.size;
+}
+
 function awaitReplicas(world, server, bit) {
   const { state, api } = world;
   const { spec, status } = clusterOf(world) ?? {};
   // While the count changes, "every replica" means the larger number.
   const size = Math.max(spec?.redis.replicas ?? 0, api.get('StatefulSet', SERVERS)?.spec.replicas ?? 0);
   server.waiting = { bit, offset: server.offset, needs: Math.max(size, state.servers.size) - 1 };
-  if (status?.redis?.masters?.[0] === server.name) noteMissed(world, server, bit, status.redis.members);
+  if (status?.redis?.masters?.[0] === server.name && !isDeposed(world, server))
+    noteMissed(world, server, bit, status.redis.members);
 }
 
 /** Whether the write was acknowledged. */

@@ -49,11 +49,11 @@ export function infoOf(world, server) {
 
 function reportOf(_world, { report, settings }, user) {
   if (user !== REPORT_USER || report === undefined) return ['keys', ''];
-  const { at, ancestors, fromLog, alone = '', isFull, discarded = '' } = report;
+  const { at, ancestors, fromLog, alone = '', isFull, discarded = '', idled } = report;
   const line = ancestors.map(({ id, end, isOpen }) => `${id}:${end}${isOpen ? '+' : ''}`).join();
   const log = fromLog ? `${fromLog.earlier}:${fromLog.role}` : '';
   const rest = `~alone=${alone} ~full=${isFull ? 1 : ''} ~discarded=${discarded} ~fence=${settings.isFenced}`;
-  return ['keys', `~at=${at.id}:${at.offset} ~ancestors=${line} ~log=${log} ${rest}`];
+  return ['keys', `~at=${at.id}:${at.offset} ~ancestors=${line} ~log=${log} ~idled=${idled} ${rest}`];
 }
 
 const SETTINGS = {
@@ -181,8 +181,11 @@ export function connect(call, host, port) {
     const length = words[0] in READS || words[0] in WRITES ? 1 : 2;
     const command = length === 1 ? words[0] : `${words[0]} ${words[1]}`;
     const read = READS[command];
+    const sentAt = world.now;
     const answer = () => {
       ensureOpen();
+      // This command has no precondition, so one that is held up on its way is a fault like any other.
+      if (command === 'SENTINEL FAILOVER' && world.now - sentAt >= 1000) world.state.isHarmed = true;
       if (read === undefined) world.log(`to ${name}: ${words.slice(0, 4).join(' ')}`);
       return (read ?? WRITES[command])(world, process, ...words.slice(length));
     };

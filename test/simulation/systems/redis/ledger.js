@@ -18,7 +18,7 @@ export const newLedger = () => ({
   caughtUpAt: new Map(),
   /** The servers that have lost a tail, of which no Event has told yet. */
   unreported: new Set(),
-  /** The servers of whose tail an Event has told since they last replicated. */
+  /** The servers of whose tail an Event has told since they last attached to a master. */
   reported: new Set(),
 });
 

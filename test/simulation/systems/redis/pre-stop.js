@@ -41,8 +41,9 @@ function* throughSentinel(world, server, awaited) {
 }
 
 function* handOver(world, server) {
-  if (successorsOf(world, server).length === 0) return;
   const isAtRest = () => server.failover === undefined;
+  yield* until(world, 10, isAtRest);
+  if (successorsOf(world, server).length === 0) return;
   const hasStoodDown = yield* until(world, 2, () => isAtRest() && !server.isMaster);
   const awaited = hasStoodDown ? [] : successorsOf(world, server);
   if (awaited.length > 0 && !(yield* throughSentinel(world, server, awaited))) {
@@ -76,6 +77,9 @@ function* preStop(world, server) {
     server.priority = 0;
     follow(world, server, undefined, BY);
   }
+  if (!server.isLogFailing) return;
+  yield* until(world, 120, () => !server.isLogFailing);
+  yield* until(world, 2, () => false);
 }
 
 /** Redis gives its replicas ten seconds to catch up, and does not stop until it has saved. */

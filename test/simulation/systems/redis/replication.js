@@ -26,6 +26,7 @@ function canResume({ canResume: hasPosition, id, offset }, source) {
 function attach(world, replica, source) {
   const { now, state } = world;
   const session = ++state.ids;
+  state.ledger.reported.delete(replica.name);
   Object.assign(replica, { link: { session, heardAt: now }, copyAt: undefined, canResume: true });
   source.replicas.set(replica.name, { session, ackedAt: now, acked: 0 });
 }
@@ -54,7 +55,6 @@ function copy(world, replica, source) {
   replica.replicas.clear();
   attach(world, replica, source);
   replica.disk.dump = { data, position: { id, offset } };
-  appendToLog(replica);
 }
 
 /** The handshake begins with a PING, which MISCONF fails. */
@@ -93,7 +93,7 @@ function stream(world, replica) {
   if (!isPaused(world, replica)) {
     replica.data = source.data;
     replica.offset = source.offset;
-    state.ledger.reported.delete(name);
+    state.ledger.missed.delete(name);
     state.ledger.caughtUpAt.set(name, now);
     appendToLog(replica);
   }
@@ -149,8 +149,8 @@ export function replicate(world) {
   for (const server of servers.values()) if (!server.isFrozen) serveReplicas(world, server);
 }
 
-/** Redis tries a failed write to its log again at once, and a failed save only at a save point. */
+/** Redis writes a new log once it has loaded a copy. It retries a failed log at once, and a failed save only at a save point. */
 export function persist(world, server) {
-  if (server.isLogFailing) appendToLog(server);
+  if (!isLoading(world, server)) appendToLog(server);
   if (secondsSince(world, server.savedAt) >= 300 && !isLoading(world, server)) save(world, server);
 }
