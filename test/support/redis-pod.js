@@ -11,6 +11,8 @@ import { eventually, freePorts, run } from './processes.js';
 import { SERVER_BINARY, withRedis } from './redis-server.js';
 import { redis, redisCluster } from './redis.js';
 
+const LOOPBACK_ONLY = '#!/bin/sh\ncase $* in *" -h 127."*) exec /usr/bin/timeout "$@" ;; esac\nexit 1\n';
+
 export class LoopbackPod {
   #child;
 
@@ -23,7 +25,7 @@ export class LoopbackPod {
     for (const directory of ['bin', 'data', 'run/redis']) mkdirSync(pod.path(directory), { recursive: true });
     symlinkSync(SERVER_BINARY, pod.path('bin/redis-server'));
     // Every call to a peer goes through it, and the names of pods must not be looked up outside a cluster.
-    symlinkSync('/bin/false', pod.path('bin/timeout'));
+    writeFileSync(pod.path('bin/timeout'), LOOPBACK_ONLY, { mode: 0o755 });
     for (const user of ['admin', 'replica', 'sentinel']) pod.write(`etc/redis-users/${user}`, `${user}Password`);
     if (password !== undefined) pod.write('etc/redis-password/password', password);
     return pod;

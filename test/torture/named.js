@@ -283,6 +283,17 @@ const OUTAGES = [
     run.assert(late.length === 0, `${master.name} took ${late.length} writes after it was replaced`);
   }),
 
+  // The master's log lacks its last write, and the replica's gets it only once there is room again.
+  history('logs-fail-and-master-dies', { ...PAIR, directives: { appendonly: 'yes' } }, async (cluster) => {
+    const { master, replicas } = cluster;
+    const frees = await Promise.all([master, ...replicas].map((server) => faults.fillVolume(cluster, server)));
+    await wait(8);
+    await faults.deletePod(cluster, replicas[0]);
+    await faults.kill(cluster, master);
+    await wait(8);
+    for (const free of frees) await free();
+  }),
+
   failover('split-vote', WITH_SENTINELS, splitVote),
   failover('frozen-master', TRIO, faults.freeze),
   failover('lost-node', TRIO, faults.loseNode),

@@ -136,6 +136,13 @@ t.test('an overruled server does not hide the volumes that scaling in has left',
   t.strictSame([size, moves], [3, []]);
 });
 
+t.test('an overruled server may have copied the master unseen, so its data counts after a crash', async (t) => {
+  const checkpoint = checkpointAt('B', 900, { servers: 2 });
+  const state = { recorded: 0, checkpoint, forcedMaster: { outcome: 'Applied', overruled: [podName(1)] } };
+  t.strictSame(planOf({ ...state, servers: [restarted('B', 100), restarted('B', 500)] }).moves, ['promote 1']);
+  t.strictSame(planOf({ ...state, servers: [restarted('B', 100), silent()] }).moves, [], 'and it is waited for');
+});
+
 t.test('force-master is reported when it has no effect, and does not act later', async (t) => {
   const healthy = {
     servers: [master(), replicaOf(0)],

@@ -197,6 +197,10 @@ cases(t, 'a replica that has fallen behind is not promoted', {
     { recorded: 0, servers: [silent({ notReadyFor: 5 }), quietFor(70)] },
     0,
   ],
+  'also if the link has timed out since': [
+    { recorded: 0, servers: [silent({ notReadyFor: 5 }), quietFor(15, { report: { idledSeconds: 60 } })] },
+    0,
+  ],
   'and the master wins when it returns': [
     { ...LEFT_BEHIND, servers: [restarted('A', 5000), quietFor(20)] },
     0,
@@ -243,6 +247,11 @@ cases(t, 'when all have restarted, the newest data wins', {
     { recorded: 0, servers: [fromLog(900, 800, 'master'), fromLog(950, 850, 'slave')] },
     0,
     ['promote 0'],
+  ],
+  'nor one that could not be written': [
+    { recorded: 0, servers: [fromLog(900, 800, 'failed'), fromLog(950, 850, 'slave')] },
+    1,
+    ['promote 1'],
   ],
   'but not an old copy of it': [
     { recorded: 0, servers: [fromLog(700, 600, 'master'), fromLog(950, 850, 'slave')] },
@@ -299,6 +308,59 @@ t.test('two successors of one master do not compare', async (t) => {
   });
   const sentinels = three(watching(2, {}, { epoch: 2 }));
   t.strictSame(planOf({ recorded: 0, servers, sentinels }).moves, ['promote 2'], 'unless the sentinels know the later');
+});
+
+t.test('while most sentinels are silent, the status waits for them and not for the user', async (t) => {
+  const servers = [parked(), restarted('B', 9999, B), restarted('C', 950, { from: 'A:900+' })];
+  t.match(planOf({ recorded: 0, servers, sentinels: three(silent()) }).status.conditions[0], {
+    reason: 'WaitingForMembers',
+    message: /different data\. Waiting for demo-sentinel-0, demo-sentinel-1, demo-sentinel-2/,
+  });
+});
+
+const UNWRITTEN = restarted('C', 900, { from: 'A:900+' });
+const appointing = (ordinal) => three(watching(ordinal, {}, { epoch: 2 }));
+cases(t, 'a successor that has written nothing yields to another', {
+  'that has': [{ recorded: 0, servers: [parked(), UNWRITTEN, restarted('B', 950, B)] }, 2, ['promote 2']],
+  'though the sentinels name it': [
+    { recorded: 0, servers: [parked(), UNWRITTEN, master(B)], sentinels: appointing(1) },
+    2,
+  ],
+  'or to the lower ordinal': [
+    { recorded: 0, servers: [parked(), UNWRITTEN, restarted('B', 900, { from: 'A:900+' })] },
+    1,
+    ['promote 1'],
+  ],
+});
+
+cases(t, "a successor's data beats a recorded master that wrote more", {
+  'on whichever server it is': [
+    {
+      recorded: 0,
+      servers: [restarted('A', 2000), restarted('B', 950, B), restarted('B', 950, B)],
+      sentinels: appointing(2),
+    },
+    1,
+    ['promote 1'],
+  ],
+  'once that master has been demoted': [
+    {
+      recorded: 0,
+      servers: [orphanOf(2, { offset: 2000, priority: 0 }), restarted('B', 950, B), parked()],
+      sentinels: three(watching(2)),
+    },
+    1,
+    ['promote 1'],
+  ],
+});
+
+t.test('a promotion leaves no replica in the checkpoint, and its master counts as healthy from then', async (t) => {
+  const servers = [restarted('A', 999, { refusal: 'NOREPLICAS' }), orphanOf(0, { offset: 900 })];
+  const { plan, input } = planOf({ recorded: 0, downFor: 99, servers, sentinels: deaf() });
+  const { status } = redis.definition.settle(plan, [{ effect: plan.effects[0], outcome: 'done' }], input);
+  t.strictSame(status.redis.checkpoint.replicas, []);
+  t.strictSame(Object.keys(status.redis.failureMembers), [podName(1)]);
+  t.has(status.redis.members[podName(0)], { role: 'master', health: true });
 });
 
 t.test('the status and the Services name a new master only if it has become one, and then at once', async (t) => {

@@ -1,5 +1,8 @@
 // The rendered scripts, with a real shell and a real server. What takes several pods is in the fault histories.
 import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { describePoint, isUntraced, lossFrom, reaches } from '#dist/operators/redis/history.js';
 import { eventually } from '#support/processes.js';
@@ -109,6 +112,49 @@ t.test('a log keeps its place too, after a crash', options, async (t) => {
   for (const name of ['appendonlydir', 'dump.rdb']) rmSync(pod.path(`data/${name}`), { recursive: true, force: true });
   await pod.start({ directives });
   t.ok(isUntraced((await pod.info()).history), 'but not once it is gone');
+});
+
+/** Accepts a partial resynchronisation, and holds its backlog of one PING back until `release` is called. */
+async function slowMaster(t, port, { id, offset }) {
+  const ping = '*1\r\n$4\r\nPING\r\n';
+  const info = `role:master\r\nmaster_replid:${id.padEnd(40, '0')}\r\nmaster_repl_offset:${offset + ping.length}\r\n`;
+  const sockets = new Set();
+  let link;
+  const server = createServer((socket) => {
+    sockets.add(socket.on('error', () => {}));
+    socket.on('data', (bytes) => {
+      for (const command of String(bytes)
+        .split(/\*\d+\r\n/)
+        .slice(1)) {
+        if (socket === link) return;
+        if (/\bpsync\b/i.test(command)) link = socket;
+        if (socket === link) socket.write('+CONTINUE\r\n');
+        else if (/whoami/i.test(command)) socket.write('+keelhook\r\n');
+        else socket.write(/\binfo\b/i.test(command) ? `$${info.length}\r\n${info}\r\n` : '+OK\r\n');
+      }
+    });
+  }).listen(port, '127.0.0.2');
+  await once(server, 'listening');
+  t.teardown(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  return { release: () => link.write(ping) };
+}
+
+t.test('a replica is promotable only once it has its backlog, not as soon as its link is up', options, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  await serve(pod);
+  await pod.ask('SET', 'a', 1);
+  await pod.stop();
+  await pod.start();
+  const master = await slowMaster(t, pod.port, (await pod.info()).history);
+  await pod.as('admin', 'REPLICAOF', '127.0.0.2', String(pod.port));
+  await pod.until('the link', (info) => info.isLinkUp);
+  await sleep(3000);
+  t.has(await pod.info(), { isLinkUp: true, priority: 0 });
+  master.release();
+  t.ok(await pod.until('it to be promotable', (info) => info.priority > 0));
 });
 
 t.test('appendonly can be turned on and off, also across a crash', options, async (t) => {

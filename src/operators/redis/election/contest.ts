@@ -48,13 +48,15 @@ export function winnerOf(a: Holder, b: Holder, situation: Situation): Holder | u
   if (descendsFrom(a.info.history, b.info.history)) return successorOrNot(a, b, situation);
   if (descendsFrom(b.info.history, a.info.history)) return successorOrNot(b, a, situation);
   const { recorded, appointed, sentinels } = situation;
+  const hasOwnWrites = (server: Holder): boolean => !addsNothing(server, server === a ? b : a);
   const order = compare(a, b, [
     (server) => isCurrent(server, situation),
+    (server) => server.info.role === 'master' || hasOwnWrites(server),
     ({ info }) => info.role === 'master' && info.replicating.length > 0,
     (server) => server === appointed && majorityNames(sentinels, server),
     (server) => server === recorded && server.info.role === 'master',
     (server) => server === appointed,
-    (server) => !addsNothing(server, server === a ? b : a),
+    hasOwnWrites,
     (server) => addsNothing(a, b) && -server.ordinal,
   ]);
   if (order === 0) return undefined;

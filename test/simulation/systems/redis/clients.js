@@ -28,7 +28,8 @@ function noteMissed(world, master, bit, members = {}) {
   const { missed, caughtUpAt } = world.state.ledger;
   for (const name in members) {
     const { health, lastTransitionTime } = members[name];
-    if (health || name === master.name) continue;
+    // A status from before it last caught up says nothing of now.
+    if (health || name === master.name || caughtUpAt.get(name) > world.state.observedAt) continue;
     const since = Math.max(Date.parse(lastTransitionTime), caughtUpAt.get(name) ?? 0);
     if (secondsSince(world, since) >= KNOWN_BEHIND_SECONDS) missed.set(name, (missed.get(name) ?? 0n) | bit);
   }

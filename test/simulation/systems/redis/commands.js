@@ -177,6 +177,7 @@ export function connect(call, host, port) {
     }
   };
   ensureOpen();
+  world.state.observedAt = world.now;
   return (...words) => {
     const length = words[0] in READS || words[0] in WRITES ? 1 : 2;
     const command = length === 1 ? words[0] : `${words[0]} ${words[1]}`;
