@@ -4,6 +4,15 @@ import globals from 'globals';
 import tseslint from 'typescript-eslint';
 import { importDirection } from './scripts/import-direction.js';
 
+const assertion = (names) => `CallExpression[callee.object.name='t'][callee.property.name=/^(${names})$/]`;
+const inPattern = (names, node) =>
+  ['', ' > ', ' :matches(Property, ArrayExpression) > '].map((step) =>
+    step === ''
+      ? `${assertion(names)} > ${node}:nth-child(2)`
+      : `${assertion(names)} > :matches(ArrayExpression, ObjectExpression):nth-child(2)${step}${node}`,
+  );
+const EMPTY = ':matches(ArrayExpression[elements.length=0], ObjectExpression[properties.length=0])';
+
 export default defineConfig(
   { ignores: ['dist/', 'bundle/', '.tap/'] },
   js.configs.recommended,
@@ -30,6 +39,23 @@ export default defineConfig(
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true, allowBoolean: true }],
+    },
+  },
+  {
+    // Assertions that hold for a wrong result too.
+    files: ['test/**/*.js'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        ...[...inPattern('has|hasStrict|match', EMPTY), ...inPattern('match', "Literal[value='']")].map((selector) => ({
+          selector,
+          message: 'An empty pattern matches anything; use t.strictSame.',
+        })),
+        {
+          selector: `${assertion('rejects|throws')}:matches([arguments.length=1], [arguments.1.type='TemplateLiteral'], [arguments.1.raw=/^'/])`,
+          message: "Say which error is expected. A string here is only the assertion's name.",
+        },
+      ],
     },
   },
   {

@@ -134,8 +134,8 @@ t.test(
     for (const { ca, files } of [first, second]) {
       setTls(files);
       t.ok(await eventually('a known client', async () => (await admit({ ca, ...known })) === 200));
-      await t.rejects(admit({ ca }));
-      await t.rejects(admit({ ca, ...stranger }));
+      await t.rejects(admit({ ca }), { code: 'ERR_SSL_TLSV13_ALERT_CERTIFICATE_REQUIRED' });
+      await t.rejects(admit({ ca, ...stranger }), { code: 'ECONNRESET' });
       t.equal(await sync(ca, 'old'), 200, 'hooks ask for none');
     }
     const refusal = (...flags) => keelhook(['serve', ...ANY_PORTS, '--host=127.0.0.1', ...flags], { cwd });

@@ -98,7 +98,11 @@ t.test('hooks need TLS and a token; each flag has a variable', async (t) => {
   );
   t.strictSame(statuses, [200, 200, 401]);
   t.equal((await syncWith(server, 'first')).headers['keep-alive'], 'timeout=120');
-  await t.rejects(fetch(`http://127.0.0.1:${server.ports.hooks}/sync/prestoclusters`, { method: 'POST' }));
+  await t.rejects(
+    fetch(`http://127.0.0.1:${server.ports.hooks}/sync/prestoclusters`, { method: 'POST' }),
+    { cause: { code: 'UND_ERR_SOCKET' } },
+    'plain HTTP is hung up on',
+  );
 });
 
 t.test('garbage and broken connections do not end the process', async (t) => {

@@ -121,9 +121,9 @@ t.test('parents are added and removed, with the claims that come and go', async 
   const [added, removed] = await changesOf(example('pravega-v1alpha1'), example('redis-replica'));
   t.has(added, {
     action: 'added',
-    restarts: [],
     claims: { created: ['redis-sessions-redis-0', 'redis-sessions-redis-1'] },
   });
+  t.strictSame(added.restarts, []);
   t.has(removed, { action: 'removed', jobs: ['classic-zk-cleanup'] });
   t.equal(removed.claims.deleted.length, 12);
   t.strictSame((await changesOf(example('redis-replica'), ''))[0].claims, {

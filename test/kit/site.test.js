@@ -88,5 +88,6 @@ t.test('outside --namespaces a parent is held, with no call to the cluster, and 
   t.strictSame(planWrites(parent, children, reply.children), []);
   t.equal(reply.status.conditions.find(({ type }) => type === 'Ready').reason, 'NamespaceNotServed');
   const deleted = stored(parent, { deletionTimestamp: '2026-01-01T00:00:00Z' });
-  t.has(await sync(operator, deleted, { hook: 'finalize', children, cluster }), { finalized: true, effects: [] });
+  const { finalized, effects } = await sync(operator, deleted, { hook: 'finalize', children, cluster });
+  t.strictSame({ finalized, effects }, { finalized: true, effects: [] });
 });

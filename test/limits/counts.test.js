@@ -100,6 +100,7 @@ t.test('two billion in a workload or a status multiply nothing', async (t) => {
 });
 
 t.test('no long list or map takes long, or is admitted and then cannot be planned', async (t) => {
+  let total = 0;
   for (const operator of operators) {
     const cases = [...casesOf(operator, (node) => node.items ?? node.additionalProperties)].filter(once(operator));
     for (const { path, node, set } of cases) {
@@ -109,20 +110,23 @@ t.test('no long list or map takes long, or is admitted and then cannot be planne
       const value = node.items ? items : Object.fromEntries(items.map((item, index) => [`k${index}`, item]));
       await judged(t, operator, set(value), fieldName(path));
     }
-    t.pass(`${operator.type.kind}: ${cases.length} cases`);
+    total += cases.length;
   }
+  t.ok(total > 50, `${total} fields were tried`);
 });
 
 t.test('no long text makes a pattern backtrack, or is admitted and then cannot be planned', async (t) => {
   const runs = ['a', ':', '.', '-1', ' ', '$(', '\\'].map((unit) => `a${unit.repeat(100_000 / unit.length)}/a`);
+  let total = 0;
   for (const operator of operators) {
     const cases = [...casesOf(operator, (node) => node.type === 'string' && !node.enum)].filter(once(operator));
     for (const { path, set } of cases) {
       for (const text of [runs.join(''), runs.slice(0, 4).join('')])
         await judged(t, operator, set(text), fieldName(path));
     }
-    t.pass(`${operator.type.kind}: ${cases.length} cases`);
+    total += cases.length;
   }
+  t.ok(total > 50, `${total} fields were tried`);
 });
 
 t.test("Presto's files are read in linear time", async (t) => {
