@@ -1,4 +1,8 @@
+import { cpSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
+import { ROOT, scratch } from '#support/paths.js';
+import { run } from '#support/processes.js';
 import { launch } from './launch.js';
 import * as promises from './systems/redis/promises.js';
 
@@ -38,6 +42,18 @@ t.test('a seed always gives the same history', async (t) => {
 t.test('with --keep-going, a run plays its whole range and lists each seed that fails', async (t) => {
   const args = ['--kind', 'redis', '--seed', 10, '--histories', 3, '--without', 'replica-user', '--keep-going'];
   t.match(await launch(...args), { code: 1, stdout: /2 histories passed, from seed 10\nSeed 11 fails: no cluster/ });
+});
+
+t.test('a run fails if a module that it replaces has moved', async (t) => {
+  const copy = scratch(t);
+  const isKept = (path) => !path.endsWith('deadline.js');
+  for (const part of ['dist', 'test/simulation', 'scripts/simulate.js', 'package.json'])
+    cpSync(join(ROOT, part), join(copy, part), { recursive: true, filter: isKept });
+  symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
+  t.match(await run(process.execPath, [join(copy, 'scripts', 'simulate.js'), '--histories', '1']), {
+    code: 1,
+    stderr: /The simulation replaces dist\/\S+deadline\.js, which does not exist/,
+  });
 });
 
 t.test('a bad option is refused by name', async (t) => {

@@ -1,4 +1,5 @@
 // Module hooks. They put the simulation's network and clock under the built code, and can take a safeguard out of it.
+import { existsSync } from 'node:fs';
 import { SAFEGUARDS } from '../safeguards.js';
 
 const DIST = new URL('../../../dist/', import.meta.url).href;
@@ -15,6 +16,10 @@ let changes;
 
 export function initialize({ without }) {
   changes = SAFEGUARDS[without] ?? [];
+  // Otherwise a file that has moved would run unreplaced, on the real network and clock.
+  const changed = Object.values(SAFEGUARDS).flatMap((list) => list.map(([file]) => DIST + file));
+  const missing = [...REPLACEMENTS.keys(), ...changed].find((url) => url.startsWith(DIST) && !existsSync(new URL(url)));
+  if (missing) throw new Error(`The simulation replaces dist/${missing.slice(DIST.length)}, which does not exist`);
 }
 
 export async function resolve(specifier, context, nextResolve) {
