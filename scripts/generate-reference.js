@@ -2,6 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
+import { PROBLEM_CODES, WARNING_CODES } from '#dist/kit/finding-codes.js';
 import { formats } from '#dist/kit/schema/formats.js';
 import { asNode } from '#dist/kit/schema/node.js';
 import { operators } from '#dist/operators/index.js';
@@ -84,16 +85,35 @@ function indexPage() {
     '# Field reference',
     table(['Kind', 'What it is'], kinds),
     'A field that is not marked as required may be left out, or be `null`. A scalar is a string, number or boolean, ' +
-      'and is read as its text. `kubectl explain` shows the same descriptions.',
+      'and is read as its text. `kubectl explain` shows the same descriptions. Errors and warnings have [codes](findings.md).',
     '## Formats',
     table(['Format', 'The text must be'], shapes),
+  ];
+}
+
+function findingsPage() {
+  const problems = Object.entries(PROBLEM_CODES).map(([name, [reason, meaning]]) => [code(name), reason, meaning]);
+  const warnings = Object.entries(WARNING_CODES).map(([name, meaning]) => [code(name), meaning]);
+  return [
+    '# Finding codes',
+    '`check -o json`, `diff -o json` and a denied preview give each finding a `code`. Codes stay the same from release ' +
+      'to release; messages may not.',
+    '## Errors',
+    'An error denies the write. The API server is given its reason.',
+    table(['Code', 'Reason', 'Meaning'], problems),
+    '## Warnings',
+    table(['Code', 'Meaning'], warnings),
   ];
 }
 
 /** The text of each page, by file name. */
 export async function referencePages() {
   const style = { ...(await resolveConfig(join(REFERENCE, 'README.md'))), parser: 'markdown' };
-  const pages = [['README.md', indexPage()], ...operators.map((operator) => [pageName(operator), kindPage(operator)])];
+  const pages = [
+    ['README.md', indexPage()],
+    ['findings.md', findingsPage()],
+    ...operators.map((operator) => [pageName(operator), kindPage(operator)]),
+  ];
   const formatted = pages.map(async ([name, parts]) => [name, await format([NOTICE, ...parts].join('\n\n'), style)]);
   return Object.fromEntries(await Promise.all(formatted));
 }

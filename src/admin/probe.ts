@@ -17,19 +17,26 @@ export async function admissionObstacle(
   // Only a denial proves that a webhook was called, and mutation comes before any other check that could deny this.
   const body = { apiVersion: type.apiVersion, kind: type.kind, metadata: { name: 'keelhook-probe' }, spec: 'probe' };
   const path = `${pathOf(type, site.namespaces?.[0] ?? namespace)}?dryRun=All`;
-  const message = messageOf((await api.send({ method: 'POST', path, body })).body);
-  if (message.includes('admission webhook "keelhook.')) return undefined;
-  return /failed calling webhook.*/.exec(message)?.[0] ?? `a trial ${type.kind} did not reach the webhook: ${message}`;
+  const { status, body: text } = await api.send({ method: 'POST', path, body });
+  const answer = parseOrNothing(text);
+  const cause = valueAt(answer, ['details', 'causes', 0]);
+  // The CRD's own check gives the reason FieldValueTypeInvalid.
+  if (valueAt(cause, ['reason']) === 'FieldValueInvalid' && valueAt(cause, ['field']) === 'spec') return undefined;
+  // A webhook that cannot be called is an internal error, whose cause names it.
+  if (status === 500) return messageOf(cause ?? answer);
+  return `a trial ${type.kind} did not reach the webhook: ${messageOf(answer)}`;
 }
 
 /** When no write is sure to reach a webhook, the API server's proxy at least shows that its port answers. */
 async function portObstacle(api: AdminApi, namespace: string): Promise<string | undefined> {
   const path = `${pathOf(services, namespace, `https:${SERVICE_NAME}:${PORTS.admission}`)}/proxy/`;
-  const message = messageOf((await api.send({ method: 'GET', path })).body);
-  return message.includes('/validate') ? undefined : `the API server cannot reach the Service: ${message}`;
+  const answer = parseOrNothing((await api.send({ method: 'GET', path })).body);
+  // Our codes are words, and the API server's are numbers.
+  if (valueAt(answer, ['code']) === 'NotFound') return undefined;
+  return `the API server cannot reach the Service: ${messageOf(answer)}`;
 }
 
-function messageOf(body: string): string {
-  const message = valueAt(parseOrNothing(body), ['message']);
+function messageOf(answer: unknown): string {
+  const message = valueAt(answer, ['message']);
   return typeof message === 'string' ? message : 'no cause was given';
 }

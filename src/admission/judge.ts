@@ -3,7 +3,7 @@ import type { PatchOperation } from '../kit/cluster.ts';
 import type { AdmissionContext, Lookup, Operation } from '../kit/definition.ts';
 import { safeMessage } from '../kit/errors.ts';
 import { toJson } from '../kit/exact-json.ts';
-import { describeFinding, type Finding, isProblem, type Problem, problem, warning } from '../kit/findings.ts';
+import { type Finding, isProblem, type Problem, problem, warning } from '../kit/findings.ts';
 import { isRecord, isWithin, type JsonRecord, pathOfPointer, sameJson, valueAt } from '../kit/json.ts';
 import { ObjectSet } from '../kit/objects.ts';
 import type { Operator } from '../kit/operator.ts';
@@ -99,10 +99,14 @@ async function judge(examined: Case, fetch: FetchLookups): Promise<Verdict> {
   const independent = outside(schemaFindings, ruleFindings);
   const unsupported = new Set(current.unsupportedFields);
   const unknown = current.unknownFields.map((path, index) => {
-    const message = unsupported.has(path)
-      ? 'is not supported; nothing is created or changed while it is set'
-      : 'unknown field; it is kept, but has no effect';
-    return warning(path, message + (index < MOST_SUGGESTIONS ? didYouMean(examined.operator.specSchema, path) : ''));
+    const suggestion = index < MOST_SUGGESTIONS ? didYouMean(examined.operator.specSchema, path) : '';
+    return unsupported.has(path)
+      ? warning(
+          path,
+          `is not supported; nothing is created or changed while it is set${suggestion}`,
+          'UnsupportedField',
+        )
+      : warning(path, `unknown field; it is kept, but has no effect${suggestion}`, 'UnknownField');
   });
   return { findings: [...schemaFindings, ...independent, ...unknown] };
 }
@@ -123,8 +127,15 @@ async function applyRules(examined: Case, parent: AnyParent, fetch: FetchLookups
   const submitted = examined.isFinal === true ? parent : undefined;
   const findings = findingsOf(operator, object, { ...context, old, submitted });
   if (old === undefined || !findings.some(isProblem)) return findings;
-  const standing = new Set(standingProblems(operator, old).map(describeFinding));
-  return findings.map((found) => (standing.has(describeFinding(found)) ? forgiven(found) : found));
+  const standing = new Set(standingProblems(operator, old).map(identityOf));
+  const isUnchanged = ({ path }: Finding): boolean => sameJson(valueAt(object, path), valueAt(old, path));
+  return findings.map((found) =>
+    isProblem(found) && standing.has(identityOf(found)) && isUnchanged(found) ? forgiven(found) : found,
+  );
+}
+
+function identityOf({ code, path }: Finding): string {
+  return JSON.stringify([code, path]);
 }
 
 async function contextFor(
@@ -142,7 +153,11 @@ async function contextFor(
     return { operation, old, requestVersion, lookups, settings: operator.settings };
   } catch (error) {
     const names = wanted.map(({ resource, name }) => `${resource.kind} ${name}`).join(', ');
-    return problem(['spec'], `cannot be checked, because reading ${names} failed: ${safeMessage(error)}`);
+    return problem(
+      ['spec'],
+      `cannot be checked, because reading ${names} failed: ${safeMessage(error)}`,
+      'LookupFailed',
+    );
   }
 }
 
@@ -159,7 +174,7 @@ function wasAlreadyBroken({ old, submission }: Case, found: Problem): boolean {
 }
 
 function forgiven({ path, message }: Finding): Finding {
-  return warning(path, `${message} (as before; no change takes effect until this is fixed)`);
+  return warning(path, `${message} (as before; no change takes effect until this is fixed)`, 'StillInvalid');
 }
 
 function missingName({ current: { metadata, problems } }: Case): Problem[] {
@@ -186,7 +201,7 @@ function named(parent: AnyParent): AnyParent {
 function overruled(before: JsonRecord, { op, path, value }: PatchOperation): Finding[] {
   if (op === 'add' || !path.startsWith('/spec/')) return [];
   const field = pathOfPointer(before, path);
-  if (op === 'remove') return [warning(field, 'has no effect here, and was removed')];
+  if (op === 'remove') return [warning(field, 'has no effect here, and was removed', 'NoEffect')];
   const shown = typeof value === 'number' || typeof value === 'boolean' ? ` with ${value}` : '';
-  return [warning(field, `the given value was replaced${shown}`)];
+  return [warning(field, `the given value was replaced${shown}`, 'Replaced')];
 }

@@ -51,11 +51,11 @@ export function notServed(operators: readonly Operator[], apiVersion: string, ki
     return problem(
       ['kind'],
       `${quote(kind)} of ${quote(apiVersion)} is not served; Keelhook serves ${served}`,
-      'NotSupported',
+      'NotServed',
     );
   }
   const { group, kind: servedKind } = intended.definition.resource;
-  if (kind !== servedKind) return problem(['kind'], `${quote(kind)} is not served; use ${servedKind}`, 'NotSupported');
+  if (kind !== servedKind) return problem(['kind'], `${quote(kind)} is not served; use ${servedKind}`, 'NotServed');
   const versions = intended.versions.map((version) => `${group}/${version}`).join(' or ');
-  return problem(['apiVersion'], `${quote(apiVersion)} is not served; use ${versions}`, 'NotSupported');
+  return problem(['apiVersion'], `${quote(apiVersion)} is not served; use ${versions}`, 'NotServed');
 }

@@ -69,12 +69,14 @@ export function findingsAsJson(remarks: readonly Remark[], failures: readonly Un
     ...failures.map(({ position, reason }) => ({
       ...position,
       severity: 'error',
+      code: 'Unreadable',
       reason: 'Unreadable',
       message: reason,
     })),
     ...remarks.map((found) => ({
       ...found.position,
       severity: found.severity,
+      code: found.code,
       reason: isProblem(found) ? found.reason : undefined,
       field: fieldName(found.path),
       message: found.message,

@@ -26,5 +26,8 @@ function invalid(problems: readonly Problem[]): Hold {
 }
 
 function unsupported(paths: readonly Path[]): Hold {
-  return { ...invalid(paths.map((path) => problem(path, 'is not supported'))), reason: 'UnsupportedFields' };
+  return {
+    ...invalid(paths.map((path) => problem(path, 'is not supported', 'UnsupportedField'))),
+    reason: 'UnsupportedFields',
+  };
 }

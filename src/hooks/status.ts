@@ -51,7 +51,7 @@ export function finishStatus(operator: Operator, planned: JsonRecord, reading: P
   );
   const generation = operator.isDecorator ? {} : { observedGeneration: reading.metadata.generation };
   const { value, problems, unknownFields } = operator.readStatus({ ...timed, ...generation });
-  const faults = [...problems, ...unknownFields.map((path) => problem(path, 'is not in the schema'))];
+  const faults = [...problems, ...unknownFields.map((path) => problem(path, 'is not in the schema', 'UnknownField'))];
   if (value === undefined || faults.length > 0) throw invalidPlan(operator, summarize(faults));
   return value;
 }

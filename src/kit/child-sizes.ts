@@ -18,7 +18,11 @@ export function isSmallSpec(spec: object): boolean {
 /** `path` is the field that fills `child`. */
 export function tooLarge(path: Path, child: KubeObject): Problem {
   const [size, limit] = [Math.ceil(lastAppliedBytes(child) / 1024), LARGEST_CHILD_BYTES / 1024];
-  return problem(path, `makes ${child.kind} ${child.metadata.name} ${size} KiB as JSON; a child can be ${limit} KiB`);
+  return problem(
+    path,
+    `makes ${child.kind} ${child.metadata.name} ${size} KiB as JSON; a child can be ${limit} KiB`,
+    'TooLarge',
+  );
 }
 
 /** Denies a spec whose first sync could never be answered or applied. `parent` is defaulted, and breaks no rule. */
@@ -32,7 +36,7 @@ export function childSizeProblems({ definition, settings }: Operator, parent: An
     if (bytes > LARGEST_CHILD_BYTES) return [tooLarge(['spec'], child)];
     total += bytes;
     if (total > LARGEST_TOTAL_MIB * 2 ** 20) {
-      return [problem(['spec'], `makes children of more than ${LARGEST_TOTAL_MIB} MiB in all`)];
+      return [problem(['spec'], `makes children of more than ${LARGEST_TOTAL_MIB} MiB in all`, 'TooLarge')];
     }
   }
   return [];

@@ -68,12 +68,14 @@ export function* checkDeclarations(definition: JsonRecord): Iterable<Problem> {
   read ??= compileReader(asNode(declarations), []);
   const { problems, unknownFields } = read(definition);
   yield* problems;
-  yield* unknownFields.filter(([part]) => part === 'resource').map((path) => problem(path, 'unknown field'));
+  yield* unknownFields
+    .filter(([part]) => part === 'resource')
+    .map((path) => problem(path, 'unknown field', 'UnknownField'));
   const [group, kind] = ['group', 'kind'].map((key) => valueAt(definition, ['resource', key]));
   if (typeof group === 'string' && formats.objectName.test(group) && !group.includes('.')) {
-    yield problem(['resource', 'group'], 'must be a domain with a dot, such as example.com');
+    yield problem(['resource', 'group'], 'must be a domain with a dot, such as example.com', 'BadFormat');
   }
   if (typeof kind === 'string' && kind !== '' && !formats.serviceName.test(`${kind.toLowerCase()}list`)) {
-    yield problem(['resource', 'kind'], 'must be at most 59 letters and digits, such as Website');
+    yield problem(['resource', 'kind'], 'must be at most 59 letters and digits, such as Website', 'BadFormat');
   }
 }

@@ -42,7 +42,9 @@ export interface Checked {
 
 /** Makes a kind from its definition. Throws only if it cannot, since a program may have a use for a malformed one. */
 export const defineCheckedOperator: typeof defineOperator = (definition): Operator & Checked => {
-  const problems = isRecord(definition) ? [...checkDefinition(definition)] : [problem([], 'it must be an object')];
+  const problems = isRecord(definition)
+    ? [...checkDefinition(definition)]
+    : [problem([], 'it must be an object', 'WrongType')];
   if (problems.length === 0) {
     const operator = defineOperator(definition);
     return { ...operator, definition: withCheckedResults(operator.definition) };
@@ -70,13 +72,14 @@ function* checkParts(definition: JsonRecord): Iterable<Problem> {
   for (const [name, need] of Object.entries(PARTS)) {
     const part = definition[name];
     if (need === 'declaration' || (need === 'function' && part === undefined)) continue;
-    if (typeof part !== 'function') yield problem([name], part === undefined ? 'is required' : 'must be a function');
+    if (typeof part !== 'function')
+      yield problem([name], part === undefined ? 'is required' : 'must be a function', 'WrongType');
     else if (name !== 'observe' && name !== 'perform' && part.constructor.name.startsWith('Async')) {
       yield problem([name], 'must not be async; only observe and perform may wait');
     }
   }
   for (const name of Object.keys(definition)) {
-    if (!Object.hasOwn(PARTS, name)) yield problem([name], 'is not a part of a definition');
+    if (!Object.hasOwn(PARTS, name)) yield problem([name], 'is not a part of a definition', 'UnknownField');
   }
 }
 

@@ -1,12 +1,11 @@
+import { PROBLEM_CODES, type ProblemCode, type ProblemReason, type WarningCode } from './finding-codes.ts';
 import type { Path } from './json.ts';
-
-/** Kubernetes' own classes of field error, and `Conflict` for a claim that someone else holds. */
-export type ProblemReason =
-  'Invalid' | 'Required' | 'Forbidden' | 'NotSupported' | 'Duplicate' | 'NotFound' | 'Conflict';
 
 /** A message completes a sentence that starts with the field, and never repeats a value that could be a secret. */
 export interface Problem {
   readonly severity: 'error';
+  /** Missing only from a finding that a kind writes as an object, without `problem` or `warning`. */
+  readonly code?: ProblemCode;
   readonly reason: ProblemReason;
   readonly path: Path;
   readonly message: string;
@@ -14,6 +13,7 @@ export interface Problem {
 
 export interface Warning {
   readonly severity: 'warning';
+  readonly code?: WarningCode;
   readonly path: Path;
   readonly message: string;
 }
@@ -21,13 +21,15 @@ export interface Warning {
 export type Finding = Problem | Warning;
 
 /** Denies the object. */
-export function problem(path: Path, message: string, reason: ProblemReason = 'Invalid'): Problem {
-  return { severity: 'error', reason, path, message };
+export function problem(path: Path, message: string, code: ProblemCode = 'Invalid'): Problem {
+  // A kind in plain JavaScript can pass any code.
+  const reason = Object.hasOwn(PROBLEM_CODES, code) ? PROBLEM_CODES[code][0] : 'Invalid';
+  return { severity: 'error', code, reason, path, message };
 }
 
 /** Admits the object, and tells the user. */
-export function warning(path: Path, message: string): Warning {
-  return { severity: 'warning', path, message };
+export function warning(path: Path, message: string, code: WarningCode = 'Advice'): Warning {
+  return { severity: 'warning', code, path, message };
 }
 
 export function isProblem(finding: Finding): finding is Problem {

@@ -95,7 +95,7 @@ export function withSettings(operator: Operator, changes: JsonRecord): Operator 
   const schema = asNode(operator.definition.settings?.schema ?? field.block('No settings.', {}));
   const read = compileReader<JsonRecord>(schema, [operator.definition.name]);
   const { value, problems, unknownFields } = read({ ...operator.settings, ...changes });
-  const all = [...problems, ...unknownFields.map((path) => problem(path, 'is not a setting'))];
+  const all = [...problems, ...unknownFields.map((path) => problem(path, 'is not a setting', 'UnknownField'))];
   if (value === undefined || all.length > 0) throw new KeelhookError('InvalidConfiguration', summarize(all));
   return { ...operator, settings: value };
 }

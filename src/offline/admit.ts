@@ -89,7 +89,7 @@ export async function admitOne(
 function keptFields({ defaulted: applied }: Judgement, { defaulted: replaced }: Judgement): Finding[] {
   if (applied === undefined || replaced === undefined) return [];
   const message = 'keeps its old value: with no last-applied annotation, kubectl apply removes nothing; set it to null';
-  return differences({ spec: applied.spec }, { spec: replaced.spec }).map((path) => warning(path, message));
+  return differences({ spec: applied.spec }, { spec: replaced.spec }).map((path) => warning(path, message, 'Kept'));
 }
 
 function lookupsIn(neighbours: Neighbours): FetchLookups {
@@ -125,7 +125,11 @@ function strayFields(block: unknown, path: Path, known: readonly string[], advic
     .filter((key) => !known.includes(key))
     .map((key) => {
       const meant = closestName(key, known);
-      return problem([...path, key], `unknown field${meant === undefined ? advice : `; did you mean ${meant}?`}`);
+      return problem(
+        [...path, key],
+        `unknown field${meant === undefined ? advice : `; did you mean ${meant}?`}`,
+        'UnknownField',
+      );
     });
 }
 

@@ -6,7 +6,7 @@ import { type Path, valueAt } from '../kit/json.ts';
 import { splitApiVersion } from '../kit/objects.ts';
 import type { Operator } from '../kit/operator.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
-import { closestName, didYouMean, schemaAt } from '../kit/suggest.ts';
+import { closestName, schemaAt } from '../kit/suggest.ts';
 import { type Admission, byIdentity, identityOf } from './admit.ts';
 import { isCredentialAt } from './credentials.ts';
 import { type FileDocument, sourceAt } from './documents.ts';
@@ -21,7 +21,7 @@ const NAME = ['metadata', 'name'];
 /** An admission's findings and those of reading its document, from the top of the file down. */
 export function remarksOn({ operator, document, findings }: Admission<FileDocument>): Remark[] {
   const advised = findings.map((found) => ({ ...found, message: found.message + advice(operator, document, found) }));
-  const toldToQuote = new Set(findings.filter(saysToQuote).map(({ path }) => fieldName(path)));
+  const toldToQuote = new Set(findings.filter(({ code }) => code === 'NeedsQuotes').map(({ path }) => fieldName(path)));
   const losses = ['metadata', 'spec']
     .flatMap((key) => [...lossesAt(operator, document, [key], sourceAt(document.source, [key]))])
     .filter(({ path }) => !toldToQuote.has(fieldName(path)));
@@ -38,7 +38,7 @@ export function remarksOnRest(operators: readonly Operator[], documents: readonl
     const winner = last.get(identityOf(object)) ?? document;
     if (winner === document || valueAt(object, NAME) === undefined) return [];
     const message = `is used again at ${winner.locate(NAME)}, which is applied later and wins`;
-    return [{ ...warning(NAME, message), position: document.position(NAME) }];
+    return [{ ...warning(NAME, message, 'DuplicateObject'), position: document.position(NAME) }];
   });
 }
 
@@ -56,7 +56,9 @@ function remarksOnOther(operators: readonly Operator[], document: FileDocument):
   );
   if (meant === undefined) return placed(document, []);
   const field = kind === meant.type.kind ? 'apiVersion' : 'kind';
-  return placed(document, [warning([field], `is not served, and is not checked; did you mean ${meant.type[field]}?`)]);
+  return placed(document, [
+    warning([field], `is not served, and is not checked; did you mean ${meant.type[field]}?`, 'Unchecked'),
+  ]);
 }
 
 function placed(document: FileDocument, findings: readonly Finding[]): Remark[] {
@@ -64,29 +66,19 @@ function placed(document: FileDocument, findings: readonly Finding[]): Remark[] 
     const lost = `the value on line ${document.position(earlierOffset).line} is lost`;
     const hint = path.join() === 'kind' ? '; is a --- missing?' : '';
     const message = isMerged ? `is overridden by <<, so ${lost}; put << first` : `duplicate key; ${lost}${hint}`;
-    return { ...warning(path, message), position: document.position(offset) };
+    return { ...warning(path, message, 'DuplicateKey'), position: document.position(offset) };
   });
   return [...repeats, ...findings.map((found) => ({ ...found, position: document.position(found.path) }))].sort(
     ({ position: a }, { position: b }) => a.line - b.line || a.column - b.column,
   );
 }
 
-function saysToQuote({ message }: Finding): boolean {
-  return message.endsWith('quote it');
-}
-
-function advice({ specSchema }: Operator, document: FileDocument, found: Finding): string {
-  const { path, message } = found;
-  if (saysToQuote(found)) return asTyped(document, path);
+function advice({ specSchema }: Operator, document: FileDocument, { code, path }: Finding): string {
+  if (code === 'NeedsQuotes') return asTyped(document, path);
   const value = valueAt(document.object, path);
-  if (message.endsWith('not a string') && typeof value === 'string') {
-    const wanted = schemaAt(specSchema, path)?.type.replace('integer', 'number');
-    return typeof readPlain(value) === wanted ? '; remove the quotes' : '';
-  }
-  const isUnknown = path[0] === 'spec' && /^(?:unknown field|is not supported)/.test(message);
-  return isUnknown && schemaAt(specSchema, path) === undefined && !message.includes('did you mean')
-    ? didYouMean(specSchema, path)
-    : '';
+  if (code !== 'WrongType' || typeof value !== 'string') return '';
+  const wanted = schemaAt(specSchema, path)?.type.replace('integer', 'number');
+  return typeof readPlain(value) === wanted ? '; remove the quotes' : '';
 }
 
 function asTyped({ object, source }: FileDocument, path: Path): string {
@@ -98,12 +90,12 @@ function* lossesAt(operator: Operator, document: FileDocument, path: Path, sourc
   if (source === undefined || path[1] === 'managedFields') return;
   const { typed, typedKey, entries = [] } = source;
   if (typedKey !== undefined)
-    yield warning(path, `is what the key ${typedKey} is read as; quote it: ${quote(typedKey)}`);
+    yield warning(path, `is what the key ${typedKey} is read as; quote it: ${quote(typedKey)}`, 'Misread');
   const loss = typed === undefined ? undefined : lossOf(typed, path, schemaAt(operator.specSchema, path));
   if (loss !== undefined) {
     const value = isCredentialAt(document.object, path) ? 'another value' : String(valueAt(document.object, path));
     const remedy = loss === 'octal' ? ', in octal; leave out the leading zero' : `; quote it${asTyped(document, path)}`;
-    yield warning(path, `is read as ${value}${remedy}`);
+    yield warning(path, `is read as ${value}${remedy}`, 'Misread');
   }
   for (const [key, entry] of entries) yield* lossesAt(operator, document, [...path, key], entry);
 }

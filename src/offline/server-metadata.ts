@@ -13,7 +13,7 @@ type Rule = (value: unknown, path: Path) => Iterable<Problem>;
 const must =
   (expected: string, test: (value: unknown) => boolean): Rule =>
   (value, path) =>
-    test(value) ? [] : [problem(path, `must be ${expected}`)];
+    test(value) ? [] : [problem(path, `must be ${expected}`, 'BadFormat')];
 
 const time = must(
   'a time such as 2026-01-02T03:04:05Z',
@@ -61,11 +61,11 @@ function* checkFinalizers(finalizers: unknown, path: Path): Iterable<Problem> {
   if (!isList(finalizers)) return;
   for (const [index, name] of finalizers.entries()) {
     if (typeof name === 'string' && !formats.labelKey.test(name)) {
-      yield problem([...path, index], `must be ${formats.labelKey.expected}`);
+      yield problem([...path, index], `must be ${formats.labelKey.expected}`, 'BadFormat');
     }
   }
   if (finalizers.includes('orphan') && finalizers.includes('foregroundDeletion')) {
-    yield problem(path, 'cannot have both orphan and foregroundDeletion');
+    yield problem(path, 'cannot have both orphan and foregroundDeletion', 'Inconsistent');
   }
 }
 
@@ -79,15 +79,15 @@ function* checkOwners(owners: unknown, path: Path): Iterable<Problem> {
 
 function* checkOwner(owner: JsonRecord, path: Path): Iterable<Problem> {
   for (const [key, value] of Object.entries(owner)) {
-    if (!OWNER_FIELDS.includes(key)) yield problem([...path, key], 'unknown field');
+    if (!OWNER_FIELDS.includes(key)) yield problem([...path, key], 'unknown field', 'UnknownField');
     else if (value === '' && OWNER_IDENTITY.includes(key)) yield problem([...path, key], 'must not be empty');
   }
   const { apiVersion, kind, blockOwnerDeletion } = owner;
   if (typeof apiVersion === 'string' && /\/$|\/.*\//.test(apiVersion)) {
-    yield problem([...path, 'apiVersion'], 'must be VERSION or GROUP/VERSION');
+    yield problem([...path, 'apiVersion'], 'must be VERSION or GROUP/VERSION', 'BadFormat');
   }
   if (apiVersion === 'v1' && kind === 'Event') yield problem([...path, 'kind'], 'cannot be Event');
   if (typeof (blockOwnerDeletion ?? false) !== 'boolean') {
-    yield problem([...path, 'blockOwnerDeletion'], 'must be true or false');
+    yield problem([...path, 'blockOwnerDeletion'], 'must be true or false', 'WrongType');
   }
 }

@@ -49,9 +49,12 @@ function deny(remarks: readonly Remark[], reply: FastifyReply): unknown {
   const problems = remarks.filter(isProblem);
   const { code, message, httpStatus } = new KeelhookError('Denied', summarize(problems));
   reply.code(httpStatus).request.call.outcome = code;
-  const causes = problems
-    .slice(0, MOST_FINDINGS)
-    .map((found) => ({ at: describePosition(found.position), field: fieldName(found.path), message: found.message }));
+  const causes = problems.slice(0, MOST_FINDINGS).map((found) => ({
+    at: describePosition(found.position),
+    code: found.code,
+    field: fieldName(found.path),
+    message: found.message,
+  }));
   return { code, message, causes };
 }
 

@@ -101,6 +101,19 @@ t.test('an update is denied only for what is newly wrong', async (t) => {
   t.match(await update({ parts: [{}] }, {}), { allowed: false }, 'a new block that lacks a field');
 });
 
+t.test('a problem stands by its code and its field, whatever its words', async (t) => {
+  const update = (spec, old, codeOf) => {
+    const validate = ({ spec }) => [problem(['spec', 'size'], `does not suit ${spec.target}`, codeOf(spec))];
+    return ask('validate', widget(spec), { old: widget(old), overrides: { validate } });
+  };
+  const specs = [
+    { size: 1, target: 'b' },
+    { size: 1, target: 'a' },
+  ];
+  t.ok((await update(...specs, () => 'Inconsistent')).allowed);
+  t.notOk((await update(...specs, ({ target }) => (target === 'a' ? 'Inconsistent' : 'OutOfRange'))).allowed);
+});
+
 t.test('a finalizer can always be removed', async (t) => {
   const overrides = {
     lookups: () => [{ resource: secrets, name: 'gone' }],

@@ -199,7 +199,9 @@ t.test('a bare manifest that would be denied gets 422 with positions', async (t)
   const head = 'apiVersion: prestooperator.k8s.io/v1alpha1\nkind: PrestoCluster\nmetadata: {name: a}\n';
   const response = await hooks(SYNC, `${head}spec:\n  workers: -1\n`);
   t.equal(response.statusCode, 422);
-  t.strictSame(response.json().causes, [{ at: 'body:5:3', field: 'spec.workers', message: 'must be 0 or more' }]);
+  t.strictSame(response.json().causes, [
+    { at: 'body:5:3', code: 'OutOfRange', field: 'spec.workers', message: 'must be 0 or more' },
+  ]);
   t.match(failure(await hooks(SYNC, `${head}---\n${head}`)), [400, 'must hold one PrestoCluster, not 2']);
   t.match(failure(await hooks(SYNC, widget())), [400, 'must hold one PrestoCluster, not 0']);
 });

@@ -125,12 +125,12 @@ export function* checkTopologySpread(all: Static<typeof topologySpreadField> = [
     const { labelSelector, matchLabelKeys = [], minDomains, whenUnsatisfiable } = constraint;
     yield* checkPodTerm(constraint, [...path, index]);
     if (minDomains !== undefined && whenUnsatisfiable !== 'DoNotSchedule') {
-      yield problem([...path, index, 'minDomains'], 'needs whenUnsatisfiable to be DoNotSchedule');
+      yield problem([...path, index, 'minDomains'], 'needs whenUnsatisfiable to be DoNotSchedule', 'Inconsistent');
     }
     const { matchLabels = {}, matchExpressions = [] } = labelSelector ?? {};
     const selected = [...Object.keys(matchLabels), ...matchExpressions.map(({ key }) => key)];
     if (matchLabelKeys.some((key) => selected.includes(key))) {
-      yield problem([...path, index, 'matchLabelKeys'], 'must share no key with labelSelector');
+      yield problem([...path, index, 'matchLabelKeys'], 'must share no key with labelSelector', 'Inconsistent');
     }
   }
 }
@@ -168,7 +168,7 @@ function* checkPodTerm(term: PodTerm, path: Path): Iterable<Finding> {
     yield problem([...path, 'labelSelector'], 'is required with matchLabelKeys or mismatchLabelKeys', 'Required');
   }
   if (matchLabelKeys.some((key) => mismatchLabelKeys.includes(key))) {
-    yield problem([...path, 'matchLabelKeys'], 'must share no key with mismatchLabelKeys');
+    yield problem([...path, 'matchLabelKeys'], 'must share no key with mismatchLabelKeys', 'Inconsistent');
   }
 }
 
@@ -176,7 +176,11 @@ function* checkExpressions(expressions: NodeTerm['matchExpressions'] = [], path:
   for (const [index, { operator, values = [] }] of expressions.entries()) {
     const expected = expectedValues(operator, values.length);
     if (expected === undefined) continue;
-    yield problem([...path, 'matchExpressions', index, 'values'], `must ${expected} with the operator ${operator}`);
+    yield problem(
+      [...path, 'matchExpressions', index, 'values'],
+      `must ${expected} with the operator ${operator}`,
+      'Inconsistent',
+    );
   }
 }
 

@@ -20,14 +20,18 @@ export function* checkEnv(env: Env = [], path: Path): Iterable<Finding> {
   );
   for (const [index, { value = '', valueFrom }] of env.entries()) {
     if (valueFrom === undefined) continue;
-    if (value !== '') yield problem([...path, index], 'must have either value or valueFrom, not both');
+    if (value !== '') yield problem([...path, index], 'must have either value or valueFrom, not both', 'Inconsistent');
     yield* checkSource(valueFrom, [...path, index, 'valueFrom']);
   }
 }
 
 function* checkSource(valueFrom: ValueFrom, path: Path): Iterable<Finding> {
   if (Object.keys(valueFrom).length !== 1) {
-    yield problem(path, 'must have exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef');
+    yield problem(
+      path,
+      'must have exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef',
+      'Inconsistent',
+    );
   }
   const { fieldRef, resourceFieldRef } = valueFrom;
   if (fieldRef !== undefined && !isPodField(fieldRef.fieldPath)) {
@@ -51,7 +55,7 @@ function* checkAmount(ref: NonNullable<ValueFrom['resourceFieldRef']>, path: Pat
   }
   const [units, examples] = name === 'cpu' ? [/^(?:0|1m?)$/, '1 or 1m'] : [/^(?:0|1k?|1Ki|1[MGTPE]i?)$/, '1 or 1Mi'];
   if (!units.test(canonicalQuantity(ref.divisor ?? '1'))) {
-    yield problem([...path, 'divisor'], `must be a single unit, such as ${examples}`);
+    yield problem([...path, 'divisor'], `must be a single unit, such as ${examples}`, 'BadFormat');
   }
 }
 
@@ -64,7 +68,11 @@ export function* checkEnvOrder(env: Env = [], old: Env = [], path: Path): Iterab
     for (const [, used = ''] of value.matchAll(/\$\(([^()]+)\)/g)) {
       if (!earlier.has(used) || (applied.get(used) ?? 0) < (applied.get(name) ?? 0)) continue;
       const remedy = `remove ${quote(name)}, apply, then add it again`;
-      yield warning([...path, index], `cannot expand ${quote(used)}, which running pods get later; ${remedy}`);
+      yield warning(
+        [...path, index],
+        `cannot expand ${quote(used)}, which running pods get later; ${remedy}`,
+        'NoEffect',
+      );
     }
     earlier.add(name);
   }
@@ -73,10 +81,10 @@ export function* checkEnvOrder(env: Env = [], old: Env = [], path: Path): Iterab
 export function* checkEnvFrom(envFrom: EnvFrom = [], path: Path): Iterable<Finding> {
   for (const [index, { prefix = '', secretRef, configMapRef }] of envFrom.entries()) {
     if ((secretRef === undefined) === (configMapRef === undefined)) {
-      yield problem([...path, index], 'must have exactly one of secretRef and configMapRef');
+      yield problem([...path, index], 'must have exactly one of secretRef and configMapRef', 'Inconsistent');
     }
     if (prefix !== '' && !formats.envName.test(prefix)) {
-      yield problem([...path, index, 'prefix'], `must be ${formats.envName.expected}`);
+      yield problem([...path, index, 'prefix'], `must be ${formats.envName.expected}`, 'BadFormat');
     }
   }
 }

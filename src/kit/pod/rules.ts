@@ -26,7 +26,7 @@ export function* checkResources(resources: Resources = {}, path: Path): Iterable
   }
   for (const [name, request] of Object.entries(requests)) {
     const fault = requestFault(name, request, valueAt(limits, [name]) as string | undefined);
-    if (fault !== undefined) yield problem([...path, 'requests', name], fault);
+    if (fault !== undefined) yield problem([...path, 'requests', name], fault, 'Inconsistent');
   }
 }
 
@@ -50,11 +50,14 @@ function requestFault(name: string, request: string, limit: string | undefined):
 export function* checkTolerations(tolerations: Tolerations = [], path: Path): Iterable<Finding> {
   for (const [index, { key = '', operator, value = '', effect, tolerationSeconds }] of tolerations.entries()) {
     const at = (name: string): Path => [...path, index, name];
-    if (key !== '' && !formats.labelKey.test(key)) yield problem(at('key'), `must be ${formats.labelKey.expected}`);
-    if (key === '' && operator !== 'Exists') yield problem(at('operator'), 'must be Exists when there is no key');
-    if (operator === 'Exists' && value !== '') yield problem(at('value'), 'must be empty with the operator Exists');
+    if (key !== '' && !formats.labelKey.test(key))
+      yield problem(at('key'), `must be ${formats.labelKey.expected}`, 'BadFormat');
+    if (key === '' && operator !== 'Exists')
+      yield problem(at('operator'), 'must be Exists when there is no key', 'Inconsistent');
+    if (operator === 'Exists' && value !== '')
+      yield problem(at('value'), 'must be empty with the operator Exists', 'Inconsistent');
     if (tolerationSeconds !== undefined && effect !== 'NoExecute') {
-      yield problem(at('effect'), 'must be NoExecute when tolerationSeconds is set');
+      yield problem(at('effect'), 'must be NoExecute when tolerationSeconds is set', 'Inconsistent');
     }
   }
 }

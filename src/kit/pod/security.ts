@@ -59,7 +59,7 @@ export function* checkPodSecurityContext(
   for (const key of ['seccompProfile', 'appArmorProfile'] as const) {
     const { type, localhostProfile = '' } = context[key] ?? {};
     const at = [...path, key, 'localhostProfile'];
-    if (type !== 'Localhost' && localhostProfile !== '') yield problem(at, 'needs the type Localhost');
+    if (type !== 'Localhost' && localhostProfile !== '') yield problem(at, 'needs the type Localhost', 'Inconsistent');
     if (type === 'Localhost' && !/^[^\s/]\S*$/.test(localhostProfile)) yield problem(at, 'must name a profile');
   }
   const names = (context.sysctls ?? []).map(({ name }) => name);

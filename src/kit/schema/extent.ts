@@ -12,9 +12,13 @@ export function excessIn(schema: SchemaNode, value: unknown): Problem | undefine
   const count = { values: 0 };
   const tooDeep = walk(value, 1, count);
   if (tooDeep !== undefined) {
-    return problem(declaredPart(schema, tooDeep.reverse()), `is nested more than ${DEEPEST_NESTING} levels deep`);
+    return problem(
+      declaredPart(schema, tooDeep.reverse()),
+      `is nested more than ${DEEPEST_NESTING} levels deep`,
+      'TooLarge',
+    );
   }
-  return count.values > MOST_VALUES ? problem([], 'holds more than 50,000 values') : undefined;
+  return count.values > MOST_VALUES ? problem([], 'holds more than 50,000 values', 'TooLarge') : undefined;
 }
 
 /** Counts until there are too many. Returns the way to what lies too deep, innermost first. */

@@ -16,9 +16,9 @@ export function compileValidator(schema: SchemaNode): Validator {
     const errors = validate.errors as DefinedError[];
     // The errors refer to the value, which should not outlive this call.
     validate.errors = null;
-    const wrongType = new Set(errors.filter(({ keyword }) => keyword === 'type').map((error) => error.instancePath));
+    const mistyped = new Set(errors.filter(({ keyword }) => keyword === 'type').map((error) => error.instancePath));
     return errors
-      .filter(({ keyword, instancePath }) => keyword === 'type' || !wrongType.has(instancePath))
+      .filter(({ keyword, instancePath }) => keyword === 'type' || !mistyped.has(instancePath))
       .filter(({ keyword }) => keyword !== 'propertyNames')
       .map((error) => toProblem(error, pathOfPointer(value, error.instancePath)));
   };
@@ -29,18 +29,18 @@ function toProblem(error: DefinedError, path: Path): Problem {
     case 'required':
       return problem([...path, error.params.missingProperty], 'is required', 'Required');
     case 'type':
-      return problem(path, wrongTypeMessage(error.parentSchema as SchemaNode, error.data));
+      return wrongType(path, error.parentSchema as SchemaNode, error.data);
     case 'enum':
       return problem(path, `must be one of ${error.params.allowedValues.join(', ')}`, 'NotSupported');
     case 'format': {
       const { expected } = formats[error.params.format as FormatName];
-      if (error.propertyName === undefined) return problem(path, `must be ${expected}`);
-      return problem([...path, error.propertyName], `the key must be ${expected}`);
+      if (error.propertyName === undefined) return problem(path, `must be ${expected}`, 'BadFormat');
+      return problem([...path, error.propertyName], `the key must be ${expected}`, 'BadFormat');
     }
     case 'minimum':
-      return problem(path, `must be ${error.params.limit} or more`);
+      return problem(path, `must be ${error.params.limit} or more`, 'OutOfRange');
     case 'maximum':
-      return problem(path, `must be ${error.params.limit} or less`);
+      return problem(path, `must be ${error.params.limit} or less`, 'OutOfRange');
     default:
       return problem(path, error.message?.replace('NOT', 'not') ?? 'is not valid');
   }
@@ -55,11 +55,14 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   boolean: 'a boolean',
 };
 
-function wrongTypeMessage(schema: SchemaNode, value: unknown): string {
+function wrongType(path: Path, schema: SchemaNode, value: unknown): Problem {
   const found = typeof value;
-  if (schema.anyScalar === true && found === 'number') return 'is too large to read exactly as a number; quote it';
-  if (schema.type === 'integer' && found === 'number') return 'must be a whole number';
+  if (schema.anyScalar === true && found === 'number') {
+    return problem(path, 'is too large to read exactly as a number; quote it', 'NeedsQuotes');
+  }
+  if (schema.type === 'integer' && found === 'number') return problem(path, 'must be a whole number', 'WrongType');
   const foundName = value === null ? 'null' : TYPE_NAMES[isList(value) ? 'array' : found];
-  const advice = schema.type === 'string' && (found === 'number' || found === 'boolean') ? '; quote it' : '';
-  return `must be ${TYPE_NAMES[schema.type] ?? schema.type}, not ${foundName ?? found}${advice}`;
+  const message = `must be ${TYPE_NAMES[schema.type] ?? schema.type}, not ${foundName ?? found}`;
+  const isUnquoted = schema.type === 'string' && (found === 'number' || found === 'boolean');
+  return isUnquoted ? problem(path, `${message}; quote it`, 'NeedsQuotes') : problem(path, message, 'WrongType');
 }

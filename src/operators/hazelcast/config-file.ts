@@ -9,11 +9,13 @@ const UNREADABLE = /[\p{Cc}\p{Cs}\u2028\u2029\ufeff\ufffe\uffff]/u;
 /** For text that must mean in the file just what it means on the wire. */
 export function* checkLiteral(text: string | undefined, path: Path): Iterable<Finding> {
   yield* checkReadable(text, path);
-  if (text?.includes('${')) yield problem(path, 'must not contain "${", which a member expands when it starts');
+  if (text?.includes('${'))
+    yield problem(path, 'must not contain "${", which a member expands when it starts', 'UnsafeText');
 }
 
 export function* checkReadable(text: string | undefined, path: Path): Iterable<Finding> {
-  if (text !== undefined && UNREADABLE.test(text)) yield problem(path, 'must not contain control characters');
+  if (text !== undefined && UNREADABLE.test(text))
+    yield problem(path, 'must not contain control characters', 'UnsafeText');
 }
 
 /** All text is quoted, so that a name such as `true` or `a: b` stays a name. */

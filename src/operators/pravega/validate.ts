@@ -14,7 +14,7 @@ const rules = [...versionRules, ...optionRules, ...storageRules, ...childRules, 
 
 export function* validate(cluster: PravegaCluster, { old }: AdmissionContext<PravegaCluster>): Iterable<Finding> {
   if (old !== undefined && managesBookies(old.spec) && !managesBookies(cluster.spec)) {
-    yield problem(['spec', 'bookkeeperUri'], 'cannot be given to a cluster that runs its own bookies', 'Forbidden');
+    yield problem(['spec', 'bookkeeperUri'], 'cannot be given to a cluster that runs its own bookies', 'Immutable');
     return;
   }
   const topology = topologyOf(cluster);

@@ -38,9 +38,9 @@ function* name({ metadata, spec }: RedisCluster): Iterable<Finding> {
   const path = ['metadata', 'name'];
   // A Service's name may have 63 characters, and a StatefulSet's only 52 if it is to create pods.
   const [longest, when] = wantedSentinels(spec) > 0 ? [43, ' when there are sentinels'] : [45, ''];
-  if (metadata.name.length > longest) yield problem(path, `must be at most ${longest} characters${when}`);
+  if (metadata.name.length > longest) yield problem(path, `must be at most ${longest} characters${when}`, 'TooLarge');
   else if (!formats.serviceName.test(metadata.name)) {
-    yield problem(path, `also names Services, so it must be ${formats.serviceName.expected}`);
+    yield problem(path, `also names Services, so it must be ${formats.serviceName.expected}`, 'BadFormat');
   }
 }
 
@@ -56,9 +56,9 @@ function* sizes(spec: Spec): Iterable<Finding> {
   }
   const { requests, limits } = spec.redis;
   const path = ['spec', 'redis', 'requests', 'storage'];
-  if (compareQuantities(requests.storage, '0') === 0) yield problem(path, 'must be above zero');
+  if (compareQuantities(requests.storage, '0') === 0) yield problem(path, 'must be above zero', 'OutOfRange');
   if (limits?.storage !== undefined && compareQuantities(requests.storage, limits.storage) > 0) {
-    yield problem(path, `${requests.storage} is above the limit of ${limits.storage}`);
+    yield problem(path, `${requests.storage} is above the limit of ${limits.storage}`, 'Inconsistent');
   }
 }
 
@@ -70,6 +70,7 @@ function* roomForDump(spec: Spec): Iterable<Finding> {
     ['spec', 'redis', 'requests', 'storage'],
     `${storage} cannot hold a dump of maxmemory (${mebibytes}Mi), and writes fail when saves do; ` +
       `${2 * mebibytes}Mi has room for a new dump beside the old one`,
+    'DataRisk',
   );
 }
 
@@ -90,17 +91,26 @@ function* password({ sentinel, passwordSecret }: Spec): Iterable<Finding> {
   const path = ['spec', 'sentinel', 'password'];
   if (!sentinel.password) return;
   if (passwordSecret !== undefined) yield problem(path, 'cannot be set together with spec.passwordSecret', 'Forbidden');
-  else if (sentinel.password.includes('\0')) yield problem(path, 'cannot hold a NUL, as pods get it in a variable');
-  else yield warning(path, 'can be read by anyone who can read this resource; prefer spec.passwordSecret');
+  else if (sentinel.password.includes('\0'))
+    yield problem(path, 'cannot hold a NUL, as pods get it in a variable', 'UnsafeText');
+  else
+    yield warning(
+      path,
+      'can be read by anyone who can read this resource; prefer spec.passwordSecret',
+      'ExposedSecret',
+    );
 }
 
 function* sentinels(spec: Spec): Iterable<Finding> {
   const path = ['spec', 'sentinel', 'replicas'];
   const count = spec.sentinel.replicas;
   if (count === 0) return;
-  if (wantedSentinels(spec) === 0) yield warning(path, 'no sentinels are created with fewer than two servers');
-  else if (count === 1) yield warning(path, 'a single sentinel cannot survive its own failure; use 3');
-  else if (count % 2 === 0) yield warning(path, `${count} sentinels survive no more failures than ${count - 1}`);
+  if (wantedSentinels(spec) === 0)
+    yield warning(path, 'no sentinels are created with fewer than two servers', 'NoEffect');
+  else if (count === 1)
+    yield warning(path, 'a single sentinel cannot survive its own failure; use 3', 'AvailabilityRisk');
+  else if (count % 2 === 0)
+    yield warning(path, `${count} sentinels survive no more failures than ${count - 1}`, 'AvailabilityRisk');
 }
 
 function* clientServices({ services = [] }: Spec): Iterable<Finding> {
@@ -108,20 +118,26 @@ function* clientServices({ services = [] }: Spec): Iterable<Finding> {
   for (const [index, entry] of services.entries()) {
     const role = serviceRole(entry.name);
     const at = (key: string): Path => ['spec', 'services', index, key];
-    if (role === undefined) yield warning(at('name'), 'has no effect; use master or slave');
-    else if (seen.has(role)) yield warning(at('name'), `has no effect; an earlier entry is for the ${role} Service`);
+    if (role === undefined) yield warning(at('name'), 'has no effect; use master or slave', 'NoEffect');
+    else if (seen.has(role))
+      yield warning(at('name'), `has no effect; an earlier entry is for the ${role} Service`, 'NoEffect');
     else seen.add(role);
     if (entry.type && !['ClusterIP', 'NodePort', 'LoadBalancer'].includes(entry.type)) {
-      yield warning(at('type'), 'is not NodePort or LoadBalancer, so it means ClusterIP');
+      yield warning(at('type'), 'is not NodePort or LoadBalancer, so it means ClusterIP', 'NoEffect');
     }
   }
 }
 
 function* reclaimPolicy({ pvReclaimPolicy }: Spec, { allowVolumeDeletion }: Settings): Iterable<Finding> {
   const path = ['spec', 'pvReclaimPolicy'];
-  if (pvReclaimPolicy === 'Recycle') yield warning(path, 'Recycle is deprecated, and most kinds of volume lack it');
+  if (pvReclaimPolicy === 'Recycle')
+    yield warning(path, 'Recycle is deprecated, and most kinds of volume lack it', 'Deprecated');
   if (pvReclaimPolicy !== 'Retain' && !allowVolumeDeletion) {
-    yield warning(path, 'volumes set to Retain stay so, unless Keelhook runs with redis.allowVolumeDeletion=true');
+    yield warning(
+      path,
+      'volumes set to Retain stay so, unless Keelhook runs with redis.allowVolumeDeletion=true',
+      'NoEffect',
+    );
   }
 }
 
@@ -134,9 +150,9 @@ function versionOf(reference: string): [number, number | undefined] | undefined 
 function* image({ redis }: Spec): Iterable<Finding> {
   const path = ['spec', 'redis', 'image'];
   if (isFloatingImage(redis.image))
-    yield warning(path, 'has the tag latest or none, so a restart can change the version');
+    yield warning(path, 'has the tag latest or none, so a restart can change the version', 'FloatingImage');
   if ((versionOf(redis.image)?.[0] ?? Infinity) < 7)
-    yield warning(path, 'looks older than Redis 7, and such a server does not start');
+    yield warning(path, 'looks older than Redis 7, and such a server does not start', 'MayNotStart');
 }
 
 function* downgrade({ redis }: Spec, old: Spec): Iterable<Finding> {
@@ -146,6 +162,7 @@ function* downgrade({ redis }: Spec, old: Spec): Iterable<Finding> {
     yield warning(
       ['spec', 'redis', 'image'],
       "is a downgrade; an older server may be unable to read a newer one's data",
+      'DataRisk',
     );
   }
 }
@@ -161,7 +178,7 @@ const IMMUTABLE: readonly [Path, string][] = [
 function* immutableFields(spec: Spec, old: Spec): Iterable<Finding> {
   for (const [path, message] of IMMUTABLE) {
     const [now, before] = [spec, old].map((either) => valueAt(either, path) ?? '');
-    if (!sameJson(now, before)) yield problem(['spec', ...path], message, 'Forbidden');
+    if (!sameJson(now, before)) yield problem(['spec', ...path], message, 'Immutable');
   }
 }
 
@@ -171,7 +188,7 @@ function* shrinking({ redis }: Spec, old: Spec): Iterable<Finding> {
     yield problem(
       ['spec', 'redis', 'requests', 'storage'],
       `cannot be lowered from ${before}: volumes only grow`,
-      'Forbidden',
+      'Immutable',
     );
   }
 }

@@ -24,7 +24,7 @@ export function* validate(view: View, context: AdmissionContext<View>): Iterable
   const { old } = context;
   // Also for a stored view: scaling passes no webhook, and the total would be written into the RisingWave.
   if ((view.spec.replicas ?? 0) > MOST_REPLICAS)
-    yield problem(['spec', 'replicas'], `must be ${MOST_REPLICAS} or less`);
+    yield problem(['spec', 'replicas'], `must be ${MOST_REPLICAS} or less`, 'OutOfRange');
   // Clusters hold views that no webhook has seen. Sync copes with them, where a problem here would freeze them.
   if (sameJson(view.spec, old?.spec)) return;
   if (!sameJson(view.spec.scalePolicy, old?.spec.scalePolicy)) yield* checkPolicy(view.spec);
@@ -37,11 +37,11 @@ function* checkPolicy({ scalePolicy = [] }: Spec): Iterable<Finding> {
   const seen = new Set<string>();
   for (const [index, { group, maxReplicas = 0 }] of scalePolicy.entries()) {
     if (seen.has(group)) yield problem([...POLICY, index], `repeats the group ${quote(group)}`, 'Duplicate');
-    if (maxReplicas < 0) yield problem([...POLICY, index, 'maxReplicas'], 'must be 0 or more');
+    if (maxReplicas < 0) yield problem([...POLICY, index, 'maxReplicas'], 'must be 0 or more', 'OutOfRange');
     seen.add(group);
   }
   if (scalePolicy.length > 0 && scalePolicy.every(({ maxReplicas }) => maxReplicas !== undefined)) {
-    yield problem(POLICY, 'needs a group without maxReplicas, because scaling can ask for any total');
+    yield problem(POLICY, 'needs a group without maxReplicas, because scaling can ask for any total', 'Inconsistent');
   }
 }
 
@@ -72,7 +72,8 @@ function* checkGroups(view: View, target: KubeObject): Iterable<Finding> {
     const subject = `the ${targetRef.component} group ${quote(group)}`;
     const replicas = findGroup(existing, group)?.replicas;
     if (replicas === undefined) yield problem(path, `${subject} is not in the RisingWave`, 'NotFound');
-    else if (replicas > maxReplicas) yield problem(path, `${subject} has ${replicas} now, more than its maxReplicas`);
+    else if (replicas > maxReplicas)
+      yield problem(path, `${subject} has ${replicas} now, more than its maxReplicas`, 'Inconsistent');
     const rival = rivalLock(target, view, group);
     if (rival !== undefined) yield problem(path, `${subject} is locked by ${describeHolder(rival)}`, 'Conflict');
     yield* checkSelectable([...path, 'group'], group);
@@ -81,7 +82,7 @@ function* checkGroups(view: View, target: KubeObject): Iterable<Finding> {
 
 function* checkSelectable(path: Path, name: string): Iterable<Finding> {
   const { test, expected } = formats.labelValue;
-  if (!test(name)) yield problem(path, `selects pods by label, so it must be ${expected}`);
+  if (!test(name)) yield problem(path, `selects pods by label, so it must be ${expected}`, 'BadFormat');
 }
 
 /** Never reads the target, which may be gone. */
@@ -92,9 +93,9 @@ function* checkUpdate(view: View, old: View | undefined): Iterable<Finding> {
   if (groups.size === 0) yield problem(POLICY, `has no group; ${advice}`, 'Required');
   if (old === undefined) return;
   for (const path of IMMUTABLE) {
-    if (valueAt(view, path) !== valueAt(old, path)) yield problem(path, `cannot be changed; ${advice}`, 'Forbidden');
+    if (valueAt(view, path) !== valueAt(old, path)) yield problem(path, `cannot be changed; ${advice}`, 'Immutable');
   }
   if (!sameJson([...groups].sort(), groupNames(old.spec).sort())) {
-    yield problem(POLICY, `cannot gain or lose a group; ${advice}`, 'Forbidden');
+    yield problem(POLICY, `cannot gain or lose a group; ${advice}`, 'Immutable');
   }
 }

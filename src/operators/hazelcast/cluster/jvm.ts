@@ -30,7 +30,7 @@ export function* checkJvm(jvm: Jvm = {}): Iterable<Finding> {
   for (const [key] of MEMORY_FLAGS) {
     const share = jvm.memory?.[key] ?? '0';
     if (/^\d+(?:\.\d+)?$/.test(share) && Number(share) <= 100) continue;
-    yield problem(['spec', 'jvm', 'memory', key], `must be a number from 0 to 100, not ${quote(share)}`);
+    yield problem(['spec', 'jvm', 'memory', key], `must be a number from 0 to 100, not ${quote(share)}`, 'OutOfRange');
   }
   for (const [index, arg] of (jvm.args ?? []).entries()) {
     const fault = argumentFault(arg, jvm);

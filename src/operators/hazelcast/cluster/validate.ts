@@ -38,22 +38,22 @@ export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelc
 
 function* objectName({ metadata: { name } }: Hazelcast): Iterable<Finding> {
   const path = ['metadata', 'name'];
-  if (!formats.serviceName.test(name)) yield problem(path, `must be ${formats.serviceName.expected}`);
+  if (!formats.serviceName.test(name)) yield problem(path, `must be ${formats.serviceName.expected}`, 'BadFormat');
   else if (name.length > LONGEST_NAME) {
-    yield problem(path, `must be at most ${LONGEST_NAME} characters, or its StatefulSet can create no pod`);
+    yield problem(path, `must be at most ${LONGEST_NAME} characters, or its StatefulSet can create no pod`, 'TooLarge');
   }
 }
 
 function* image({ spec }: Hazelcast): Iterable<Finding> {
   const { repository = '', version, imagePullSecrets = [] } = spec;
   if (parseImage(repository).repository !== repository) {
-    yield problem(['spec', 'repository'], 'must have no tag or digest; put that in spec.version');
+    yield problem(['spec', 'repository'], 'must have no tag or digest; put that in spec.version', 'BadFormat');
   }
-  if (!TAG.test(version)) yield problem(['spec', 'version'], 'must be an image tag, such as 5.4.0');
+  if (!TAG.test(version)) yield problem(['spec', 'version'], 'must be an image tag, such as 5.4.0', 'BadFormat');
   for (const key of ['licenseKeySecretName', 'licenseKeySecret'] as const) {
     const name = spec[key] ?? '';
     if (name !== '' && !formats.objectName.test(name)) {
-      yield problem(['spec', key], `must be ${formats.objectName.expected}`);
+      yield problem(['spec', key], `must be ${formats.objectName.expected}`, 'BadFormat');
     }
   }
   const pullSecrets = imagePullSecrets.map(({ name }) => name);
@@ -87,9 +87,9 @@ function* childMetadata({ metadata, spec }: Hazelcast): Iterable<Finding> {
   for (const map of ['labels', 'annotations'] as const) {
     for (const key of sortedKeys(spec[map])) {
       const path = ['spec', map, key];
-      if (ours.includes(key)) yield warning(path, 'has no effect; Keelhook sets it');
+      if (ours.includes(key)) yield warning(path, 'has no effect; Keelhook sets it', 'NoEffect');
       if (key === 'controller-uid' || key.startsWith('metacontroller.k8s.io/')) {
-        yield problem(path, 'is reserved for Metacontroller', 'Forbidden');
+        yield problem(path, 'is reserved for Metacontroller', 'Reserved');
       }
     }
   }
@@ -98,12 +98,21 @@ function* childMetadata({ metadata, spec }: Hazelcast): Iterable<Finding> {
 function* riskyChanges(spec: Spec, old: Spec): Iterable<Finding> {
   yield* checkEnvOrder(spec.env, old.env, ['spec', 'env']);
   if (old.clusterSize === 0) return;
-  if (spec.clusterSize === 0) yield warning(['spec', 'clusterSize'], 'with no member left, all data is lost');
+  if (spec.clusterSize === 0)
+    yield warning(['spec', 'clusterSize'], 'with no member left, all data is lost', 'DataRisk');
   if (spec.clusterName !== old.clusterName) {
-    yield warning(['spec', 'clusterName'], 'restarted members will form a new cluster, and all data is lost');
+    yield warning(
+      ['spec', 'clusterName'],
+      'restarted members will form a new cluster, and all data is lost',
+      'DataRisk',
+    );
   }
   const minor = ({ version }: Spec): string | undefined => /^\d+\.\d+/.exec(version)?.[0];
   if (minor(spec) !== minor(old)) {
-    yield warning(['spec', 'version'], 'open-source members of different minor versions cannot form one cluster');
+    yield warning(
+      ['spec', 'version'],
+      'open-source members of different minor versions cannot form one cluster',
+      'AvailabilityRisk',
+    );
   }
 }

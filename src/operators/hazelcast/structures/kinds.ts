@@ -23,7 +23,7 @@ function backupEntry({ backupCount, asyncBackupCount }: Backups): Record<string,
 
 function* checkBackups({ backupCount, asyncBackupCount }: Backups): Iterable<Finding> {
   if (backupCount + asyncBackupCount <= MOST_BACKUPS) return;
-  yield problem(['spec', 'asyncBackupCount'], `and backupCount must add up to ${MOST_BACKUPS} or less`);
+  yield problem(['spec', 'asyncBackupCount'], `and backupCount must add up to ${MOST_BACKUPS} or less`, 'OutOfRange');
 }
 
 function unlessBlank(text: string | undefined): string | undefined {
@@ -113,7 +113,11 @@ const topic = defineStructure({
   defaults: { globalOrderingEnabled: false, multiThreadingEnabled: false },
   *rules({ globalOrderingEnabled, multiThreadingEnabled }) {
     if (!globalOrderingEnabled || !multiThreadingEnabled) return;
-    yield problem(['spec', 'multiThreadingEnabled'], 'cannot be true together with globalOrderingEnabled');
+    yield problem(
+      ['spec', 'multiThreadingEnabled'],
+      'cannot be true together with globalOrderingEnabled',
+      'Inconsistent',
+    );
   },
   section: 'topic',
   entry: (spec) => ({

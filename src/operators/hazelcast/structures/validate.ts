@@ -12,11 +12,15 @@ export function* checkSpec(kind: StructureKind, spec: CommonSpec): Iterable<Find
 
 export function* validate(kind: StructureKind, { spec }: Structure, old: Structure | undefined): Iterable<Finding> {
   if (old !== undefined && isFrozen(old) && !sameSpec(kind, spec, old.spec)) {
-    yield problem(['spec'], 'Forbidden: cannot be updated', 'Forbidden');
+    yield problem(['spec'], 'Forbidden: cannot be updated', 'Immutable');
   }
   yield* checkSpec(kind, spec);
   if (!formats.serviceName.test(spec.hazelcastResourceName)) {
-    yield warning(['spec', 'hazelcastResourceName'], 'can match no Hazelcast, whose name is a DNS-1035 label');
+    yield warning(
+      ['spec', 'hazelcastResourceName'],
+      'can match no Hazelcast, whose name is a DNS-1035 label',
+      'AvailabilityRisk',
+    );
   }
 }
 

@@ -39,6 +39,7 @@ function* names(topology: Topology): Iterable<Finding> {
     yield problem(
       culprit(topology, suffix),
       `is part of a Service's name, which must be ${formats.serviceName.expected}`,
+      'BadFormat',
     );
   }
   const set = workloadName(topology, SEGMENT_STORE, topology.spec.version);
@@ -47,6 +48,7 @@ function* names(topology: Topology): Iterable<Finding> {
     yield problem(
       culprit(topology, 'segmentStoreStsNameSuffix'),
       `is part of a StatefulSet's name, which must be ${expected}`,
+      'BadFormat',
     );
   }
 }
@@ -64,7 +66,7 @@ function* ports({ isAlpha, options, ports: { server, admin } }: Topology): Itera
   if (isAlpha) return;
   for (const { key, value } of [SERVER_PORT, ADMIN_PORT].flatMap((name) => findOption(options, [name]) ?? [])) {
     if (/^[1-9]\d*$/.test(value) && Number(value) <= LARGEST_PORT) continue;
-    yield problem(optionPath(key), `must be a port from 1 to ${LARGEST_PORT}`);
+    yield problem(optionPath(key), `must be a port from 1 to ${LARGEST_PORT}`, 'OutOfRange');
   }
   if (server === admin) yield problem(optionPath(ADMIN_PORT), `must differ from ${SERVER_PORT}`, 'Duplicate');
 }
@@ -85,7 +87,8 @@ function* sharedAddress(topology: Topology): Iterable<Finding> {
   )
     .flat()
     .map(({ port }) => port);
-  if (used.some((port) => port > LARGEST_PORT)) yield problem(path, `would need ports above ${LARGEST_PORT}`);
+  if (used.some((port) => port > LARGEST_PORT))
+    yield problem(path, `would need ports above ${LARGEST_PORT}`, 'OutOfRange');
   else if (new Set(used).size < used.length) yield problem(path, 'would give server and admin ports the same numbers');
 }
 
@@ -107,6 +110,10 @@ function* sizes(topology: Topology): Iterable<Finding> {
     });
     if (!isTooLarge) continue;
     const path = ['spec', role.component === BOOKIE ? 'bookkeeper' : 'pravega'];
-    yield problem(path, `makes an object of the ${role.component} pods larger than ${LARGEST_CHILD_BYTES} bytes`);
+    yield problem(
+      path,
+      `makes an object of the ${role.component} pods larger than ${LARGEST_CHILD_BYTES} bytes`,
+      'TooLarge',
+    );
   }
 }

@@ -12,6 +12,7 @@ const BETA_PATHS: readonly Path[] = [
 export function* ignoredFields({ spec, isAlpha }: Topology): Iterable<Finding> {
   const cause = isAlpha ? 'that runs its own bookies, as in v1alpha1' : 'with a bookkeeperUri';
   for (const path of isAlpha ? BETA_PATHS : [['bookkeeper']]) {
-    if (valueAt(spec, path) !== undefined) yield warning(['spec', ...path], `has no effect in a cluster ${cause}`);
+    if (valueAt(spec, path) !== undefined)
+      yield warning(['spec', ...path], `has no effect in a cluster ${cause}`, 'NoEffect');
   }
 }

@@ -30,7 +30,9 @@ function betaOnly(rule: Rule): Rule {
 function lenientWhenOld(rule: Rule): Rule {
   return (topology) =>
     [...rule(topology)].map((found) =>
-      isProblem(found) && isBelow(topology.spec.version, '0.10.0') ? warning(found.path, found.message) : found,
+      isProblem(found) && isBelow(topology.spec.version, '0.10.0')
+        ? warning(found.path, found.message, 'MayNotStart')
+        : found,
     );
 }
 
@@ -42,8 +44,9 @@ function* singleLines({ options, store, storeField }: Topology): Iterable<Findin
   for (const { entries, path } of maps) {
     for (const [key, value] of Object.entries(entries)) {
       if (!/^[^\s=]+$/.test(key))
-        yield problem([...path, key], "the key must not be empty, or hold '=' or white space");
-      if (/[\n\r\0]/.test(value)) yield problem([...path, key], 'must be one line, as it becomes part of JAVA_OPTS');
+        yield problem([...path, key], "the key must not be empty, or hold '=' or white space", 'BadFormat');
+      if (/[\n\r\0]/.test(value))
+        yield problem([...path, key], 'must be one line, as it becomes part of JAVA_OPTS', 'UnsafeText');
     }
   }
 }
@@ -51,20 +54,21 @@ function* singleLines({ options, store, storeField }: Topology): Iterable<Findin
 function* quorums({ options }: Topology): Iterable<Finding> {
   const given = [ENSEMBLE, WRITE_QUORUM, ACK_QUORUM].flatMap((keys) => findOption(options, keys) ?? []);
   const malformed = given.filter(({ value }) => !/^\+?\d{1,9}$/.test(value) || Number(value) < 1);
-  for (const { key } of malformed) yield problem(optionPath(key), 'must be a whole number of 1 or more');
+  for (const { key } of malformed) yield problem(optionPath(key), 'must be a whole number of 1 or more', 'OutOfRange');
   if (malformed.length > 0) return;
   for (const [index, { key, value }] of given.entries()) {
     const bound = given[index - 1];
     if (bound === undefined || Number(value) <= Number(bound.value)) continue;
-    yield problem(optionPath(key), `${value} is above ${bound.key} (${bound.value})`);
+    yield problem(optionPath(key), `${value} is above ${bound.key} (${bound.value})`, 'Inconsistent');
   }
 }
 
 function* racks({ options }: Topology): Iterable<Finding> {
   const value = options[RACKS] ?? '';
-  if (!['', 'true', 'false'].includes(value)) yield problem(optionPath(RACKS), 'must be true or false, in lower case');
+  if (!['', 'true', 'false'].includes(value))
+    yield problem(optionPath(RACKS), 'must be true or false, in lower case', 'BadFormat');
   if (value === 'true' && Number(findOption(options, ENSEMBLE)?.value) === 1) {
-    yield problem(optionPath(RACKS), 'must be false with an ensemble of one bookie');
+    yield problem(optionPath(RACKS), 'must be false with an ensemble of one bookie', 'Inconsistent');
   }
 }
 
@@ -87,10 +91,12 @@ function* memory({ pravega, options, segmentStores }: Topology): Iterable<Findin
     { name: CACHE_SIZE, path: optionPath(CACHE_SIZE), text: findOption(options, [CACHE_SIZE])?.value },
   ].map((operand) => ({ ...operand, bytes: jvmSize(operand.text ?? '') }));
   for (const { name, path, text, bytes } of operands) {
-    if (text !== undefined && bytes === undefined) yield problem(path, `${name} must be a size such as 1073741824`);
+    if (text !== undefined && bytes === undefined)
+      yield problem(path, `${name} must be a size such as 1073741824`, 'BadFormat');
   }
   const missing = operands.filter(({ text }) => text === undefined).map(({ name }) => name);
-  if (missing.length > 0) yield warning(FLAGS_PATH, `memory use cannot be checked without ${missing.join(', ')}`);
+  if (missing.length > 0)
+    yield warning(FLAGS_PATH, `memory use cannot be checked without ${missing.join(', ')}`, 'Unchecked');
   yield* memoryFits(
     segmentStores.resources.limits?.memory,
     operands.map(({ bytes }) => bytes),
@@ -101,10 +107,14 @@ function* memoryFits(limit: string | undefined, [heap, direct, cache]: (bigint |
   if (direct === undefined) return;
   if (limit !== undefined && heap !== undefined && quantityValue(limit) <= heap + direct) {
     const needed = `-Xmx plus -XX:MaxDirectMemorySize (${heap + direct} bytes)`;
-    yield problem([...LIMITS_PATH, 'memory'], `${limit} must be more than ${needed}`);
+    yield problem([...LIMITS_PATH, 'memory'], `${limit} must be more than ${needed}`, 'Inconsistent');
   }
   if (cache !== undefined && cache >= direct) {
-    yield problem(optionPath(CACHE_SIZE), `${cache} must be less than -XX:MaxDirectMemorySize (${direct} bytes)`);
+    yield problem(
+      optionPath(CACHE_SIZE),
+      `${cache} must be less than -XX:MaxDirectMemorySize (${direct} bytes)`,
+      'Inconsistent',
+    );
   }
 }
 
@@ -113,7 +123,7 @@ function* authentication({ spec, options }: Topology): Iterable<Finding> {
   const switches = AUTH_SWITCHES.flatMap((key) => findOption(options, [key]) ?? []);
   for (const { key, value } of switches) {
     if ((value.toLowerCase() === 'true') === isOn) continue;
-    yield problem(optionPath(key), `must be ${isOn}, like spec.authentication.enabled`);
+    yield problem(optionPath(key), `must be ${isOn}, like spec.authentication.enabled`, 'Inconsistent');
   }
   if (!isOn) return;
   const required = (key: string): Finding => problem(optionPath(key), 'is required with authentication', 'Required');
@@ -125,6 +135,6 @@ function* authentication({ spec, options }: Topology): Iterable<Finding> {
   if (ofController === undefined) yield required(CONTROLLER_KEYS[0]);
   if (ofSegmentStore === undefined) yield required(SEGMENT_STORE_KEYS[0]);
   if (ofController && ofSegmentStore && ofController.value !== ofSegmentStore.value) {
-    yield problem(optionPath(ofSegmentStore.key), `must equal ${ofController.key}`);
+    yield problem(optionPath(ofSegmentStore.key), `must equal ${ofController.key}`, 'Inconsistent');
   }
 }

@@ -40,9 +40,10 @@ export function envPath({ component }: Role): Path {
 function* volumeOptions({ isAlpha, options }: Topology): Iterable<Finding> {
   for (const [key, { syntax, shape }] of isAlpha ? [] : Object.entries(VOLUME_OPTIONS)) {
     const entries = entriesOf(options, key);
-    if (entries.length > MOST_MOUNTS) yield problem(optionPath(key), `must list at most ${MOST_MOUNTS} mounts`);
+    if (entries.length > MOST_MOUNTS)
+      yield problem(optionPath(key), `must list at most ${MOST_MOUNTS} mounts`, 'TooLarge');
     if (entries.every((entry) => syntax.test(entry))) continue;
-    yield problem(optionPath(key), `must be a list of ${shape}, separated by commas`);
+    yield problem(optionPath(key), `must be a list of ${shape}, separated by commas`, 'BadFormat');
   }
 }
 
@@ -55,7 +56,7 @@ function* references({ pravega }: Topology): Iterable<Finding> {
 function* plugins({ pravega }: Topology): Iterable<Finding> {
   for (const [index, { image = '', source }] of (pravega.authImplementations?.authHandlers ?? []).entries()) {
     const path = pravegaPath('authImplementations', 'authHandlers', index);
-    if (!formats.image.test(image)) yield problem([...path, 'image'], `must be ${formats.image.expected}`);
+    if (!formats.image.test(image)) yield problem([...path, 'image'], `must be ${formats.image.expected}`, 'BadFormat');
     if (!source) yield problem([...path, 'source'], 'is required', 'Required');
   }
 }
@@ -65,7 +66,11 @@ function* basics(role: Role, { spec }: Topology): Iterable<Finding> {
   if (!formats.image.test(repository) || parseImage(repository).repository !== repository) {
     const image = [role.component === BOOKIE ? 'bookkeeper' : 'pravega', 'image'];
     const path = ['spec', ...image, ...(valueAt(spec, [...image, 'repository']) ? [] : ['imageSpec']), 'repository'];
-    yield problem(path, 'must be an image without a tag, a digest or white space; spec.version is the tag');
+    yield problem(
+      path,
+      'must be an image without a tag, a digest or white space; spec.version is the tag',
+      'BadFormat',
+    );
   }
   yield* checkName(role.serviceAccountName, pathOf('ServiceAccountName'));
   yield* checkResources(role.resources, pathOf('Resources'));
@@ -76,7 +81,7 @@ function* basics(role: Role, { spec }: Topology): Iterable<Finding> {
     yield problem([...pathOf('Probes'), 'livenessProbe', 'successThreshold'], 'must be 1');
   }
   if ('controller-uid' in role.labels) {
-    yield problem([...pathOf('PodLabels'), 'controller-uid'], 'is set by Metacontroller', 'Forbidden');
+    yield problem([...pathOf('PodLabels'), 'controller-uid'], 'is set by Metacontroller', 'Reserved');
   }
 }
 
@@ -103,7 +108,8 @@ function* volumes(role: Role, topology: Topology): Iterable<Finding> {
   for (const attachment of attachments) {
     const { mount, source, path, secretPath = path } = attachment;
     yield* checkName(source?.secret?.secretName, secretPath);
-    if (!formats.dnsLabel.test(mount.name)) yield problem(path, `a volume's name must be ${formats.dnsLabel.expected}`);
+    if (!formats.dnsLabel.test(mount.name))
+      yield problem(path, `a volume's name must be ${formats.dnsLabel.expected}`, 'BadFormat');
     if (source?.hostPath?.path.split('/').includes('..')) yield problem(path, "a host path must not hold '..'");
     for (const earlier of new Set([byPath.get(mount.mountPath), byName.get(mount.name)])) {
       if (earlier !== undefined) yield* checkDistinct(earlier, attachment);
@@ -147,7 +153,7 @@ function* containers(role: Role, topology: Topology): Iterable<Finding> {
 function* claimName(item: unknown, taken: Set<string>, path: Path): Iterable<Finding> {
   const name = valueAt(item, ['name']);
   if (typeof name !== 'string' || !formats.dnsLabel.test(name)) {
-    yield problem([...path, 'name'], `must be ${formats.dnsLabel.expected}`);
+    yield problem([...path, 'name'], `must be ${formats.dnsLabel.expected}`, 'BadFormat');
     return;
   }
   if (taken.has(name)) yield problem([...path, 'name'], `${quote(name)} is already in use in this pod`, 'Duplicate');
@@ -157,11 +163,11 @@ function* claimName(item: unknown, taken: Set<string>, path: Path): Iterable<Fin
 function* checkContainer(container: unknown, volumeNames: ReadonlySet<unknown>, path: Path): Iterable<Finding> {
   const image = valueAt(container, ['image']);
   if (typeof image !== 'string' || !formats.image.test(image)) {
-    yield problem([...path, 'image'], `must be ${formats.image.expected}`);
+    yield problem([...path, 'image'], `must be ${formats.image.expected}`, 'BadFormat');
   }
   const mounts = valueAt(container, ['volumeMounts']) ?? [];
   if (!Array.isArray(mounts)) {
-    yield problem([...path, 'volumeMounts'], 'must be a list');
+    yield problem([...path, 'volumeMounts'], 'must be a list', 'WrongType');
     return;
   }
   for (const index of mounts.keys()) {

@@ -9,5 +9,6 @@ export const optionPath = (key: string): Path => pravegaPath('options', key);
 
 /** The schema cannot check these names, because empty text stands for none. */
 export function* checkName(name: string | undefined, path: Path): Iterable<Finding> {
-  if (name && !formats.objectName.test(name)) yield problem(path, `must be ${formats.objectName.expected}`);
+  if (name && !formats.objectName.test(name))
+    yield problem(path, `must be ${formats.objectName.expected}`, 'BadFormat');
 }

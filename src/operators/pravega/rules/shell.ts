@@ -18,7 +18,9 @@ export function* checkShellText(topology: Topology, old: unknown): Iterable<Find
     return items.has(text);
   };
   for (const found of rules.flatMap((rule) => [...rule(topology)])) {
-    yield isProblem(found) && isStored(found.path) ? warning(found.path, `${found.message} (kept as it was)`) : found;
+    yield isProblem(found) && isStored(found.path)
+      ? warning(found.path, `${found.message} (kept as it was)`, 'StillInvalid')
+      : found;
   }
 }
 
@@ -30,9 +32,17 @@ const SYNTAX = /[;&|<>()\\]/;
 function* checkWords(text: unknown, path: Path): Iterable<Finding> {
   if (typeof text !== 'string') return;
   if (CODE.test(text)) {
-    yield problem(path, 'must not hold a quote, a backtick, $( or a line break, as the image hands it to a shell');
+    yield problem(
+      path,
+      'must not hold a quote, a backtick, $( or a line break, as the image hands it to a shell',
+      'UnsafeText',
+    );
   } else if (SYNTAX.test(text)) {
-    yield warning(path, 'holds one of ; & | < > ( ) \\, which the start script may take for shell syntax');
+    yield warning(
+      path,
+      'holds one of ; & | < > ( ) \\, which the start script may take for shell syntax',
+      'MayNotStart',
+    );
   }
 }
 
@@ -59,6 +69,10 @@ function* addresses({ spec, store, storeField }: Topology): Iterable<Finding> {
 function* bookieOptions({ bookkeeper }: Topology): Iterable<Finding> {
   for (const [key, value] of Object.entries(bookkeeper.options ?? {})) {
     if (!/[\n\r\0]/.test(value)) continue;
-    yield problem(['spec', 'bookkeeper', 'options', key], 'must be one line, as it becomes part of bk_server.conf');
+    yield problem(
+      ['spec', 'bookkeeper', 'options', key],
+      'must be one line, as it becomes part of bk_server.conf',
+      'UnsafeText',
+    );
   }
 }

@@ -10,7 +10,11 @@ export const storageRules: readonly Rule[] = [zookeeper, longTermStore, oneBackE
 /** It is written into BookKeeper's configuration file, and the images use it unquoted. */
 function* zookeeper({ spec }: Topology): Iterable<Finding> {
   if (/^\w[\w.:,;/[\]-]*$|^\[[\w.:,;/[\]-]+$/.test(spec.zookeeperUri)) return;
-  yield problem(['spec', 'zookeeperUri'], 'must be host:port, or several separated by commas, without white space');
+  yield problem(
+    ['spec', 'zookeeperUri'],
+    'must be host:port, or several separated by commas, without white space',
+    'BadFormat',
+  );
 }
 
 function* longTermStore({ store: { filesystem, ecs, hdfs }, storeField }: Topology): Iterable<Finding> {
@@ -37,7 +41,7 @@ function* oneBackEnd({ pravega, storeField, isAlpha }: Topology): Iterable<Findi
   );
   const [used = ''] = backEndsOf(pravega[storeField], isAlpha);
   for (const path of given.filter(([field, kind]) => field !== storeField || kind !== used)) {
-    yield warning(pravegaPath(...path), `has no effect; the long-term store is ${storeField}.${used}`);
+    yield warning(pravegaPath(...path), `has no effect; the long-term store is ${storeField}.${used}`, 'NoEffect');
   }
 }
 
@@ -59,10 +63,10 @@ function* claims(topology: Topology): Iterable<Finding> {
     const { accessModes = [], resources, storageClassName } = template;
     if (accessModes.length === 0) yield problem([...path, 'accessModes'], 'is required', 'Required');
     if (accessModes.length > 1 && accessModes.includes('ReadWriteOncePod')) {
-      yield problem([...path, 'accessModes'], 'must hold no other mode beside ReadWriteOncePod');
+      yield problem([...path, 'accessModes'], 'must hold no other mode beside ReadWriteOncePod', 'Inconsistent');
     }
     if (compareQuantities(resources?.requests?.storage ?? '0', '0') <= 0) {
-      yield problem([...path, 'resources', 'requests', 'storage'], 'must be more than zero');
+      yield problem([...path, 'resources', 'requests', 'storage'], 'must be more than zero', 'OutOfRange');
     }
     yield* checkName(storageClassName, [...path, 'storageClassName']);
   }

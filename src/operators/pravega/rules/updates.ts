@@ -36,7 +36,7 @@ function* dataLayout(topology: Topology, old: Topology): Iterable<Finding> {
     const changed = now?.value === before?.value ? undefined : (now ?? before);
     if (changed === undefined) continue;
     const message = 'fixes how the data is laid out, so it cannot be changed, added or removed';
-    yield problem(optionPath(changed.key), message, 'Forbidden');
+    yield problem(optionPath(changed.key), message, 'Immutable');
   }
 }
 
@@ -48,18 +48,18 @@ function* storage(topology: Topology, old: Topology): Iterable<Finding> {
     yield problem(
       path,
       "cannot change, as a StatefulSet's claim templates cannot; resize the claims themselves",
-      'Forbidden',
+      'Immutable',
     );
   }
   const [kind, oldKind = ''] = [topology, old].map(({ store }) => Object.keys(store).join());
   if (kind !== oldKind) {
-    yield problem(pravegaPath(topology.storeField), `must stay ${oldKind}, where the data is`, 'Forbidden');
+    yield problem(pravegaPath(topology.storeField), `must stay ${oldKind}, where the data is`, 'Immutable');
   }
 }
 
 function* suffixes({ pravega }: Topology, old: Topology): Iterable<Finding> {
   for (const key of Object.keys(DEFAULT_SUFFIXES) as (keyof typeof DEFAULT_SUFFIXES)[]) {
-    if (pravega[key] !== old.pravega[key]) yield problem(pravegaPath(key), 'cannot change', 'Forbidden');
+    if (pravega[key] !== old.pravega[key]) yield problem(pravegaPath(key), 'cannot change', 'Immutable');
   }
 }
 

@@ -11,7 +11,11 @@ export const versionRules: readonly Rule[] = [supportedVersion, imageTags];
 
 function* supportedVersion({ spec: { version }, isAlpha }: Topology): Iterable<Finding> {
   if (!isVersion(version)) {
-    yield problem(PATH, 'must be an image tag that starts with three numbers, such as 0.11.0 or 0.5.0-002');
+    yield problem(
+      PATH,
+      'must be an image tag that starts with three numbers, such as 0.11.0 or 0.5.0-002',
+      'BadFormat',
+    );
   } else if (isAlpha && !isBelow(version, '0.9.0')) {
     const cause = "later images run Java 11, which refuses v1alpha1's JVM flags; use v1beta1 with a bookkeeperUri";
     yield problem(PATH, `must be below 0.9.0: ${cause}`, 'NotSupported');
@@ -20,8 +24,9 @@ function* supportedVersion({ spec: { version }, isAlpha }: Topology): Iterable<F
 
 function* imageTags({ spec, pravega, bookkeeper }: Topology): Iterable<Finding> {
   const message = 'has no effect; images are tagged with spec.version';
-  if ((tagOf(pravega.image) ?? spec.version) !== spec.version) yield warning(pravegaPath('image', 'tag'), message);
-  if (tagOf(bookkeeper.image) !== undefined) yield warning(['spec', 'bookkeeper', 'image', 'tag'], message);
+  if ((tagOf(pravega.image) ?? spec.version) !== spec.version)
+    yield warning(pravegaPath('image', 'tag'), message, 'NoEffect');
+  if (tagOf(bookkeeper.image) !== undefined) yield warning(['spec', 'bookkeeper', 'image', 'tag'], message, 'NoEffect');
 }
 
 export function* versionChange(topology: Topology, old: Topology): Iterable<Finding> {

@@ -8,20 +8,28 @@ export const clusterRules: readonly Rule[] = [names, image, catalogSecrets, work
 
 function* names({ name, spec }: Topology): Iterable<Finding> {
   if (!formats.serviceName.test(name)) {
-    yield problem(['metadata', 'name'], `also names a Service, so it must be ${formats.serviceName.expected}`);
+    yield problem(
+      ['metadata', 'name'],
+      `also names a Service, so it must be ${formats.serviceName.expected}`,
+      'BadFormat',
+    );
   }
   if (spec.name !== undefined && spec.name !== name) {
-    yield warning(['spec', 'name'], 'has no effect; children are named after metadata.name');
+    yield warning(['spec', 'name'], 'has no effect; children are named after metadata.name', 'NoEffect');
   }
 }
 
 function* image({ spec }: Topology): Iterable<Finding> {
   const path = ['spec', 'image'];
   if (isFloatingImage(spec.image)) {
-    yield warning(path, 'has the tag latest or none, so restarted workers may not match their coordinator');
+    yield warning(
+      path,
+      'has the tag latest or none, so restarted workers may not match their coordinator',
+      'FloatingImage',
+    );
   }
   if (isImageOf(spec.image, 'trinodb/trino')) {
-    yield warning(path, 'Trino reads /etc/trino, so it will not see these files; it is not supported');
+    yield warning(path, 'Trino reads /etc/trino, so it will not see these files; it is not supported', 'MayNotStart');
   }
 }
 
@@ -34,7 +42,11 @@ function* catalogSecrets({ spec, layout }: Topology): Iterable<Finding> {
 
 function* workers({ spec, coordinator }: Topology): Iterable<Finding> {
   if (spec.workers === 0 && flag(coordinator.config, 'node-scheduler.include-coordinator') === false) {
-    yield warning(['spec', 'workers'], 'is 0 and node-scheduler.include-coordinator is false, so no query can run');
+    yield warning(
+      ['spec', 'workers'],
+      'is 0 and node-scheduler.include-coordinator is false, so no query can run',
+      'AvailabilityRisk',
+    );
   }
 }
 
@@ -42,13 +54,18 @@ function* autoscaling({ spec, worker }: Topology): Iterable<Finding> {
   if (spec.autoscaling === undefined) return;
   const { minWorkers, maxWorkers } = spec.autoscaling;
   if (maxWorkers < minWorkers) {
-    yield problem(['spec', 'autoscaling', 'maxWorkers'], `${maxWorkers} is below minWorkers (${minWorkers})`);
+    yield problem(
+      ['spec', 'autoscaling', 'maxWorkers'],
+      `${maxWorkers} is below minWorkers (${minWorkers})`,
+      'Inconsistent',
+    );
   }
   const { requests, limits } = worker.spec.resources ?? {};
   if (quantityValue(requests?.cpu ?? limits?.cpu ?? '0') === 0) {
     yield problem(
       ['spec', 'autoscaling'],
       'needs a CPU request or limit in spec.workerConfig.resources to measure against',
+      'Inconsistent',
     );
   }
 }

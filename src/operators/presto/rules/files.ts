@@ -37,6 +37,7 @@ export function* oversizedFiles({ coordinatorConfig, workerConfig, catalogConfig
     yield problem(
       path,
       `makes a ConfigMap of ${Math.ceil(length / 1024)} KiB or more; a child can be ${LARGEST_CHILD_BYTES / 1024} KiB`,
+      'TooLarge',
     );
   }
 }
@@ -45,11 +46,15 @@ function* etcFiles(role: Role): Iterable<Finding> {
   for (const [file, text] of sortedEntries(role.spec.etcConfig)) {
     const path = filePath(role, file);
     if (configKey(role.name, file).length > LONGEST_KEY) {
-      yield problem(path, `the key must be at most ${LONGEST_KEY - configKey(role.name, '').length} characters`);
+      yield problem(
+        path,
+        `the key must be at most ${LONGEST_KEY - configKey(role.name, '').length} characters`,
+        'TooLarge',
+      );
     }
-    if (file === 'catalog') yield problem(path, 'is a directory; put catalogs in spec.catalogConfig', 'Forbidden');
+    if (file === 'catalog') yield problem(path, 'is a directory; put catalogs in spec.catalogConfig', 'Reserved');
     if (file === PRE_STOP_FILE && role.name === 'worker') {
-      yield problem(path, "is the name of Keelhook's own shutdown script", 'Forbidden');
+      yield problem(path, "is the name of Keelhook's own shutdown script", 'Reserved');
     }
     if (file.endsWith('.properties')) yield* credentials(parseProperties(text), path);
   }
@@ -59,7 +64,7 @@ function* catalogs({ spec }: Topology): Iterable<Finding> {
   for (const [file, text] of sortedEntries(spec.catalogConfig)) {
     const path = ['spec', 'catalogConfig', file];
     if (!file.endsWith('.properties')) {
-      yield warning(path, 'does not end in .properties, so Presto loads no catalog from it');
+      yield warning(path, 'does not end in .properties, so Presto loads no catalog from it', 'NoEffect');
       continue;
     }
     const properties = parseProperties(text);
@@ -71,9 +76,13 @@ function* catalogs({ spec }: Topology): Iterable<Finding> {
 function* credentials(properties: Properties, path: Path): Iterable<Finding> {
   for (const [key, value] of properties) {
     if (/\$\{(?!ENV:)/.test(value)) {
-      yield warning(path, `${quote(key)} holds a reference that Presto will not resolve; write \${ENV:NAME}`);
+      yield warning(
+        path,
+        `${quote(key)} holds a reference that Presto will not resolve; write \${ENV:NAME}`,
+        'NoEffect',
+      );
     } else if (/password|secret|access-key/i.test(key) && value !== '' && !isReference(value)) {
-      yield warning(path, `${quote(key)} is plain text in a ConfigMap; use \${ENV:NAME} and spec.env`);
+      yield warning(path, `${quote(key)} is plain text in a ConfigMap; use \${ENV:NAME} and spec.env`, 'ExposedSecret');
     }
   }
 }

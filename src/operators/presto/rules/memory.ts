@@ -30,21 +30,26 @@ function* sizeSyntax(role: Role): Iterable<Finding> {
   for (const key of [QUERY, TOTAL, HEADROOM]) {
     const value = literal(role.config, key);
     if (value === undefined || prestoBytes(value) !== undefined) continue;
-    yield problem(filePath(role, CONFIG_FILE), `${key} must be a size such as 512MB or 1.5GB, not ${quote(value)}`);
+    yield problem(
+      filePath(role, CONFIG_FILE),
+      `${key} must be a size such as 512MB or 1.5GB, not ${quote(value)}`,
+      'BadFormat',
+    );
   }
 }
 
 function* heapSyntax(role: Role): Iterable<Finding> {
   const size = heapSize(role.files[JVM_FILE]);
   if (size !== undefined && !isReference(size) && jvmBytes(size) === undefined) {
-    yield problem(filePath(role, JVM_FILE), '-Xmx must be a size such as 512M or 4G, alone on its line');
+    yield problem(filePath(role, JVM_FILE), '-Xmx must be a size such as 512M or 4G, alone on its line', 'BadFormat');
   }
 }
 
 function* heapInContainer(role: Role): Iterable<Finding> {
   const [heap, limit] = [heapOf(role), memoryBytes(role.spec.resources, 'limits')];
   const resources: Path = [...role.path, 'resources'];
-  if (limit === undefined) yield warning(resources, 'has no memory limit, so a large query can exhaust its node');
+  if (limit === undefined)
+    yield warning(resources, 'has no memory limit, so a large query can exhaust its node', 'AvailabilityRisk');
   if (heap === undefined) return;
   const isOurs = !setsHeap(role.spec.etcConfig?.[JVM_FILE]);
   if (isOurs && heap < SMALLEST_HEAP) {
@@ -57,6 +62,7 @@ function* heapInContainer(role: Role): Iterable<Finding> {
     yield warning(
       filePath(role, JVM_FILE),
       `the ${formatBytes(heap)} heap is over 85% of the ${formatBytes(limit)} memory limit`,
+      'AvailabilityRisk',
     );
   }
 }
@@ -67,6 +73,7 @@ function* queryBelowTotal(role: Role): Iterable<Finding> {
     yield problem(
       filePath(role, CONFIG_FILE),
       `${QUERY} (${formatBytes(query)}) is above ${TOTAL} (${formatBytes(total)})`,
+      'Inconsistent',
     );
   }
 }
@@ -80,8 +87,12 @@ function* poolsInHeap(role: Role): Iterable<Finding> {
   if (pool === undefined || headroom === undefined) return;
   const excess = `plus ${HEADROOM} (${formatBytes(headroom)}) is above the ${formatBytes(heap)} heap`;
   if (pool + headroom > heap) {
-    yield problem(filePath(role, CONFIG_FILE), `${key} (${formatBytes(pool)}) ${excess}`);
+    yield problem(filePath(role, CONFIG_FILE), `${key} (${formatBytes(pool)}) ${excess}`, 'Inconsistent');
   } else if (!hasTotal && 2 * pool + headroom > heap) {
-    yield warning(filePath(role, CONFIG_FILE), `set ${TOTAL}: its default (${formatBytes(2 * pool)}) ${excess}`);
+    yield warning(
+      filePath(role, CONFIG_FILE),
+      `set ${TOTAL}: its default (${formatBytes(2 * pool)}) ${excess}`,
+      'MayNotStart',
+    );
   }
 }

@@ -35,6 +35,10 @@ function* placementAndSize({ spec, path }: Role): Iterable<Finding> {
   yield* checkTolerations(spec.tolerations, [...path, 'tolerations']);
   yield* checkAffinity(spec.affinity, [...path, 'affinity']);
   if (spec.annotations?.[CONFIG_HASH_ANNOTATION] !== undefined) {
-    yield warning([...path, 'annotations', CONFIG_HASH_ANNOTATION], 'has no effect; Keelhook sets this annotation');
+    yield warning(
+      [...path, 'annotations', CONFIG_HASH_ANNOTATION],
+      'has no effect; Keelhook sets this annotation',
+      'NoEffect',
+    );
   }
 }

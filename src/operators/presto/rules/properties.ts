@@ -35,9 +35,14 @@ function* ports(role: Role): Iterable<Finding> {
     const key = portProperty(scheme);
     const value = role.config.get(key);
     if (value === undefined || parsePort(value) !== undefined) continue;
-    if (!isReference(value)) yield problem(path, `${key} must be a port from 1 to 65535, not ${quote(value)}`);
+    if (!isReference(value))
+      yield problem(path, `${key} must be a port from 1 to 65535, not ${quote(value)}`, 'OutOfRange');
     else if (scheme === role.listener.scheme) {
-      yield warning(path, `${key} is a reference, so probes and the Service assume ${DEFAULT_PORTS[scheme]}`);
+      yield warning(
+        path,
+        `${key} is a reference, so probes and the Service assume ${DEFAULT_PORTS[scheme]}`,
+        'Unchecked',
+      );
     }
   }
 }
@@ -47,7 +52,7 @@ function* environmentName(role: Role): Iterable<Finding> {
   const value = literal(parseProperties(role.spec.etcConfig?.[NODE_FILE]), 'node.environment');
   if (value !== undefined && !/^[a-z0-9][_a-z0-9]*$/.test(value)) {
     const message = `node.environment must be lower-case letters, digits and '_' (not first), not ${quote(value)}`;
-    yield problem(filePath(role, NODE_FILE), message);
+    yield problem(filePath(role, NODE_FILE), message, 'BadFormat');
   }
 }
 
@@ -55,7 +60,7 @@ function* sameEnvironment({ coordinator, worker }: Topology): Iterable<Finding> 
   const [expected, found] = [coordinator, worker].map(({ node }) => literal(node, 'node.environment'));
   if (expected !== undefined && found !== undefined && expected !== found) {
     const message = `node.environment is ${quote(found)}, but workers only join a coordinator of theirs: ${quote(expected)}`;
-    yield problem(filePath(worker, NODE_FILE), message);
+    yield problem(filePath(worker, NODE_FILE), message, 'Inconsistent');
   }
 }
 
@@ -72,7 +77,7 @@ function* terminationGrace({ spec, worker }: Topology): Iterable<Finding> {
   const needed = 2 * (shutdownGraceSeconds(worker) ?? 0);
   if (given !== undefined && given < needed) {
     const message = `${given} is below ${needed}: a leaving worker waits twice for ${GRACE_PROPERTY}`;
-    yield problem([...worker.path, 'terminationGracePeriodSeconds'], message);
+    yield problem([...worker.path, 'terminationGracePeriodSeconds'], message, 'Inconsistent');
   }
 }
 
@@ -85,27 +90,31 @@ function* dataDirectoryPath(role: Role, { layout, spec }: Topology): Iterable<Fi
   const clashes = needed.some((path) => contains(directory, path)) || mounted.some((path) => contains(path, directory));
   if (clashes || !/^\/[^:\0]+$/.test(directory)) {
     const message = `node.data-dir gets a volume, so it must be an absolute path of its own, not ${quote(directory)}`;
-    yield problem(filePath(role, NODE_FILE), message);
+    yield problem(filePath(role, NODE_FILE), message, 'BadFormat');
   }
 }
 
 function* officialImage(role: Role, { layout }: Topology): Iterable<Finding> {
   if (layout !== 'prestodb') return;
   for (const key of ['spill-enabled', 'spiller-spill-path'].filter((name) => role.config.has(name))) {
-    yield warning(filePath(role, CONFIG_FILE), `PrestoDB knows ${key} only as experimental.${key}, and will not start`);
+    yield warning(
+      filePath(role, CONFIG_FILE),
+      `PrestoDB knows ${key} only as experimental.${key}, and will not start`,
+      'MayNotStart',
+    );
   }
   if (!launcherLines(role.files[JVM_FILE]).includes(ATTACH_SELF)) {
-    yield warning(filePath(role, JVM_FILE), `lacks ${ATTACH_SELF}, which Presto needs to start`);
+    yield warning(filePath(role, JVM_FILE), `lacks ${ATTACH_SELF}, which Presto needs to start`, 'MayNotStart');
   }
   if (launcherLines(role.files[NODE_FILE]).some((line) => !line.includes('='))) {
-    yield warning(filePath(role, NODE_FILE), "has a line without '=', on which Presto's launcher fails");
+    yield warning(filePath(role, NODE_FILE), "has a line without '=', on which Presto's launcher fails", 'MayNotStart');
   }
 }
 
 function* workerIdentity({ worker, layout }: Topology): Iterable<Finding> {
   if (literal(worker.node, 'node.id') === undefined) return;
   const effect = layout === 'prestodb' ? "is overridden by each pod's name" : 'makes all workers count as one node';
-  yield warning(filePath(worker, NODE_FILE), `a fixed node.id ${effect}`);
+  yield warning(filePath(worker, NODE_FILE), `a fixed node.id ${effect}`, 'AvailabilityRisk');
 }
 
 /** The URI is not repeated, as it may hold credentials. */
@@ -119,6 +128,7 @@ function* discovery({ name, coordinator, worker }: Topology): Iterable<Finding> 
     yield warning(
       filePath(worker, CONFIG_FILE),
       `discovery.uri is not this cluster's coordinator, ${name}:${expected}`,
+      'AvailabilityRisk',
     );
   }
 }
