@@ -1,10 +1,10 @@
 // Writes the kustomize base from the definitions.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { manifests, PARTS } from '#dist/install/manifests.js';
-import { DEFAULT_NAMESPACE } from '#dist/install/target.js';
-import { toYamlDocuments } from '#dist/offline/write-yaml.js';
+import { manifests, PARTS } from '#dist/manifests/index.js';
+import { DEFAULT_NAMESPACE } from '#dist/manifests/target.js';
 import { operators } from '#dist/operators/index.js';
+import { toYamlDocuments } from '#dist/yaml/write.js';
 
 export const BASE = join(import.meta.dirname, '..', 'manifests', 'base');
 

@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
-import { PROBLEM_CODES, WARNING_CODES } from '#dist/kit/finding-codes.js';
+import { PROBLEM_CODES, WARNING_CODES } from '#dist/kit/base/finding-codes.js';
 import { formats } from '#dist/kit/schema/formats.js';
 import { asNode } from '#dist/kit/schema/node.js';
 import { operators } from '#dist/operators/index.js';

@@ -1,6 +1,6 @@
 // The review that every contestant gets: what an API server sends for `kubectl create`.
 import { randomUUID } from 'node:crypto';
-import { isRecord } from '#dist/kit/json.js';
+import { isRecord } from '#dist/kit/base/json.js';
 
 const [group, version, kind] = ['prestooperator.k8s.io', 'v1alpha1', 'PrestoCluster'];
 

@@ -6,7 +6,7 @@ import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NODE_OPTIONS } from '#dist/install/deployment.js';
+import { NODE_OPTIONS } from '#dist/manifests/deployment.js';
 import { MAIN } from '#support/cli.js';
 import { freePorts } from '#support/processes.js';
 import { startPeprCluster } from '../peers/pepr-cluster.js';

@@ -1,9 +1,9 @@
 // Sync requests for parents that have settled in memory, with every pod ready.
 import { relatedRules } from '#dist/hooks/customize.js';
-import { readParent } from '#dist/kit/parent.js';
-import { selectRelated } from '#dist/kit/related.js';
+import { readParent } from '#dist/kit/contract/parent.js';
+import { selectRelated } from '#dist/kit/contract/related.js';
+import { settle } from '#dist/model/settle.js';
 import { operators } from '#dist/operators/index.js';
-import { settle } from '#dist/testing/settle.js';
 import { admit, hookBody, stored } from '#support/offline.js';
 import { EXAMPLES, readObjects } from '#support/paths.js';
 

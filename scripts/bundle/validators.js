@@ -18,7 +18,7 @@ export async function validatorSources() {
 
 /** Readers are made when their module loads, but for those of install settings. */
 async function compileOwnSchemas() {
-  await import('#dist/kit/parent.js');
+  await import('#dist/kit/contract/parent.js');
   const { operators, withSettings } = await import('#dist/index.js');
   for (const operator of operators) withSettings(operator, {});
 }

@@ -1,10 +1,10 @@
 // An installation's credentials, and the three Secrets that hold them.
 import type { AdminApi } from '../cluster/admin-api.ts';
-import type { KeyPair } from '../install/certificates.ts';
-import { labelled } from '../install/manifests.ts';
-import { CA_SECRET, TLS_SECRET, TOKEN_SECRET } from '../install/target.ts';
-import { hashOf } from '../kit/hash.ts';
-import { type Secret, secrets } from '../kit/resources.ts';
+import { hashOf } from '../kit/base/hash.ts';
+import { type Secret, secrets } from '../kit/kube/resources.ts';
+import { labelled } from '../manifests/index.ts';
+import { CA_SECRET, TLS_SECRET, TOKEN_SECRET } from '../manifests/target.ts';
+import type { KeyPair } from '../pki/certificates.ts';
 
 /** Text that is missing from a Secret is empty here. */
 export interface Credentials {

@@ -1,7 +1,7 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
-import type { JsonRecord } from '../kit/json.ts';
-import { joinApiVersion, type KubeObject, type ResourceType, splitApiVersion } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { joinApiVersion, type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
 
 export type StoredParent = KubeObject & JsonRecord;
 

@@ -1,7 +1,7 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
-import { parseImage } from '../kit/image.ts';
-import { splitApiVersion } from '../kit/objects.ts';
-import { type Deployment, deployments, type StatefulSet, statefulSets } from '../kit/resources.ts';
+import { parseImage } from '../kit/kube/image.ts';
+import { splitApiVersion } from '../kit/kube/objects.ts';
+import { type Deployment, deployments, type StatefulSet, statefulSets } from '../kit/kube/resources.ts';
 import { CONTROLLER_TYPES, crds, describe } from './resources.ts';
 
 export const INSTALL_METACONTROLLER = 'Install it: kubectl apply -k manifests/metacontroller';

@@ -1,14 +1,14 @@
 // What `install` makes sure of before its first write.
 import type { AdminApi } from '../cluster/admin-api.ts';
-import { customResourceDefinition } from '../install/crd.ts';
-import { LABELS, SERVICE_NAME } from '../install/target.ts';
-import { valueAt } from '../kit/json.ts';
-import { type KubeObject, resourceType } from '../kit/objects.ts';
-import { controllerName, installationOf, type Operator } from '../kit/operator.ts';
-import { hasLabels } from '../kit/related.ts';
-import { deployments } from '../kit/resources.ts';
+import { valueAt } from '../kit/base/json.ts';
+import { controllerName, installationOf, type Operator } from '../kit/contract/operator.ts';
+import { hasLabels } from '../kit/contract/related.ts';
+import { type KubeObject, resourceType } from '../kit/kube/objects.ts';
+import { deployments } from '../kit/kube/resources.ts';
+import { customResourceDefinition } from '../manifests/crd.ts';
+import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
 import { controllerUid, Inventory, isLabelledFor } from './inventory.ts';
-import { CONTROLLER_TYPES, type Controller, type Crd, crds, describe } from './resources.ts';
+import { type Controller, CONTROLLER_TYPES, type Crd, crds, describe } from './resources.ts';
 
 /** A CRD from before the label is known by its description. */
 export function isOurCrd(live: Crd, operator: Operator): boolean {

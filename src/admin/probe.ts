@@ -1,9 +1,9 @@
 import { type AdminApi, pathOf } from '../cluster/admin-api.ts';
 import { parseOrNothing } from '../cluster/client.ts';
-import { PORTS, SERVICE_NAME } from '../install/target.ts';
-import { valueAt } from '../kit/json.ts';
-import { installationOf, type Operator } from '../kit/operator.ts';
-import { services } from '../kit/resources.ts';
+import { valueAt } from '../kit/base/json.ts';
+import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import { services } from '../kit/kube/resources.ts';
+import { PORTS, SERVICE_NAME } from '../manifests/target.ts';
 
 /** Why the API server cannot call our admission, or nothing if it can. Stores nothing. */
 export async function admissionObstacle(

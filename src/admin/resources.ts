@@ -1,8 +1,8 @@
 // The kinds of object that an installation is made of.
-import { KeelhookError } from '../kit/errors.ts';
-import type { JsonRecord } from '../kit/json.ts';
-import { type KubeObject, type ResourceType, resourceType, sameType } from '../kit/objects.ts';
-import { deployments, podDisruptionBudgets, secrets, services } from '../kit/resources.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import { type KubeObject, resourceType, type ResourceType, sameType } from '../kit/kube/objects.ts';
+import { deployments, podDisruptionBudgets, secrets, services } from '../kit/kube/resources.ts';
 
 export interface Crd extends KubeObject {
   spec: JsonRecord;

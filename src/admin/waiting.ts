@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AdminApi } from '../cluster/admin-api.ts';
-import { LABELS, SERVICE_NAME } from '../install/target.ts';
-import { findCondition } from '../kit/conditions.ts';
-import { KeelhookError } from '../kit/errors.ts';
-import { type Deployment, deployments, pods } from '../kit/resources.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { findCondition } from '../kit/contract/conditions.ts';
+import { type Deployment, deployments, pods } from '../kit/kube/resources.ts';
+import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
 
 const POLL_MS = 500;
 

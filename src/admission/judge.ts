@@ -1,12 +1,10 @@
 import jsonPatch from 'fast-json-patch';
-import type { PatchOperation } from '../kit/cluster.ts';
-import type { AdmissionContext, Lookup, Operation } from '../kit/definition.ts';
-import { safeMessage } from '../kit/errors.ts';
-import { toJson } from '../kit/exact-json.ts';
-import { type Finding, isProblem, type Problem, problem, warning } from '../kit/findings.ts';
-import { isRecord, isWithin, type JsonRecord, pathOfPointer, sameJson, valueAt } from '../kit/json.ts';
-import { ObjectSet } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
+import { safeMessage } from '../kit/base/errors.ts';
+import { toJson } from '../kit/base/exact-json.ts';
+import { type Finding, isProblem, type Problem, problem, warning } from '../kit/base/findings.ts';
+import { isRecord, isWithin, type JsonRecord, pathOfPointer, sameJson, valueAt } from '../kit/base/json.ts';
+import type { AdmissionContext, Lookup, Operation } from '../kit/contract/definition.ts';
+import type { Operator } from '../kit/contract/operator.ts';
 import {
   type AnyParent,
   defaultStored,
@@ -14,8 +12,10 @@ import {
   type ParentReading,
   readParent,
   standingProblems,
-} from '../kit/parent.ts';
-import { didYouMean } from '../kit/suggest.ts';
+} from '../kit/contract/parent.ts';
+import type { PatchOperation } from '../kit/kube/cluster.ts';
+import { ObjectSet } from '../kit/kube/objects.ts';
+import { didYouMean } from '../kit/schema/suggest.ts';
 
 /** A write that awaits admission, as the API server or a file presents it. */
 export interface Submission {

@@ -1,7 +1,7 @@
-import type { Cluster } from '../kit/cluster.ts';
-import { withDeadline } from '../kit/deadline.ts';
-import { KeelhookError } from '../kit/errors.ts';
-import { ObjectSet } from '../kit/objects.ts';
+import { withDeadline } from '../kit/base/deadline.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import type { Cluster } from '../kit/kube/cluster.ts';
+import { ObjectSet } from '../kit/kube/objects.ts';
 import type { FetchLookups } from './judge.ts';
 
 /** Well inside the webhook's timeout, so that the user sees the cause and not just a failed call. */

@@ -1,7 +1,7 @@
-import { KeelhookError } from '../kit/errors.ts';
-import { fieldName } from '../kit/findings.ts';
-import { isRecord, type JsonRecord, valueAt } from '../kit/json.ts';
-import { joinApiVersion } from '../kit/objects.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { fieldName } from '../kit/base/findings.ts';
+import { isRecord, type JsonRecord, valueAt } from '../kit/base/json.ts';
+import { joinApiVersion } from '../kit/kube/objects.ts';
 
 export const REVIEW_TYPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
 

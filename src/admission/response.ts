@@ -1,6 +1,6 @@
-import { toJson } from '../kit/exact-json.ts';
-import { describeFinding, fieldName, isProblem, type Problem, summarize } from '../kit/findings.ts';
-import { splitApiVersion } from '../kit/objects.ts';
+import { toJson } from '../kit/base/exact-json.ts';
+import { describeFinding, fieldName, isProblem, type Problem, summarize } from '../kit/base/findings.ts';
+import { splitApiVersion } from '../kit/kube/objects.ts';
 import type { Verdict } from './judge.ts';
 import { REVIEW_TYPE, type ReviewRequest } from './request.ts';
 

@@ -1,6 +1,6 @@
-import { type Problem, problem, quote } from '../kit/findings.ts';
-import { sameType, splitApiVersion } from '../kit/objects.ts';
-import { findOperator, type Operator } from '../kit/operator.ts';
+import { problem, type Problem, quote } from '../kit/base/findings.ts';
+import { findOperator, type Operator } from '../kit/contract/operator.ts';
+import { sameType, splitApiVersion } from '../kit/kube/objects.ts';
 import { type FetchLookups, mutate, validate, type Verdict } from './judge.ts';
 import type { ReviewRequest, WriteRequest } from './request.ts';
 import { respond, type ReviewResponse } from './response.ts';

@@ -1,10 +1,10 @@
-import { fieldName, isProblem } from '../kit/findings.ts';
-import type { JsonRecord } from '../kit/json.ts';
-import type { Operator } from '../kit/operator.ts';
-import { type Admission, admitDocuments } from '../offline/admit.ts';
-import type { FileDocument, SourceDocument } from '../offline/documents.ts';
-import { describeRemark, type Remark, remarksOn, remarksOnRest } from '../offline/remarks.ts';
-import type { Unreadable } from '../offline/source-text.ts';
+import { fieldName, isProblem } from '../kit/base/findings.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { type Admission, admitDocuments } from '../model/admit.ts';
+import { describeRemark, type Remark, remarksOn, remarksOnRest } from '../preview/remarks.ts';
+import type { FileDocument, SourceDocument } from '../yaml/documents.ts';
+import type { Unreadable } from '../yaml/source-text.ts';
 import { EXIT } from './exit.ts';
 import { readInputs } from './inputs.ts';
 
@@ -61,7 +61,7 @@ async function stored(
   old: readonly FileDocument[],
   edited: readonly FileDocument[],
 ): Promise<SourceDocument[]> {
-  return old.length === 0 ? [] : (await import('../diff/compare.ts')).asInCluster(operators, old, edited);
+  return old.length === 0 ? [] : (await import('../preview/diff/compare.ts')).asInCluster(operators, old, edited);
 }
 
 export function findingsAsJson(remarks: readonly Remark[], failures: readonly Unreadable[] = []): JsonRecord[] {

@@ -1,6 +1,6 @@
 import { REVIEW_TYPE } from '../admission/request.ts';
-import { splitApiVersion } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { splitApiVersion } from '../kit/kube/objects.ts';
 import type { Ports } from '../server/service.ts';
 
 /** Curl lines that work as they stand, from any directory that the server was started in. */

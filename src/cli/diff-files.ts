@@ -1,9 +1,9 @@
 import { intendedOperator } from '../admission/review.ts';
-import type { ParentChange } from '../diff/change.ts';
-import { compare } from '../diff/compare.ts';
-import { describeChange } from '../diff/text.ts';
-import type { Operator } from '../kit/operator.ts';
-import { describeRemark, remarksOnRest } from '../offline/remarks.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import type { ParentChange } from '../preview/diff/change.ts';
+import { compare } from '../preview/diff/compare.ts';
+import { describeChange } from '../preview/diff/text.ts';
+import { describeRemark, remarksOnRest } from '../preview/remarks.ts';
 import { count, findingsAsJson } from './admit-files.ts';
 import { EXIT } from './exit.ts';
 import { readInputs } from './inputs.ts';

@@ -2,9 +2,9 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { safeMessage } from '../kit/errors.ts';
-import { type FileContent, type FileDocument, readContent } from '../offline/documents.ts';
-import { Unreadable } from '../offline/source-text.ts';
+import { safeMessage } from '../kit/base/errors.ts';
+import { type FileContent, type FileDocument, readContent } from '../yaml/documents.ts';
+import { Unreadable } from '../yaml/source-text.ts';
 
 export interface Inputs {
   readonly documents: readonly FileDocument[];

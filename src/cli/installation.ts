@@ -1,9 +1,9 @@
 // What `install`, `adopt` and `doctor` share: finding the cluster, and what was chosen for the installation in it.
 import type { Command } from 'commander';
 import type { AdminApi } from '../cluster/admin-api.ts';
-import { SERVICE_NAME } from '../install/target.ts';
-import type { Operator } from '../kit/operator.ts';
-import { deployments } from '../kit/resources.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { deployments } from '../kit/kube/resources.ts';
+import { SERVICE_NAME } from '../manifests/target.ts';
 import { namespaceOption } from './options.ts';
 import { choiceOptions, type SelectionFlags, selectOperators, variableOf } from './selection.ts';
 
@@ -36,7 +36,7 @@ export function addClusterOptions(command: Command): Command {
 export async function openInstallation(all: readonly Operator[], flags: ClusterFlags): Promise<Installation> {
   const [{ connectAdmin }, { containerOf, variablesOf }] = await Promise.all([
     import('../cluster/admin-api.ts'),
-    import('../install/deployment.ts'),
+    import('../manifests/deployment.ts'),
   ]);
   const api = connectAdmin(flags.kubeconfig, flags.context);
   const installed = await api.get(deployments, SERVICE_NAME, flags.namespace);

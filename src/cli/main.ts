@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { KeelhookError } from '../kit/errors.ts';
-import type { Operator } from '../kit/operator.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import type { Operator } from '../kit/contract/operator.ts';
 import { operators } from '../operators/index.ts';
 import { EXIT } from './exit.ts';
 import { addOfflineCommands } from './offline-commands.ts';

@@ -1,7 +1,7 @@
-import type { Checked } from '../kit/definition-check.ts';
-import { KeelhookError } from '../kit/errors.ts';
-import { isList, isRecord, type JsonRecord } from '../kit/json.ts';
-import type { Operator } from '../kit/operator.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { isList, isRecord, type JsonRecord } from '../kit/base/json.ts';
+import type { Checked } from '../kit/contract/definition-check.ts';
+import type { Operator } from '../kit/contract/operator.ts';
 import { importUserModule } from './user-module.ts';
 
 /** The built-in operators, and then the default export of each file. */

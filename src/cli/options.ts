@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_NAMESPACE } from '../install/target.ts';
 import { formats } from '../kit/schema/formats.ts';
+import { DEFAULT_NAMESPACE } from '../manifests/target.ts';
 
 export function wholeNumber(minimum: number, maximum: number): (text: string) => number {
   return (text) => {

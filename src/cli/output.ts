@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { toJson } from '../kit/exact-json.ts';
-import type { Comments } from '../offline/write-yaml.ts';
+import { toJson } from '../kit/base/exact-json.ts';
+import type { Comments } from '../yaml/write.ts';
 
 export type OutputFormat = 'yaml' | 'json';
 export type ReportFormat = 'text' | 'json';
@@ -27,7 +27,7 @@ export async function print(
     printJson({ apiVersion: 'v1', kind: 'List', items });
     return;
   }
-  const { toYamlDocuments } = await import('../offline/write-yaml.ts');
+  const { toYamlDocuments } = await import('../yaml/write.ts');
   process.stdout.write(toYamlDocuments(items, comments));
 }
 

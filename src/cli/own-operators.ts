@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import type { Operator } from '../kit/operator.ts';
+import type { Operator } from '../kit/contract/operator.ts';
 import { commaList } from './options.ts';
 
 export function operatorFileOption(): Option {

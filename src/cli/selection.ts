@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { KeelhookError } from '../kit/errors.ts';
-import { type Operator, withSettings } from '../kit/operator.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { type Operator, withSettings } from '../kit/contract/operator.ts';
+import type { Site } from '../kit/contract/site.ts';
 import { formats } from '../kit/schema/formats.ts';
 import { asNode, propertyNode } from '../kit/schema/node.ts';
-import type { Site } from '../kit/site.ts';
 import { commaList } from './options.ts';
 
 interface Assignment {

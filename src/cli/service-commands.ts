@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Operator } from '../kit/operator.ts';
-import { addAdopt } from './adopt.ts';
-import { addCerts } from './certs.ts';
-import { addDoctor } from './doctor.ts';
-import { addInstall } from './install.ts';
-import { addManifests } from './manifests.ts';
-import { addServe } from './serve.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { addAdopt } from './commands/adopt.ts';
+import { addCerts } from './commands/certs.ts';
+import { addDoctor } from './commands/doctor.ts';
+import { addInstall } from './commands/install.ts';
+import { addManifests } from './commands/manifests.ts';
+import { addServe } from './commands/serve.ts';
 
 export function addServiceCommands(program: Command, operators: readonly Operator[]): void {
   program.commandsGroup('Install and run the service:');

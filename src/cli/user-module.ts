@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import nodeModule from 'node:module';
 import { extname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { KeelhookError, safeMessage, stackFrames } from '../kit/errors.ts';
-import type { JsonRecord } from '../kit/json.ts';
+import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
 
 type Resolve = (specifier: string, context: unknown, next: (specifier: string, context: unknown) => unknown) => unknown;
 

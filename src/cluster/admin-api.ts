@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { ApiError, type Change, hasApiStatus } from '../kit/cluster.ts';
-import { withDeadline } from '../kit/deadline.ts';
-import { KeelhookError, safeMessage } from '../kit/errors.ts';
-import { isList, valueAt } from '../kit/json.ts';
-import { type KubeObject, type ResourceType, selectorText, splitApiVersion } from '../kit/objects.ts';
+import { withDeadline } from '../kit/base/deadline.ts';
+import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { isList, valueAt } from '../kit/base/json.ts';
+import { ApiError, type Change, hasApiStatus } from '../kit/kube/cluster.ts';
+import { type KubeObject, type ResourceType, selectorText, splitApiVersion } from '../kit/kube/objects.ts';
 import { isInCluster, parseOrNothing, refusal } from './client.ts';
 import { type ApiRequest, type ApiResponse, connectionTo, type Send } from './connection.ts';
 

@@ -1,6 +1,6 @@
-import { ApiError, type Cluster, hasApiStatus, type ObjectRef } from '../kit/cluster.ts';
-import { valueAt } from '../kit/json.ts';
-import { type KubeObject, splitApiVersion } from '../kit/objects.ts';
+import { valueAt } from '../kit/base/json.ts';
+import { ApiError, type Cluster, hasApiStatus, type ObjectRef } from '../kit/kube/cluster.ts';
+import { type KubeObject, splitApiVersion } from '../kit/kube/objects.ts';
 import { formats } from '../kit/schema/formats.ts';
 import type { ApiRequest, Send } from './connection.ts';
 

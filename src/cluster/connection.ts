@@ -1,8 +1,8 @@
 import { Agent, request, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { KeelhookError, safeMessage } from '../kit/errors.ts';
-import { toJson } from '../kit/exact-json.ts';
+import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { toJson } from '../kit/base/exact-json.ts';
 
 export interface ApiRequest {
   readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';

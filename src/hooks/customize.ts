@@ -1,6 +1,6 @@
-import type { RelatedRule } from '../kit/definition.ts';
-import type { Operator } from '../kit/operator.ts';
-import { defaultStored, type ParentReading } from '../kit/parent.ts';
+import type { RelatedRule } from '../kit/contract/definition.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { defaultStored, type ParentReading } from '../kit/contract/parent.ts';
 
 interface ResourceRule {
   readonly apiVersion: string;

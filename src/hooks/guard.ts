@@ -1,10 +1,10 @@
 // What every plan must pass. A fault fails the whole call, which leaves children and status as they are.
-import { canonicalChild } from '../kit/canonical-child.ts';
-import { type Effect, isBuiltIn } from '../kit/effects.ts';
-import { KeelhookError } from '../kit/errors.ts';
-import { isOversized } from '../kit/last-applied.ts';
-import { type KubeObject, objectKey, sameType } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { type Effect, isBuiltIn } from '../kit/contract/effects.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { canonicalChild } from '../kit/kube/canonical-child.ts';
+import { isOversized } from '../kit/kube/last-applied.ts';
+import { type KubeObject, objectKey, sameType } from '../kit/kube/objects.ts';
 import { formats } from '../kit/schema/formats.ts';
 
 export function invalidPlan({ type }: Operator, fault: string): KeelhookError {

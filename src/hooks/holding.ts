@@ -1,8 +1,8 @@
-import type { Hold } from '../kit/definition.ts';
-import { type Problem, problem, summarize } from '../kit/findings.ts';
-import type { Path } from '../kit/json.ts';
-import type { Operator } from '../kit/operator.ts';
-import { type AnyParent, defaultStored, type ParentReading, standingProblems } from '../kit/parent.ts';
+import { problem, type Problem, summarize } from '../kit/base/findings.ts';
+import type { Path } from '../kit/base/json.ts';
+import type { Hold } from '../kit/contract/definition.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { type AnyParent, defaultStored, type ParentReading, standingProblems } from '../kit/contract/parent.ts';
 
 export const PAUSED_ANNOTATION = 'keelhook/paused';
 

@@ -1,8 +1,8 @@
-import type { Cluster } from '../kit/cluster.ts';
-import type { LiveAccess } from '../kit/definition.ts';
-import { KeelhookError } from '../kit/errors.ts';
-import { valueAt } from '../kit/json.ts';
-import { persistentVolumeClaims, persistentVolumes } from '../kit/resources.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { valueAt } from '../kit/base/json.ts';
+import type { LiveAccess } from '../kit/contract/definition.ts';
+import type { Cluster } from '../kit/kube/cluster.ts';
+import { persistentVolumeClaims, persistentVolumes } from '../kit/kube/resources.ts';
 
 /** Sees one namespace, and the volumes that are claimed from it. */
 export function liveAccess(cluster: Cluster, namespace: string, signal: AbortSignal): LiveAccess {

@@ -1,14 +1,20 @@
-import { type Change, type Cluster, hasApiStatus } from '../kit/cluster.ts';
-import { timestamp } from '../kit/conditions.ts';
-import { withDeadline } from '../kit/deadline.ts';
-import type { SyncInput } from '../kit/definition.ts';
-import { type Effect, type EffectResult, type EventEffect, isBuiltIn, type PatchEffect } from '../kit/effects.ts';
-import { KeelhookError, safeMessage } from '../kit/errors.ts';
-import { hashOf } from '../kit/hash.ts';
-import { isRecord, type JsonRecord } from '../kit/json.ts';
-import type { KubeObject } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
-import { events } from '../kit/resources.ts';
+import { withDeadline } from '../kit/base/deadline.ts';
+import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { hashOf } from '../kit/base/hash.ts';
+import { isRecord, type JsonRecord } from '../kit/base/json.ts';
+import { timestamp } from '../kit/contract/conditions.ts';
+import type { SyncInput } from '../kit/contract/definition.ts';
+import {
+  type Effect,
+  type EffectResult,
+  type EventEffect,
+  isBuiltIn,
+  type PatchEffect,
+} from '../kit/contract/effects.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { type Change, type Cluster, hasApiStatus } from '../kit/kube/cluster.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
+import { events } from '../kit/kube/resources.ts';
 import { ensureBoundHere, liveAccess } from './live-access.ts';
 
 export interface Stage {

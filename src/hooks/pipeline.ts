@@ -1,15 +1,15 @@
 // request → withDefaults → observe → plan → guard → effects → settle → reply
-import type { Cluster } from '../kit/cluster.ts';
-import { withDeadline } from '../kit/deadline.ts';
-import type { FinalPlan, Hold, Outcome, Plan, PlanInput } from '../kit/definition.ts';
-import { type EffectResult, failureIn } from '../kit/effects.ts';
-import { KeelhookError, safeMessage } from '../kit/errors.ts';
-import { type JsonRecord, sameJson } from '../kit/json.ts';
-import { hold } from '../kit/last-applied.ts';
-import type { KubeObject } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
-import type { AnyParent } from '../kit/parent.ts';
-import { withImageSource } from '../kit/site.ts';
+import { withDeadline } from '../kit/base/deadline.ts';
+import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { type JsonRecord, sameJson } from '../kit/base/json.ts';
+import type { FinalPlan, Hold, Outcome, Plan, PlanInput } from '../kit/contract/definition.ts';
+import { type EffectResult, failureIn } from '../kit/contract/effects.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import type { AnyParent } from '../kit/contract/parent.ts';
+import { withImageSource } from '../kit/contract/site.ts';
+import type { Cluster } from '../kit/kube/cluster.ts';
+import { hold } from '../kit/kube/last-applied.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
 import { guardChildren, guardEffects, invalidPlan } from './guard.ts';
 import { admitStored, type HookName } from './holding.ts';
 import { liveAccess } from './live-access.ts';

@@ -1,7 +1,7 @@
-import type { Outcome } from '../kit/definition.ts';
-import type { JsonRecord } from '../kit/json.ts';
-import type { KubeObject } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import type { Outcome } from '../kit/contract/definition.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
 
 /** Only keys that Metacontroller's strict mode accepts. */
 export interface HookReply {

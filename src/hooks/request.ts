@@ -1,9 +1,9 @@
-import { KeelhookError } from '../kit/errors.ts';
-import { fieldName } from '../kit/findings.ts';
-import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/json.ts';
-import { type KubeObject, ObjectSet } from '../kit/objects.ts';
-import { findOperator, type Operator } from '../kit/operator.ts';
-import { type ParentReading, readParent } from '../kit/parent.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { fieldName } from '../kit/base/findings.ts';
+import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
+import { findOperator, type Operator } from '../kit/contract/operator.ts';
+import { type ParentReading, readParent } from '../kit/contract/parent.ts';
+import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 
 export interface HookRequest {
   readonly reading: ParentReading;

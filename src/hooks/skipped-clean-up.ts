@@ -1,6 +1,6 @@
-import type { Hold } from '../kit/definition.ts';
-import { type EffectResult, emitEvent } from '../kit/effects.ts';
-import { summarize } from '../kit/findings.ts';
+import { summarize } from '../kit/base/findings.ts';
+import type { Hold } from '../kit/contract/definition.ts';
+import { type EffectResult, emitEvent } from '../kit/contract/effects.ts';
 import { performEffects, type Stage } from './perform.ts';
 import type { HookRequest } from './request.ts';
 

@@ -1,10 +1,16 @@
-import { type Condition, condition, withCondition, withTransitionTimes } from '../kit/conditions.ts';
-import type { Hold } from '../kit/definition.ts';
-import { describeEffect, type Effect, type EffectFailure, type EffectResult, emitEvent } from '../kit/effects.ts';
-import { problem, summarize } from '../kit/findings.ts';
-import type { JsonRecord } from '../kit/json.ts';
-import { hasConditions, type Operator } from '../kit/operator.ts';
-import type { ParentReading } from '../kit/parent.ts';
+import { problem, summarize } from '../kit/base/findings.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import { type Condition, condition, withCondition, withTransitionTimes } from '../kit/contract/conditions.ts';
+import type { Hold } from '../kit/contract/definition.ts';
+import {
+  describeEffect,
+  type Effect,
+  type EffectFailure,
+  type EffectResult,
+  emitEvent,
+} from '../kit/contract/effects.ts';
+import { hasConditions, type Operator } from '../kit/contract/operator.ts';
+import type { ParentReading } from '../kit/contract/parent.ts';
 import { invalidPlan } from './guard.ts';
 
 const EFFECT_FAILED = 'EffectFailed';

@@ -1,8 +1,8 @@
 // What a kind's code may use.
-export { isSmallSpec, tooLarge } from './child-sizes.ts';
-export { condition, type Condition, conditionsField, findCondition, timestamp } from './conditions.ts';
-export { withDeadline } from './deadline.ts';
-export type * from './definition.ts';
+export { isSmallSpec, tooLarge } from './contract/child-sizes.ts';
+export { condition, type Condition, conditionsField, findCondition, timestamp } from './contract/conditions.ts';
+export { withDeadline } from './base/deadline.ts';
+export type * from './contract/definition.ts';
 export {
   type BuiltInEffect,
   deleteObject,
@@ -12,11 +12,11 @@ export {
   type EventEffect,
   type PatchEffect,
   patchObject,
-} from './effects.ts';
-export { KeelhookError, safeMessage } from './errors.ts';
-export { type Finding, isProblem, problem, quote, warning } from './findings.ts';
-export { hashOf } from './hash.ts';
-export { isFloatingImage, parseImage } from './image.ts';
+} from './contract/effects.ts';
+export { KeelhookError, safeMessage } from './base/errors.ts';
+export { type Finding, isProblem, problem, quote, warning } from './base/findings.ts';
+export { hashOf } from './base/hash.ts';
+export { isFloatingImage, parseImage } from './kube/image.ts';
 export {
   compareText,
   isList,
@@ -27,10 +27,17 @@ export {
   sortedEntries,
   sortedKeys,
   valueAt,
-} from './json.ts';
-export { hasPendingChange, hold, isOversized, LARGEST_CHILD_BYTES, lastApplied } from './last-applied.ts';
-export { type KubeObject, ObjectSet, type Parent, resourceType, type ResourceType, selectorText } from './objects.ts';
-export { defineOperator, type Operator } from './operator.ts';
+} from './base/json.ts';
+export { hasPendingChange, hold, isOversized, LARGEST_CHILD_BYTES, lastApplied } from './kube/last-applied.ts';
+export {
+  type KubeObject,
+  ObjectSet,
+  type Parent,
+  resourceType,
+  type ResourceType,
+  selectorText,
+} from './kube/objects.ts';
+export { defineOperator, type Operator } from './contract/operator.ts';
 export * from './pod/affinity.ts';
 export * from './pod/env-rules.ts';
 export * from './pod/fields.ts';
@@ -38,8 +45,8 @@ export * from './pod/live.ts';
 export * from './pod/references.ts';
 export * from './pod/rules.ts';
 export * from './pod/security.ts';
-export { compareQuantities, quantityValue } from './quantity.ts';
-export * from './resources.ts';
+export { compareQuantities, quantityValue } from './kube/quantity.ts';
+export * from './kube/resources.ts';
 export * as field from './schema/field.ts';
 export { formats } from './schema/formats.ts';
 export { asNode } from './schema/node.ts';

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
-import { KeelhookError, safeMessage, stackFrames } from '../kit/errors.ts';
-import { toJson } from '../kit/exact-json.ts';
-import { valueAt } from '../kit/json.ts';
+import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
+import { toJson } from '../kit/base/exact-json.ts';
+import { valueAt } from '../kit/base/json.ts';
 import { ARRIVAL_SECONDS, clientFault, writeRefusal } from './client-errors.ts';
 import type { TlsFiles } from './credentials.ts';
 import { Intake } from './intake.ts';

@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
-import { KeelhookError } from '../kit/errors.ts';
-import { fromJson } from '../kit/exact-json.ts';
-import { type JsonRecord, setOwn } from '../kit/json.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { fromJson } from '../kit/base/exact-json.ts';
+import { type JsonRecord, setOwn } from '../kit/base/json.ts';
 import { heapGuard } from './heap.ts';
 import { MIB, SMALL_BODY_BYTES } from './intake.ts';
 import { type Layout, layoutOf, PIECE_DEPTH } from './pieces.ts';

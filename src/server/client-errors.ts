@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
-import { KeelhookError } from '../kit/errors.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
 
 /** For a TLS handshake, and then for the headers and body of a request. Both callers give up after as long. */
 export const ARRIVAL_SECONDS = 10;

@@ -2,7 +2,7 @@ import { hash, timingSafeEqual, X509Certificate } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
-import { KeelhookError, safeMessage } from '../kit/errors.ts';
+import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
 
 export interface TlsFiles {
   readonly cert: string;

@@ -1,6 +1,6 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { KeelhookError } from '../kit/errors.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
 import { MIB } from './intake.ts';
 
 /** Of a heap of 256 MiB, the rest is for planning and answering. A larger heap may be half filled. */

@@ -1,6 +1,6 @@
 // Receives bodies, so that neither one large body nor many at once can exhaust the memory.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { KeelhookError } from '../kit/errors.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
 
 export const MIB = 2 ** 20;
 /** Up to this size a body needs no room, so ordinary calls never wait behind large ones. */

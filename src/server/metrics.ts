@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { EffectResult } from '../kit/effects.ts';
+import type { EffectResult } from '../kit/contract/effects.ts';
 
 /** Every label's values come from a definition or from a fixed list, never from a caller. */
 export interface Metrics {

@@ -1,14 +1,14 @@
 import type { FastifyReply } from 'fastify';
-import { KeelhookError } from '../kit/errors.ts';
-import { toJson } from '../kit/exact-json.ts';
-import { describeFinding, fieldName, isProblem, summarize } from '../kit/findings.ts';
-import type { Operator } from '../kit/operator.ts';
-import { type Admission, admitDocuments } from '../offline/admit.ts';
-import { type FileDocument, readDocuments } from '../offline/documents.ts';
-import { firstSync } from '../offline/first-sync.ts';
-import { Neighbours } from '../offline/neighbours.ts';
-import { type Remark, remarksOn, remarksOnRest } from '../offline/remarks.ts';
-import { describePosition } from '../offline/source-text.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { toJson } from '../kit/base/exact-json.ts';
+import { describeFinding, fieldName, isProblem, summarize } from '../kit/base/findings.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { type Admission, admitDocuments } from '../model/admit.ts';
+import { firstSync } from '../model/first-sync.ts';
+import { Neighbours } from '../model/neighbours.ts';
+import { type Remark, remarksOn, remarksOnRest } from '../preview/remarks.ts';
+import { type FileDocument, readDocuments } from '../yaml/documents.ts';
+import { describePosition } from '../yaml/source-text.ts';
 
 /** The API server takes no larger object, and YAML is slow to parse. */
 const LARGEST_MANIFEST = 3 * 2 ** 20;

@@ -1,5 +1,5 @@
-import { safeMessage } from '../kit/errors.ts';
-import { sameJson } from '../kit/json.ts';
+import { safeMessage } from '../kit/base/errors.ts';
+import { sameJson } from '../kit/base/json.ts';
 import type { Runtime } from './app.ts';
 import type { Credentials } from './credentials.ts';
 

@@ -1,6 +1,6 @@
 // Generates values from a kind's own schema, so that a new field is covered the day that it is added.
 import fc from 'fast-check';
-import { isList, type JsonRecord, type Path } from '../kit/json.ts';
+import { isList, type JsonRecord, type Path } from '../kit/base/json.ts';
 import type { FormatName } from '../kit/schema/formats.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { KeelhookError } from '../kit/errors.ts';
-import type { JsonRecord } from '../kit/json.ts';
-import type { KubeObject } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
 import { type Hints, strayHints, valuesOf } from './arbitraries.ts';
 
 export type Manifest = KubeObject & JsonRecord;

@@ -1,5 +1,5 @@
 // The public API of `keelhook/testing`.
-export { healthyCluster } from './controllers.ts';
-export { applyManifest } from './manifest.ts';
+export { healthyCluster } from '../model/controllers.ts';
+export { applyManifest } from '../model/manifest.ts';
 export { properties, type Property, type PropertyOptions } from './properties.ts';
-export { settle, type SettleOptions, type Step, type World } from './settle.ts';
+export { settle, type SettleOptions, type Step, type World } from '../model/settle.ts';

@@ -2,17 +2,17 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { childrenOf } from '../hooks/reply.ts';
-import { problem, summarize } from '../kit/findings.ts';
-import { isList, isRecord, type JsonRecord, valueAt } from '../kit/json.ts';
-import { lastApplied } from '../kit/last-applied.ts';
-import { type KubeObject, ObjectSet } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
-import { readParent } from '../kit/parent.ts';
-import { admitDocuments } from '../offline/admit.ts';
-import type { SourceDocument } from '../offline/documents.ts';
+import { problem, summarize } from '../kit/base/findings.ts';
+import { isList, isRecord, type JsonRecord, valueAt } from '../kit/base/json.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { readParent } from '../kit/contract/parent.ts';
+import { lastApplied } from '../kit/kube/last-applied.ts';
+import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { admitDocuments } from '../model/admit.ts';
+import { step } from '../model/settle.ts';
+import type { SourceDocument } from '../yaml/documents.ts';
 import { corrupted, pathsIn } from './arbitraries.ts';
 import { type Generation, type Manifest, manifestsOf, pin } from './generate.ts';
-import { step } from './settle.ts';
 import { stored, Subject } from './subject.ts';
 
 export interface PropertyOptions extends Generation {

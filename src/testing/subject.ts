@@ -3,15 +3,15 @@ import jsonPatch from 'fast-json-patch';
 import { mutate, validate, type Verdict } from '../admission/judge.ts';
 import { relatedRules } from '../hooks/customize.ts';
 import { type HookResult, runHook } from '../hooks/pipeline.ts';
-import { isProblem } from '../kit/findings.ts';
-import type { JsonRecord } from '../kit/json.ts';
-import { type KubeObject, ObjectSet } from '../kit/objects.ts';
-import type { Operator } from '../kit/operator.ts';
-import { readParent } from '../kit/parent.ts';
-import { selectRelated } from '../kit/related.ts';
-import { PLACEHOLDER_UID } from '../offline/neighbours.ts';
+import { isProblem } from '../kit/base/findings.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { readParent } from '../kit/contract/parent.ts';
+import { selectRelated } from '../kit/contract/related.ts';
+import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { PLACEHOLDER_UID } from '../model/neighbours.ts';
+import { settle, type World } from '../model/settle.ts';
 import type { Manifest } from './generate.ts';
-import { settle, type World } from './settle.ts';
 
 const NOW = new Date('2026-01-02T03:04:05.678Z');
 

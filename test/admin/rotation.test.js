@@ -1,6 +1,6 @@
 import t from 'tap';
-import { certificatesIn, daysLeft, isTrusted } from '#dist/admin/certificate-checks.js';
-import { credentialSteps } from '#dist/admin/rotation.js';
+import { credentialSteps } from '#dist/admin/install/rotation.js';
+import { certificatesIn, daysLeft, isTrusted } from '#dist/pki/certificate-checks.js';
 
 const HOST = 'keelhook.keelhook.svc';
 const NOW = new Date('2026-01-01');

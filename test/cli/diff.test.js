@@ -3,7 +3,7 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import t from 'tap';
-import { describeChange } from '#dist/diff/text.js';
+import { describeChange } from '#dist/preview/diff/text.js';
 import { keelhook } from '#support/cli.js';
 import { edited, editOf, example } from '#support/diff.js';
 import { EXAMPLES, scratch } from '#support/paths.js';

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { createAuthority, issueServingCertificate } from '#dist/install/certificates.js';
+import { createAuthority, issueServingCertificate } from '#dist/pki/certificates.js';
 import { ANY_PORTS, keelhook, serve } from '#support/cli.js';
 import { call } from '#support/https.js';
 import { hookBody, reviewOf } from '#support/offline.js';

@@ -1,7 +1,7 @@
 // The test plays the vendor's operator: it owns the CRDs, the Hazelcast's status, the StatefulSet and the Secret.
 import t from 'tap';
-import { createAuthority, issueServingCertificate } from '#dist/install/certificates.js';
-import { customResourceDefinition } from '#dist/install/crd.js';
+import { customResourceDefinition } from '#dist/manifests/crd.js';
+import { createAuthority, issueServingCertificate } from '#dist/pki/certificates.js';
 import { DRIVER } from '#support/drivers/index.js';
 import { fakeMember } from '#support/hazelcast-fake.js';
 import { runningWorld } from '#support/hazelcast-world.js';

@@ -2,7 +2,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { createAuthority, issueServingCertificate } from '#dist/install/certificates.js';
+import { createAuthority, issueServingCertificate } from '#dist/pki/certificates.js';
 import { keelhook } from '#support/cli.js';
 import { lacksControlPlane, startEmptyLab } from '#support/lab/index.js';
 import { installMetacontroller, openCrd } from '#support/lab/metacontroller.js';

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import t from 'tap';
-import { issueServingCertificate } from '#dist/install/certificates.js';
+import { issueServingCertificate } from '#dist/pki/certificates.js';
 import { loadHazelcastImage } from '#support/hazelcast-image.js';
 import { effectiveConfig, installHazelcast } from '#support/hazelcast-members.js';
 import { hazelcast, structure } from '#support/hazelcast.js';

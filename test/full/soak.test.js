@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import t from 'tap';
-import { toJson } from '#dist/kit/exact-json.js';
+import { toJson } from '#dist/kit/base/exact-json.js';
 import { amongBadPeers, needsLinux, STUCK } from '#support/bad-peers.js';
 import { MIB, TOKEN } from '#support/capped-service.js';
 import { basesOf, operators } from '#support/fields.js';

@@ -1,5 +1,6 @@
 import t from 'tap';
 import { customize } from '#dist/hooks/customize.js';
+import { readParent } from '#dist/kit/contract/parent.js';
 import {
   condition,
   configMaps,
@@ -10,8 +11,7 @@ import {
   problem,
   secrets,
 } from '#dist/kit/index.js';
-import { LAST_APPLIED } from '#dist/kit/last-applied.js';
-import { readParent } from '#dist/kit/parent.js';
+import { LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
 import { stored, sync } from '#support/offline.js';
 import { configMap, defineWidget, recordingCluster, secret, widget } from '#support/widget.js';
 

@@ -1,8 +1,8 @@
 import t from 'tap';
-import { canonicalChild } from '#dist/kit/canonical-child.js';
-import { hashOf } from '#dist/kit/hash.js';
-import { parseImage } from '#dist/kit/image.js';
-import { hold, isOversized, LARGEST_CHILD_BYTES, LAST_APPLIED, lastAppliedBytes } from '#dist/kit/last-applied.js';
+import { hashOf } from '#dist/kit/base/hash.js';
+import { canonicalChild } from '#dist/kit/kube/canonical-child.js';
+import { parseImage } from '#dist/kit/kube/image.js';
+import { hold, isOversized, LARGEST_CHILD_BYTES, LAST_APPLIED, lastAppliedBytes } from '#dist/kit/kube/last-applied.js';
 import { configMap } from '#support/widget.js';
 
 const podSpec = (spec) => canonicalChild({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p' }, spec }).spec;

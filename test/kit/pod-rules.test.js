@@ -1,5 +1,5 @@
 import t from 'tap';
-import { describeFinding } from '#dist/kit/findings.js';
+import { describeFinding } from '#dist/kit/base/findings.js';
 import {
   checkAffinity,
   checkEnv,

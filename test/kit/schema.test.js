@@ -1,7 +1,7 @@
 import t from 'tap';
-import { describeFinding, fieldName } from '#dist/kit/findings.js';
+import { describeFinding, fieldName } from '#dist/kit/base/findings.js';
+import { withSettings } from '#dist/kit/contract/operator.js';
 import { field } from '#dist/kit/index.js';
-import { withSettings } from '#dist/kit/operator.js';
 import { compileReader } from '#dist/kit/schema/reader.js';
 import { defineWidget } from '#support/widget.js';
 

@@ -1,9 +1,9 @@
 import t from 'tap';
-import { hasPendingChange, hold } from '#dist/kit/last-applied.js';
-import { ObjectSet } from '#dist/kit/objects.js';
-import { withImageSource, withRegistryPrefix } from '#dist/kit/site.js';
+import { withImageSource, withRegistryPrefix } from '#dist/kit/contract/site.js';
+import { hasPendingChange, hold } from '#dist/kit/kube/last-applied.js';
+import { ObjectSet } from '#dist/kit/kube/objects.js';
+import { planWrites } from '#dist/model/apply.js';
 import { operators } from '#dist/operators/index.js';
-import { planWrites } from '#dist/testing/apply.js';
 import { admit, stored, sync } from '#support/offline.js';
 import { examplesOf } from '#support/paths.js';
 

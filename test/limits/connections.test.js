@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:tls';
 import t from 'tap';
 import { PAUSED_ANNOTATION } from '#dist/hooks/holding.js';
-import { LAST_APPLIED } from '#dist/kit/last-applied.js';
+import { LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
 import { cappedService, credentials, MIB, TOKEN } from '#support/capped-service.js';
 import { hookBody, reviewOf } from '#support/offline.js';
 import { presto, prestoCluster } from '#support/presto.js';

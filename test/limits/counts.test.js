@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { isSmallSpec } from '#dist/kit/child-sizes.js';
-import { toJson } from '#dist/kit/exact-json.js';
-import { fieldName } from '#dist/kit/findings.js';
-import { planWrites } from '#dist/testing/apply.js';
+import { toJson } from '#dist/kit/base/exact-json.js';
+import { fieldName } from '#dist/kit/base/findings.js';
+import { isSmallSpec } from '#dist/kit/contract/child-sizes.js';
+import { planWrites } from '#dist/model/apply.js';
 import { keelhook } from '#support/cli.js';
 import {
   admitted,

@@ -2,12 +2,12 @@
 import t from 'tap';
 import { mutate } from '#dist/admission/judge.js';
 import { customize } from '#dist/hooks/customize.js';
-import { toJson } from '#dist/kit/exact-json.js';
-import { fieldName } from '#dist/kit/findings.js';
+import { toJson } from '#dist/kit/base/exact-json.js';
+import { fieldName } from '#dist/kit/base/findings.js';
+import { sameJson, valueAt } from '#dist/kit/base/json.js';
 import { field } from '#dist/kit/index.js';
-import { sameJson, valueAt } from '#dist/kit/json.js';
 import { metadataField } from '#dist/kit/schema/metadata.js';
-import { planWrites } from '#dist/testing/apply.js';
+import { planWrites } from '#dist/model/apply.js';
 import {
   admitted,
   basesOf,

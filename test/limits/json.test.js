@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { fromJson, toJson } from '#dist/kit/exact-json.js';
-import { hashOf } from '#dist/kit/hash.js';
-import { hold, LAST_APPLIED } from '#dist/kit/last-applied.js';
+import { fromJson, toJson } from '#dist/kit/base/exact-json.js';
+import { hashOf } from '#dist/kit/base/hash.js';
+import { hold, LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
 import { parseJson } from '#dist/server/body.js';
 import { configMap, defineWidget } from '#support/widget.js';
 

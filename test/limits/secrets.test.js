@@ -1,5 +1,5 @@
 import t from 'tap';
-import { toJson } from '#dist/kit/exact-json.js';
+import { toJson } from '#dist/kit/base/exact-json.js';
 import { amongBadPeers, needsLinux } from '#support/bad-peers.js';
 import { TOKEN } from '#support/capped-service.js';
 import { basesOf, operators } from '#support/fields.js';

@@ -1,7 +1,7 @@
 // Hostile text must reach each program just where plain text does, letter for letter, or else be denied.
 import t from 'tap';
-import { fieldName } from '#dist/kit/findings.js';
-import { sameJson } from '#dist/kit/json.js';
+import { fieldName } from '#dist/kit/base/findings.js';
+import { sameJson } from '#dist/kit/base/json.js';
 import { parseProperties } from '#dist/operators/presto/config/properties.js';
 import { consumers, TRAP } from '#support/consumers.js';
 import { admitted, casesOf, hook, operators, webhook } from '#support/fields.js';

@@ -3,8 +3,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import t from 'tap';
-import { sortedJson } from '#dist/kit/json.js';
-import { toYamlDocuments } from '#dist/offline/write-yaml.js';
+import { sortedJson } from '#dist/kit/base/json.js';
+import { toYamlDocuments } from '#dist/yaml/write.js';
 import { keelhook } from '#support/cli.js';
 import { EXAMPLES, ROOT, yamlFilesIn } from '#support/paths.js';
 

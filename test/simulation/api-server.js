@@ -1,7 +1,7 @@
 // One namespace of an API server. Objects are never changed in place, so a cache or a snapshot can share them.
 import jsonPatch from 'fast-json-patch';
-import { ApiError } from '#dist/kit/cluster.js';
-import { isRecord, sameJson } from '#dist/kit/json.js';
+import { isRecord, sameJson } from '#dist/kit/base/json.js';
+import { ApiError } from '#dist/kit/kube/cluster.js';
 
 const FIXED_IN_A_SET = ['selector', 'serviceName', 'podManagementPolicy', 'volumeClaimTemplates'];
 

@@ -1,7 +1,7 @@
 // One hook call in flight. All of its reads and writes pass through here, which is where faults strike.
 import { setImmediate as drained } from 'node:timers/promises';
 import { runHook } from '#dist/hooks/pipeline.js';
-import { KeelhookError } from '#dist/kit/errors.js';
+import { KeelhookError } from '#dist/kit/base/errors.js';
 import { nameOf, refusal } from './api-server.js';
 import { edge } from './edges/current.js';
 

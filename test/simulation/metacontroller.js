@@ -1,12 +1,12 @@
 // Calls the hooks from caches that may lag, and applies their replies.
 import { relatedRules } from '#dist/hooks/customize.js';
 import { childrenOf } from '#dist/hooks/reply.js';
-import { hasApiStatus } from '#dist/kit/cluster.js';
-import { sameJson } from '#dist/kit/json.js';
-import { ObjectSet } from '#dist/kit/objects.js';
-import { readParent } from '#dist/kit/parent.js';
-import { selectRelated } from '#dist/kit/related.js';
-import { planWrites, withControllerLabel } from '#dist/testing/apply.js';
+import { sameJson } from '#dist/kit/base/json.js';
+import { readParent } from '#dist/kit/contract/parent.js';
+import { selectRelated } from '#dist/kit/contract/related.js';
+import { hasApiStatus } from '#dist/kit/kube/cluster.js';
+import { ObjectSet } from '#dist/kit/kube/objects.js';
+import { planWrites, withControllerLabel } from '#dist/model/apply.js';
 import { isOwnedBy, isTerminating, merged, nameOf } from './api-server.js';
 import { Call } from './call.js';
 

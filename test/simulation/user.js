@@ -1,8 +1,8 @@
 // What a user does with kubectl. An edit that admission denies changes nothing.
 import jsonPatch from 'fast-json-patch';
 import { mutate, validate } from '#dist/admission/judge.js';
-import { describeFinding, isProblem } from '#dist/kit/findings.js';
-import { ObjectSet } from '#dist/kit/objects.js';
+import { describeFinding, isProblem } from '#dist/kit/base/findings.js';
+import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { isTerminating, merged, nameOf } from './api-server.js';
 
 export const PAUSED = 'keelhook/paused';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { NODE_OPTIONS } from '#dist/install/deployment.js';
+import { NODE_OPTIONS } from '#dist/manifests/deployment.js';
 import { ROOT } from './paths.js';
 import { eventually, run, start } from './processes.js';
 

@@ -1,9 +1,9 @@
 // Edits of the examples, compared in this process.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { compare } from '#dist/diff/compare.js';
-import { readDocuments } from '#dist/offline/documents.js';
 import { operators } from '#dist/operators/index.js';
+import { compare } from '#dist/preview/diff/compare.js';
+import { readDocuments } from '#dist/yaml/documents.js';
 import { EXAMPLES } from './paths.js';
 
 export const example = (name) => readFileSync(join(EXAMPLES, `${name}.yaml`), 'utf8');

@@ -2,12 +2,12 @@
 import jsonPatch from 'fast-json-patch';
 import { parseReview } from '#dist/admission/request.js';
 import { review } from '#dist/admission/review.js';
-import { fromJson, toJson } from '#dist/kit/exact-json.js';
-import { setOwn } from '#dist/kit/json.js';
-import { ObjectSet } from '#dist/kit/objects.js';
-import { operators } from '#dist/operators/index.js';
 import { runHook } from '#dist/hooks/pipeline.js';
 import { parseHookRequest } from '#dist/hooks/request.js';
+import { fromJson, toJson } from '#dist/kit/base/exact-json.js';
+import { setOwn } from '#dist/kit/base/json.js';
+import { ObjectSet } from '#dist/kit/kube/objects.js';
+import { operators } from '#dist/operators/index.js';
 import { hazelcast, structure } from './hazelcast.js';
 import { hookBody, NOW, reviewOf } from './offline.js';
 import { alpha, beta } from './pravega.js';

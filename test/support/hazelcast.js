@@ -1,5 +1,5 @@
 import { parse } from 'yaml';
-import { withSettings } from '#dist/kit/operator.js';
+import { withSettings } from '#dist/kit/contract/operator.js';
 import { hazelcastKinds } from '#dist/operators/hazelcast/index.js';
 
 export { hazelcastKinds };

@@ -1,6 +1,6 @@
 // Seeded edits of a manifest: the slips that people make, and harmless changes beside them.
 import fc from 'fast-check';
-import { isRecord, valueAt } from '#dist/kit/json.js';
+import { isRecord, valueAt } from '#dist/kit/base/json.js';
 import { pathsIn, valuesOf } from '#dist/testing/arbitraries.js';
 
 const JUNK = [

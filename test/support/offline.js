@@ -1,8 +1,8 @@
 // Admission and syncs on plain objects, through the same code as the server.
 import { runHook } from '#dist/hooks/pipeline.js';
 import { parseHookRequest } from '#dist/hooks/request.js';
-import { describeFinding, isProblem } from '#dist/kit/findings.js';
-import { admitDocuments } from '#dist/offline/admit.js';
+import { describeFinding, isProblem } from '#dist/kit/base/findings.js';
+import { admitDocuments } from '#dist/model/admit.js';
 
 export const NOW = new Date('2026-01-02T03:04:05.678Z');
 

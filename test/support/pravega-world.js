@@ -1,7 +1,7 @@
 // One PravegaCluster in memory, with just enough of Kubernetes' controllers for pods and claims to come and go.
-import { hashOf } from '#dist/kit/hash.js';
-import { sameJson } from '#dist/kit/json.js';
-import { planWrites, withControllerLabel } from '#dist/testing/apply.js';
+import { hashOf } from '#dist/kit/base/hash.js';
+import { sameJson } from '#dist/kit/base/json.js';
+import { planWrites, withControllerLabel } from '#dist/model/apply.js';
 import { admit, NOW, stored, sync } from './offline.js';
 import { conditionOf, podStatus, pravega } from './pravega.js';
 

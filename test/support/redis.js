@@ -1,7 +1,7 @@
 // Describes a RedisCluster, its pods and what they answer, and plans one sync of it.
-import { canonicalChild } from '#dist/kit/canonical-child.js';
-import { ObjectSet } from '#dist/kit/objects.js';
-import { defaultStored, readParent } from '#dist/kit/parent.js';
+import { defaultStored, readParent } from '#dist/kit/contract/parent.js';
+import { canonicalChild } from '#dist/kit/kube/canonical-child.js';
+import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { redis } from '#dist/operators/redis/index.js';
 import { NOW, stored } from './offline.js';
 

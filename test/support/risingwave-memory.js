@@ -1,5 +1,5 @@
 import jsonPatch from 'fast-json-patch';
-import { ApiError } from '#dist/kit/cluster.js';
+import { ApiError } from '#dist/kit/kube/cluster.js';
 import { sync } from './offline.js';
 import { risingWaveScaleView, scaleView } from './risingwave.js';
 

@@ -1,6 +1,6 @@
 // A made-up kind for the parts of the kit's contract that a test needs to bend.
-import { ApiError } from '#dist/kit/cluster.js';
 import { conditionsField, configMaps, defineOperator, field, secrets } from '#dist/kit/index.js';
+import { ApiError } from '#dist/kit/kube/cluster.js';
 
 export function defineWidget(overrides = {}) {
   return defineOperator({

@@ -5,7 +5,7 @@ import { EventEmitter, once } from 'node:events';
 import { appendFileSync, createWriteStream, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { NODE_OPTIONS } from '#dist/install/deployment.js';
+import { NODE_OPTIONS } from '#dist/manifests/deployment.js';
 import { startDriver } from '../support/drivers/index.js';
 import { createAdminAccount, signIn } from '../support/lab/accounts.js';
 import { connect } from '../support/lab/control-plane.js';

@@ -1,6 +1,6 @@
-import { type Grant, grantsFor, nameOf } from '../../install/permissions.ts';
-import { SERVICE_NAME } from '../../install/target.ts';
-import { splitApiVersion } from '../../kit/objects.ts';
+import { splitApiVersion } from '../../kit/kube/objects.ts';
+import { type Grant, grantsFor, nameOf } from '../../manifests/permissions.ts';
+import { SERVICE_NAME } from '../../manifests/target.ts';
 import { accessReviews } from '../resources.ts';
 import { type Diagnosis, failure, orWell, type Patient, REINSTALL, some } from './check.ts';
 

@@ -1,6 +1,6 @@
 import type { AdminApi } from '../../cluster/admin-api.ts';
-import type { Operator } from '../../kit/operator.ts';
-import type { Deployment } from '../../kit/resources.ts';
+import type { Operator } from '../../kit/contract/operator.ts';
+import type { Deployment } from '../../kit/kube/resources.ts';
 import type { StoredCredentials } from '../credentials.ts';
 import type { Controller, WebhookConfiguration } from '../resources.ts';
 

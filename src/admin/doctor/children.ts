@@ -1,4 +1,4 @@
-import { installationOf } from '../../kit/operator.ts';
+import { installationOf } from '../../kit/contract/operator.ts';
 import { inheritanceOf } from '../inheritance.ts';
 import { Inventory } from '../inventory.ts';
 import { describe } from '../resources.ts';

@@ -1,9 +1,9 @@
 import { type AdminApi, pathOf } from '../../cluster/admin-api.ts';
-import { LABELS, PORTS, SERVICE_NAME } from '../../install/target.ts';
-import { WEBHOOK_NAMES } from '../../install/webhooks.ts';
-import { KeelhookError } from '../../kit/errors.ts';
-import type { Operator } from '../../kit/operator.ts';
-import { deployments, type Pod, pods } from '../../kit/resources.ts';
+import { KeelhookError } from '../../kit/base/errors.ts';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { deployments, type Pod, pods } from '../../kit/kube/resources.ts';
+import { LABELS, PORTS, SERVICE_NAME } from '../../manifests/target.ts';
+import { WEBHOOK_NAMES } from '../../manifests/webhooks.ts';
 import { readCredentials } from '../credentials.ts';
 import { CONTROLLER_TYPES, WEBHOOK_TYPES } from '../resources.ts';
 import { checkPermissions } from './access.ts';

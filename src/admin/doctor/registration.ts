@@ -1,9 +1,9 @@
 // Whether the parts of an installation are there and running.
-import { customResourceDefinition } from '../../install/crd.ts';
-import { manifests } from '../../install/manifests.ts';
-import { SERVICE_NAME } from '../../install/target.ts';
-import { sameJson, withoutNulls } from '../../kit/json.ts';
-import { installationOf, type Operator } from '../../kit/operator.ts';
+import { sameJson, withoutNulls } from '../../kit/base/json.ts';
+import { installationOf, type Operator } from '../../kit/contract/operator.ts';
+import { customResourceDefinition } from '../../manifests/crd.ts';
+import { manifests } from '../../manifests/index.ts';
+import { SERVICE_NAME } from '../../manifests/target.ts';
 import {
   findMetacontroller,
   hasMetacontrollerCrds,

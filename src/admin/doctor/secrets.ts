@@ -1,7 +1,7 @@
 // Whether the API server, Metacontroller and the pods agree on the credentials.
-import { CREDENTIALS_PARAMETER } from '../../install/controller.ts';
-import { serviceHost, TLS_SECRET, TOKEN_SECRET } from '../../install/target.ts';
-import { daysLeft, isTrusted, RENEWAL_DAYS, servingFault } from '../certificate-checks.ts';
+import { CREDENTIALS_PARAMETER } from '../../manifests/controller.ts';
+import { serviceHost, TLS_SECRET, TOKEN_SECRET } from '../../manifests/target.ts';
+import { daysLeft, isTrusted, RENEWAL_DAYS, servingFault } from '../../pki/certificate-checks.ts';
 import { describe } from '../resources.ts';
 import { caution, type Diagnosis, failure, orWell, type Patient, some } from './check.ts';
 

@@ -1,6 +1,6 @@
-import { type Finding, problem, quote, warning } from '../findings.ts';
-import type { Path } from '../json.ts';
-import { canonicalQuantity } from '../quantity.ts';
+import { type Finding, problem, quote, warning } from '../base/findings.ts';
+import type { Path } from '../base/json.ts';
+import { canonicalQuantity } from '../kube/quantity.ts';
 import { formats } from '../schema/formats.ts';
 import type { Env, EnvFrom } from './fields.ts';
 import { checkUnique } from './rules.ts';

@@ -1,8 +1,8 @@
 // Requests come from caches and pod IPs get reused, so an address in a request may be a stranger's by now.
 import { isIP } from 'node:net';
-import type { LiveAccess } from '../definition.ts';
-import { type KubeObject, type OwnerReference, type ResourceType, sameType } from '../objects.ts';
-import { type Pod, pods } from '../resources.ts';
+import type { LiveAccess } from '../contract/definition.ts';
+import { type KubeObject, type OwnerReference, type ResourceType, sameType } from '../kube/objects.ts';
+import { type Pod, pods } from '../kube/resources.ts';
 
 /** A pod as a plan saw it. Plain data, so that an effect can carry it. */
 export interface PodTarget {

@@ -1,7 +1,7 @@
-import type { RelatedRule } from '../definition.ts';
-import { valueAt } from '../json.ts';
-import type { ObjectSet } from '../objects.ts';
-import { configMaps, secrets } from '../resources.ts';
+import { valueAt } from '../base/json.ts';
+import type { RelatedRule } from '../contract/definition.ts';
+import type { ObjectSet } from '../kube/objects.ts';
+import { configMaps, secrets } from '../kube/resources.ts';
 import type { Env, EnvFrom } from './fields.ts';
 
 /** A Secret or ConfigMap, or one key of it, that a pod reads when it starts. */

@@ -1,7 +1,7 @@
 // What the API server demands of a pod's parts beyond their schema. It would refuse the child, and a hook is never told.
-import { type Finding, problem, quote } from '../findings.ts';
-import { type Path, valueAt } from '../json.ts';
-import { canonicalQuantity, compareQuantities, quantityValue } from '../quantity.ts';
+import { type Finding, problem, quote } from '../base/findings.ts';
+import { type Path, valueAt } from '../base/json.ts';
+import { canonicalQuantity, compareQuantities, quantityValue } from '../kube/quantity.ts';
 import { formats } from '../schema/formats.ts';
 import type { Resources, Tolerations } from './fields.ts';
 

@@ -1,7 +1,7 @@
 import type { Static } from '@sinclair/typebox';
-import { type Finding, problem } from '../findings.ts';
-import type { Path } from '../json.ts';
-import type { PodSecurityContext, SecurityContext } from '../resources.ts';
+import { type Finding, problem } from '../base/findings.ts';
+import type { Path } from '../base/json.ts';
+import type { PodSecurityContext, SecurityContext } from '../kube/resources.ts';
 import * as field from '../schema/field.ts';
 import { checkUnique } from './rules.ts';
 

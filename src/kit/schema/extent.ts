@@ -1,6 +1,6 @@
 // Checked before anything else reads a value, so that no later walk can exhaust the stack, and no rule a second.
-import { type Problem, problem } from '../findings.ts';
-import { isList, type JsonRecord, type Path } from '../json.ts';
+import { problem, type Problem } from '../base/findings.ts';
+import { isList, type JsonRecord, type Path } from '../base/json.ts';
 import { propertyNode, type SchemaNode } from './node.ts';
 
 export const DEEPEST_NESTING = 100;

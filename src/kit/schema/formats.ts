@@ -1,4 +1,4 @@
-import { compareQuantities, isQuantity } from '../quantity.ts';
+import { compareQuantities, isQuantity } from '../kube/quantity.ts';
 
 interface Format {
   readonly test: (text: string) => boolean;

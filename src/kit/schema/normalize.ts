@@ -1,4 +1,4 @@
-import { isList, isRecord, type JsonRecord, type Path, setOwn, withoutNulls } from '../json.ts';
+import { isList, isRecord, type JsonRecord, type Path, setOwn, withoutNulls } from '../base/json.ts';
 import { propertyNode, type SchemaNode } from './node.ts';
 
 /**

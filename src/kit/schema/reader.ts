@@ -1,5 +1,5 @@
-import type { Problem } from '../findings.ts';
-import { isRecord, type Path, valueAt } from '../json.ts';
+import type { Problem } from '../base/findings.ts';
+import { isRecord, type Path, valueAt } from '../base/json.ts';
 import { excessIn } from './extent.ts';
 import type { SchemaNode } from './node.ts';
 import { normalize } from './normalize.ts';

@@ -1,6 +1,6 @@
 import type { DefinedError } from 'ajv';
-import { type Problem, problem } from '../findings.ts';
-import { isList, type Path, pathOfPointer } from '../json.ts';
+import { problem, type Problem } from '../base/findings.ts';
+import { isList, type Path, pathOfPointer } from '../base/json.ts';
 import { compile } from './compiler.ts';
 import { type FormatName, formats } from './formats.ts';
 import type { SchemaNode } from './node.ts';

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { LAST_APPLIED } from '#dist/kit/last-applied.js';
+import { LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
 import { fakeMember, uuidOf } from '#support/hazelcast-fake.js';
 import { clusterOf, objectsOf, runningWorld } from '#support/hazelcast-world.js';
 import { APPLIED, configOf, hazelcast, operatorOf, structure } from '#support/hazelcast.js';

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { customize } from '#dist/hooks/customize.js';
-import { createAuthority, issueServingCertificate } from '#dist/install/certificates.js';
-import { readParent } from '#dist/kit/parent.js';
+import { readParent } from '#dist/kit/contract/parent.js';
+import { createAuthority, issueServingCertificate } from '#dist/pki/certificates.js';
 import { errorResponse, fakeMember, listen, uuidOf } from '#support/hazelcast-fake.js';
 import { clusterOf, objectsOf, runningWorld } from '#support/hazelcast-world.js';
 import { APPLIED, operatorOf, structure, VENDOR_FINALIZER } from '#support/hazelcast.js';

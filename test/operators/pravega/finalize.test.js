@@ -1,5 +1,5 @@
 import t from 'tap';
-import { withSettings } from '#dist/kit/operator.js';
+import { withSettings } from '#dist/kit/contract/operator.js';
 import { World } from '#support/pravega-world.js';
 import { alpha, beta, commandOf, containerOf, pravega } from '#support/pravega.js';
 

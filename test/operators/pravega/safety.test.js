@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { lastApplied } from '#dist/kit/last-applied.js';
+import { lastApplied } from '#dist/kit/kube/last-applied.js';
 import { SEED } from '#support/arbitraries.js';
 import { World } from '#support/pravega-world.js';
 import { alpha, beta, podStatus } from '#support/pravega.js';

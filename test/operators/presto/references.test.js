@@ -1,8 +1,8 @@
 import t from 'tap';
 import { customize } from '#dist/hooks/customize.js';
-import { lastApplied } from '#dist/kit/last-applied.js';
-import { readParent } from '#dist/kit/parent.js';
-import { settle } from '#dist/testing/settle.js';
+import { readParent } from '#dist/kit/contract/parent.js';
+import { lastApplied } from '#dist/kit/kube/last-applied.js';
+import { settle } from '#dist/model/settle.js';
 import { stored, sync } from '#support/offline.js';
 import { conditionOf, configHash, presto, prestoCluster } from '#support/presto.js';
 import { configMap, secret } from '#support/widget.js';

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { settle } from '#dist/testing/settle.js';
+import { settle } from '#dist/model/settle.js';
 import { stored, sync } from '#support/offline.js';
 import { conditionOf, presto, prestoCluster } from '#support/presto.js';
 

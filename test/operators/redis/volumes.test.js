@@ -1,6 +1,6 @@
 import t from 'tap';
 import { performEffects } from '#dist/hooks/perform.js';
-import { settle } from '#dist/testing/settle.js';
+import { settle } from '#dist/model/settle.js';
 import { stored } from '#support/offline.js';
 import { master, planOf, redis, redisCluster } from '#support/redis.js';
 

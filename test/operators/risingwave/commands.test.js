@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { customResourceDefinition } from '#dist/install/crd.js';
+import { customResourceDefinition } from '#dist/manifests/crd.js';
 import { keelhook } from '#support/cli.js';
 import { EXAMPLES, needsUpstream, readObjects, upstream } from '#support/paths.js';
 import { risingWave, risingWaveScaleView, scaleView } from '#support/risingwave.js';

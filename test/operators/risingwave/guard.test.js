@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { describeFinding } from '#dist/kit/findings.js';
+import { describeFinding } from '#dist/kit/base/findings.js';
 import { corrupted, SEED } from '#support/arbitraries.js';
 import { BYPASS, lockEntry, risingWave, risingWaveScaleView, storedRisingWave } from '#support/risingwave.js';
 

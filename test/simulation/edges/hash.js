@@ -1,8 +1,8 @@
 // Each sync hashes the same scripts again, which would take a tenth of a Redis history's time.
-import { hashOf as compute } from '#dist/kit/hash.js';
-import { sameJson } from '#dist/kit/json.js';
+import { hashOf as compute } from '#dist/kit/base/hash.js';
+import { sameJson } from '#dist/kit/base/json.js';
 
-export * from '#dist/kit/hash.js';
+export * from '#dist/kit/base/hash.js';
 
 const MAX_REMEMBERED = 8;
 let remembered = [];

@@ -5,8 +5,8 @@ import { SAFEGUARDS } from '../safeguards.js';
 const DIST = new URL('../../../dist/', import.meta.url).href;
 
 const REPLACEMENTS = new Map([
-  [`${DIST}kit/deadline.js`, './time.js'],
-  [`${DIST}kit/hash.js`, './hash.js'],
+  [`${DIST}kit/base/deadline.js`, './time.js'],
+  [`${DIST}kit/base/hash.js`, './hash.js'],
   ['node:timers/promises', './time.js'],
   [`${DIST}operators/redis/live/connection.js`, './redis.js'],
   [`${DIST}operators/hazelcast/protocol/connection.js`, './hazelcast.js'],

@@ -1,8 +1,8 @@
 // The real clock must not decide anything. A peer that would miss a deadline fails at once instead.
-import { KeelhookError } from '#dist/kit/errors.js';
+import { KeelhookError } from '#dist/kit/base/errors.js';
 import { edge } from './current.js';
 
-export * from '#dist/kit/deadline.js';
+export * from '#dist/kit/base/deadline.js';
 
 const MOST_POLLS = 6;
 

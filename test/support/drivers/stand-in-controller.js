@@ -1,7 +1,7 @@
-import { sameJson } from '#dist/kit/json.js';
-import { sameType } from '#dist/kit/objects.js';
-import { hasLabels } from '#dist/kit/related.js';
-import { planWrites, withControllerLabel } from '#dist/testing/apply.js';
+import { sameJson } from '#dist/kit/base/json.js';
+import { hasLabels } from '#dist/kit/contract/related.js';
+import { sameType } from '#dist/kit/kube/objects.js';
+import { planWrites, withControllerLabel } from '#dist/model/apply.js';
 import { ignore } from '../api.js';
 import { hookCaller } from './stand-in-hooks.js';
 

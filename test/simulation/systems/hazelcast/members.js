@@ -1,6 +1,6 @@
 // Members and the definitions that they hold. A definition is `<kind> <name>`, with the one setting that histories vary.
 import { parse } from 'yaml';
-import { KeelhookError } from '#dist/kit/errors.js';
+import { KeelhookError } from '#dist/kit/base/errors.js';
 import { Refusal } from '#dist/operators/hazelcast/protocol/responses.js';
 
 /** That setting: its field, two values, and where it stands in the file and in a request of the given type. */

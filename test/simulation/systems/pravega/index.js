@@ -1,5 +1,5 @@
 // A PravegaCluster of either kind, with the ledgers on its bookies' claims and its znodes.
-import { findCondition } from '#dist/kit/conditions.js';
+import { findCondition } from '#dist/kit/contract/conditions.js';
 import { pravega } from '#dist/operators/pravega/index.js';
 import { POD_ACTIONS, POD_FAULTS } from '../../actions.js';
 import { isOwnedBy, isTerminating, nameOf } from '../../api-server.js';

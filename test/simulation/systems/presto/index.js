@@ -1,5 +1,5 @@
 // A PrestoCluster, and a catalog Secret that comes and goes.
-import { findCondition } from '#dist/kit/conditions.js';
+import { findCondition } from '#dist/kit/contract/conditions.js';
 import { presto } from '#dist/operators/presto/index.js';
 import { POD_ACTIONS, POD_FAULTS } from '../../actions.js';
 import { isOwnedBy, nameOf } from '../../api-server.js';

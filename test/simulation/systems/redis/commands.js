@@ -1,6 +1,6 @@
 // The commands that Keelhook sends, answered in Redis's own format by the servers and sentinels of the model.
 import { createHash } from 'node:crypto';
-import { KeelhookError } from '#dist/kit/errors.js';
+import { KeelhookError } from '#dist/kit/base/errors.js';
 import { REPORT_USER } from '#dist/operators/redis/config/users.js';
 import { ReplyError } from '#dist/operators/redis/live/connection.js';
 import { dropClients } from './clients.js';

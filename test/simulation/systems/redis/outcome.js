@@ -1,5 +1,5 @@
 // What the status must say, and where a RedisCluster must be once faults have stopped.
-import { findCondition } from '#dist/kit/conditions.js';
+import { findCondition } from '#dist/kit/contract/conditions.js';
 import { FORCE_MASTER_ANNOTATION } from '#dist/operators/redis/names.js';
 import { imageOf, isBadImage } from '../../kubelet.js';
 import { isServing } from '../../kubernetes.js';

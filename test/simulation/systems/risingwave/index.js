@@ -1,5 +1,5 @@
 // Views that compete for the node groups of one RisingWave, which others write to as well.
-import { sameJson } from '#dist/kit/json.js';
+import { sameJson } from '#dist/kit/base/json.js';
 import { risingWaveScaleView } from '#dist/operators/risingwave/index.js';
 import { split } from '#dist/operators/risingwave/split.js';
 import { isTerminating, merged } from '../../api-server.js';

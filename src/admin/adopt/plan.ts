@@ -1,0 +1,195 @@
+import { type AdminApi, InvalidObject } from '../../cluster/admin-api.ts';
+import { KeelhookError } from '../../kit/base/errors.ts';
+import { toJson } from '../../kit/base/exact-json.ts';
+import { type JsonRecord, sameJson, sortedKeys, valueAt } from '../../kit/base/json.ts';
+import type { Hold } from '../../kit/contract/definition.ts';
+import { type DeleteEffect, isBuiltIn } from '../../kit/contract/effects.ts';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { templatePath } from '../../kit/contract/site.ts';
+import type { Change } from '../../kit/kube/cluster.ts';
+import { LAST_APPLIED, lastApplied } from '../../kit/kube/last-applied.ts';
+import { type KubeObject, ObjectSet, type ResourceType, sameType } from '../../kit/kube/objects.ts';
+import { persistentVolumeClaims, statefulSets } from '../../kit/kube/resources.ts';
+import { settle } from '../../model/settle.ts';
+import type { Inheritance } from '../inheritance.ts';
+import { CONTROLLER_LABEL } from '../inventory.ts';
+import { describe } from '../resources.ts';
+
+/** Metacontroller removes only what it has applied. It is told that it applied these fields, so that it replaces them. */
+type Handovers = ReadonlyMap<KubeObject, readonly string[]>;
+
+export interface Write {
+  readonly type: ResourceType;
+  readonly object: KubeObject;
+  readonly change: Change;
+}
+
+/** What the first syncs would do. */
+interface Consequences {
+  readonly handovers: Handovers;
+  readonly created: readonly KubeObject[];
+  readonly restarted: readonly KubeObject[];
+  readonly deleted: readonly KubeObject[];
+}
+
+export interface AdoptionPlan extends Partial<Consequences> {
+  readonly parent: KubeObject;
+  readonly unadopted: readonly KubeObject[];
+  readonly finalizers: readonly string[];
+  readonly writes: readonly Write[];
+  /** Why this parent must be left alone. */
+  readonly obstacle?: string;
+}
+
+/** Tries each write, its own and Metacontroller's, as a dry run. `undefined` when there is nothing to adopt. */
+export async function planAdoption(api: AdminApi, inheritance: Inheritance): Promise<AdoptionPlan | undefined> {
+  const {
+    operator,
+    world: { parent, children },
+    unadopted,
+  } = inheritance;
+  const finalizers = (parent.metadata.finalizers ?? []).filter((name) =>
+    operator.definition.adoption?.finalizers.includes(name),
+  );
+  // A child that was labelled by hand may still hold a field for which every update is refused.
+  const isApplied = children.every((child) => lastApplied(child) !== undefined);
+  if (unadopted.length + finalizers.length === 0 && isApplied) return undefined;
+  const plan = { parent, unadopted, finalizers, writes: [] };
+  if (parent.metadata.deletionTimestamp !== undefined) {
+    return { ...plan, obstacle: 'it is being deleted. Let the original operator finish that' };
+  }
+  try {
+    const consequences = await foresee(api, inheritance, new Map());
+    const writes = [...labelWrites(inheritance, consequences.handovers), ...finalizerWrites(inheritance, finalizers)];
+    for (const { type, object, change } of writes) await api.patch(type, object, change, true);
+    return writes.length === 0 ? undefined : { ...plan, ...consequences, writes, obstacle: dataLoss(consequences) };
+  } catch (error) {
+    if (!(error instanceof KeelhookError)) throw error;
+    return { ...plan, obstacle: error.message };
+  }
+}
+
+function dataLoss({ deleted }: Consequences): string | undefined {
+  const lost = deleted.find((object) => [statefulSets, persistentVolumeClaims].some((type) => sameType(type, object)));
+  return lost && `${describe(lost)} would be deleted. Make the spec describe what runs, or delete it yourself`;
+}
+
+async function foresee(api: AdminApi, inheritance: Inheritance, handovers: Handovers): Promise<Consequences> {
+  const { operator, world } = inheritance;
+  const { after, deletions } = await firstSyncs(inheritance, handovers);
+  const restarted: KubeObject[] = [];
+  for (const live of world.children) {
+    const wanted = after.get(live, live.metadata.name);
+    if (wanted === undefined) continue;
+    try {
+      const stored = await api.patch(childType(operator, live), live, contentChange(wanted), true);
+      const [was, becomes] = [live, stored].map((object) => valueAt(object, templatePath(object)));
+      if (!sameJson(was, becomes)) restarted.push(live);
+    } catch (error) {
+      const further = furtherHandovers(error, live, wanted, handovers);
+      if (further === undefined) throw error;
+      return foresee(api, inheritance, new Map([...handovers, [live, further]]));
+    }
+  }
+  const isIn = (set: ObjectSet, object: KubeObject): boolean => set.get(object, object.metadata.name) !== undefined;
+  const [before, others] = [new ObjectSet(world.children), new ObjectSet(world.others)];
+  const targets = new Set(deletions.flatMap(({ resource, name }) => others.get(resource, name) ?? []));
+  const deleted = [...world.children.filter((child) => !isIn(after, child)), ...targets];
+  return { handovers, restarted, deleted, created: after.all().filter((child) => !isIn(before, child)) };
+}
+
+async function firstSyncs(
+  { operator, world }: Inheritance,
+  handovers: Handovers,
+): Promise<{ after: ObjectSet; deletions: DeleteEffect[] }> {
+  const children = world.children.map((child) => {
+    const annotations = { ...child.metadata.annotations, ...handoverAnnotation(child, handovers) };
+    return { ...child, metadata: { ...child.metadata, annotations } };
+  });
+  const deletions: DeleteEffect[] = [];
+  const settled = await settle(
+    operator,
+    { ...world, children },
+    {
+      from: new Date(),
+      react(synced) {
+        if (synced.held !== undefined) throw heldError(synced.held);
+        deletions.push(...synced.effects.filter(isBuiltIn).filter((effect) => effect.type === 'delete'));
+        return synced.world;
+      },
+    },
+  );
+  return { after: new ObjectSet(settled.children), deletions };
+}
+
+function heldError({ message }: Hold): KeelhookError {
+  return new KeelhookError('Denied', `its spec cannot be planned. ${message}`);
+}
+
+/** The fields for which an update was refused, if handing them over is something new to try. */
+function furtherHandovers(
+  error: unknown,
+  live: KubeObject,
+  wanted: KubeObject,
+  handovers: Handovers,
+): string[] | undefined {
+  if (!(error instanceof InvalidObject) || lastApplied(live) !== undefined) return undefined;
+  const known = handovers.get(live) ?? [];
+  const [theirs, ours] = [live, lastApplied(wanted)].map((object) =>
+    sortedKeys(valueAt(object, ['spec']) as JsonRecord),
+  );
+  // Of two fields that exclude each other, the API server names only the block.
+  const strays = (theirs ?? []).filter((key) => ours?.includes(key) !== true).map((key) => `spec.${key}`);
+  const fields = error.fields
+    .flatMap((field) => (field === 'spec' ? strays : [field.replace(/\[.*/, '')]))
+    .filter((field) => field.startsWith('spec.'));
+  const all = [...new Set([...known, ...fields.filter((field) => valueAt(live, field.split('.')) !== undefined)])];
+  return all.length > known.length ? all : undefined;
+}
+
+function handoverAnnotation(child: KubeObject, handovers: Handovers): Record<string, string> {
+  const paths = handovers.get(child)?.map((field) => field.split('.'));
+  return paths === undefined ? {} : { [LAST_APPLIED]: toJson(picked(child, paths)) };
+}
+
+/** Only what `value` holds at these paths. */
+function picked(value: unknown, paths: readonly (readonly string[])[]): unknown {
+  if (paths.some((path) => path.length === 0)) return value;
+  const keys = new Set(paths.flatMap((path) => path.slice(0, 1)));
+  const under = (key: string): string[][] => paths.filter(([first]) => first === key).map((path) => path.slice(1));
+  return Object.fromEntries([...keys].map((key) => [key, picked(valueAt(value, [key]), under(key))]));
+}
+
+function contentChange(wanted: KubeObject): Change {
+  const content = Object.entries(wanted as KubeObject & JsonRecord).filter(
+    ([key]) => key !== 'metadata' && key !== 'status',
+  );
+  return { operations: content.map(([key, value]) => ({ op: 'add', path: `/${key}`, value })) };
+}
+
+function childType({ definition }: Operator, child: KubeObject): ResourceType {
+  return definition.children?.find((type) => sameType(type, child)) as ResourceType;
+}
+
+/** Workloads first: a sync may come between two writes, and plans from what it sees running. */
+function labelWrites({ operator, world, unadopted }: Inheritance, handovers: Handovers): Write[] {
+  const rank = (child: KubeObject): number => (valueAt(child, templatePath(child)) === undefined ? 1 : 0);
+  const labels = { [CONTROLLER_LABEL]: world.parent.metadata.uid };
+  return [...new Set([...unadopted, ...handovers.keys()])]
+    .sort((a, b) => rank(a) - rank(b))
+    .map((object) => {
+      // A uid cannot change, so the patch fails on another object of the same name.
+      const metadata = { uid: object.metadata.uid, labels, annotations: handoverAnnotation(object, handovers) };
+      return { type: childType(operator, object), object, change: { merge: { metadata } } };
+    });
+}
+
+function finalizerWrites({ operator, world: { parent } }: Inheritance, unwanted: readonly string[]): Write[] {
+  const { finalizers = [] } = parent.metadata;
+  const operations = finalizers
+    .flatMap((value, index) => (unwanted.includes(value) ? [{ path: `/metadata/finalizers/${index}`, value }] : []))
+    .reverse()
+    .flatMap(({ path, value }) => [{ op: 'test', path, value } as const, { op: 'remove', path } as const]);
+  const type = { ...operator.type, apiVersion: parent.apiVersion };
+  return operations.length === 0 ? [] : [{ type, object: parent, change: { operations } }];
+}

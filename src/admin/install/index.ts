@@ -1,0 +1,178 @@
+import type { AdminApi } from '../../cluster/admin-api.ts';
+import { KeelhookError } from '../../kit/base/errors.ts';
+import { hashOf } from '../../kit/base/hash.ts';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { deployments } from '../../kit/kube/resources.ts';
+import { customResourceDefinition } from '../../manifests/crd.ts';
+import { REPLICAS } from '../../manifests/deployment.ts';
+import { labelled, manifests, type Part } from '../../manifests/index.ts';
+import { namespaceOf } from '../../manifests/service.ts';
+import { LABELS, SERVICE_NAME, serviceHost, type Target } from '../../manifests/target.ts';
+import { type Credentials, readCredentials, type StoredCredentials, writeCredentials } from '../credentials.ts';
+import {
+  findMetacontroller,
+  hasMetacontrollerCrds,
+  incompatibility,
+  INSTALL_METACONTROLLER,
+  type Metacontroller,
+} from '../metacontroller.ts';
+import { abandonedParents, otherInstallations, unlabelledChildren, withForeignCrd } from '../preflight.ts';
+import { admissionObstacle } from '../probe.ts';
+import { CONTROLLER_TYPES, crds, describe, namespaces, nodes, ROLE_TYPES, typeOf } from '../resources.ts';
+import { rolloutObstacle, waitAtMost, waitUntilClear } from '../waiting.ts';
+import { departingPod, watchRestarts } from './handover.ts';
+import { credentialSteps, type Rotation } from './rotation.ts';
+
+export interface InstallRequest extends Rotation {
+  readonly api: AdminApi;
+  readonly operators: readonly Operator[];
+  readonly target: Target;
+  readonly replaceCrds?: boolean;
+  readonly wait: boolean;
+  /** Seconds, for each thing that is waited for. */
+  readonly timeout: number;
+  readonly report: (line: string) => void;
+}
+
+/** Metacontroller drops Events when it has sent many, so after this long its silence is taken for a restart. */
+const RESTART_SECONDS = 60;
+
+/** Installs or upgrades. Whatever it refuses, it refuses before its first write. */
+export async function install(given: InstallRequest): Promise<void> {
+  const {
+    api,
+    operators,
+    target: { namespace },
+    report,
+  } = given;
+  const metacontroller = await findMetacontroller(api);
+  const stored = await readCredentials(api, namespace);
+  const foreign = await withForeignCrd(api, operators);
+  const obstacles = await obstaclesTo(given, metacontroller, stored, foreign);
+  if (obstacles.length > 0) throw new KeelhookError('Denied', ['nothing was changed:', ...obstacles].join('\n- '));
+  if (metacontroller === undefined) report('Warning: Metacontroller has its CRDs here, but nothing seems to run it');
+
+  const metacontrollerNamespace = given.target.metacontrollerNamespace ?? metacontroller?.namespace;
+  const wait = given.wait && (await api.list(nodes)).length > 0;
+  const request = { ...given, wait, target: { ...given.target, metacontrollerNamespace } };
+  await layGround(request, foreign);
+  const steps = await credentialSteps(stored, serviceHost(namespace), request, new Date());
+  for (const { purpose, credentials } of steps) {
+    report(purpose);
+    const target = await deployService(request, credentials);
+    await (wait && steps.length > 1 ? handOver : connectCallers)(request, target);
+  }
+  await prune(request);
+  if (wait) report(`Keelhook is ready in the namespace ${namespace}`);
+  else report(`Applied, with no wait for the pods${given.wait ? ': the cluster has no nodes' : ''}`);
+}
+
+async function obstaclesTo(
+  { api, operators, target, replaceCrds = false }: InstallRequest,
+  metacontroller: Metacontroller | undefined,
+  stored: StoredCredentials,
+  foreign: readonly Operator[],
+): Promise<string[]> {
+  const unfit = metacontroller && incompatibility(metacontroller);
+  const absent: string[] = [];
+  for (const name of operators[0]?.site.namespaces ?? []) {
+    if (name !== target.namespace && (await api.get(namespaces, name)) === undefined) absent.push(name);
+  }
+  return [
+    ...((await hasMetacontrollerCrds(api)) ? [] : [`Metacontroller is missing. ${INSTALL_METACONTROLLER}`]),
+    ...(unfit ? [`${unfit.cause}. ${unfit.remedy}`] : []),
+    ...(stored.isCertManagers
+      ? ["cert-manager keeps this installation's certificate. Upgrade it with its kustomization"]
+      : []),
+    ...absent.map((name) => `The namespace ${name} in --namespaces does not exist. Create it first`),
+    ...(replaceCrds ? [] : foreign).map(
+      ({ type }) => `The CRD of ${type.kind} is another operator's. Stop that one, then give --replace-crds`,
+    ),
+    ...(await otherInstallations(api, target.namespace)),
+    ...(await unlabelledChildren(api, operators)),
+    ...(await abandonedParents(api, operators)),
+  ];
+}
+
+/** All that does not depend on the credentials. */
+async function layGround(request: InstallRequest, foreign: readonly Operator[]): Promise<void> {
+  const { api, operators, target, report } = request;
+  // One that exists may be shared, and is not ours to label.
+  if ((await api.get(namespaces, target.namespace)) === undefined)
+    await api.apply(namespaces, labelled(namespaceOf(target)));
+  for (const crd of foreign.map(customResourceDefinition)) {
+    // Applying would keep what only the other operator set, such as its conversion webhook.
+    await api.patch(crds, crd, { operations: [{ op: 'replace', path: '/spec', value: crd.spec }] });
+    report(`Replaced the CRD ${crd.metadata.name}`);
+  }
+  await applyParts(request, target, ['crds', 'rbac']);
+  for (const { metadata } of manifests(operators, target, ['crds'])) {
+    await waitUntilClear(request.timeout, async () => {
+      const conditions = (await api.get(crds, metadata.name))?.status?.conditions ?? [];
+      const isServed = conditions.some(({ type, status }) => type === 'Established' && status === 'True');
+      return isServed ? undefined : `the CRD ${metadata.name} is not established`;
+    });
+  }
+}
+
+/** The pods go first, so that they serve a kind or accept a credential before anyone asks them to. */
+async function deployService(request: InstallRequest, credentials: Credentials): Promise<Target> {
+  const { api, wait, timeout } = request;
+  const { namespace } = request.target;
+  await writeCredentials(api, namespace, credentials);
+  const { id } = await readCredentials(api, namespace);
+  const target = { ...request.target, caBundle: credentials.trusted, credentialsId: id };
+  const replicas = Math.max(REPLICAS, (await api.get(deployments, SERVICE_NAME, namespace))?.spec?.replicas ?? 0);
+  // A kubelet can take a minute or more to update a mounted Secret, and does not say when it has.
+  const mountedId = hashOf([credentials.serving, credentials.token, credentials.previousToken]).slice(0, 12);
+  await applyParts(request, { ...target, replicas, mountedId }, ['service']);
+  if (wait) {
+    await waitUntilClear(timeout, () => rolloutObstacle(api, namespace));
+    await waitUntilClear(timeout, () => departingPod(api, namespace, new Date()));
+  }
+  return target;
+}
+
+/** The next step of a rotation withdraws what a controller presents until it is restarted. */
+async function handOver(request: InstallRequest, target: Target): Promise<void> {
+  const { api, timeout, report } = request;
+  const notRestarted = await watchRestarts(api);
+  await connectCallers(request, target);
+  const silent = await waitAtMost(
+    Math.min(timeout, RESTART_SECONDS),
+    async () => (await notRestarted()).join(', ') || undefined,
+  );
+  if (silent !== undefined) report(`Warning: Metacontroller has not reported a restart of ${silent}`);
+}
+
+async function connectCallers(request: InstallRequest, target: Target): Promise<void> {
+  const { api, operators, wait, timeout } = request;
+  await replaceWebhooks(request, target);
+  await applyParts(request, target, ['webhooks', 'controllers']);
+  if (wait) await waitUntilClear(timeout, () => admissionObstacle(api, operators, target.namespace));
+}
+
+/** Applying would keep what kubectl once set, such as the URL of a service that ran outside the cluster. */
+async function replaceWebhooks({ api, operators }: InstallRequest, target: Target): Promise<void> {
+  for (const manifest of manifests(operators, target, ['webhooks'])) {
+    const type = typeOf(manifest);
+    if ((await api.get(type, manifest.metadata.name)) === undefined) continue;
+    await api.patch(type, manifest, { operations: [{ op: 'add', path: '/webhooks', value: manifest.webhooks }] });
+  }
+}
+
+async function applyParts({ api, operators }: InstallRequest, target: Target, parts: readonly Part[]): Promise<void> {
+  for (const manifest of manifests(operators, target, parts)) await api.apply(typeOf(manifest), manifest);
+}
+
+/** Removes the controllers and permissions that an earlier choice needed. Never a CRD. */
+async function prune({ api, operators, target, report }: InstallRequest): Promise<void> {
+  const wanted = new Set(manifests(operators, target, ['rbac', 'controllers']).map(describe));
+  for (const type of [...CONTROLLER_TYPES, ...ROLE_TYPES]) {
+    for (const object of await api.list(type, undefined, LABELS)) {
+      if (wanted.has(describe(object)) || !/^keelhook(?:-|$)/.test(object.metadata.name)) continue;
+      await api.delete(type, object);
+      report(`Removed ${describe(object)}`);
+    }
+  }
+}

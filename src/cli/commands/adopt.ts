@@ -1,0 +1,16 @@
+import type { Command } from 'commander';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { EXIT } from '../exit.ts';
+import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
+
+export function addAdopt(program: Command, all: readonly Operator[]): void {
+  addClusterOptions(program.command('adopt'))
+    .summary('take over what the original Presto and Pravega operators made')
+    .description('Shows what taking over would do, and does it with --apply. Exits with 1 when a resource is blocked.')
+    .option('--apply', 'add the labels and remove the finalizers')
+    .action(async (flags: ClusterFlags & { apply?: boolean }) => {
+      const { api, operators } = await openInstallation(all, flags);
+      const { adopt } = await import('../../admin/adopt/index.ts');
+      process.exitCode = (await adopt({ api, operators, apply: flags.apply === true, report })) ? EXIT.ok : EXIT.denied;
+    });
+}

@@ -1,0 +1,22 @@
+import { type Command, Option } from 'commander';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { EXIT } from '../exit.ts';
+import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
+
+export function addDoctor(program: Command, all: readonly Operator[]): void {
+  addClusterOptions(program.command('doctor'))
+    .summary('find what is wrong with an installation')
+    .description('Checks an installation, and gives a remedy for each failure. Changes nothing. Exits with 1 on any.')
+    .addOption(new Option('-o, --output <format>', 'lines, or one JSON list').choices(['text', 'json']).default('text'))
+    .action(async (flags: ClusterFlags & { output: 'text' | 'json' }) => {
+      const { api, operators } = await openInstallation(all, flags);
+      const { examine } = await import('../../admin/doctor/index.ts');
+      const diagnoses = await examine(api, operators, flags.namespace);
+      const lines = diagnoses.flatMap(({ result, check, message, remedy }) => [
+        `${result.padEnd(8)}${check}: ${message}`,
+        ...(remedy === undefined ? [] : [`${' '.repeat(8)}Remedy: ${remedy}`]),
+      ]);
+      report(flags.output === 'json' ? JSON.stringify(diagnoses, undefined, 2) : lines.join('\n'));
+      process.exitCode = diagnoses.some(({ result }) => result === 'failed') ? EXIT.denied : EXIT.ok;
+    });
+}

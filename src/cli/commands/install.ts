@@ -1,0 +1,46 @@
+import { type Command, Option } from 'commander';
+import type { Rotation } from '../../admin/install/rotation.ts';
+import { KeelhookError } from '../../kit/base/errors.ts';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { EXIT } from '../exit.ts';
+import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
+import { imageOption, inFormat, wholeNumber } from '../options.ts';
+
+interface InstallFlags extends ClusterFlags, Rotation {
+  readonly metacontrollerNamespace?: string;
+  readonly replaceCrds?: boolean;
+  readonly wait: boolean;
+  readonly timeout: number;
+}
+
+export function addInstall(program: Command, all: readonly Operator[]): void {
+  addClusterOptions(program.command('install'))
+    .summary('install or upgrade Keelhook in a cluster')
+    .description('Applies the installation and makes its credentials. Run again, it keeps those and the earlier flags.')
+    .addOption(imageOption())
+    .option(
+      '--metacontroller-namespace <name>',
+      'the one namespace that may call the hooks (default: where it runs)',
+      inFormat('dnsLabel'),
+    )
+    .option('--replace-crds', "replace another operator's CRDs, keeping their resources")
+    .addOption(new Option('--rotate-token', 'replace the token, with no failed call').conflicts('wait'))
+    .addOption(new Option('--rotate-ca', 'replace the CA and the certificate, with no failed call').conflicts('wait'))
+    .option('--no-wait', 'do not wait for the pods')
+    .option('--timeout <seconds>', 'how long to wait for each step', wholeNumber(1, 86_400), 300)
+    .action(async (flags: InstallFlags) => {
+      const { api, operators, choices, image, remembered } = await openInstallation(all, flags);
+      const { install } = await import('../../admin/install/index.ts');
+      const { namespace, metacontrollerNamespace } = flags;
+      const target = { namespace, metacontrollerNamespace, image, selected: choices.operators };
+      report(`Installing into the context ${api.context}`);
+      if (remembered.length > 0) report(`As installed: ${remembered.join(' ')}`);
+      try {
+        await install({ ...flags, api, operators, target, report });
+      } catch (error) {
+        if (!(error instanceof KeelhookError) || error.code !== 'Denied') throw error;
+        console.error(`keelhook: ${error.message}`);
+        process.exitCode = EXIT.denied;
+      }
+    });
+}

@@ -1,0 +1,64 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { manifests, type Part, PARTS, partsFor } from '../../manifests/index.ts';
+import { METACONTROLLER_NAMESPACE } from '../../manifests/target.ts';
+import { readCertificates } from '../../server/credentials.ts';
+import { commaList, imageOption, inFormat, namespaceOption } from '../options.ts';
+import { type OutputFormat, outputOption, print } from '../output.ts';
+import { choiceOptions, type SelectionFlags, selectOperators } from '../selection.ts';
+
+interface ManifestFlags extends SelectionFlags {
+  readonly only?: Part[];
+  readonly crds: boolean;
+  readonly namespace: string;
+  readonly image?: string;
+  readonly metacontrollerNamespace: string;
+  readonly caFile?: string;
+  readonly admissionUrl?: string;
+  readonly hookUrl?: string;
+  readonly output: OutputFormat;
+}
+
+export function addManifests(program: Command, operators: readonly Operator[]): void {
+  const command = program
+    .command('manifests')
+    .summary('print the installation as YAML')
+    .description('Prints all of an installation but its Secrets. Offline and deterministic.')
+    .addOption(new Option('--only <parts>', `any of ${PARTS.join(', ')}, separated by commas`).argParser(parseParts))
+    .option('--no-crds', 'leave the CRDs out')
+    .addOption(namespaceOption())
+    .addOption(imageOption())
+    .option(
+      '--metacontroller-namespace <name>',
+      'the one namespace that may call the hooks',
+      inFormat('dnsLabel'),
+      METACONTROLLER_NAMESPACE,
+    )
+    .option('--ca-file <file>', 'a CA certificate to put into the webhook configurations')
+    .option('--admission-url <url>', 'where the API server calls, in place of the Service', parseUrl)
+    .option('--hook-url <url>', 'where Metacontroller calls, in place of the Service', parseUrl)
+    .addOption(outputOption());
+  for (const option of choiceOptions()) command.addOption(option);
+  command.action(async (flags: ManifestFlags) => {
+    const { namespace, image, metacontrollerNamespace, admissionUrl, hookUrl, caFile, operators: selected } = flags;
+    const caBundle = caFile && readCertificates(caFile, 'CA certificate');
+    const target = { namespace, image, metacontrollerNamespace, selected, admissionUrl, hookUrl, caBundle };
+    const parts = (flags.only ?? partsFor(target)).filter((part) => flags.crds || part !== 'crds');
+    await print(manifests(selectOperators(operators, flags), target, parts), flags.output);
+  });
+}
+
+function parseParts(text: string, earlier: Part[] | undefined): Part[] {
+  return commaList(text, earlier).map((name) => {
+    const part = PARTS.find((known) => known === name);
+    if (part === undefined) throw new InvalidArgumentError(`The parts are ${PARTS.join(', ')}.`);
+    return part;
+  });
+}
+
+function parseUrl(text: string): string {
+  if (!/^https:\/\/[^@?#]+$/.test(text) || !URL.canParse(text)) {
+    throw new InvalidArgumentError('It must be an https:// URL with no credentials or query.');
+  }
+  return text.replace(/\/+$/, '');
+}

@@ -1,0 +1,73 @@
+import { type Command, Option } from 'commander';
+import { childrenOf } from '../../hooks/reply.ts';
+import { valueAt } from '../../kit/base/json.ts';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { firstSync } from '../../model/first-sync.ts';
+import { Neighbours } from '../../model/neighbours.ts';
+import type { Report } from '../admit-files.ts';
+import { EXIT } from '../exit.ts';
+import { type OutputFormat, outputOption, print } from '../output.ts';
+import {
+  pullSecretsOption,
+  registryPrefixOption,
+  type SelectionFlags,
+  selectOperators,
+  setOption,
+} from '../selection.ts';
+
+interface RenderFlags extends SelectionFlags {
+  readonly output: OutputFormat;
+  readonly defaults?: boolean;
+  readonly effects?: boolean;
+}
+
+export function addRender(program: Command, operators: readonly Operator[]): void {
+  program
+    .command('render')
+    .summary('print the children that manifests would get')
+    .description('Admits manifests offline, then prints the children of their first sync. Exits as check does.')
+    .argument('<paths...>', 'files, directories, or - for standard input')
+    .addOption(outputOption())
+    .addOption(setOption())
+    .addOption(registryPrefixOption())
+    .addOption(pullSecretsOption())
+    .option('--defaults', 'print the defaulted parents instead, with a comment on each default')
+    .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'))
+    .action(async (paths: string[], flags: RenderFlags) => {
+      const { admitFiles } = await import('../admit-files.ts');
+      const report = await admitFiles(selectOperators(operators, flags), paths);
+      for (const line of [...report.failures.map(({ message }) => message), ...report.lines]) console.error(line);
+      if (report.exitCode !== EXIT.ok || report.documents.length > report.admissions.length) {
+        console.error(report.summary);
+      }
+      process.exitCode = report.exitCode;
+      // Part of a result would look like the whole to the next program in a pipe.
+      if (report.exitCode !== EXIT.ok) return;
+      await (flags.defaults === true
+        ? printDefaulted(report, flags)
+        : print(await render(report, flags), flags.output));
+    });
+}
+
+async function printDefaulted({ admissions }: Report, { output }: RenderFlags): Promise<void> {
+  const { defaultMarks, forDisplay } = await import('../../preview/defaults.ts');
+  const shown = admissions.map(({ defaulted, document }) => defaulted && forDisplay(defaulted, document));
+  const marks = admissions.map(({ document }, index) => defaultMarks(shown[index], document.object));
+  await print(shown, output, marks);
+}
+
+async function render({ admissions, documents }: Report, flags: RenderFlags): Promise<unknown[]> {
+  const neighbours = new Neighbours(documents);
+  const rendered: unknown[] = [];
+  for (const { operator, defaulted, document } of admissions) {
+    if (defaulted === undefined) continue;
+    const { reply, effects, held } = await firstSync(operator, defaulted, neighbours, new Date());
+    if (held !== undefined) console.error(`${document.locate([])}: warning: ${held.message}`);
+    if (defaulted.metadata.name !== valueAt(document.object, ['metadata', 'name'])) {
+      const cause = `${defaulted.metadata.name} stands in for the name that the API server will make`;
+      console.error(`${document.locate(['metadata', 'generateName'])}: warning: ${cause}`);
+    }
+    rendered.push(...(flags.effects === true ? effects.map(({ effect }) => effect) : childrenOf(reply)));
+  }
+  return rendered;
+}

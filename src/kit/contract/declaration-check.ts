@@ -1,0 +1,81 @@
+// The plain data of a definition. What is refused here, the API server or Metacontroller would refuse much later.
+import { problem, type Problem } from '../base/findings.ts';
+import { type JsonRecord, valueAt } from '../base/json.ts';
+import * as field from '../schema/field.ts';
+import { formats } from '../schema/formats.ts';
+import { asNode } from '../schema/node.ts';
+import { compileReader, type Reader } from '../schema/reader.ts';
+
+const text = field.string('Text.', { minLength: 1 });
+const apiName = field.string('A name in a URL.', { format: 'serviceName' });
+const apiNames = field.list('Names in URLs.', apiName);
+const flag = field.boolean('A choice.');
+
+const resourceType = field.block('A resourceType().', {
+  apiVersion: text,
+  kind: text,
+  plural: apiName,
+  ...field.optional({ clusterScoped: flag }),
+});
+
+const column = field.block('A column.', {
+  name: text,
+  type: field.choice('Its type.', ['string', 'integer', 'boolean', 'date']),
+  jsonPath: text,
+  ...field.optional({ priority: field.integer('1 for wide output only.', 0, 1) }),
+});
+
+const resource = field.block('The custom resource.', {
+  group: field.string('Its group.', { format: 'objectName' }),
+  version: apiName,
+  kind: text,
+  plural: apiName,
+  description: text,
+  ...field.optional({
+    otherVersions: apiNames,
+    shortNames: apiNames,
+    categories: apiNames,
+    columns: field.list('Columns.', column),
+    scale: field.block('Scaling.', { specReplicasPath: text, statusReplicasPath: text, labelSelectorPath: text }),
+  }),
+});
+
+const permission = field.block('A permission.', {
+  resource: resourceType,
+  verbs: field.list('Its verbs.', field.choice('A verb.', ['get', 'patch', 'delete']), { minItems: 1 }),
+  ...field.optional({ subresource: field.choice('Its subresource.', ['status']) }),
+});
+
+const declarations = field.block('The declarations.', {
+  name: field.string('What --operators selects.', { format: 'dnsLabel' }),
+  resource,
+  ...field.optional({
+    controller: field.choice('The kind of controller.', ['composite', 'decorator']),
+    children: field.list('The kinds of children.', resourceType),
+    permissions: field.list('Permissions.', permission),
+    guards: field.list('Guards.', field.block('A guard.', { resource: resourceType, matchCondition: text })),
+    resyncPeriodSeconds: field.integer('The period.', 1, 2 ** 31 - 1),
+    holdsUnknownFields: flag,
+    replansOnConflict: flag,
+    adoption: field.block('What adopt removes.', { finalizers: field.list('Finalizers.', text) }),
+  }),
+});
+
+/** Compiled on first use: importing the package should not pay for it. */
+let read: Reader<JsonRecord> | undefined;
+
+export function* checkDeclarations(definition: JsonRecord): Iterable<Problem> {
+  read ??= compileReader(asNode(declarations), []);
+  const { problems, unknownFields } = read(definition);
+  yield* problems;
+  yield* unknownFields
+    .filter(([part]) => part === 'resource')
+    .map((path) => problem(path, 'unknown field', 'UnknownField'));
+  const [group, kind] = ['group', 'kind'].map((key) => valueAt(definition, ['resource', key]));
+  if (typeof group === 'string' && formats.objectName.test(group) && !group.includes('.')) {
+    yield problem(['resource', 'group'], 'must be a domain with a dot, such as example.com', 'BadFormat');
+  }
+  if (typeof kind === 'string' && kind !== '' && !formats.serviceName.test(`${kind.toLowerCase()}list`)) {
+    yield problem(['resource', 'kind'], 'must be at most 59 letters and digits, such as Website', 'BadFormat');
+  }
+}

@@ -1,0 +1,113 @@
+// A user's definition may be plain JavaScript, so no compiler has checked it. Ours are checked by a test.
+import { KeelhookError } from '../base/errors.ts';
+import { problem, type Problem, summarize } from '../base/findings.ts';
+import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
+import { formats } from '../schema/formats.ts';
+import { checkDeclarations } from './declaration-check.ts';
+import { defineOperator, type Operator } from './operator.ts';
+import { withCheckedResults } from './result-check.ts';
+
+type Need = 'declaration' | 'function' | 'required function';
+
+const PARTS: Readonly<Record<keyof Operator['definition'], Need>> = {
+  name: 'declaration',
+  resource: 'declaration',
+  controller: 'declaration',
+  schema: 'declaration',
+  holdsUnknownFields: 'declaration',
+  settings: 'declaration',
+  children: 'declaration',
+  permissions: 'declaration',
+  guards: 'declaration',
+  resyncPeriodSeconds: 'declaration',
+  replansOnConflict: 'declaration',
+  adoption: 'declaration',
+  installation: 'function',
+  lookups: 'function',
+  withDefaults: 'required function',
+  validate: 'function',
+  related: 'function',
+  observe: 'function',
+  plan: 'required function',
+  finalize: 'function',
+  perform: 'function',
+  settle: 'function',
+  heldStatus: 'function',
+};
+
+/** Why no command loads this kind. */
+export interface Checked {
+  readonly malformation?: string;
+}
+
+/** Makes a kind from its definition. Throws only if it cannot, since a program may have a use for a malformed one. */
+export const defineCheckedOperator: typeof defineOperator = (definition): Operator & Checked => {
+  const problems = isRecord(definition)
+    ? [...checkDefinition(definition)]
+    : [problem([], 'it must be an object', 'WrongType')];
+  if (problems.length === 0) {
+    const operator = defineOperator(definition);
+    return { ...operator, definition: withCheckedResults(operator.definition) };
+  }
+  const malformation = `the definition is malformed: ${summarize(problems)}`;
+  try {
+    return { ...defineOperator(definition), malformation };
+  } catch {
+    throw new KeelhookError('InvalidConfiguration', malformation);
+  }
+};
+
+function* checkDefinition(definition: JsonRecord): Iterable<Problem> {
+  yield* checkDeclarations(definition);
+  yield* checkParts(definition);
+  const roots = [['schema', 'spec'], ['schema', 'status'], ...(definition.settings ? [['settings', 'schema']] : [])];
+  for (const path of roots) {
+    const root = valueAt(definition, path);
+    if (isRecord(valueAt(root, ['properties']))) yield* checkField(root, path);
+    else yield problem(path, 'must be a field.block(description, fields)');
+  }
+}
+
+function* checkParts(definition: JsonRecord): Iterable<Problem> {
+  for (const [name, need] of Object.entries(PARTS)) {
+    const part = definition[name];
+    if (need === 'declaration' || (need === 'function' && part === undefined)) continue;
+    if (typeof part !== 'function')
+      yield problem([name], part === undefined ? 'is required' : 'must be a function', 'WrongType');
+    else if (name !== 'observe' && name !== 'perform' && part.constructor.name.startsWith('Async')) {
+      yield problem([name], 'must not be async; only observe and perform may wait');
+    }
+  }
+  for (const name of Object.keys(definition)) {
+    if (!Object.hasOwn(PARTS, name)) yield problem([name], 'is not a part of a definition', 'UnknownField');
+  }
+}
+
+const FIELD_TYPES = new Set<unknown>(['object', 'array', 'string', 'integer', 'number', 'boolean']);
+
+function* checkField(node: unknown, path: Path): Iterable<Problem> {
+  if (!isRecord(node) || !FIELD_TYPES.has(node.type)) {
+    yield problem(path, 'must be made by calling one of field.*');
+    return;
+  }
+  const fault = fieldFault(node);
+  if (fault !== undefined) yield problem(path, fault);
+  for (const [name, inner] of Object.entries(isRecord(node.properties) ? node.properties : {})) {
+    yield* checkField(inner, [...path, name]);
+  }
+  for (const key of ['items', 'additionalProperties']) {
+    if (key in node) yield* checkField(node[key], [...path, '*']);
+  }
+}
+
+function fieldFault(node: JsonRecord): string | undefined {
+  const { type, description, minimum, maximum } = node;
+  if (typeof description !== 'string') return 'needs a description as its first argument';
+  if (type === 'integer' && !(typeof minimum === 'number' && typeof maximum === 'number' && minimum <= maximum)) {
+    return 'needs a minimum and then a maximum';
+  }
+  if ('enum' in node && !(Array.isArray(node.enum) && node.enum.length > 0)) return 'needs a list of choices';
+  const format = node.format ?? valueAt(node, ['propertyNames', 'format']);
+  if (format === undefined || (typeof format === 'string' && Object.hasOwn(formats, format))) return undefined;
+  return `has the unknown format ${JSON.stringify(format)}; the formats are ${Object.keys(formats).join(', ')}`;
+}

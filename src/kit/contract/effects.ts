@@ -1,0 +1,85 @@
+import type { Change } from '../kube/cluster.ts';
+import type { KubeObject, ResourceType } from '../kube/objects.ts';
+
+/** A write that a plan asks for, as plain data. It may be repeated, or overlap with itself. */
+export interface Effect {
+  readonly type: string;
+  /** When it fails, the later effects still run and the parent's status does not show it. */
+  readonly optional?: boolean;
+  /** Events to emit once it is done, or has failed for another cause than a conflict. That cause is appended. */
+  readonly announce?: { readonly done?: EventEffect; readonly failed?: EventEffect };
+}
+
+export interface EventEffect extends Effect {
+  readonly type: 'event';
+  readonly severity: 'Normal' | 'Warning';
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** A target has no namespace: it is always in the parent's, or is a volume bound to a claim there. */
+export interface PatchEffect extends Effect {
+  readonly type: 'patch';
+  readonly resource: ResourceType;
+  readonly subresource?: 'status';
+  readonly name: string;
+  readonly resourceVersion: string;
+  readonly change: Change;
+}
+
+export interface DeleteEffect extends Effect {
+  readonly type: 'delete';
+  readonly resource: ResourceType;
+  readonly name: string;
+  readonly uid: string;
+}
+
+export type BuiltInEffect = EventEffect | PatchEffect | DeleteEffect;
+
+export type EffectResult<Own extends Effect = Effect> = { readonly effect: BuiltInEffect | Own } & (
+  | { readonly outcome: 'done'; readonly value?: unknown }
+  /** `conflict`: the target changed since it was observed. */
+  | { readonly outcome: 'failed'; readonly cause: string; readonly conflict: boolean }
+  /** An earlier effect failed, or there is no cluster. */
+  | { readonly outcome: 'skipped' }
+);
+
+export type EffectFailure = Extract<EffectResult, { outcome: 'failed' }>;
+
+/** The failure that stopped the later effects. */
+export function failureIn(results: readonly EffectResult[]): EffectFailure | undefined {
+  return results.find(
+    (result): result is EffectFailure => result.outcome === 'failed' && result.effect.optional !== true,
+  );
+}
+
+export function isBuiltIn(effect: Effect): effect is BuiltInEffect {
+  return effect.type === 'event' || effect.type === 'patch' || effect.type === 'delete';
+}
+
+/** An Event on the parent; plan one only when the status changes. Optional, as a closing namespace refuses Events. */
+export function emitEvent(severity: EventEffect['severity'], reason: string, message: string): EventEffect {
+  return { type: 'event', optional: true, severity, reason, message };
+}
+
+/** Fails with a conflict unless the object is still exactly as observed. */
+export function patchObject(
+  resource: ResourceType,
+  { metadata }: KubeObject,
+  change: Change,
+  subresource?: 'status',
+): PatchEffect {
+  const { name, resourceVersion = '' } = metadata;
+  return { type: 'patch', resource, subresource, name, resourceVersion, change };
+}
+
+/** Spares a newer object of the same name. */
+export function deleteObject(resource: ResourceType, { metadata }: KubeObject): DeleteEffect {
+  return { type: 'delete', resource, name: metadata.name, uid: metadata.uid ?? '' };
+}
+
+/** Leaves out what the effect writes, which may be a secret. */
+export function describeEffect(effect: Effect): string {
+  if (!isBuiltIn(effect)) return effect.type;
+  return effect.type === 'event' ? `event ${effect.reason}` : `${effect.type} ${effect.resource.kind} ${effect.name}`;
+}

@@ -1,0 +1,109 @@
+import type { TObject } from '@sinclair/typebox';
+import { KeelhookError } from '../base/errors.ts';
+import { problem, summarize } from '../base/findings.ts';
+import type { JsonRecord } from '../base/json.ts';
+import { joinApiVersion, resourceType, type ResourceType } from '../kube/objects.ts';
+import * as field from '../schema/field.ts';
+import { asNode, type SchemaNode } from '../schema/node.ts';
+import { compileReader, type Reader } from '../schema/reader.ts';
+import type { Behaviour, Declarations, Definition, Installation } from './definition.ts';
+import type { Effect } from './effects.ts';
+import type { Site } from './site.ts';
+
+/** A definition with its own types forgotten, and with what the kit derives from it. */
+export interface Operator {
+  readonly definition: Declarations<TObject, TObject, TObject> &
+    Behaviour<JsonRecord, JsonRecord, JsonRecord, unknown, Effect, JsonRecord>;
+  /** The parent's type, in its stored version. */
+  readonly type: ResourceType;
+  readonly versions: readonly string[];
+  readonly isDecorator: boolean;
+  readonly settings: JsonRecord;
+  readonly site: Site;
+  readonly specSchema: SchemaNode;
+  /** As it is stored: no field is required, since a new parent has none. */
+  readonly statusSchema: SchemaNode;
+  readonly readSpec: Reader<JsonRecord>;
+  readonly readStatus: Reader<JsonRecord>;
+}
+
+/** The finalizer that Metacontroller derives from a controller's name must fit in 63 characters. */
+const LONGEST_CONTROLLER_NAME = 43;
+
+export function defineOperator<
+  SpecSchema extends TObject,
+  StatusSchema extends TObject,
+  Spec extends object,
+  Observed = undefined,
+  Own extends Effect = never,
+  SettingsSchema extends TObject = TObject,
+>(typed: Definition<SpecSchema, StatusSchema, Spec, Observed, Own, SettingsSchema>): Operator {
+  // Sound because the kit hands a definition only values that its own schemas and functions produced.
+  const definition = typed as unknown as Operator['definition'];
+  const { group, version, otherVersions = [], kind, plural } = definition.resource;
+  const isDecorator = definition.controller === 'decorator';
+  const specSchema = asNode(definition.schema.spec);
+  const statusSchema = storedStatusSchema(asNode(definition.schema.status), isDecorator);
+  const operator: Operator = {
+    definition,
+    type: resourceType(joinApiVersion(group, version), kind, plural),
+    versions: [version, ...otherVersions],
+    isDecorator,
+    settings: definition.settings?.defaults ?? {},
+    site: {},
+    specSchema,
+    statusSchema,
+    readSpec: compileReader(specSchema, ['spec']),
+    readStatus: compileReader(statusSchema, ['status']),
+  };
+  if (controllerName(operator).length > LONGEST_CONTROLLER_NAME) {
+    throw new KeelhookError('InvalidConfiguration', `${kind}: the plural is too long for Metacontroller's finalizer`);
+  }
+  return operator;
+}
+
+/** Metacontroller adds `observedGeneration` for a composite. Were it pruned, every sync would write it again. */
+function storedStatusSchema(declared: SchemaNode, isDecorator: boolean): SchemaNode {
+  const observedGeneration = asNode(
+    field.integer('The generation of the spec that this status is about.', 0, Number.MAX_SAFE_INTEGER),
+  );
+  const properties = { ...declared.properties, ...(isDecorator ? {} : { observedGeneration }) };
+  return { type: 'object', description: declared.description, properties };
+}
+
+export function controllerName({ type }: Operator): string {
+  return `keelhook-${type.plural}`;
+}
+
+export function hasConditions({ statusSchema }: Operator): boolean {
+  return statusSchema.properties?.conditions !== undefined;
+}
+
+export function installationOf({ definition, settings }: Operator): Installation {
+  return {
+    crd: true,
+    controller: true,
+    mutate: ['CREATE', 'UPDATE'],
+    validate: ['CREATE', 'UPDATE'],
+    mutateMetadataUpdates: false,
+    ...definition.installation?.(settings),
+  };
+}
+
+/** The same kind with some of its install settings changed. */
+export function withSettings(operator: Operator, changes: JsonRecord): Operator {
+  const schema = asNode(operator.definition.settings?.schema ?? field.block('No settings.', {}));
+  const read = compileReader<JsonRecord>(schema, [operator.definition.name]);
+  const { value, problems, unknownFields } = read({ ...operator.settings, ...changes });
+  const all = [...problems, ...unknownFields.map((path) => problem(path, 'is not a setting', 'UnknownField'))];
+  if (value === undefined || all.length > 0) throw new KeelhookError('InvalidConfiguration', summarize(all));
+  return { ...operator, settings: value };
+}
+
+/** The operator that serves this kind in this version. */
+export function findOperator(operators: readonly Operator[], apiVersion: string, kind: string): Operator | undefined {
+  return operators.find(
+    ({ definition: { resource }, versions }) =>
+      resource.kind === kind && versions.some((version) => joinApiVersion(resource.group, version) === apiVersion),
+  );
+}

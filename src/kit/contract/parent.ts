@@ -1,0 +1,79 @@
+import { type Finding, isProblem, type Problem } from '../base/findings.ts';
+import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
+import { type Metadata, ObjectSet, type Parent } from '../kube/objects.ts';
+import { metadataField } from '../schema/metadata.ts';
+import { asNode } from '../schema/node.ts';
+import { compileReader } from '../schema/reader.ts';
+import { childSizeProblems } from './child-sizes.ts';
+import type { AdmissionContext } from './definition.ts';
+import type { Operator } from './operator.ts';
+
+export type AnyParent = Parent<JsonRecord, JsonRecord>;
+
+export interface ParentReading {
+  /** Without its broken fields, and not defaulted. `undefined` when no valid spec would remain. */
+  readonly parent: AnyParent | undefined;
+  readonly metadata: AnyParent['metadata'];
+  readonly status: JsonRecord | undefined;
+  readonly problems: readonly Problem[];
+  readonly unknownFields: readonly Path[];
+  /** Those of the unknown fields for which the parent is held. */
+  readonly unsupportedFields: readonly Path[];
+}
+
+const readMetadata = compileReader<Partial<Metadata>>(asNode(metadataField), ['metadata']);
+
+export function readParent(operator: Operator, object: JsonRecord, namespace = 'default'): ParentReading {
+  const written = readMetadata(withoutManagedFields(object.metadata ?? {}));
+  const spec = operator.readSpec(object.spec ?? {});
+  const metadata = { name: '', namespace, uid: '', ...written.value };
+  // A broken status is not the spec's fault, and the next sync replaces it.
+  const status = object.status === undefined ? undefined : operator.readStatus(object.status).value;
+  const { apiVersion, kind } = operator.type;
+  return {
+    parent: spec.value && { apiVersion, kind, metadata, spec: spec.value, status },
+    metadata,
+    status,
+    problems: [...written.problems, ...spec.problems],
+    unknownFields: spec.unknownFields,
+    unsupportedFields: operator.definition.holdsUnknownFields
+      ? spec.unknownFields.filter((path) => !isEmpty(valueAt(object, path)))
+      : [],
+  };
+}
+
+/** The API server's own record grows with the spec, and is not the user's to shorten. */
+function withoutManagedFields(metadata: unknown): unknown {
+  return isRecord(metadata) && 'managedFields' in metadata ? { ...metadata, managedFields: undefined } : metadata;
+}
+
+/** Charts write `{}`, `[]` or `""` for a feature that is not in use. */
+function isEmpty(value: unknown): boolean {
+  return value === '' || (typeof value === 'object' && Object.keys(value ?? {}).length === 0);
+}
+
+function unchanged(operator: Operator, stored: AnyParent): AdmissionContext<AnyParent, JsonRecord> {
+  const { definition, settings } = operator;
+  const requestVersion = definition.resource.version;
+  return { operation: 'UPDATE', old: stored, requestVersion, lookups: new ObjectSet(), settings };
+}
+
+/** A stored object may be older than the webhook, so nothing relies on its defaults being there. */
+export function defaultStored(operator: Operator, stored: AnyParent): AnyParent {
+  return operator.definition.withDefaults(stored, unchanged(operator, stored));
+}
+
+/** The rules that a stored, defaulted object breaks as it stands. */
+export function standingProblems(operator: Operator, stored: AnyParent): Problem[] {
+  return findingsOf(operator, stored, unchanged(operator, stored)).filter(isProblem);
+}
+
+/** What the kind's rules say of a defaulted object, and then the kit's own. */
+export function findingsOf(
+  operator: Operator,
+  parent: AnyParent,
+  context: AdmissionContext<AnyParent, JsonRecord>,
+): Finding[] {
+  const findings = [...(operator.definition.validate?.(parent, context) ?? [])];
+  return findings.some(isProblem) ? findings : [...findings, ...childSizeProblems(operator, parent)];
+}

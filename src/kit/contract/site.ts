@@ -1,0 +1,66 @@
+import { hashOf } from '../base/hash.ts';
+import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
+import { canonicalChild } from '../kube/canonical-child.ts';
+import { lastApplied, PLANNED_TEMPLATE } from '../kube/last-applied.ts';
+import type { KubeObject, ObjectSet } from '../kube/objects.ts';
+import type { Container, PodTemplate } from '../kube/resources.ts';
+
+/** What an installation decides for all of its kinds. The kit applies it, so that no kind can forget. */
+export interface Site {
+  /** Every namespace, unless listed. */
+  readonly namespaces?: readonly string[];
+  readonly registryPrefix?: string;
+  readonly pullSecrets?: readonly string[];
+}
+
+const DOCKER_HUB = /^(?:index\.|registry-1\.)?docker\.io\//;
+
+/** Another registry's host stays in the path, so that two images never get one name. */
+export function withRegistryPrefix(image: string, prefix: string | undefined): string {
+  if (prefix === undefined || image.startsWith(`${prefix}/`)) return image;
+  // A path cannot hold the colon of a port.
+  return `${prefix}/${image.replace(DOCKER_HUB, '').replace(/^([^/:]+):(\d+\/)/, '$1-$2')}`;
+}
+
+/** Gives a child's pods the site's registry and pull secrets, unless the plan holds the pods as they are. */
+export function withImageSource(child: KubeObject, site: Site, existing: ObjectSet): KubeObject {
+  if (site.registryPrefix === undefined && site.pullSecrets === undefined) return child;
+  const path = templatePath(child);
+  const template = valueAt(child, path);
+  if (!isRecord(template) || !Array.isArray(valueAt(template, ['spec', 'containers']))) return child;
+  const observed = existing.get(child, child.metadata.name);
+  const isHeld = observed && [observed, lastApplied(observed)].some((source) => valueAt(source, path) === template);
+  const isMarked = valueAt(template, ['metadata', 'annotations', PLANNED_TEMPLATE]) !== undefined;
+  if (isHeld === true || isMarked) return child;
+  const planned = canonicalChild(child);
+  return replacedAt(planned, path, sourced(valueAt(planned, path) as PodTemplate, site)) as KubeObject;
+}
+
+export function templatePath({ kind }: KubeObject): Path {
+  if (kind === 'Pod') return [];
+  return kind === 'CronJob' ? ['spec', 'jobTemplate', 'spec', 'template'] : ['spec', 'template'];
+}
+
+function sourced(template: PodTemplate, { registryPrefix, pullSecrets = [] }: Site): PodTemplate {
+  const { metadata, spec } = template;
+  const prefixed = (container: Container): Container =>
+    container.image === undefined
+      ? container
+      : { ...container, image: withRegistryPrefix(container.image, registryPrefix) };
+  const secrets = [...new Set([...(spec?.imagePullSecrets ?? []).map(({ name }) => name), ...pullSecrets])];
+  return {
+    ...template,
+    metadata: { ...metadata, annotations: { ...metadata?.annotations, [PLANNED_TEMPLATE]: hashOf(template) } },
+    spec: {
+      ...spec,
+      ...(spec?.initContainers && { initContainers: spec.initContainers.map(prefixed) }),
+      containers: spec?.containers.map(prefixed) ?? [],
+      ...(secrets.length > 0 && { imagePullSecrets: secrets.map((name) => ({ name })) }),
+    },
+  };
+}
+
+function replacedAt(root: unknown, [key, ...rest]: Path, value: unknown): unknown {
+  if (key === undefined) return value;
+  return { ...(root as JsonRecord), [key]: replacedAt(valueAt(root, [key]), rest, value) };
+}

@@ -1,0 +1,90 @@
+// Metacontroller writes a child whenever the desired JSON differs from the stored one. So a child must be spelt
+// exactly as the API server stores it, or every sync ends in a write.
+import { isList, isRecord, type JsonRecord, setOwn, withoutNulls } from '../base/json.ts';
+import { type KubeObject, splitApiVersion } from './objects.ts';
+import { canonicalQuantity, isQuantity } from './quantity.ts';
+
+/** Maps of users' own keys, in which an empty string is a value like any other. */
+const TEXT_MAPS = new Set(['annotations', 'binaryData', 'data', 'labels', 'matchLabels', 'nodeSelector', 'stringData']);
+const QUANTITY_MAPS = new Set(['limits', 'requests', 'overhead']);
+const QUANTITIES = new Set(['divisor', 'sizeLimit']);
+/** Elsewhere an empty string is dropped. Here it means "no class", where absence means "the default class". */
+const MEANINGFUL_WHEN_EMPTY = new Set(['storageClassName']);
+/** Go types in which the zero value is not told from absence. Other booleans and numbers are pointers, and stay. */
+const DROPPED_WHEN_ZERO = new Set([
+  ...['hostIPC', 'hostNetwork', 'hostPID', 'paused', 'publishNotReadyAddresses', 'readOnly', 'stdin', 'stdinOnce'],
+  ...['tty', 'failureThreshold', 'hostPort', 'initialDelaySeconds', 'minReadySeconds', 'nodePort', 'periodSeconds'],
+  ...['successThreshold', 'timeoutSeconds'],
+]);
+
+/** A copy of a child as the API server would store it. A custom resource only loses its nulls. */
+export function canonicalChild(child: KubeObject): KubeObject {
+  const { group } = splitApiVersion(child.apiVersion);
+  const isBuiltIn = !group.includes('.') || /^[^.]+(?:\.authorization)?\.k8s\.io$/.test(group);
+  if (!isBuiltIn) return withoutNulls(child) as KubeObject;
+  const copy = canonicalRecord(child as KubeObject & JsonRecord);
+  if (child.kind === 'Secret') encodeStringData(copy);
+  return copy as KubeObject & JsonRecord;
+}
+
+function canonicalRecord(record: JsonRecord): JsonRecord {
+  const copy: JsonRecord = {};
+  for (const key in record) {
+    const canonical = canonicalProperty(key, record[key]);
+    if (canonical !== undefined) setOwn(copy, key, canonical);
+  }
+  // The server mirrors the name into this deprecated field, from which it would come back once removed.
+  if (isList(copy.containers) && copy.serviceAccountName !== undefined) copy.serviceAccount = copy.serviceAccountName;
+  return copy;
+}
+
+/** `undefined` for a property that the server would not store. */
+function canonicalProperty(key: string, value: unknown): unknown {
+  if (isList(value)) return canonicalList(key, value);
+  if (!isRecord(value)) return canonicalScalar(key, value);
+  if (TEXT_MAPS.has(key)) return mapOrNothing(value, (text) => text);
+  if (QUANTITY_MAPS.has(key)) return mapOrNothing(value, asQuantity);
+  return canonicalRecord(value);
+}
+
+function canonicalScalar(key: string, value: unknown): unknown {
+  if (value === null || (value === '' && !MEANINGFUL_WHEN_EMPTY.has(key))) return undefined;
+  if ((value === false || value === 0) && DROPPED_WHEN_ZERO.has(key)) return undefined;
+  return QUANTITIES.has(key) ? asQuantity(value) : value;
+}
+
+function canonicalList(key: string, list: readonly unknown[]): unknown[] | undefined {
+  const items = list
+    .filter((item) => item !== null && item !== undefined)
+    .map((item) => (isRecord(item) ? canonicalRecord(item) : item));
+  if (items.length === 0) return undefined;
+  return key === 'volumeClaimTemplates' ? items.filter(isRecord).map(withClaimDefaults) : items;
+}
+
+function mapOrNothing(map: JsonRecord, convert: (value: unknown) => unknown): JsonRecord | undefined {
+  let copy: JsonRecord | undefined;
+  for (const key in map) {
+    const value = map[key];
+    if (value !== null && value !== undefined) setOwn((copy ??= {}), key, convert(value));
+  }
+  return copy;
+}
+
+function asQuantity(value: unknown): unknown {
+  const text = typeof value === 'number' ? String(value) : value;
+  return typeof text === 'string' && isQuantity(text) ? canonicalQuantity(text) : value;
+}
+
+/** Metacontroller replaces this list whole, so it must already hold what the server would add. */
+function withClaimDefaults(claim: JsonRecord): JsonRecord {
+  const spec = { volumeMode: 'Filesystem', ...(isRecord(claim.spec) ? claim.spec : {}) };
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', ...claim, spec, status: { phase: 'Pending' } };
+}
+
+function encodeStringData(secret: JsonRecord): void {
+  const { stringData, data } = secret;
+  if (!isRecord(stringData)) return;
+  const encoded = mapOrNothing(stringData, (text) => Buffer.from(String(text)).toString('base64'));
+  secret.data = { ...(isRecord(data) ? data : {}), ...encoded };
+  delete secret.stringData;
+}

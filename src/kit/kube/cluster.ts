@@ -1,0 +1,40 @@
+import { KeelhookError } from '../base/errors.ts';
+import type { JsonRecord } from '../base/json.ts';
+import type { KubeObject, ResourceType } from './objects.ts';
+
+export interface ObjectRef<T extends KubeObject = KubeObject> {
+  readonly resource: ResourceType<T>;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface PatchOperation {
+  readonly op: 'add' | 'replace' | 'remove' | 'test';
+  readonly path: string;
+  readonly value?: unknown;
+}
+
+/** A JSON merge patch, or a JSON Patch. */
+export type Change = { readonly merge: JsonRecord } | { readonly operations: readonly PatchOperation[] };
+
+/** All that Keelhook asks of an API server. Calls fail with an `ApiError` when it answers, and refuses. */
+export interface Cluster {
+  /** A live read; `undefined` when there is no such object. */
+  get<T extends KubeObject>(ref: ObjectRef<T>, signal: AbortSignal): Promise<T | undefined>;
+  create(ref: ObjectRef, object: KubeObject, signal: AbortSignal): Promise<void>;
+  patch(ref: ObjectRef & { readonly subresource?: string }, change: Change, signal: AbortSignal): Promise<void>;
+  delete(ref: ObjectRef & { readonly uid: string }, signal: AbortSignal): Promise<void>;
+}
+
+export class ApiError extends KeelhookError {
+  readonly apiStatus: number;
+
+  constructor(apiStatus: number, message: string) {
+    super('ClusterUnavailable', message);
+    this.apiStatus = apiStatus;
+  }
+}
+
+export function hasApiStatus(error: unknown, ...statuses: number[]): boolean {
+  return error instanceof ApiError && statuses.includes(error.apiStatus);
+}

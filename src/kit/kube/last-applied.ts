@@ -1,0 +1,94 @@
+import { fromJson, toJson } from '../base/exact-json.ts';
+import { hashOf } from '../base/hash.ts';
+import { isList, isRecord, type JsonRecord, sameJson, valueAt } from '../base/json.ts';
+import { canonicalChild } from './canonical-child.ts';
+import type { KubeObject } from './objects.ts';
+
+/** Where Metacontroller keeps, on each child, what a hook last returned for it. */
+export const LAST_APPLIED = 'metacontroller.k8s.io/last-applied-configuration';
+
+/** An object's annotations may total 256 KiB. This leaves room for the keys, and for Metacontroller's label. */
+export const LARGEST_CHILD_BYTES = 255 * 1024;
+
+/** On a pod template that was given the site's image source: the hash of the template as it was planned. */
+export const PLANNED_TEMPLATE = 'keelhook/planned-template';
+
+const parsed = new WeakMap<KubeObject, KubeObject | undefined>();
+
+/** Always the same object for one child, which is how the kit recognises what a plan holds. Do not change it. */
+export function lastApplied<T extends KubeObject>(child: T): T | undefined {
+  if (!parsed.has(child)) parsed.set(child, parseLastApplied(child));
+  return parsed.get(child) as T | undefined;
+}
+
+function parseLastApplied(child: KubeObject): KubeObject | undefined {
+  const text = child.metadata.annotations?.[LAST_APPLIED];
+  if (text === undefined) return undefined;
+  try {
+    const applied = fromJson(text);
+    if (!isRecord(applied)) return undefined;
+    // Anyone who can edit the child can edit the annotation, and another name would get the child deleted.
+    const { apiVersion, kind, metadata } = identityOf(child);
+    const appliedMetadata = isRecord(applied.metadata) ? applied.metadata : {};
+    return { ...applied, apiVersion, kind, metadata: { ...appliedMetadata, ...metadata } };
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * What to return for an existing child so that it stays as it is. Echoing the observed object would not do:
+ * its resourceVersion would be applied too, and change with every write.
+ */
+export function hold<T extends KubeObject>(child: T): T {
+  return lastApplied(child) ?? (identityOf(child) as T);
+}
+
+function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+  return { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
+}
+
+/** Whether returning `desired` will change the spec that Metacontroller last gave to `observed`. */
+export function hasPendingChange(desired: KubeObject, observed: KubeObject): boolean {
+  const applied = lastApplied(observed);
+  if (applied === undefined) return false;
+  const [wanted, given] = [canonicalChild(desired), applied].map((child) => valueAt(child, ['spec']));
+  const isSourced = plannedHash(wanted) !== undefined || plannedHash(given) !== undefined;
+  return isSourced ? !sameJson(asPlanned(wanted), asPlanned(given)) : !sameJson(wanted, given);
+}
+
+function plannedHash(spec: unknown): unknown {
+  return valueAt(spec, ['template', 'metadata', 'annotations', PLANNED_TEMPLATE]);
+}
+
+/** Comparable whether or not the site's image source has been applied. */
+function asPlanned(spec: unknown): unknown {
+  if (!isRecord(spec) || spec.template === undefined) return spec;
+  return { ...spec, template: plannedHash(spec) ?? hashOf(spec.template) };
+}
+
+/** The size of a child's last-applied annotation, in which Go spends six bytes on each of a few characters. */
+export function lastAppliedBytes(child: KubeObject): number {
+  const json = toJson(child);
+  const count = (pattern: RegExp): number => json.match(pattern)?.length ?? 0;
+  return Buffer.byteLength(json) + 5 * count(/[<>&]/g) + 3 * count(/[\u2028\u2029]/g);
+}
+
+/** Whether its last-applied annotation would not fit. Only a child that might not is measured exactly. */
+export function isOversized(child: KubeObject, otherAnnotationBytes = 0): boolean {
+  const room = LARGEST_CHILD_BYTES - otherAnnotationBytes;
+  return mostBytes(child) > room && lastAppliedBytes(child) > room;
+}
+
+const MOST_BYTES_PER = { character: 6, number: 25, punctuation: 4 };
+
+/** Never below the size as JSON, and far cheaper to find. */
+function mostBytes(value: unknown): number {
+  const { character, number, punctuation } = MOST_BYTES_PER;
+  if (typeof value === 'string') return character * value.length + punctuation;
+  if (typeof value !== 'object' || value === null) return number + punctuation;
+  let bytes = punctuation;
+  if (isList(value)) for (const item of value) bytes += mostBytes(item);
+  else for (const key in value) bytes += mostBytes(key) + mostBytes((value as JsonRecord)[key]);
+  return bytes;
+}

@@ -1,0 +1,109 @@
+import { compareText } from '../base/json.ts';
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+  blockOwnerDeletion?: boolean;
+}
+
+export interface Metadata {
+  name: string;
+  generateName?: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: OwnerReference[];
+}
+
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+}
+
+/** A custom resource of one of our kinds. At creation, defaults see an empty `uid`, and perhaps an empty `name`. */
+export interface Parent<Spec = unknown, Status = unknown> extends KubeObject {
+  metadata: Metadata & { namespace: string; uid: string };
+  spec: Spec;
+  /** Users can write it, and a request can carry an old one. */
+  status?: Partial<Status>;
+}
+
+/** Names an API resource, and carries the type of its objects. */
+export interface ResourceType<T extends KubeObject = KubeObject> {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+  /** Only for PersistentVolumes, which a kind reaches through the claims of its parent's namespace. */
+  readonly clusterScoped?: true;
+  /** For the compiler only; never set. */
+  readonly objectType?: T;
+}
+
+export function resourceType<T extends KubeObject = KubeObject>(
+  apiVersion: string,
+  kind: string,
+  plural: string,
+): ResourceType<T> {
+  return { apiVersion, kind, plural };
+}
+
+type Typed = Pick<KubeObject, 'apiVersion' | 'kind'>;
+
+export function sameType(a: Typed, b: Typed): boolean {
+  return a.kind === b.kind && a.apiVersion === b.apiVersion;
+}
+
+/** The core group is the empty string. */
+export function splitApiVersion(apiVersion: string): { group: string; version: string } {
+  const slash = apiVersion.indexOf('/');
+  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+export function joinApiVersion(group: string, version: string): string {
+  return group === '' ? version : `${group}/${version}`;
+}
+
+/** Equalities as the API server and a scale subresource spell them: `a=b,c=d`. */
+export function selectorText(values: Readonly<Record<string, string>>): string {
+  return Object.entries(values)
+    .map((pair) => pair.join('='))
+    .join();
+}
+
+/** Identifies an object within its namespace. */
+export function objectKey({ apiVersion, kind }: Typed, name: string): string {
+  return `${kind}.${apiVersion} ${name}`;
+}
+
+/** The objects of one namespace that a function may see. Lists are sorted by name, so plans are deterministic. */
+export class ObjectSet {
+  readonly #objects = new Map<string, KubeObject>();
+
+  constructor(objects: Iterable<KubeObject> = []) {
+    for (const object of objects) this.#objects.set(objectKey(object, object.metadata.name), object);
+  }
+
+  get<T extends KubeObject>(type: Typed & { readonly objectType?: T }, name: string): T | undefined {
+    return this.#objects.get(objectKey(type, name)) as T | undefined;
+  }
+
+  list<T extends KubeObject>(type: ResourceType<T>): T[] {
+    return [...this.#objects.values()]
+      .filter((object): object is T => sameType(object, type))
+      .sort((a, b) => compareText(a.metadata.name, b.metadata.name));
+  }
+
+  all(): KubeObject[] {
+    return [...this.#objects].sort(([a], [b]) => compareText(a, b)).map(([, object]) => object);
+  }
+}

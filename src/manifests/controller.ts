@@ -1,0 +1,49 @@
+import { HOOK_TIMEOUT_SECONDS } from '../hooks/pipeline.ts';
+import type { JsonRecord } from '../kit/base/json.ts';
+import { controllerName, type Operator } from '../kit/contract/operator.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
+import { PORTS, serviceHost, type Target, TLS_SECRET, TOKEN_SECRET } from './target.ts';
+
+export const CREDENTIALS_PARAMETER = 'credentials';
+
+/** The object that tells Metacontroller to call our hooks for one kind. */
+export function controller(operator: Operator, target: Target): KubeObject & JsonRecord {
+  const { definition, type, isDecorator } = operator;
+  const parent = { apiVersion: type.apiVersion, resource: type.plural };
+  // The default never updates a child, and the rolling methods stall for a namespaced parent.
+  const children = (definition.children ?? []).map(({ apiVersion, plural }) => ({
+    apiVersion,
+    resource: plural,
+    updateStrategy: { method: 'InPlace' },
+  }));
+  const { resyncPeriodSeconds } = definition;
+  const hooks = {
+    sync: hook('sync', operator, target),
+    finalize: definition.finalize && hook('finalize', operator, target),
+    customize: definition.related && hook('customize', operator, target),
+  };
+  return {
+    apiVersion: 'metacontroller.k8s.io/v1alpha1',
+    kind: isDecorator ? 'DecoratorController' : 'CompositeController',
+    metadata: { name: controllerName(operator) },
+    spec: isDecorator
+      ? { resources: [parent], attachments: children, resyncPeriodSeconds, hooks }
+      : { generateSelector: true, parentResource: parent, childResources: children, resyncPeriodSeconds, hooks },
+  };
+}
+
+function hook(name: string, { type }: Operator, { namespace, hookUrl, credentialsId }: Target): JsonRecord {
+  // A URL rather than a service reference, which Metacontroller would dial without ".svc".
+  const base = hookUrl ?? `https://${serviceHost(namespace)}:${PORTS.hooks}`;
+  return {
+    // v1 silently drops related objects that are outside the parent's namespace.
+    version: 'v2',
+    webhook: {
+      url: `${base}/${name}/${type.plural}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
+      timeout: `${HOOK_TIMEOUT_SECONDS}s`,
+      responseUnMarshallMode: 'strict',
+      caBundle: { secretRef: { namespace, name: TLS_SECRET, key: 'ca.crt' } },
+      authorization: { type: 'Bearer', secretRef: { namespace, name: TOKEN_SECRET, key: 'token' } },
+    },
+  };
+}

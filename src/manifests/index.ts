@@ -1,0 +1,36 @@
+import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import { controller } from './controller.ts';
+import { customResourceDefinition } from './crd.ts';
+import { deployment } from './deployment.ts';
+import { accessControl } from './rbac.ts';
+import { disruptionBudget, namespaceOf, networkPolicy, service } from './service.ts';
+import { LABELS, type Manifest, type Target } from './target.ts';
+import { webhookConfigurations } from './webhooks.ts';
+
+/** In the order in which they must be applied. */
+export const PARTS = ['namespace', 'crds', 'rbac', 'service', 'webhooks', 'controllers'] as const;
+
+export type Part = (typeof PARTS)[number];
+
+export function manifests(operators: readonly Operator[], target: Target, parts = partsFor(target)): Manifest[] {
+  const having = (part: 'crd' | 'controller'): Operator[] =>
+    operators.filter((operator) => installationOf(operator)[part]);
+  const build: Record<Part, () => Manifest[]> = {
+    namespace: () => [namespaceOf(target)],
+    crds: () => having('crd').map(customResourceDefinition),
+    rbac: () => accessControl(operators, target),
+    service: () => [service(target), networkPolicy(target), disruptionBudget(target), deployment(operators, target)],
+    webhooks: () => webhookConfigurations(operators, target),
+    controllers: () => having('controller').map((operator) => controller(operator, target)),
+  };
+  return PARTS.filter((part) => parts.includes(part)).flatMap((part) => build[part]().map(labelled));
+}
+
+/** A service that runs outside the cluster only needs registering. */
+export function partsFor({ admissionUrl, hookUrl }: Target): readonly Part[] {
+  return admissionUrl === undefined && hookUrl === undefined ? PARTS : ['crds', 'webhooks', 'controllers'];
+}
+
+export function labelled(manifest: Manifest): Manifest {
+  return { ...manifest, metadata: { ...manifest.metadata, labels: { ...LABELS, ...manifest.metadata.labels } } };
+}

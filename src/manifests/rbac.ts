@@ -1,0 +1,60 @@
+import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import { type Grant, grantsFor, rulesOf } from './permissions.ts';
+import { type Manifest, SERVICE_NAME, type Target } from './target.ts';
+
+const GROUP = 'rbac.authorization.k8s.io';
+const READ = ['get', 'list', 'watch'];
+const WRITE = ['create', 'update', 'patch', 'delete', 'deletecollection'];
+
+export function accessControl(operators: readonly Operator[], target: Target): Manifest[] {
+  const account = {
+    apiVersion: 'v1',
+    kind: 'ServiceAccount',
+    metadata: { name: SERVICE_NAME, namespace: target.namespace },
+  };
+  return [account, ...serviceRoles(operators, target), ...userRoles(operators)];
+}
+
+function serviceRoles(operators: readonly Operator[], target: Target): Manifest[] {
+  const grants = grantsFor(operators);
+  const namespaces = operators[0]?.site.namespaces;
+  const granted = (name: string, some: readonly Grant[], where: readonly (string | undefined)[]): Manifest[] =>
+    some.length === 0 ? [] : [clusterRole(name, some), ...where.map((namespace) => binding(name, namespace, target))];
+  const isClusterScoped = ({ resource }: Grant): boolean => resource.clusterScoped === true;
+  const namespaced = grants.filter((grant) => !isClusterScoped(grant));
+  return [
+    ...granted(SERVICE_NAME, namespaced, namespaces ?? [undefined]),
+    // Volumes are in no namespace, so a binding in one cannot grant them.
+    ...granted(`${SERVICE_NAME}-volumes`, grants.filter(isClusterScoped), [undefined]),
+  ];
+}
+
+/** Whoever may view or edit a namespace may do so with our kinds. Nobody gets to write a status. */
+function userRoles(operators: readonly Operator[]): Manifest[] {
+  const own = operators.filter((operator) => installationOf(operator).crd);
+  const grants = (verbs: readonly string[], scaleVerbs: readonly string[]): Grant[] =>
+    own.flatMap(({ type: resource, definition }) => [
+      ...verbs.map((verb) => ({ resource, verb })),
+      ...(definition.resource.scale ? scaleVerbs : []).map((verb) => ({ resource, subresource: 'scale', verb })),
+    ]);
+  if (own.length === 0) return [];
+  return [
+    clusterRole(`${SERVICE_NAME}-view`, grants(READ, ['get']), ['view', 'edit', 'admin']),
+    clusterRole(`${SERVICE_NAME}-edit`, grants(WRITE, ['update', 'patch']), ['edit', 'admin']),
+  ];
+}
+
+function clusterRole(name: string, grants: readonly Grant[], aggregatedTo: readonly string[] = []): Manifest {
+  const labels = Object.fromEntries(aggregatedTo.map((role) => [`${GROUP}/aggregate-to-${role}`, 'true']));
+  return { apiVersion: `${GROUP}/v1`, kind: 'ClusterRole', metadata: { name, labels }, rules: rulesOf(grants) };
+}
+
+function binding(name: string, namespace: string | undefined, target: Target): Manifest {
+  return {
+    apiVersion: `${GROUP}/v1`,
+    kind: namespace === undefined ? 'ClusterRoleBinding' : 'RoleBinding',
+    metadata: { name, namespace },
+    roleRef: { apiGroup: GROUP, kind: 'ClusterRole', name },
+    subjects: [{ kind: 'ServiceAccount', name: SERVICE_NAME, namespace: target.namespace }],
+  };
+}

@@ -1,0 +1,41 @@
+import type { JsonRecord } from '../kit/base/json.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
+
+/** The names that an installation's parts know each other by. */
+export const SERVICE_NAME = 'keelhook';
+export const TLS_SECRET = 'keelhook-tls';
+export const TOKEN_SECRET = 'keelhook-token';
+/** Signs renewals. No pod mounts it. */
+export const CA_SECRET = 'keelhook-ca';
+export const DEFAULT_NAMESPACE = 'keelhook';
+export const METACONTROLLER_NAMESPACE = 'metacontroller';
+export const CERTIFICATE_DAYS = 825;
+export const PORTS = { admission: 8443, hooks: 9443, operations: 8080 } as const;
+
+/** Where the API server and Metacontroller find the service. */
+export interface Target {
+  readonly namespace: string;
+  /** In place of the Service, for a process that runs outside the cluster. */
+  readonly admissionUrl?: string;
+  readonly hookUrl?: string;
+  /** PEM. Public, but different in each installation, so it is left out unless given. */
+  readonly caBundle?: string;
+  readonly image?: string;
+  /** The value of `--operators`, if it was given. */
+  readonly selected?: readonly string[];
+  readonly metacontrollerNamespace?: string;
+  /** Changes with the CA and the token. In the hooks' URLs, it makes Metacontroller read both again. */
+  readonly credentialsId?: string;
+  /** Changes with the Secrets that the pods mount, and so replaces the pods. */
+  readonly mountedId?: string;
+  readonly replicas?: number;
+}
+
+/** On every object of an installation, and the selector of its pods. */
+export const LABELS = { 'app.kubernetes.io/name': 'keelhook' } as const;
+
+export type Manifest = KubeObject & JsonRecord;
+
+export function serviceHost(namespace: string): string {
+  return `${SERVICE_NAME}.${namespace}.svc`;
+}

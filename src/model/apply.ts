@@ -1,0 +1,80 @@
+// How Metacontroller's default strategy brings children to a hook's reply.
+import { isList, isRecord, type JsonRecord, sameJson, setOwn, sortedJson, valueAt } from '../kit/base/json.ts';
+import { LAST_APPLIED, lastApplied } from '../kit/kube/last-applied.ts';
+import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+
+export interface Write {
+  readonly verb: 'create' | 'update' | 'delete';
+  readonly object: KubeObject;
+}
+
+/** A list is merged by the first of these that all of its items have. Any other list is replaced whole. */
+const MERGE_KEYS = ['containerPort', 'port', 'mountPath', 'name', 'uid', 'ip', 'path'];
+
+/** What was applied before and is no longer desired goes; what is desired wins; the rest of `live` stays. */
+export function threeWayMerge(live: unknown, applied: unknown, desired: unknown): unknown {
+  if (isRecord(live) && isRecord(desired)) return mergeRecords(live, isRecord(applied) ? applied : {}, desired);
+  if (isList(live) && isList(desired)) return mergeLists(live, isList(applied) ? applied : [], desired);
+  return desired;
+}
+
+function mergeRecords(live: JsonRecord, applied: JsonRecord, desired: JsonRecord): JsonRecord {
+  const isDropped = (key: string): boolean => Object.hasOwn(applied, key) && !Object.hasOwn(desired, key);
+  const merged = Object.fromEntries(Object.entries(live).filter(([key]) => !isDropped(key)));
+  for (const [key, value] of Object.entries(desired)) {
+    setOwn(merged, key, threeWayMerge(valueAt(live, [key]), valueAt(applied, [key]), value));
+  }
+  return merged;
+}
+
+/** Items keep their live order, and new ones go last. */
+function mergeLists(live: unknown[], applied: unknown[], desired: unknown[]): unknown[] {
+  const items = [...live, ...applied, ...desired];
+  const key = MERGE_KEYS.find((name) => items.every((item) => isRecord(item) && Object.hasOwn(item, name)));
+  if (key === undefined) return desired;
+  // The prefix keeps numeric keys, such as ports, from being sorted.
+  const byKey = (list: unknown[]): JsonRecord =>
+    Object.fromEntries(list.map((item) => [`#${String(valueAt(item, [key]))}`, item]));
+  return Object.values(mergeRecords(byKey(live), byKey(applied), byKey(desired)));
+}
+
+/** The writes that follow a reply, deletions first. A settled parent has none. */
+export function planWrites(
+  parent: KubeObject,
+  observed: readonly KubeObject[],
+  desired: readonly KubeObject[],
+): Write[] {
+  const [existing, wanted] = [new ObjectSet(observed), new ObjectSet(desired)];
+  const deletions = observed
+    .filter((child) => wanted.get(child, child.metadata.name) === undefined && !child.metadata.deletionTimestamp)
+    .map((object): Write => ({ verb: 'delete', object }));
+  const changes = wanted.all().flatMap((child): Write[] => {
+    const live = existing.get(child, child.metadata.name);
+    if (live === undefined) return [{ verb: 'create', object: created(parent, child) }];
+    const object = updated(live, child);
+    return sameJson(object, live) || live.metadata.deletionTimestamp ? [] : [{ verb: 'update', object }];
+  });
+  return [...deletions, ...changes];
+}
+
+/** What a composite with `generateSelector` adds to each desired child before applying it. */
+export function withControllerLabel(parent: KubeObject, child: KubeObject): KubeObject {
+  const labels = { 'controller-uid': parent.metadata.uid ?? '', ...child.metadata.labels };
+  return { ...child, metadata: { ...child.metadata, labels } };
+}
+
+function created({ apiVersion, kind, metadata: { name, uid = '' } }: KubeObject, desired: KubeObject): KubeObject {
+  const child = remembering(desired, desired);
+  const ownerReferences = [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
+  return { ...child, metadata: { ...child.metadata, ownerReferences } };
+}
+
+function updated(live: KubeObject, desired: KubeObject): KubeObject {
+  const merged = threeWayMerge(live, lastApplied(live), desired) as KubeObject;
+  return remembering({ ...merged, status: valueAt(live, ['status']) } as KubeObject, desired);
+}
+
+function remembering(child: KubeObject, desired: KubeObject): KubeObject {
+  const annotations = { ...child.metadata.annotations, [LAST_APPLIED]: sortedJson(desired) };
+  return { ...child, metadata: { ...child.metadata, annotations } };
+}

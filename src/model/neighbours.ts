@@ -1,0 +1,67 @@
+import { toJson } from '../kit/base/exact-json.ts';
+import { isRecord, withoutNulls } from '../kit/base/json.ts';
+import type { RelatedRule } from '../kit/contract/definition.ts';
+import { hasLabels } from '../kit/contract/related.ts';
+import { canonicalChild } from '../kit/kube/canonical-child.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
+import type { Manifest, SourceDocument } from '../yaml/documents.ts';
+
+/** Stands in for the uid of a document that has none, so that output is the same on every run. */
+export const PLACEHOLDER_UID = '00000000-0000-0000-0000-000000000000';
+
+type Type = Pick<KubeObject, 'apiVersion' | 'kind'>;
+
+/** A manifest as the cluster would hold it; `undefined` for one with no name. */
+export function asNeighbour(object: Manifest): KubeObject | undefined {
+  if (!isRecord(object.metadata) || typeof object.metadata.name !== 'string') return undefined;
+  const metadata = { namespace: 'default', uid: PLACEHOLDER_UID, ...(withoutNulls(object.metadata) as object) };
+  const placed = { ...object, metadata: { ...metadata, name: object.metadata.name } };
+  // A stored Secret has no stringData.
+  return placed.kind === 'Secret' ? canonicalChild(placed) : placed;
+}
+
+/** The input documents, standing in for the contents of a cluster. Indexed, so that no look-up reads them all. */
+export class Neighbours {
+  readonly #shelves = new Map<string, Map<string, KubeObject>>();
+
+  /** Of two with one name, the later counts. */
+  constructor(documents: Iterable<SourceDocument>) {
+    for (const { object } of documents) this.add(object);
+  }
+
+  add(manifest: Manifest): void {
+    const object = asNeighbour(manifest);
+    if (object === undefined) return;
+    const { name, namespace = '', labels = {} } = object.metadata;
+    for (const label of [undefined, ...Object.entries(labels)]) {
+      const key = shelfKey(namespace, object, label);
+      this.#shelves.set(key, (this.#shelves.get(key) ?? new Map<string, KubeObject>()).set(name, object));
+    }
+  }
+
+  get(namespace: string, type: Type, name: string): KubeObject | undefined {
+    return this.#shelves.get(shelfKey(namespace, type))?.get(name);
+  }
+
+  /** What Metacontroller would deliver for these rules. */
+  select(namespace: string, rules: readonly RelatedRule[]): KubeObject[] {
+    return [...new Set(rules.flatMap((rule) => this.#matching(namespace, rule)))];
+  }
+
+  #matching(namespace: string, rule: RelatedRule): KubeObject[] {
+    const named = (names: Iterable<string>): KubeObject[] =>
+      [...names].flatMap((name) => this.get(namespace, rule.resource, name) ?? []);
+    const shelf = (label?: [string, string]): ReadonlyMap<string, KubeObject> =>
+      this.#shelves.get(shelfKey(namespace, rule.resource, label)) ?? new Map();
+    if ('names' in rule) return named(rule.names);
+    if ('all' in rule) return [...shelf().values()];
+    const [smallest] = Object.entries(rule.labels)
+      .map(shelf)
+      .sort((a, b) => a.size - b.size);
+    return named(smallest?.keys() ?? []).filter((object) => hasLabels(object, rule.labels));
+  }
+}
+
+function shelfKey(namespace: string, { apiVersion, kind }: Type, label?: [string, string]): string {
+  return toJson([namespace, apiVersion, kind, label]);
+}

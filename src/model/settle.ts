@@ -1,0 +1,127 @@
+import { relatedRules } from '../hooks/customize.ts';
+import { runHook } from '../hooks/pipeline.ts';
+import { childrenOf } from '../hooks/reply.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
+import { fieldName } from '../kit/base/findings.ts';
+import { type JsonRecord, sameJson, withoutNulls } from '../kit/base/json.ts';
+import type { Hold, Outcome } from '../kit/contract/definition.ts';
+import type { Effect } from '../kit/contract/effects.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { defaultStored, readParent } from '../kit/contract/parent.ts';
+import { selectRelated } from '../kit/contract/related.ts';
+import { lastApplied } from '../kit/kube/last-applied.ts';
+import { type KubeObject, objectKey, ObjectSet } from '../kit/kube/objects.ts';
+import { planWrites, withControllerLabel, type Write } from './apply.ts';
+import { differences } from './patches.ts';
+
+/** One namespace, in memory. */
+export interface World {
+  readonly parent: KubeObject & JsonRecord;
+  readonly children: readonly KubeObject[];
+  /** Objects that the parent may ask for as related. */
+  readonly others: readonly KubeObject[];
+}
+
+export interface Step {
+  /** After the sync's writes. */
+  readonly world: World;
+  readonly writes: readonly Write[];
+  /** Of the parent's status, or of the annotations that a decorator gives it. */
+  readonly isStatusChanged: boolean;
+  /** Planned, and not performed. */
+  readonly effects: readonly Effect[];
+  readonly held?: Hold;
+}
+
+export interface SettleOptions {
+  /** The time of the first sync. */
+  readonly from?: Date;
+  /** How far the clock moves between syncs. 60 by default. */
+  readonly secondsApart?: number;
+  /** What the rest of the cluster does after each sync. By default nothing: no pod starts, and no effect is performed. */
+  readonly react?: (step: Step) => World;
+  /** More syncs than this count as a hot loop. 20 by default. */
+  readonly mostSyncs?: number;
+}
+
+/** One sync, applied; for a parent that is being deleted, one call of `finalize`. It observes nothing. */
+export async function step(operator: Operator, world: World, now: Date): Promise<Step> {
+  const { parent, children, others } = world;
+  const reading = readParent(operator, parent);
+  const related = new ObjectSet(selectRelated(relatedRules(operator, reading), [...others, ...children]));
+  const request = { reading, storedStatus: parent.status, children: new ObjectSet(children), related };
+  const isFinalizing = parent.metadata.deletionTimestamp !== undefined && operator.definition.finalize !== undefined;
+  const { reply, effects, held } = await runHook({ operator, hook: isFinalizing ? 'finalize' : 'sync', request, now });
+  const desired = childrenOf(reply).map((child) => (operator.isDecorator ? child : withControllerLabel(parent, child)));
+  const writes = planWrites(parent, children, desired);
+  const written = { ...annotated(parent, reply.annotations), status: reply.status };
+  return {
+    world: { parent: written, children: afterWrites(children, writes), others },
+    writes,
+    isStatusChanged: !sameJson(written, parent),
+    effects: effects.map(({ effect }) => effect),
+    held,
+  };
+}
+
+/**
+ * Syncs until one changes nothing. Fails on a hot loop, a default that is not idempotent, and a child of an undeclared
+ * kind. The clock moves between syncs, so that a time leaking into a reply shows.
+ */
+export async function settle(operator: Operator, start: World, options: SettleOptions = {}): Promise<World> {
+  const { from = new Date(0), secondsApart = 60, react, mostSyncs = 20 } = options;
+  ensureIdempotentDefaults(operator, start.parent);
+  let world = start;
+  for (let count = 1; ; count++) {
+    const synced = await step(operator, world, new Date(from.getTime() + (count - 1) * secondsApart * 1000));
+    const next: World = react?.(synced) ?? synced.world;
+    if (synced.writes.length === 0 && sameJson(next, world)) return world;
+    if (count >= mostSyncs) {
+      const cause = `still causes writes after ${mostSyncs} syncs: ${restlessPart(world, synced)}`;
+      throw new KeelhookError('InvalidPlan', `${operator.type.kind} ${cause}`);
+    }
+    world = next;
+  }
+}
+
+function ensureIdempotentDefaults(operator: Operator, stored: JsonRecord): void {
+  const { parent } = readParent(operator, stored);
+  if (parent === undefined) return;
+  const once = defaultStored(operator, parent);
+  const field = firstDifference(structuredClone(once), defaultStored(operator, once));
+  if (field === undefined) return;
+  const cause = `withDefaults is not idempotent: a second call changes ${field}`;
+  throw new KeelhookError('InvalidPlan', `${operator.type.kind}: ${cause}`);
+}
+
+/** Names the field and never its value, which may be a secret. */
+function restlessPart(before: World, { world, writes: [write] }: Step): string {
+  if (write === undefined) return `${firstDifference(before.parent, world.parent) ?? 'another object'} keeps changing`;
+  const { verb, object } = write;
+  const child = `${object.kind} ${object.metadata.name}`;
+  const live = new ObjectSet(before.children).get(object, object.metadata.name);
+  if (verb !== 'update' || live === undefined) return `${child} is ${verb}d again`;
+  const field = firstDifference(lastApplied(live) ?? {}, lastApplied(object) ?? {});
+  return field === undefined ? `${child} is written again` : `${field} of ${child} keeps changing`;
+}
+
+function firstDifference(before: object, after: object): string | undefined {
+  const [path] = differences(before, after);
+  return path && fieldName(path);
+}
+
+function annotated(parent: World['parent'], changes: Outcome['annotations']): World['parent'] {
+  if (changes === undefined) return parent;
+  const kept = withoutNulls({ ...parent.metadata.annotations, ...changes }) as Record<string, string>;
+  return { ...parent, metadata: { ...parent.metadata, annotations: Object.keys(kept).length > 0 ? kept : undefined } };
+}
+
+function afterWrites(children: readonly KubeObject[], writes: readonly Write[]): KubeObject[] {
+  const keyOf = (child: KubeObject): string => objectKey(child, child.metadata.name);
+  const byKey = new Map(children.map((child) => [keyOf(child), child]));
+  for (const { verb, object } of writes) {
+    if (verb === 'delete') byKey.delete(keyOf(object));
+    else byKey.set(keyOf(object), object);
+  }
+  return new ObjectSet(byKey.values()).all();
+}

@@ -1,0 +1,87 @@
+// The difference between two worlds, object by object.
+import { isList, isRecord, sameJson, sortedEntries, withoutNulls } from '../../kit/base/json.ts';
+import { lastApplied } from '../../kit/kube/last-applied.ts';
+import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
+import { persistentVolumeClaims, pods } from '../../kit/kube/resources.ts';
+import { asWritten } from '../../model/kubectl-apply.ts';
+import type { World } from '../../model/settle.ts';
+import { isWorkload, MOST_PODS, replicasOf } from '../../model/workloads.ts';
+import type { Consequences, ObjectChange } from './change.ts';
+import { Mask } from './mask.ts';
+
+type Side = Pick<World, 'children' | 'others'>;
+
+export function changesBetween(
+  role: ObjectChange['role'],
+  earlier: readonly KubeObject[],
+  later: readonly KubeObject[],
+): ObjectChange[] {
+  const [before, after] = [new ObjectSet(earlier), new ObjectSet(later)];
+  return new ObjectSet([...earlier, ...later]).all().flatMap(({ apiVersion, kind, metadata: { name } }) => {
+    const [old, edited] = [before, after].map((side) => essence(side.get({ apiVersion, kind }, name)));
+    if (sameJson(old, edited)) return [];
+    const action = old === undefined ? 'added' : edited === undefined ? 'removed' : 'changed';
+    const mask = new Mask();
+    return [{ action, role, apiVersion, kind, name, before: mask.apply(old), after: mask.apply(edited) }];
+  });
+}
+
+/** What someone asked for, without all that Kubernetes, kubectl and Metacontroller add. */
+function essence(object: KubeObject | undefined): unknown {
+  if (object === undefined) return undefined;
+  const { metadata, ...rest } = asWritten({ ...(lastApplied(object) ?? object) });
+  const labels = Object.entries(metadata.labels ?? {}).filter(([key]) => key !== 'controller-uid');
+  const { name, annotations } = metadata;
+  const shown = { name, annotations, labels: labels.length > 0 ? Object.fromEntries(labels) : undefined };
+  return sorted(withoutNulls({ ...rest, metadata: shown }));
+}
+
+function sorted(value: unknown): unknown {
+  if (isList(value)) return value.map(sorted);
+  return isRecord(value) ? Object.fromEntries(sortedEntries(value).map(([key, item]) => [key, sorted(item)])) : value;
+}
+
+/** What effects have done. Pods come and go, and claims that do are listed by themselves. */
+export function targetChanges(before: Side, after: Side): ObjectChange[] {
+  const [earlier, later] = [new ObjectSet(before.others), new ObjectSet(after.others)];
+  const isTarget = (object: KubeObject): boolean =>
+    sameType(object, persistentVolumeClaims)
+      ? [earlier, later].every((side) => side.get(object, object.metadata.name) !== undefined)
+      : !sameType(object, pods);
+  return changesBetween('target', before.others.filter(isTarget), after.others.filter(isTarget));
+}
+
+export function claimChanges(before: Side, after: Side): Consequences['claims'] {
+  const [earlier, later] = [claimsIn(before), claimsIn(after)];
+  const [wasUsed, isUsed] = [claimsInUse(before), claimsInUse(after)];
+  return {
+    created: [...later].filter((name) => !earlier.has(name)),
+    deleted: [...earlier].filter((name) => !later.has(name)),
+    kept: [...later].filter((name) => wasUsed.has(name) && !isUsed.has(name)),
+  };
+}
+
+function claimsIn({ children, others }: Side): Set<string> {
+  return new Set(
+    new ObjectSet([...children, ...others]).list(persistentVolumeClaims).map(({ metadata }) => metadata.name),
+  );
+}
+
+function claimsInUse({ children }: Side): Set<string> {
+  const names = children
+    .filter(isWorkload)
+    .flatMap((workload) =>
+      (workload.spec?.volumeClaimTemplates ?? []).flatMap(({ metadata }) =>
+        Array.from(
+          { length: Math.min(replicasOf(workload), MOST_PODS) },
+          (_, ordinal) => `${metadata?.name ?? ''}-${workload.metadata.name}-${ordinal}`,
+        ),
+      ),
+    );
+  return new Set(names);
+}
+
+export function sizeNotes(...sides: Side[]): string[] {
+  const isLarge = sides.some(({ children }) => children.filter(isWorkload).some((one) => replicasOf(one) > MOST_PODS));
+  return isLarge ? [`Only the first ${MOST_PODS} pods of a workload, and their claims, are followed.`] : [];
+}

@@ -1,0 +1,126 @@
+// The input documents as the cluster around a parent, before and after the edit.
+import { relatedRules } from '../../hooks/customize.ts';
+import { isRecord, type JsonRecord, sameJson, valueAt } from '../../kit/base/json.ts';
+import type { RelatedRule } from '../../kit/contract/definition.ts';
+import type { Operator } from '../../kit/contract/operator.ts';
+import { readParent } from '../../kit/contract/parent.ts';
+import { type KubeObject, objectKey, ObjectSet, sameType } from '../../kit/kube/objects.ts';
+import {
+  configMaps,
+  deployments,
+  persistentVolumeClaims,
+  pods,
+  secrets,
+  statefulSets,
+} from '../../kit/kube/resources.ts';
+import { identityOf } from '../../model/admit.ts';
+import { applyOnto, asWritten, isFromCluster } from '../../model/kubectl-apply.ts';
+import { asNeighbour, Neighbours } from '../../model/neighbours.ts';
+import { step, type World } from '../../model/settle.ts';
+import type { Manifest, SourceDocument } from '../../yaml/documents.ts';
+
+type Parent = World['parent'];
+
+/** The model makes its own, and those in a dump of a cluster would get in its way. */
+const MODELLED = [pods, persistentVolumeClaims, statefulSets, deployments];
+
+export class Surroundings {
+  readonly before = new Neighbours([]);
+  readonly after = new Neighbours([]);
+  /** The earlier and the later form of all that differs. */
+  readonly #changed = [new Neighbours([]), new Neighbours([])] as const;
+
+  constructor(old: readonly SourceDocument[], edited: readonly SourceDocument[]) {
+    const [earlier, later] = [usable(old), usable(edited)];
+    for (const [identity, { placed }] of earlier) {
+      this.before.add(placed);
+      if (!later.has(identity)) this.#changed[0].add(placed);
+    }
+    for (const [identity, { placed }] of later) {
+      const stored = earlier.get(identity);
+      const applied = stored ? applyOnto(stored.placed, placed, stored.isLive ? undefined : stored.placed) : placed;
+      this.after.add(applied);
+      if (stored && sameJson(asWritten(stored.placed), asWritten(applied))) continue;
+      if (stored) this.#changed[0].add(stored.placed);
+      this.#changed[1].add(applied);
+    }
+  }
+
+  /** Whether the edit touches an object that this parent reads. */
+  affects(operator: Operator, parent: JsonRecord): boolean {
+    const { namespace, rules } = watchOf(operator, parent);
+    return this.#changed.some((side) => side.select(namespace, rules).length > 0);
+  }
+
+  /** The objects that a parent reads by name, and that the edit touches. */
+  changedInputs(operator: Operator, parent: Parent): Record<'before' | 'after', KubeObject[]> {
+    const { namespace, rules } = watchOf(operator, parent);
+    const named = rules.filter((rule) => 'names' in rule);
+    return { before: this.#changed[0].select(namespace, named), after: this.#changed[1].select(namespace, named) };
+  }
+
+  relatedBefore(operator: Operator, parent: Parent): KubeObject[] {
+    const { namespace, rules } = watchOf(operator, parent);
+    return this.before.select(namespace, rules);
+  }
+
+  /** Applies the edit to the objects around a parent, which its earlier syncs may have patched. */
+  relatedAfter(operator: Operator, parent: Parent, others: readonly KubeObject[]): KubeObject[] {
+    const { namespace, rules } = watchOf(operator, parent);
+    const edited = others.flatMap((object) => {
+      const [before, after] = this.#changed.map((side) => side.get(namespace, object, object.metadata.name));
+      if (before === undefined) return [object];
+      return after === undefined ? [] : [applyOnto({ ...object }, { ...after }, { ...before })];
+    });
+    return new ObjectSet([...this.after.select(namespace, rules), ...edited]).all();
+  }
+
+  /**
+   * Stand-ins for the Secrets and ConfigMaps that pods need and neither side has. They are seldom kept beside the
+   * manifests, and a kind that misses one would hold its pods still.
+   */
+  async standIns(operator: Operator, world: World): Promise<KubeObject[]> {
+    const { namespace, rules } = watchOf(operator, world.parent);
+    const absent = rules
+      .filter(({ resource }) => sameType(resource, secrets) || sameType(resource, configMaps))
+      .flatMap((rule) => ('names' in rule ? [...new Set(rule.names)].map((name) => ({ ...rule.resource, name })) : []))
+      .filter((ref) => [this.before, this.after].every((side) => side.get(namespace, ref, ref.name) === undefined));
+    if (absent.length === 0) return [];
+    const { children } = (await step(operator, { ...world, children: [] }, new Date(0))).world;
+    const needed = keysNeededBy(children);
+    for (const child of children) needed.delete(objectKey(child, child.metadata.name));
+    return absent.flatMap(({ apiVersion, kind, name }) => {
+      const keys = needed.get(objectKey({ apiVersion, kind }, name));
+      const data = Object.fromEntries((keys ?? []).map((key) => [key, 'AAAA']));
+      return keys === undefined ? [] : [{ apiVersion, kind, metadata: { name, namespace }, data }];
+    });
+  }
+}
+
+function usable(documents: readonly SourceDocument[]): Map<string, { placed: Manifest; isLive: boolean }> {
+  return new Map(
+    documents.flatMap(({ object }) => {
+      const placed = MODELLED.some((type) => sameType(type, object)) ? undefined : asNeighbour(object);
+      return placed ? [[identityOf(object), { placed: { ...placed }, isLive: isFromCluster(object) }] as const] : [];
+    }),
+  );
+}
+
+function watchOf(operator: Operator, parent: JsonRecord): { namespace: string; rules: readonly RelatedRule[] } {
+  const reading = readParent(operator, parent);
+  return { namespace: reading.metadata.namespace, rules: relatedRules(operator, reading) };
+}
+
+/** For each Secret and ConfigMap that a pod cannot start without, the keys that it names. */
+function keysNeededBy(value: unknown, needed = new Map<string, string[]>()): Map<string, string[]> {
+  for (const [field, item] of Object.entries(typeof value === 'object' && value !== null ? value : {})) {
+    const [, source] = /^(secret|configMap)(?:KeyRef|Ref)?$/.exec(field) ?? [];
+    const name = valueAt(item, ['name']) ?? valueAt(item, ['secretName']);
+    if (source === undefined || !isRecord(item) || typeof name !== 'string') keysNeededBy(item, needed);
+    else if (item.optional !== true) {
+      const reference = objectKey(source === 'secret' ? secrets : configMaps, name);
+      needed.set(reference, [...(needed.get(reference) ?? []), ...(typeof item.key === 'string' ? [item.key] : [])]);
+    }
+  }
+  return needed;
+}

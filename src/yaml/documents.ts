@@ -1,0 +1,128 @@
+import { isList, isRecord, isWithin, type JsonRecord, type Path } from '../kit/base/json.ts';
+import { decode, describePosition, type Position, positionsIn, Unreadable } from './source-text.ts';
+import { type Fault, parseRoots } from './syntax.ts';
+import { type Repeat, type Source, ValueReader } from './values.ts';
+
+/** A Kubernetes object, not yet checked beyond having a type. */
+export type Manifest = JsonRecord & { readonly apiVersion: string; readonly kind: string };
+
+export interface SourceDocument {
+  readonly object: Manifest;
+}
+
+/** One object from a file. */
+export interface FileDocument extends SourceDocument {
+  /** `file:line:column` of a field, or of the nearest block around it that is written down. */
+  readonly locate: (path: Path) => string;
+  /** The same in parts, or the position of an offset. */
+  readonly position: (at: Path | number) => Position;
+  readonly source: Source;
+  readonly repeats: readonly Repeat[];
+}
+
+interface Found {
+  readonly json: unknown;
+  readonly source: Source;
+  readonly repeats: readonly Repeat[];
+}
+
+export interface FileContent {
+  readonly documents: FileDocument[];
+  /** Not even an empty List is in it. */
+  readonly isBlank: boolean;
+}
+
+export interface ReadLimits {
+  /** Each costs the parser about 1 KB. White space and punctuation count. */
+  readonly mostTokens?: number;
+  /** What aliases may add. By default 3 MiB, or twenty times the file's length. */
+  readonly mostAliasBytes?: number;
+}
+
+/** Reads YAML or JSON as kubectl does. Fails with the position and the cause, but never quotes the input. */
+export function readContent(bytes: Uint8Array, file: string, limits: ReadLimits = {}): FileContent {
+  const text = decode(bytes, file);
+  const positionOf = positionsIn(text, file);
+  const fault = faultAt(positionOf);
+  const reader = new ValueReader(limits.mostAliasBytes ?? Math.max(3 * 2 ** 20, 20 * text.length), fault);
+  const roots = Array.from(parseRoots(text, fault, limits.mostTokens), (root) => reader.document(root));
+  const documents = roots.flatMap((root) => objectsIn(root, fault)).map((found) => documentOf(found, positionOf));
+  return { documents, isBlank: roots.every(({ json }) => json === null) };
+}
+
+export function readDocuments(bytes: Uint8Array, file: string, limits?: ReadLimits): FileDocument[] {
+  return readContent(bytes, file, limits).documents;
+}
+
+function faultAt(positionOf: (offset: number) => Position): Fault {
+  return (offset, reason) => new Unreadable(positionOf(offset), reason);
+}
+
+function objectsIn(found: Found, fault: Fault, implied: JsonRecord = {}): Found[] {
+  const { json, source } = found;
+  if (json === null) return [];
+  const notAnObject = (cause: string, ...path: string[]): Error =>
+    fault(nearestSource(source, path).offset, `not a Kubernetes object: ${cause}`);
+  if (!isRecord(json)) throw notAnObject('expected a map with apiVersion and kind');
+  const object = { ...implied, ...json };
+  const { apiVersion, kind, items } = object;
+  if (typeof kind !== 'string') throw notAnObject('kind is missing', 'kind');
+  if (kind.endsWith('List') && (isList(items) || items === null)) {
+    // The API server leaves the type out of the items of a SecretList.
+    const itemType = kind === 'List' ? {} : { apiVersion, kind: kind.replace(/List$/, '') };
+    return itemsOf(items ?? [], found).flatMap((item) => objectsIn(item, fault, itemType));
+  }
+  if (typeof apiVersion !== 'string') throw notAnObject('apiVersion is missing', 'apiVersion');
+  return [{ ...found, json: object }];
+}
+
+/** A repeat among the List's own keys goes to its first item, so that it is not lost. */
+function itemsOf(items: readonly unknown[], list: Found): Found[] {
+  const repeats = items.map((): Repeat[] => []);
+  for (const repeat of list.repeats) {
+    const [, index, ...path] = repeat.path;
+    const own = isWithin(repeat.path, ['items']) && typeof index === 'number' ? repeats[index] : undefined;
+    if (own === undefined) repeats[0]?.push(repeat);
+    else own.push({ ...repeat, path });
+  }
+  return items.map((json, index) => ({
+    json,
+    source: nearestSource(list.source, ['items', index]),
+    repeats: repeats[index] ?? [],
+  }));
+}
+
+function documentOf({ json, source, repeats }: Found, positionOf: (offset: number) => Position): FileDocument {
+  const position: FileDocument['position'] = (at) =>
+    positionOf(typeof at === 'number' ? at : nearestSource(source, at).offset);
+  return {
+    object: withoutEmptyNames(json as Manifest),
+    source,
+    repeats,
+    position,
+    locate: (path) => describePosition(position(path)),
+  };
+}
+
+function nearestSource(root: Source, path: Path): Source {
+  let source = root;
+  for (const key of path) {
+    const next = source.entries?.get(key);
+    if (next === undefined) break;
+    source = next;
+  }
+  return source;
+}
+
+/** `undefined` for a field that is not written down. */
+export function sourceAt(root: Source, path: Path): Source | undefined {
+  return path.reduce<Source | undefined>((source, key) => source?.entries?.get(key), root);
+}
+
+/** To the API server an empty name is none. A chart with no value for `namespace` writes one. */
+function withoutEmptyNames<T extends JsonRecord>(manifest: T): T {
+  if (!isRecord(manifest.metadata)) return manifest;
+  const entries = Object.entries(manifest.metadata);
+  const kept = entries.filter(([key, value]) => value !== '' || !['name', 'generateName', 'namespace'].includes(key));
+  return kept.length === entries.length ? manifest : { ...manifest, metadata: Object.fromEntries(kept) };
+}

@@ -1,0 +1,62 @@
+import { KeelhookError } from '../kit/base/errors.ts';
+
+export interface Position {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+/** As editors and CI systems link it. */
+export function describePosition({ file, line, column }: Partial<Position>): string {
+  return [file, line, column].filter((part) => part !== undefined).join(':');
+}
+
+/** An input that gives no objects. The reason never quotes it, as it may hold a password. */
+export class Unreadable extends KeelhookError {
+  readonly position: Partial<Position>;
+  readonly reason: string;
+
+  constructor(position: Partial<Position>, reason: string) {
+    super('MalformedRequest', `${describePosition(position)}: ${reason}`);
+    this.position = position;
+    this.reason = reason;
+  }
+}
+
+/** Turns offsets into positions, without keeping the text. */
+export function positionsIn(text: string, file: string): (offset: number) => Position {
+  const starts = [0];
+  for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', end + 1)) starts.push(end + 1);
+  return (offset) => {
+    let [low, high] = [0, starts.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if ((starts[middle] ?? 0) <= offset) low = middle;
+      else high = middle;
+    }
+    return { file, line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
+  };
+}
+
+/** UTF-8 or UTF-16, with any line ends. */
+export function decode(bytes: Uint8Array, file: string): string {
+  const encoding = encodingOf(bytes);
+  try {
+    return tidy(new TextDecoder(encoding, { fatal: true }).decode(bytes));
+  } catch {
+    const text = tidy(new TextDecoder(encoding).decode(bytes));
+    const position = positionsIn(text, file)(text.indexOf('\ufffd'));
+    throw new Unreadable(position, `is not valid ${encoding.toUpperCase()}; save the file as UTF-8`);
+  }
+}
+
+/** With no byte order mark, UTF-16 shows by the zero byte in its first character. */
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
+  return (first === 0xfe && second === 0xff) || first === 0 ? 'utf-16be' : 'utf-8';
+}
+
+/** Files that were joined keep their byte order marks. */
+function tidy(text: string): string {
+  return text.replace(/\r\n?/g, '\n').replace(/(?<=^---\n)\ufeff|^\ufeff(?=---)/gm, '');
+}
