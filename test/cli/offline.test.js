@@ -4,7 +4,7 @@ import t from 'tap';
 import { keelhook } from '#support/cli.js';
 import { edited, example } from '#support/diff.js';
 import { EXAMPLES, parseObjects, scratch } from '#support/paths.js';
-import { configHash } from '#support/presto.js';
+import { configHash } from '#support/presto/index.js';
 
 const MINIMAL = join(EXAMPLES, 'presto-minimal.yaml');
 const manifest = (spec = '', name = 'a') => `apiVersion: prestooperator.k8s.io/v1alpha1

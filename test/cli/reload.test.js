@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import t from 'tap';
 import { createAuthority, issueServingCertificate } from '#dist/pki/certificates.js';
 import { ANY_PORTS, keelhook, serve } from '#support/cli.js';
-import { call } from '#support/https.js';
 import { hookBody, reviewOf } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
-import { presto, prestoCluster } from '#support/presto.js';
+import { presto, prestoCluster } from '#support/presto/index.js';
 import { eventually, mustRun } from '#support/processes.js';
 import { lacks } from '#support/programs.js';
+import { call } from '#support/service/https.js';
 
 /** Lays files out as the kubelet does a Secret's, and changes them as it does: by the swap of one link. */
 function mountedSecret(directory, files) {

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import t from 'tap';
 import { operatorsOption, selectOperators, setOption } from '#dist/cli/selection.js';
 import { field } from '#dist/kit/index.js';
-import { presto } from '#support/presto.js';
+import { presto } from '#support/presto/index.js';
 import { defineWidget } from '#support/widget.js';
 
 const schema = field.block('Settings.', {

@@ -5,12 +5,12 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
 import { ANY_PORTS, keelhook, serve } from '#support/cli.js';
-import { call } from '#support/https.js';
 import { hookBody, reviewOf } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
-import { presto, prestoCluster } from '#support/presto.js';
+import { presto, prestoCluster } from '#support/presto/index.js';
 import { eventually, run } from '#support/processes.js';
 import { lacks } from '#support/programs.js';
+import { call } from '#support/service/https.js';
 
 const cwd = scratch(t);
 await keelhook(['certs'], { cwd });

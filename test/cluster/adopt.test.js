@@ -1,7 +1,6 @@
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
-import { markReady } from '#support/lab/pods.js';
 import {
   createOriginal,
   originalPravega,
@@ -9,10 +8,11 @@ import {
   originalPravegaStatus,
   originalPresto,
   originalPrestoChildren,
-} from '#support/originals.js';
-import { CLAIM } from '#support/pravega-lab.js';
-import { pravega } from '#support/pravega.js';
-import { conditionOf, presto } from '#support/presto.js';
+} from '#support/lab/originals.js';
+import { markReady } from '#support/lab/pods.js';
+import { pravega } from '#support/pravega/index.js';
+import { CLAIM } from '#support/pravega/lab.js';
+import { conditionOf, presto } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
 
 const LAST_APPLIED = 'metacontroller.k8s.io/last-applied-configuration';

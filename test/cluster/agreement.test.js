@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { operators } from '#dist/operators/index.js';
-import { SEED } from '#support/arbitraries.js';
 import { keelhook } from '#support/cli.js';
-import { generationOf } from '#support/generators.js';
+import { SEED } from '#support/inputs/arbitraries.js';
+import { generationOf } from '#support/inputs/generators.js';
+import { envelopeMutations, mutationsOf } from '#support/inputs/mutations.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
-import { envelopeMutations, mutationsOf } from '#support/mutations.js';
 import { EXAMPLES, readObjects, scratch, yamlFilesIn } from '#support/paths.js';
 
 const MUTATIONS = Math.max(200, Number(process.env.KEELHOOK_TEST_RUNS ?? 0));

@@ -3,7 +3,6 @@ import { basename } from 'node:path';
 import { Client } from 'hazelcast-client';
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
-import { effectiveConfig, installHazelcast, localCluster, VERSION } from '#support/hazelcast-members.js';
 import {
   APPLIED,
   configOf,
@@ -12,7 +11,8 @@ import {
   hazelcastKinds,
   structure,
   VENDOR_FINALIZER,
-} from '#support/hazelcast.js';
+} from '#support/hazelcast/index.js';
+import { effectiveConfig, installHazelcast, localCluster, VERSION } from '#support/hazelcast/members.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
 import { markReady, podsWith } from '#support/lab/pods.js';
 import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';

@@ -3,9 +3,16 @@ import t from 'tap';
 import { customResourceDefinition } from '#dist/manifests/crd.js';
 import { createAuthority, issueServingCertificate } from '#dist/pki/certificates.js';
 import { DRIVER } from '#support/drivers/index.js';
-import { fakeMember } from '#support/hazelcast-fake.js';
-import { runningWorld } from '#support/hazelcast-world.js';
-import { APPLIED, hazelcast, hazelcastKinds, operatorOf, structure, VENDOR_FINALIZER } from '#support/hazelcast.js';
+import { fakeMember } from '#support/hazelcast/fake.js';
+import {
+  APPLIED,
+  hazelcast,
+  hazelcastKinds,
+  operatorOf,
+  structure,
+  VENDOR_FINALIZER,
+} from '#support/hazelcast/index.js';
+import { runningWorld } from '#support/hazelcast/world.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
 import { markReady, podsWith } from '#support/lab/pods.js';
 import { stored } from '#support/offline.js';

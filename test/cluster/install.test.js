@@ -6,8 +6,13 @@ import { createAuthority, issueServingCertificate } from '#dist/pki/certificates
 import { keelhook } from '#support/cli.js';
 import { lacksControlPlane, startEmptyLab } from '#support/lab/index.js';
 import { installMetacontroller, openCrd } from '#support/lab/metacontroller.js';
+import {
+  createOriginal,
+  originalPravega,
+  originalPravegaChildren,
+  originalPravegaStatus,
+} from '#support/lab/originals.js';
 import { markReady, podsWith } from '#support/lab/pods.js';
-import { createOriginal, originalPravega, originalPravegaChildren, originalPravegaStatus } from '#support/originals.js';
 import { parseObjects, ROOT, scratch } from '#support/paths.js';
 import { eventually } from '#support/processes.js';
 

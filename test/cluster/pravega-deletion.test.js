@@ -2,10 +2,10 @@
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
-import { CLAIM, createCluster, JOB, STATEFUL_SET } from '#support/pravega-lab.js';
-import { alpha, beta, commandOf, conditionOf, pravega } from '#support/pravega.js';
+import { alpha, beta, commandOf, conditionOf, pravega } from '#support/pravega/index.js';
+import { CLAIM, createCluster, JOB, STATEFUL_SET } from '#support/pravega/lab.js';
+import { lacksZooKeeper, lineage, startZooKeeper, ZOOKEEPER_CLIENT } from '#support/pravega/zookeeper.js';
 import { eventually, freePorts, run } from '#support/processes.js';
-import { lacksZooKeeper, lineage, startZooKeeper, ZOOKEEPER_CLIENT } from '#support/zookeeper.js';
 
 const skip = (await lacksControlPlane()) || (await lacksZooKeeper());
 

@@ -1,11 +1,11 @@
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
-import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
-import { CLAIM, createCluster, DEPLOYMENT, JOB, STATEFUL_SET } from '#support/pravega-lab.js';
-import { alpha, beta, conditionOf, containerOf, pravega, versionOfTemplate } from '#support/pravega.js';
-import { eventually } from '#support/processes.js';
 import { admit, stored, sync } from '#support/offline.js';
+import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
+import { alpha, beta, conditionOf, containerOf, pravega, versionOfTemplate } from '#support/pravega/index.js';
+import { CLAIM, createCluster, DEPLOYMENT, JOB, STATEFUL_SET } from '#support/pravega/lab.js';
+import { eventually } from '#support/processes.js';
 
 const SERVICE = { apiVersion: 'v1', kind: 'Service' };
 const [BOOKIES, STORES, CONTROLLER] = ['bookie', 'pravega-segmentstore', 'pravega-controller'].map(

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
 import { EXAMPLES, needsUpstream, upstream, yamlFilesIn } from '#support/paths.js';
-import { etc, memoryLimit, presto, prestoCluster } from '#support/presto.js';
+import { etc, memoryLimit, presto, prestoCluster } from '#support/presto/index.js';
 
 const SIZED = { coordinatorConfig: memoryLimit('2Gi'), workerConfig: memoryLimit('2Gi') };
 

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
-import { call } from '#support/https.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
 import { markReady, podsWith } from '#support/lab/pods.js';
 import { hookBody } from '#support/offline.js';
 import { examplesOf, needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
-import { conditionOf, configHash, containerOf, etc, presto, prestoCluster } from '#support/presto.js';
+import { conditionOf, configHash, containerOf, etc, presto, prestoCluster } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
+import { call } from '#support/service/https.js';
 
 const MARKER = 'hunter2-marker';
 const RESTRICTED = { 'pod-security.kubernetes.io/enforce': 'restricted' };

@@ -4,8 +4,8 @@ import { DRIVER } from '#support/drivers/index.js';
 import { startLab } from '#support/lab/index.js';
 import { testOnNode } from '#support/lab/node.js';
 import { needsUpstream, scratch, upstream, yamlFilesIn } from '#support/paths.js';
-import { LiveRedis, loadRedisImage } from '#support/redis-lab.js';
-import { installRedis } from '#support/redis-server.js';
+import { LiveRedis, loadRedisImage } from '#support/redis/lab.js';
+import { installRedis } from '#support/redis/server.js';
 
 const PASSWORD = 'hunter2 "$(id)" `x` \\ \'é\n;';
 

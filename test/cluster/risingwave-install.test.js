@@ -6,8 +6,8 @@ import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane } from '#support/lab/index.js';
 import { eventually } from '#support/processes.js';
-import { BYPASS, OWN_CRDS, policyOf, scaleView } from '#support/risingwave.js';
-import { refusalOf, startViewLab } from '#support/risingwave-lab.js';
+import { BYPASS, OWN_CRDS, policyOf, scaleView } from '#support/risingwave/index.js';
+import { refusalOf, startViewLab } from '#support/risingwave/lab.js';
 
 await t.test(`Keelhook's CRD for the view, under ${DRIVER}`, { skip: await lacksControlPlane() }, async (t) => {
   const steps = await startViewLab(t, OWN_CRDS);

@@ -4,8 +4,16 @@ import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane } from '#support/lab/index.js';
 import { EXAMPLES, needsUpstream, upstream } from '#support/paths.js';
 import { eventually } from '#support/processes.js';
-import { BYPASS, countsOf, CRD_SOURCE, labOptions, lockEntry, risingWave, scaleView } from '#support/risingwave.js';
-import { refusalOf, startViewLab } from '#support/risingwave-lab.js';
+import {
+  BYPASS,
+  countsOf,
+  CRD_SOURCE,
+  labOptions,
+  lockEntry,
+  risingWave,
+  scaleView,
+} from '#support/risingwave/index.js';
+import { refusalOf, startViewLab } from '#support/risingwave/lab.js';
 
 const TIERS = [{ group: 'steady', priority: 1, maxReplicas: 2 }, { group: 'spot' }];
 

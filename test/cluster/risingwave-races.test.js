@@ -7,8 +7,8 @@ import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane } from '#support/lab/index.js';
 import { sync } from '#support/offline.js';
 import { eventually } from '#support/processes.js';
-import { countsOf, CRD_SOURCE, labOptions, risingWaveScaleView } from '#support/risingwave.js';
-import { startViewLab } from '#support/risingwave-lab.js';
+import { countsOf, CRD_SOURCE, labOptions, risingWaveScaleView } from '#support/risingwave/index.js';
+import { startViewLab } from '#support/risingwave/lab.js';
 
 const LOCK_WRITTEN = 'patch risingwaves/status 200';
 

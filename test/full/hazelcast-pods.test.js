@@ -1,9 +1,9 @@
 import { Client } from 'hazelcast-client';
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
-import { loadHazelcastImage } from '#support/hazelcast-image.js';
-import { effectiveConfig, installHazelcast } from '#support/hazelcast-members.js';
-import { hazelcast, hazelcastKinds, structure } from '#support/hazelcast.js';
+import { loadHazelcastImage } from '#support/hazelcast/image.js';
+import { hazelcast, hazelcastKinds, structure } from '#support/hazelcast/index.js';
+import { effectiveConfig, installHazelcast } from '#support/hazelcast/members.js';
 import { startLab } from '#support/lab/index.js';
 import { testOnNode } from '#support/lab/node.js';
 import { podsWith } from '#support/lab/pods.js';

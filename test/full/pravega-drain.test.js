@@ -5,10 +5,10 @@ import { drainJob } from '#dist/operators/pravega/children/jobs.js';
 import { topologyOf } from '#dist/operators/pravega/topology.js';
 import { admit, stored } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
-import { bookKeeper, CLIENTS, formatBookies, isolatedTest } from '#support/pravega-servers.js';
-import { alpha, commandOf, pravega } from '#support/pravega.js';
+import { alpha, commandOf, pravega } from '#support/pravega/index.js';
+import { bookKeeper, CLIENTS, formatBookies, isolatedTest } from '#support/pravega/servers.js';
+import { startZooKeeper } from '#support/pravega/zookeeper.js';
 import { mustRun, run } from '#support/processes.js';
-import { startZooKeeper } from '#support/zookeeper.js';
 
 const RELEASES = ['4.5.0', '4.7.3', '4.9.2'];
 

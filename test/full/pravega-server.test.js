@@ -7,6 +7,7 @@ import { scopesCommand } from '#dist/operators/pravega/config/scripts.js';
 import { topologyOf } from '#dist/operators/pravega/topology.js';
 import { admit, stored, sync } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
+import { beta, commandOf, containerOf, pravega } from '#support/pravega/index.js';
 import {
   addHost,
   bookKeeper,
@@ -15,10 +16,9 @@ import {
   isolatedTest,
   javaProgram,
   untilListening,
-} from '#support/pravega-servers.js';
-import { beta, commandOf, containerOf, pravega } from '#support/pravega.js';
+} from '#support/pravega/servers.js';
+import { startZooKeeper, ZOOKEEPER_CLIENT } from '#support/pravega/zookeeper.js';
 import { eventually, mustRun, run, start } from '#support/processes.js';
-import { startZooKeeper, ZOOKEEPER_CLIENT } from '#support/zookeeper.js';
 
 const VERSION = '0.11.0';
 const AWKWARD = `it's $(not) a "command"; *`;

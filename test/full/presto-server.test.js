@@ -4,8 +4,8 @@ import { startLab } from '#support/lab/index.js';
 import { testOnNode } from '#support/lab/node.js';
 import { podsWith } from '#support/lab/pods.js';
 import { scratch } from '#support/paths.js';
-import { installPresto, loadPrestoImage } from '#support/presto-image.js';
-import { conditionOf, etc, memoryLimit, presto, prestoCluster } from '#support/presto.js';
+import { installPresto, loadPrestoImage } from '#support/presto/image.js';
+import { conditionOf, etc, memoryLimit, presto, prestoCluster } from '#support/presto/index.js';
 import { eventually, start } from '#support/processes.js';
 import { kubernetes } from '#support/programs.js';
 

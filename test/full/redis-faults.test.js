@@ -5,10 +5,10 @@ import { DRIVER } from '#support/drivers/index.js';
 import { startLab } from '#support/lab/index.js';
 import { testOnNode } from '#support/lab/node.js';
 import { scratch } from '#support/paths.js';
-import { conditionOf } from '#support/presto.js';
+import { conditionOf } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
-import { LiveRedis, loadRedisImage, SLOW } from '#support/redis-lab.js';
-import { installRedis } from '#support/redis-server.js';
+import { LiveRedis, loadRedisImage, SLOW } from '#support/redis/lab.js';
+import { installRedis } from '#support/redis/server.js';
 
 await testOnNode(t, `Redis faults in real pods, under ${DRIVER}`, { install: installRedis }, async (t, node) => {
   const [image, nextImage] = [

@@ -4,12 +4,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import t from 'tap';
 import { toJson } from '#dist/kit/base/exact-json.js';
-import { amongBadPeers, needsLinux, STUCK } from '#support/bad-peers.js';
-import { MIB, TOKEN } from '#support/capped-service.js';
-import { basesOf, operators } from '#support/fields.js';
+import { basesOf, operators } from '#support/inputs/fields.js';
 import { reviewOf } from '#support/offline.js';
-import { prestoCluster } from '#support/presto.js';
+import { prestoCluster } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
+import { amongBadPeers, needsLinux, STUCK } from '#support/service/bad-peers.js';
+import { MIB, TOKEN } from '#support/service/capped-service.js';
 
 const SECONDS = Number(process.env.KEELHOOK_TEST_SOAK_SECONDS ?? 600);
 const SYNC = '/sync/prestoclusters';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { canonicalQuantity, compareQuantities, isQuantity, quantityValue } from '#dist/kit/kube/quantity.js';
-import { quantities, SEED } from '#support/arbitraries.js';
+import { quantities, SEED } from '#support/inputs/arbitraries.js';
 
 t.test('a quantity is spelt as the API server stores it', async (t) => {
   for (const [written, canonical] of [

@@ -2,12 +2,12 @@ import { once } from 'node:events';
 import { connect as connectPlain } from 'node:net';
 import { connect } from 'node:tls';
 import t from 'tap';
-import { cappedService, credentials, MIB, TOKEN } from '#support/capped-service.js';
+import { runningPod } from '#support/lab/running-pod.js';
 import { hookBody, reviewOf, sync } from '#support/offline.js';
-import { alpha, pravega } from '#support/pravega.js';
-import { presto, prestoCluster } from '#support/presto.js';
+import { alpha, pravega } from '#support/pravega/index.js';
+import { presto, prestoCluster } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
-import { runningPod } from '#support/running-pod.js';
+import { cappedService, credentials, MIB, TOKEN } from '#support/service/capped-service.js';
 
 const SYNC = '/sync/prestoclusters';
 const HOOKS = [SYNC, '/finalize/prestoclusters', '/customize/prestoclusters'];

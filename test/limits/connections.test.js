@@ -3,10 +3,10 @@ import { connect } from 'node:tls';
 import t from 'tap';
 import { PAUSED_ANNOTATION } from '#dist/hooks/holding.js';
 import { LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
-import { cappedService, credentials, MIB, TOKEN } from '#support/capped-service.js';
 import { hookBody, reviewOf } from '#support/offline.js';
-import { presto, prestoCluster } from '#support/presto.js';
+import { presto, prestoCluster } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
+import { cappedService, credentials, MIB, TOKEN } from '#support/service/capped-service.js';
 
 const SYNC = '/sync/prestoclusters';
 const MOST_CONNECTIONS = 2048;

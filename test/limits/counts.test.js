@@ -16,12 +16,12 @@ import {
   sampleOf,
   webhook,
   withField,
-} from '#support/fields.js';
+} from '#support/inputs/fields.js';
 import { stored } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
-import { beta, pravega } from '#support/pravega.js';
-import { presto, prestoCluster } from '#support/presto.js';
-import { redis, redisCluster } from '#support/redis.js';
+import { beta, pravega } from '#support/pravega/index.js';
+import { presto, prestoCluster } from '#support/presto/index.js';
+import { redis, redisCluster } from '#support/redis/index.js';
 
 const BILLIONS = 2_000_000_000;
 /** CPU time, which a busy machine does not stretch. Linear work on these inputs takes a fraction of it. */

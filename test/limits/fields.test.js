@@ -19,7 +19,7 @@ import {
   specFields,
   webhook,
   withField,
-} from '#support/fields.js';
+} from '#support/inputs/fields.js';
 import { stored } from '#support/offline.js';
 import { defineWidget, widget } from '#support/widget.js';
 

@@ -1,14 +1,14 @@
 import t from 'tap';
 import { toJson } from '#dist/kit/base/exact-json.js';
-import { amongBadPeers, needsLinux } from '#support/bad-peers.js';
-import { TOKEN } from '#support/capped-service.js';
-import { basesOf, operators } from '#support/fields.js';
-import { hazelcast } from '#support/hazelcast.js';
+import { hazelcast } from '#support/hazelcast/index.js';
+import { basesOf, operators } from '#support/inputs/fields.js';
 import { reviewOf, stored } from '#support/offline.js';
-import { alpha, beta } from '#support/pravega.js';
-import { prestoCluster } from '#support/presto.js';
+import { alpha, beta } from '#support/pravega/index.js';
+import { prestoCluster } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
-import { redisCluster } from '#support/redis.js';
+import { redisCluster } from '#support/redis/index.js';
+import { amongBadPeers, needsLinux } from '#support/service/bad-peers.js';
+import { TOKEN } from '#support/service/capped-service.js';
 import { secret } from '#support/widget.js';
 
 const MARKER = 'Zq7-marker-password';

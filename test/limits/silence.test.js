@@ -1,9 +1,9 @@
 import t from 'tap';
-import { amongBadPeers, needsLinux, STUCK } from '#support/bad-peers.js';
 import { reviewOf } from '#support/offline.js';
-import { presto, prestoCluster } from '#support/presto.js';
+import { presto, prestoCluster } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
-import { scaleView } from '#support/risingwave.js';
+import { scaleView } from '#support/risingwave/index.js';
+import { amongBadPeers, needsLinux, STUCK } from '#support/service/bad-peers.js';
 
 const EACH = 10;
 

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { manifests } from '#dist/manifests/index.js';
 import { operators } from '#dist/operators/index.js';
-import { presto } from '#support/presto.js';
+import { presto } from '#support/presto/index.js';
 import { defineWidget } from '#support/widget.js';
 
 const build = (operator, part, target) =>

@@ -5,7 +5,7 @@ import { applyManifest } from '#dist/model/manifest.js';
 import { settle } from '#dist/model/settle.js';
 import { stored } from '#support/offline.js';
 import { examplesOf } from '#support/paths.js';
-import { conditionOf, pravega } from '#support/pravega.js';
+import { conditionOf, pravega } from '#support/pravega/index.js';
 import { configMap, defineWidget, widget } from '#support/widget.js';
 
 const world = (children = []) => ({ parent: stored(widget()), children, others: [] });

@@ -2,8 +2,8 @@
 import { operators } from 'keelhook';
 import { properties } from 'keelhook/testing';
 import t from 'tap';
-import { SEED } from '#support/arbitraries.js';
-import { generationOf } from '#support/generators.js';
+import { SEED } from '#support/inputs/arbitraries.js';
+import { generationOf } from '#support/inputs/generators.js';
 
 const runs = Number(process.env.KEELHOOK_TEST_RUNS ?? 100);
 

@@ -4,9 +4,9 @@ import { createServer } from 'node:https';
 import { join } from 'node:path';
 import t from 'tap';
 import { ANY_PORTS, serve } from '#support/cli.js';
-import { call } from '#support/https.js';
 import { EXAMPLES, readObjects, ROOT, scratch } from '#support/paths.js';
 import { eventually, run, start } from '#support/processes.js';
+import { call } from '#support/service/https.js';
 
 /** What the image holds: no node_modules, and no dist. */
 function shipped(t) {

@@ -10,7 +10,7 @@ import { createMetrics } from '#dist/server/metrics.js';
 import { operationsApp } from '#dist/server/operations-app.js';
 import { hookBody, reviewOf, stored } from '#support/offline.js';
 import { EXAMPLES, needsUpstream, upstream, yamlFilesIn } from '#support/paths.js';
-import { presto, prestoCluster } from '#support/presto.js';
+import { presto, prestoCluster } from '#support/presto/index.js';
 import { defineWidget, recordingCluster, widget } from '#support/widget.js';
 
 const MARKER = 'hunter2';

@@ -5,7 +5,7 @@ import t from 'tap';
 import { scratch } from '#support/paths.js';
 import { eventually, freePorts, start } from '#support/processes.js';
 import { lacks } from '#support/programs.js';
-import { SERVER_BINARY, withRedis } from '#support/redis-server.js';
+import { SERVER_BINARY, withRedis } from '#support/redis/server.js';
 import { infoOf } from './systems/redis/commands.js';
 import { newLedger, nextWrite } from './systems/redis/ledger.js';
 import { replicate } from './systems/redis/replication.js';

@@ -2,7 +2,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../support/api.js';
+import { ignore } from '../support/lab/api.js';
 import { Checker } from './checker.js';
 import { Client, SentinelClient } from './clients.js';
 import { Ledger } from './ledger.js';

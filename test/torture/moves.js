@@ -3,7 +3,7 @@ import { chownSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, start } from '../support/processes.js';
-import { SERVER_BINARY } from '../support/redis-server.js';
+import { SERVER_BINARY } from '../support/redis/server.js';
 import { Connection } from './connection.js';
 import { killForGood, loadSlowly } from './faults.js';
 import { ADDRESSES } from './node/network.js';

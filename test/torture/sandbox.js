@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { lacksControlPlane } from '../support/lab/control-plane.js';
 import { installDebianPackages, lacks } from '../support/programs.js';
-import { installRedis } from '../support/redis-server.js';
+import { installRedis } from '../support/redis/server.js';
 import { BUILDS } from './node/images.js';
 
 const MARK = 'TORTURE_SANDBOX';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { readDocuments } from '#dist/yaml/documents.js';
 import { toYamlDocuments } from '#dist/yaml/write.js';
-import { SEED } from '#support/arbitraries.js';
+import { SEED } from '#support/inputs/arbitraries.js';
 import { parseObjects } from '#support/paths.js';
 
 const HEAD = 'apiVersion: v1\nkind: A\n';

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import t from 'tap';
 import { manifests } from '#dist/manifests/index.js';
-import { APPLIED, hazelcast, hazelcastKinds, operatorOf, structure } from '#support/hazelcast.js';
+import { APPLIED, hazelcast, hazelcastKinds, operatorOf, structure } from '#support/hazelcast/index.js';
 import { admit, stored, sync } from '#support/offline.js';
 import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
 

@@ -1,8 +1,8 @@
 import t from 'tap';
 import { LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
-import { fakeMember, uuidOf } from '#support/hazelcast-fake.js';
-import { clusterOf, objectsOf, runningWorld } from '#support/hazelcast-world.js';
-import { APPLIED, configOf, hazelcast, operatorOf, structure } from '#support/hazelcast.js';
+import { fakeMember, uuidOf } from '#support/hazelcast/fake.js';
+import { APPLIED, configOf, hazelcast, operatorOf, structure } from '#support/hazelcast/index.js';
+import { clusterOf, objectsOf, runningWorld } from '#support/hazelcast/world.js';
 import { stored, sync } from '#support/offline.js';
 
 const operator = operatorOf('Hazelcast');

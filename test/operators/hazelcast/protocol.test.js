@@ -7,8 +7,8 @@ import * as frames from '#dist/operators/hazelcast/protocol/frames.js';
 import { authentication, encodeRequest } from '#dist/operators/hazelcast/protocol/requests.js';
 import { headerOf } from '#dist/operators/hazelcast/protocol/responses.js';
 import { structureKinds } from '#dist/operators/hazelcast/structures/kinds.js';
-import { SEED } from '#support/arbitraries.js';
-import { errorResponse, fakeMember, listen, response, uuidOf, welcome } from '#support/hazelcast-fake.js';
+import { errorResponse, fakeMember, listen, response, uuidOf, welcome } from '#support/hazelcast/fake.js';
+import { SEED } from '#support/inputs/arbitraries.js';
 
 const { encodeMessage, FLAGS, LARGEST_MESSAGE_BYTES, MessageReader, MOST_FRAMES } = frames;
 const [NULL, LAST_NULL] = ['060000000004', '060000000024'];

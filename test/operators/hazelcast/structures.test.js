@@ -2,9 +2,9 @@ import t from 'tap';
 import { customize } from '#dist/hooks/customize.js';
 import { readParent } from '#dist/kit/contract/parent.js';
 import { createAuthority, issueServingCertificate } from '#dist/pki/certificates.js';
-import { errorResponse, fakeMember, listen, uuidOf } from '#support/hazelcast-fake.js';
-import { clusterOf, objectsOf, runningWorld } from '#support/hazelcast-world.js';
-import { APPLIED, operatorOf, structure, VENDOR_FINALIZER } from '#support/hazelcast.js';
+import { errorResponse, fakeMember, listen, uuidOf } from '#support/hazelcast/fake.js';
+import { APPLIED, operatorOf, structure, VENDOR_FINALIZER } from '#support/hazelcast/index.js';
+import { clusterOf, objectsOf, runningWorld } from '#support/hazelcast/world.js';
 import { stored, sync } from '#support/offline.js';
 
 const HOSTS = ['127.0.0.1', '127.0.0.2'];

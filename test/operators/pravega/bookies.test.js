@@ -1,6 +1,6 @@
 import t from 'tap';
-import { World } from '#support/pravega-world.js';
-import { alpha, podStatus } from '#support/pravega.js';
+import { alpha, podStatus } from '#support/pravega/index.js';
+import { World } from '#support/pravega/world.js';
 
 const setOf = (world) => world.get('StatefulSet', 'example-bookie');
 const claimsOf = (world, ordinal) =>

@@ -1,13 +1,13 @@
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { once } from 'node:events';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import t from 'tap';
 import { healthCommand, scopesCommand } from '#dist/operators/pravega/config/scripts.js';
 import { admit, sync } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
-import { World } from '#support/pravega-world.js';
-import { alpha, beta, containerOf, pravega } from '#support/pravega.js';
+import { alpha, beta, containerOf, pravega } from '#support/pravega/index.js';
+import { World } from '#support/pravega/world.js';
 import { mustRun, run } from '#support/processes.js';
 import { lacks } from '#support/programs.js';
 

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { withSettings } from '#dist/kit/contract/operator.js';
-import { World } from '#support/pravega-world.js';
-import { alpha, beta, commandOf, containerOf, pravega } from '#support/pravega.js';
+import { alpha, beta, commandOf, containerOf, pravega } from '#support/pravega/index.js';
+import { World } from '#support/pravega/world.js';
 
 async function deleted(manifest = beta(), metadata = {}) {
   const world = await World.running(manifest);

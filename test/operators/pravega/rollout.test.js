@@ -1,6 +1,6 @@
 import t from 'tap';
-import { brokenAt, World } from '#support/pravega-world.js';
-import { alpha, beta, containerOf, podStatus, versionOfTemplate } from '#support/pravega.js';
+import { alpha, beta, containerOf, podStatus, versionOfTemplate } from '#support/pravega/index.js';
+import { brokenAt, World } from '#support/pravega/world.js';
 
 const [STORE, CONTROLLER] = ['pravega-segmentstore', 'pravega-controller'];
 const [OLD_SET, NEW_SET] = ['example-pravega-segmentstore', 'example-pravega-segment-store'];

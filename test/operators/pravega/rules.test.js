@@ -1,7 +1,7 @@
 import t from 'tap';
 import { admit, stored } from '#support/offline.js';
 import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
-import { alpha, beta, pravega } from '#support/pravega.js';
+import { alpha, beta, pravega } from '#support/pravega/index.js';
 
 const withOptions = (options, spec = {}) => beta({ ...spec, pravega: { options } });
 const quorums = (ensemble, write, ack, more) =>

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { lastApplied } from '#dist/kit/kube/last-applied.js';
-import { SEED } from '#support/arbitraries.js';
-import { World } from '#support/pravega-world.js';
-import { alpha, beta, podStatus } from '#support/pravega.js';
+import { SEED } from '#support/inputs/arbitraries.js';
+import { alpha, beta, podStatus } from '#support/pravega/index.js';
+import { World } from '#support/pravega/world.js';
 
 const RUNS = Number(process.env.KEELHOOK_TEST_RUNS ?? 100);
 const VERSIONS = ['0.6.1', '0.6.2', '0.7.0', '0.8.0'];

@@ -2,7 +2,15 @@
 import t from 'tap';
 import { admit, sync } from '#support/offline.js';
 import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
-import { conditionOf, configHash, containerOf, etc, memoryLimit, presto, prestoCluster } from '#support/presto.js';
+import {
+  conditionOf,
+  configHash,
+  containerOf,
+  etc,
+  memoryLimit,
+  presto,
+  prestoCluster,
+} from '#support/presto/index.js';
 
 const OFFICIAL = { image: 'prestodb/presto:0.293', workerConfig: memoryLimit('4Gi') };
 const problemsOf = async (spec) => (await admit(presto, prestoCluster(spec))).problems;

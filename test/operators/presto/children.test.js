@@ -1,6 +1,6 @@
 import t from 'tap';
 import { sync } from '#support/offline.js';
-import { configHash, containerOf, etc, presto, prestoCluster } from '#support/presto.js';
+import { configHash, containerOf, etc, presto, prestoCluster } from '#support/presto/index.js';
 
 async function render(spec) {
   const { child, children, status } = await sync(presto, prestoCluster(spec));

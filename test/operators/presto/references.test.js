@@ -4,7 +4,7 @@ import { readParent } from '#dist/kit/contract/parent.js';
 import { lastApplied } from '#dist/kit/kube/last-applied.js';
 import { settle } from '#dist/model/settle.js';
 import { stored, sync } from '#support/offline.js';
-import { conditionOf, configHash, presto, prestoCluster } from '#support/presto.js';
+import { conditionOf, configHash, presto, prestoCluster } from '#support/presto/index.js';
 import { configMap, secret } from '#support/widget.js';
 
 const SPEC = {

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { admit } from '#support/offline.js';
-import { memoryLimit, presto, prestoCluster } from '#support/presto.js';
+import { memoryLimit, presto, prestoCluster } from '#support/presto/index.js';
 
 const LEGACY = { image: 'vendor/presto:1' };
 const role = (etcConfig, rest) => ({ ...memoryLimit('16Gi'), etcConfig, ...rest });

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { settle } from '#dist/model/settle.js';
 import { stored, sync } from '#support/offline.js';
-import { conditionOf, presto, prestoCluster } from '#support/presto.js';
+import { conditionOf, presto, prestoCluster } from '#support/presto/index.js';
 
 const { children: created } = await settle(presto, { parent: stored(prestoCluster()), children: [], others: [] });
 

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { sync } from '#support/offline.js';
-import { INTERNAL_PASSWORDS, planOf, redis, redisCluster } from '#support/redis.js';
+import { INTERNAL_PASSWORDS, planOf, redis, redisCluster } from '#support/redis/index.js';
 import { secret } from '#support/widget.js';
 
 const GUARDED = { redis: { replicas: 3 }, sentinel: { replicas: 5 } };

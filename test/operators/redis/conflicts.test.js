@@ -1,5 +1,5 @@
 import t from 'tap';
-import { checkpointAt, master, parked, planOf, podName, replicaOf, restarted, silent } from '#support/redis.js';
+import { checkpointAt, master, parked, planOf, podName, replicaOf, restarted, silent } from '#support/redis/index.js';
 
 const FOREIGN = restarted('X', 7000);
 const SPARED = { moves: [], conflicts: [podName(1)] };

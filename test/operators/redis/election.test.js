@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { readSentinel } from '#dist/operators/redis/live/sentinel-replies.js';
-import { SEED } from '#support/arbitraries.js';
+import { SEED } from '#support/inputs/arbitraries.js';
 import {
   cases,
   checkpointAt,
@@ -18,7 +18,7 @@ import {
   three,
   unregistered,
   watching,
-} from '#support/redis.js';
+} from '#support/redis/index.js';
 
 const RESTARTED = [parked(), orphanOf(0, { offset: 900 }), orphanOf(0, { offset: 950 })];
 const CURRENT_VIEW = { 1: { offset: 900 }, 2: { offset: 950 } };

@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import t from 'tap';
 import { liveAccess } from '#dist/hooks/live-access.js';
 import { MOST_PODS } from '#dist/operators/redis/schema.js';
-import { address, inputOf, parked, redis } from '#support/redis.js';
+import { address, inputOf, parked, redis } from '#support/redis/index.js';
 import { recordingCluster } from '#support/widget.js';
 
 const { observe, perform } = redis.definition;

@@ -14,7 +14,7 @@ import {
   three,
   unregistered,
   watching,
-} from '#support/redis.js';
+} from '#support/redis/index.js';
 
 t.test('sentinels are registered with the master', async (t) => {
   const effectsWith = (...sentinels) => planOf({ recorded: 0, servers: [master(), replicaOf(0)], sentinels }).effects;

@@ -1,7 +1,7 @@
 import t from 'tap';
 import {
-  INTERNAL_PASSWORDS,
   inputOf,
+  INTERNAL_PASSWORDS,
   master,
   orphanOf,
   parked,
@@ -12,7 +12,7 @@ import {
   silent,
   three,
   watching,
-} from '#support/redis.js';
+} from '#support/redis/index.js';
 
 const OLD = { isOutdated: true };
 const wanting = (replicas, sentinels) => ({

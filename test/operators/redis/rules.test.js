@@ -1,6 +1,6 @@
 import t from 'tap';
 import { admit } from '#support/offline.js';
-import { redis, redisCluster } from '#support/redis.js';
+import { redis, redisCluster } from '#support/redis/index.js';
 
 const GUARDED = { redis: { replicas: 2 }, sentinel: { replicas: 3 } };
 const SECRET = { passwordSecret: { name: 's', key: 'k' } };

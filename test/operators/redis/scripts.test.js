@@ -1,13 +1,13 @@
 // The rendered scripts, with a real shell and a real server. What takes several pods is in the fault histories.
-import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
 import { once } from 'node:events';
+import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { describePoint, isUntraced, lossFrom, reaches } from '#dist/operators/redis/history.js';
 import { eventually } from '#support/processes.js';
-import { LoopbackPod } from '#support/redis-pod.js';
-import { installRedis, withRedis } from '#support/redis-server.js';
+import { LoopbackPod } from '#support/redis/pod.js';
+import { installRedis, withRedis } from '#support/redis/server.js';
 
 const options = { skip: process.platform === 'linux' ? await installRedis() : 'needs Linux' };
 t.jobs = 4;

@@ -2,7 +2,7 @@ import t from 'tap';
 import { performEffects } from '#dist/hooks/perform.js';
 import { settle } from '#dist/model/settle.js';
 import { stored } from '#support/offline.js';
-import { master, planOf, redis, redisCluster } from '#support/redis.js';
+import { master, planOf, redis, redisCluster } from '#support/redis/index.js';
 
 const ANNOTATIONS = { 'anywhy.github.io/pod-name': 'demo-redis-7' };
 const LABELS = { 'app.kubernetes.io/instance': 'older', 'app.kubernetes.io/namespace': 'default' };

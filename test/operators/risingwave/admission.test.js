@@ -3,8 +3,8 @@ import { clusterLookups } from '#dist/admission/lookups.js';
 import { parseReview } from '#dist/admission/request.js';
 import { review } from '#dist/admission/review.js';
 import { admit, reviewOf } from '#support/offline.js';
-import { lockEntry, policyOf, risingWaveScaleView, scaleView, storedRisingWave } from '#support/risingwave.js';
-import { storedView } from '#support/risingwave-memory.js';
+import { lockEntry, policyOf, risingWaveScaleView, scaleView, storedRisingWave } from '#support/risingwave/index.js';
+import { storedView } from '#support/risingwave/memory.js';
 import { recordingCluster } from '#support/widget.js';
 
 const SIMPLE = storedRisingWave();

@@ -3,7 +3,7 @@ import t from 'tap';
 import { customResourceDefinition } from '#dist/manifests/crd.js';
 import { keelhook } from '#support/cli.js';
 import { EXAMPLES, needsUpstream, readObjects, upstream } from '#support/paths.js';
-import { risingWave, risingWaveScaleView, scaleView } from '#support/risingwave.js';
+import { risingWave, risingWaveScaleView, scaleView } from '#support/risingwave/index.js';
 
 const items = async (args) => JSON.parse((await keelhook([...args, '-o', 'json'])).stdout).items;
 const check = (...objects) =>

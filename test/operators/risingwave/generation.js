@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { EXAMPLES, readObjects } from '#support/paths.js';
-import { OWN_CRDS, risingWave } from '#support/risingwave.js';
+import { OWN_CRDS, risingWave } from '#support/risingwave/index.js';
 
 const exampleTargets = ['risingwave-spot.yaml', 'risingwave-autoscaled.yaml']
   .flatMap((name) => readObjects(join(EXAMPLES, name)))

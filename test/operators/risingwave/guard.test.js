@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { describeFinding } from '#dist/kit/base/findings.js';
-import { corrupted, SEED } from '#support/arbitraries.js';
-import { BYPASS, lockEntry, risingWave, risingWaveScaleView, storedRisingWave } from '#support/risingwave.js';
+import { corrupted, SEED } from '#support/inputs/arbitraries.js';
+import { BYPASS, lockEntry, risingWave, risingWaveScaleView, storedRisingWave } from '#support/risingwave/index.js';
 
 const [guard] = risingWaveScaleView.definition.guards;
 

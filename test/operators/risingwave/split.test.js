@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { split } from '#dist/operators/risingwave/split.js';
-import { SEED } from '#support/arbitraries.js';
+import { SEED } from '#support/inputs/arbitraries.js';
 
 const group = (name, priority, maxReplicas) => ({ group: name, priority, maxReplicas });
 const counts = (policy, total) => split(policy, total).map(({ replicas }) => replicas);

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { ApiError } from '#dist/kit/kube/cluster.js';
-import { SEED } from '#support/arbitraries.js';
-import { MemoryCluster, storedView } from '#support/risingwave-memory.js';
-import { countsOf, holdersOf, lockEntry, policyOf, storedRisingWave } from '#support/risingwave.js';
+import { SEED } from '#support/inputs/arbitraries.js';
+import { countsOf, holdersOf, lockEntry, policyOf, storedRisingWave } from '#support/risingwave/index.js';
+import { MemoryCluster, storedView } from '#support/risingwave/memory.js';
 
 const DELETED = { deletionTimestamp: '2026-01-01T00:00:00Z', generation: 2 };
 const LOCKED = { replicas: 0, locked: true };

@@ -2,7 +2,7 @@ import { sameJson } from '#dist/kit/base/json.js';
 import { hasLabels } from '#dist/kit/contract/related.js';
 import { sameType } from '#dist/kit/kube/objects.js';
 import { planWrites, withControllerLabel } from '#dist/model/apply.js';
-import { ignore } from '../api.js';
+import { ignore } from '../lab/api.js';
 import { hookCaller } from './stand-in-hooks.js';
 
 const COMMON_KEYS = ['status', 'resyncAfterSeconds', 'finalized'];

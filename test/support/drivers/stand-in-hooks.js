@@ -1,4 +1,4 @@
-import { call } from '../https.js';
+import { call } from '../service/https.js';
 
 /** A function that calls one hook as its `webhook` block says. Credentials are read once, as Metacontroller does. */
 export async function hookCaller(api, signal, { version, webhook }, allowedKeys) {

@@ -1,6 +1,6 @@
 // Plays Metacontroller where its binary cannot be had. The real one is the judge: when they differ, this is wrong.
 import { setMaxListeners } from 'node:events';
-import { Api } from '../api.js';
+import { Api } from '../lab/api.js';
 import { Controller } from './stand-in-controller.js';
 
 const FIRST_BACKOFF_MS = 5;

@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Api } from '../api.js';
 import { freePorts, mustRun, run } from '../processes.js';
 import { kubernetes, lacks } from '../programs.js';
+import { Api } from './api.js';
 
 const SCRIPT = join(import.meta.dirname, 'control-plane.sh');
 

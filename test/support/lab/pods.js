@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { hasLabels } from '#dist/kit/contract/related.js';
-import { ignore } from '../api.js';
+import { ignore } from './api.js';
 
 const POD = { apiVersion: 'v1', kind: 'Pod' };
 

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { condaEnvironment } from '../../support/programs.js';
-import { SERVER_BINARY } from '../../support/redis-server.js';
+import { SERVER_BINARY } from '../../support/redis/server.js';
 
 export const BUILDS = {
   '7.0': { image: 'redis:7.0' },

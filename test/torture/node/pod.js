@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../../support/api.js';
+import { ignore } from '../../support/lab/api.js';
 import { Container } from './container.js';
 import { environmentOf, MissingInput, writeVolume } from './pod-inputs.js';
 import { conditionsOf, statusOf } from './pod-status.js';

@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { ignore } from '../../support/api.js';
+import { ignore } from '../../support/lab/api.js';
 import { Claim } from './claim.js';
 import { ADDRESSES } from './network.js';
 import { Pod } from './pod.js';

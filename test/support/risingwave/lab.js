@@ -1,8 +1,8 @@
-import { call } from './https.js';
-import { startLab } from './lab/index.js';
-import { hookBody } from './offline.js';
-import { eventually } from './processes.js';
-import { countsOf, holdersOf, lockEntry, risingWave, risingWaveScaleView, scaleView } from './risingwave.js';
+import { startLab } from '../lab/index.js';
+import { hookBody } from '../offline.js';
+import { eventually } from '../processes.js';
+import { call } from '../service/https.js';
+import { countsOf, holdersOf, lockEntry, risingWave, risingWaveScaleView, scaleView } from './index.js';
 
 /** A lab that serves the view, and the steps that its scenarios share. */
 export async function startViewLab(t, options) {

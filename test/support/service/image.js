@@ -1,9 +1,9 @@
 // Follows the Dockerfile without Docker: its steps run on this machine, and conda-forge's Node.js is the base image.
 import { cpSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { ROOT } from './paths.js';
-import { mustRun } from './processes.js';
-import { condaEnvironment } from './programs.js';
+import { ROOT } from '../paths.js';
+import { mustRun } from '../processes.js';
+import { condaEnvironment } from '../programs.js';
 
 /** Each stage as its `base`, and its `steps` of `[instruction, rest of the line]`. */
 export function dockerStages() {

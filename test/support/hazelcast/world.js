@@ -1,6 +1,6 @@
 // A Hazelcast with its children and pods as plain objects, and an API server that serves just those.
-import { hazelcast, operatorOf } from './hazelcast.js';
-import { stored, sync } from './offline.js';
+import { stored, sync } from '../offline.js';
+import { hazelcast, operatorOf } from './index.js';
 
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => ({
   ownerReferences: [{ apiVersion, kind, name, uid, controller: true }],

@@ -1,8 +1,8 @@
 // Stands in for the kubelet that the lab lacks, and waits on a PravegaCluster.
-import { ignore } from './api.js';
-import { podsWith } from './lab/pods.js';
-import { conditionOf, podStatus } from './pravega.js';
-import { eventually } from './processes.js';
+import { ignore } from '../lab/api.js';
+import { podsWith } from '../lab/pods.js';
+import { eventually } from '../processes.js';
+import { conditionOf, podStatus } from './index.js';
 
 export const STATEFUL_SET = { apiVersion: 'apps/v1', kind: 'StatefulSet' };
 export const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment' };

@@ -1,7 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import { ApiError } from '#dist/kit/kube/cluster.js';
-import { sync } from './offline.js';
-import { risingWaveScaleView, scaleView } from './risingwave.js';
+import { sync } from '../offline.js';
+import { risingWaveScaleView, scaleView } from './index.js';
 
 const [guard] = risingWaveScaleView.definition.guards;
 

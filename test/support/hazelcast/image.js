@@ -1,8 +1,8 @@
 // An image that starts a member as the official one does, made from the jar and a JRE, since the lab can pull nothing.
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { JAR, java, MAIN_CLASS, QUICK_START, VERSION } from './hazelcast-members.js';
-import { mustRun } from './processes.js';
+import { mustRun } from '../processes.js';
+import { JAR, java, MAIN_CLASS, QUICK_START, VERSION } from './members.js';
 
 const MODULES = 'java.se,jdk.management,jdk.unsupported,jdk.naming.dns,jdk.net';
 

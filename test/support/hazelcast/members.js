@@ -4,9 +4,9 @@ import { existsSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseDocument } from 'yaml';
 import { withSession } from '#dist/operators/hazelcast/protocol/connection.js';
-import { scratch } from './paths.js';
-import { eventually, freePorts, mustRun, start } from './processes.js';
-import { condaEnvironment, lacks } from './programs.js';
+import { scratch } from '../paths.js';
+import { eventually, freePorts, mustRun, start } from '../processes.js';
+import { condaEnvironment, lacks } from '../programs.js';
 
 export const VERSION = process.env.KEELHOOK_TEST_HAZELCAST ?? '5.4.0';
 export const java = condaEnvironment('hazelcast', ['openjdk=17']);

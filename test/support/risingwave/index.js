@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { risingWaveScaleView } from '#dist/operators/risingwave/index.js';
-import { hasUpstream, upstream } from './paths.js';
+import { hasUpstream, upstream } from '../paths.js';
 
 export { risingWaveScaleView };
 

@@ -5,13 +5,13 @@ import { createServer as createHttpsServer } from 'node:https';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { structure } from '../hazelcast/index.js';
+import { objectsOf, runningWorld } from '../hazelcast/world.js';
+import { operators } from '../inputs/fields.js';
+import { hookBody, stored } from '../offline.js';
+import { inputOf, parked, redisCluster } from '../redis/index.js';
+import { scaleView } from '../risingwave/index.js';
 import { cappedService, credentials } from './capped-service.js';
-import { operators } from './fields.js';
-import { objectsOf, runningWorld } from './hazelcast-world.js';
-import { structure } from './hazelcast.js';
-import { hookBody, stored } from './offline.js';
-import { inputOf, parked, redisCluster } from './redis.js';
-import { scaleView } from './risingwave.js';
 
 /** The API server never answers about an object of this name. */
 export const STUCK = 'stuck';

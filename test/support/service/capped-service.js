@@ -7,9 +7,9 @@ import { text } from 'node:stream/consumers';
 import root from 'tap';
 import { toJson } from '#dist/kit/base/exact-json.js';
 import { NODE_OPTIONS } from '#dist/manifests/deployment.js';
-import { ANY_PORTS, keelhook, MAIN } from './cli.js';
-import { scratch } from './paths.js';
-import { eventually, start } from './processes.js';
+import { ANY_PORTS, keelhook, MAIN } from '../cli.js';
+import { scratch } from '../paths.js';
+import { eventually, start } from '../processes.js';
 
 if (!existsSync('/proc/self/status') && !process.env.CI) {
   root.plan(0, "it reads the service's memory and sockets from /proc, which only Linux has");

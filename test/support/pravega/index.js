@@ -1,7 +1,7 @@
 import { pravega } from '#dist/operators/pravega/index.js';
 
 export { pravega };
-export { conditionOf, containerOf } from './presto.js';
+export { conditionOf, containerOf } from '../presto/index.js';
 
 const manifest =
   (version) =>

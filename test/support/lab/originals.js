@@ -1,6 +1,6 @@
 // Objects with the names, labels, owners and settings that the original Presto and Pravega operators give theirs.
-import { alpha, beta } from './pravega.js';
-import { prestoCluster } from './presto.js';
+import { alpha, beta } from '../pravega/index.js';
+import { prestoCluster } from '../presto/index.js';
 
 const API_VERSIONS = { Deployment: 'apps/v1', StatefulSet: 'apps/v1', PodDisruptionBudget: 'policy/v1' };
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { manifestsOf, pin } from '#dist/testing/generate.js';
-import { examplesOf, ROOT } from './paths.js';
+import { examplesOf, ROOT } from '../paths.js';
 
 /**
  * The options of the property suite for one of our kinds. They come from `test/operators/<name>/generation.js`, whose

@@ -1,6 +1,6 @@
 import { Agent } from 'node:https';
 import { createInterface } from 'node:readline';
-import { call, open } from './https.js';
+import { call, open } from '../service/https.js';
 
 /** A plain client for the lab's API server. A type is anything with `apiVersion`, and `kind` or `resource`. */
 export class Api {

@@ -2,8 +2,8 @@
 import { hashOf } from '#dist/kit/base/hash.js';
 import { sameJson } from '#dist/kit/base/json.js';
 import { planWrites, withControllerLabel } from '#dist/model/apply.js';
-import { admit, NOW, stored, sync } from './offline.js';
-import { conditionOf, podStatus, pravega } from './pravega.js';
+import { admit, NOW, stored, sync } from '../offline.js';
+import { conditionOf, podStatus, pravega } from './index.js';
 
 const keyOf = ({ kind, metadata }) => `${kind} ${metadata.name}`;
 const isReady = (pod) => conditionOf(pod.status, 'Ready')?.status === 'True';

@@ -1,15 +1,15 @@
 // One container of a RedisCluster on loopback: the rendered scripts and a real server, with only paths and the port changed.
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { withConnection } from '#dist/operators/redis/live/connection.js';
 import { readServer } from '#dist/operators/redis/live/server-replies.js';
-import { sync } from './offline.js';
-import { scratch } from './paths.js';
-import { eventually, freePorts, run } from './processes.js';
-import { SERVER_BINARY, withRedis } from './redis-server.js';
-import { redis, redisCluster } from './redis.js';
+import { sync } from '../offline.js';
+import { scratch } from '../paths.js';
+import { eventually, freePorts, run } from '../processes.js';
+import { redis, redisCluster } from './index.js';
+import { SERVER_BINARY, withRedis } from './server.js';
 
 const LOOPBACK_ONLY = '#!/bin/sh\ncase $* in *" -h 127."*) exec /usr/bin/timeout "$@" ;; esac\nexit 1\n';
 

@@ -2,11 +2,11 @@
 import { copyFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { redis } from '#dist/operators/redis/index.js';
-import { podsWith, signalProgram } from './lab/pods.js';
-import { conditionOf } from './presto.js';
-import { eventually } from './processes.js';
-import { SERVER_BINARY, withRedis } from './redis-server.js';
-import { Writer } from './redis-writer.js';
+import { podsWith, signalProgram } from '../lab/pods.js';
+import { conditionOf } from '../presto/index.js';
+import { eventually } from '../processes.js';
+import { SERVER_BINARY, withRedis } from './server.js';
+import { Writer } from './writer.js';
 
 export const SLOW = { seconds: 240, every: 250 };
 const KEYS_A_STEP = 100;

@@ -1,8 +1,8 @@
 // An image laid out like prestodb/presto, made from conda-forge's Presto, since the lab can pull nothing.
 import { cpSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { mustRun } from './processes.js';
-import { condaEnvironment, lacks } from './programs.js';
+import { mustRun } from '../processes.js';
+import { condaEnvironment, lacks } from '../programs.js';
 
 const server = condaEnvironment('presto-0.284', ['presto-server=0.284']);
 /** The package brings Java 8, which has no --add-opens. The official images have 11 or 17. */

@@ -4,9 +4,9 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { scratch } from './paths.js';
-import { eventually, freePorts, mustRun, run, start } from './processes.js';
-import { lacks } from './programs.js';
+import { scratch } from '../paths.js';
+import { eventually, freePorts, mustRun, run, start } from '../processes.js';
+import { lacks } from '../programs.js';
 
 const BIN = '/usr/share/zookeeper/bin';
 

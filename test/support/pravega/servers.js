@@ -4,16 +4,16 @@ import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSyn
 import { connect } from 'node:net';
 import { hostname, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { scratch } from './paths.js';
-import { eventually, mustRun, start } from './processes.js';
-import { condaEnvironment, lacks } from './programs.js';
+import { scratch } from '../paths.js';
+import { eventually, mustRun, start } from '../processes.js';
+import { condaEnvironment, lacks } from '../programs.js';
 import { lacksPackage, lacksZooKeeper } from './zookeeper.js';
 
 /** Set inside the namespaces, to the file that is mounted at /etc/hosts there. */
 const HOSTS = 'PRAVEGA_TEST_HOSTS';
 const LONGEST_MS = 1_100_000;
 
-export const CLIENTS = join(import.meta.dirname, 'pravega-clients');
+export const CLIENTS = join(import.meta.dirname, 'clients');
 
 /** Maven artifacts (`group:name:version`) with their dependencies, and a JDK to run them on. */
 export function javaProgram(name, javaVersion, artifacts, excludedGroups = []) {

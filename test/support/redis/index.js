@@ -3,7 +3,7 @@ import { defaultStored, readParent } from '#dist/kit/contract/parent.js';
 import { canonicalChild } from '#dist/kit/kube/canonical-child.js';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { redis } from '#dist/operators/redis/index.js';
-import { NOW, stored } from './offline.js';
+import { NOW, stored } from '../offline.js';
 
 export { redis };
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withRedis } from './redis-server.js';
+import { withRedis } from './server.js';
 
 /** A client that writes numbered keys through one address until it is stopped, and reconnects after any error. */
 export class Writer {

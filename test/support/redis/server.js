@@ -1,5 +1,5 @@
 import { createClient } from '@redis/client';
-import { installDebianPackages } from './programs.js';
+import { installDebianPackages } from '../programs.js';
 
 /** Debian's server is this same file, and goes by the name that it is called by. Its package starts no service. */
 export const SERVER_BINARY = '/usr/bin/redis-check-rdb';

@@ -8,12 +8,12 @@ import { fromJson, toJson } from '#dist/kit/base/exact-json.js';
 import { setOwn } from '#dist/kit/base/json.js';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { operators } from '#dist/operators/index.js';
-import { hazelcast, structure } from './hazelcast.js';
-import { hookBody, NOW, reviewOf } from './offline.js';
-import { alpha, beta } from './pravega.js';
-import { prestoCluster } from './presto.js';
-import { redisCluster } from './redis.js';
-import { policyOf, scaleView, storedRisingWave } from './risingwave.js';
+import { hazelcast, structure } from '../hazelcast/index.js';
+import { hookBody, NOW, reviewOf } from '../offline.js';
+import { alpha, beta } from '../pravega/index.js';
+import { prestoCluster } from '../presto/index.js';
+import { redisCluster } from '../redis/index.js';
+import { policyOf, scaleView, storedRisingWave } from '../risingwave/index.js';
 
 export { operators };
 
