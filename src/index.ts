@@ -1,5 +1,5 @@
 // The public API, with `testing/index.ts`. Nothing else in the package is public.
-export { child } from './kit/kube/child.ts';
+export { child } from './kit/kube/objects.ts';
 export { type Condition, condition, conditionsField } from './kit/contract/conditions.ts';
 export { defineCheckedOperator as defineOperator } from './kit/contract/definition-check.ts';
 export type { AdmissionContext, Definition, LiveAccess, Plan, PlanInput } from './kit/contract/definition.ts';

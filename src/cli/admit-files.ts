@@ -5,8 +5,8 @@ import { type Admission, admitDocuments } from '../model/admit.ts';
 import { describeRemark, type Remark, remarksOn, remarksOnRest } from '../preview/remarks.ts';
 import type { FileDocument, SourceDocument } from '../yaml/documents.ts';
 import type { Unreadable } from '../yaml/source-text.ts';
-import { EXIT } from './exit.ts';
 import { readInputs } from './inputs.ts';
+import { EXIT } from './output.ts';
 
 export interface Report {
   readonly documents: readonly FileDocument[];

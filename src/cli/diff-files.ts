@@ -5,9 +5,8 @@ import { compare } from '../preview/diff/compare.ts';
 import { describeChange } from '../preview/diff/text.ts';
 import { describeRemark, remarksOnRest } from '../preview/remarks.ts';
 import { count, findingsAsJson } from './admit-files.ts';
-import { EXIT } from './exit.ts';
 import { readInputs } from './inputs.ts';
-import { printJson, type ReportFormat } from './output.ts';
+import { EXIT, printJson, type ReportFormat } from './output.ts';
 
 const ACTIONS = ['added', 'changed', 'removed', 'refused', 'unchanged'] as const;
 

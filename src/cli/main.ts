@@ -4,10 +4,9 @@ import { Command, CommanderError } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { operators } from '../operators/index.ts';
-import { EXIT } from './exit.ts';
-import { addOfflineCommands } from './offline-commands.ts';
+import { addOfflineCommands, addServiceCommands } from './commands/index.ts';
+import { EXIT } from './output.ts';
 import { operatorFileOption, withOwnOperators } from './own-operators.ts';
-import { addServiceCommands } from './service-commands.ts';
 
 const packageJson = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
 const { version, description } = JSON.parse(packageJson) as { version: string; description: string };

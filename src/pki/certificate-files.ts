@@ -3,7 +3,7 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { canSign, createAuthority, issueServingCertificate, type KeyPair } from './certificates.ts';
-import { newToken } from './token.ts';
+import { newToken } from './tokens.ts';
 
 /** Writes `tls.crt` and `tls.key`. A CA that is already there signs them, so that its callers need no change. */
 export async function writeCertificates(directory: string, hosts: readonly string[], days: number): Promise<void> {

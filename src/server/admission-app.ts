@@ -4,9 +4,9 @@ import { parseReview } from '../admission/request.ts';
 import { review } from '../admission/review.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
+import type { TlsFiles } from '../pki/pem-files.ts';
 import { clipped, createApp, recordCalls, type Runtime } from './app.ts';
 import { bodyOf, parseJson } from './body.ts';
-import type { TlsFiles } from './credentials.ts';
 
 /** An update carries two objects of up to 3 MiB each. */
 const BODY_LIMIT = 7 * 2 ** 20;

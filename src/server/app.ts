@@ -3,8 +3,8 @@ import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyRepl
 import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { toJson } from '../kit/base/exact-json.ts';
 import { valueAt } from '../kit/base/json.ts';
+import type { TlsFiles } from '../pki/pem-files.ts';
 import { ARRIVAL_SECONDS, clientFault, writeRefusal } from './client-errors.ts';
-import type { TlsFiles } from './credentials.ts';
 import { Intake } from './intake.ts';
 import type { Metrics } from './metrics.ts';
 

@@ -10,9 +10,10 @@ import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/ef
 import type { Operator } from '../kit/contract/operator.ts';
 import type { ParentReading } from '../kit/contract/parent.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
+import type { TlsFiles } from '../pki/pem-files.ts';
+import type { BearerCheck } from '../pki/tokens.ts';
 import { clipped, createApp, recordCalls, type Runtime } from './app.ts';
 import { bodyOf, parseJson } from './body.ts';
-import type { BearerCheck, TlsFiles } from './credentials.ts';
 import { MIB, SMALL_BODY_BYTES } from './intake.ts';
 
 /** A request carries every child and related object, pods included. */

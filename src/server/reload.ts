@@ -1,7 +1,16 @@
 import { safeMessage } from '../kit/base/errors.ts';
 import { sameJson } from '../kit/base/json.ts';
+import type { TlsFiles } from '../pki/pem-files.ts';
 import type { Runtime } from './app.ts';
-import type { Credentials } from './credentials.ts';
+
+/** All that can change while the service runs. */
+export interface Credentials {
+  readonly tls: TlsFiles;
+  /** Leaving the hooks open takes saying so. They are then served without TLS too. */
+  readonly tokens: readonly string[] | 'none';
+  /** PEM. When given, admission answers only callers whose certificate it signed. */
+  readonly clientCa?: string;
+}
 
 /** A mounted Secret changes by the swap of a symbolic link, which file watchers report only once. */
 const POLL_MS = 2000;

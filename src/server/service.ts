@@ -6,13 +6,14 @@ import { pino } from 'pino';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
+import type { TlsFiles } from '../pki/pem-files.ts';
+import { bearerCheck, type BearerCheck } from '../pki/tokens.ts';
 import { admissionApp } from './admission-app.ts';
 import type { Runtime } from './app.ts';
-import { bearerCheck, type BearerCheck, type Credentials, type TlsFiles } from './credentials.ts';
 import { hookApp } from './hook-app.ts';
 import { createMetrics } from './metrics.ts';
 import { operationsApp } from './operations-app.ts';
-import { reloadOnChange } from './reload.ts';
+import { type Credentials, reloadOnChange } from './reload.ts';
 
 export interface Ports {
   readonly admission: number;

@@ -3,11 +3,11 @@ import t from 'tap';
 import { fieldName } from '#dist/kit/base/findings.js';
 import { sameJson } from '#dist/kit/base/json.js';
 import { parseProperties } from '#dist/operators/presto/config/properties.js';
+import { consumers, TRAP } from '#support/consumers.js';
 import { hazelcast, operatorOf } from '#support/hazelcast/index.js';
 import { admitted, casesOf, hook, operators, webhook } from '#support/inputs/fields.js';
 import { stored } from '#support/offline.js';
 import { beta, pravega } from '#support/pravega/index.js';
-import { consumers, TRAP } from '#support/presto/consumers.js';
 import { presto, prestoCluster } from '#support/presto/index.js';
 import { lacks } from '#support/programs.js';
 

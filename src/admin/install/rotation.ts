@@ -2,7 +2,7 @@
 import { CERTIFICATE_DAYS } from '../../manifests/target.ts';
 import { daysLeft, isTrusted, RENEWAL_DAYS, servingFault } from '../../pki/certificate-checks.ts';
 import { canSign, createAuthority, issueServingCertificate, type KeyPair } from '../../pki/certificates.ts';
-import { newToken } from '../../pki/token.ts';
+import { newToken } from '../../pki/tokens.ts';
 import type { Credentials } from '../credentials.ts';
 
 export interface Rotation {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { EXIT } from '../exit.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
+import { EXIT } from '../output.ts';
 
 export function addAdopt(program: Command, all: readonly Operator[]): void {
   addClusterOptions(program.command('adopt'))

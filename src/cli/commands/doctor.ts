@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { EXIT } from '../exit.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
+import { EXIT } from '../output.ts';
 
 export function addDoctor(program: Command, all: readonly Operator[]): void {
   addClusterOptions(program.command('doctor'))

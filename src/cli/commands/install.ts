@@ -2,9 +2,9 @@ import { type Command, Option } from 'commander';
 import type { Rotation } from '../../admin/install/rotation.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { EXIT } from '../exit.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
 import { imageOption, inFormat, wholeNumber } from '../options.ts';
+import { EXIT } from '../output.ts';
 
 interface InstallFlags extends ClusterFlags, Rotation {
   readonly metacontrollerNamespace?: string;

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { manifests, type Part, PARTS, partsFor } from '../../manifests/index.ts';
 import { METACONTROLLER_NAMESPACE } from '../../manifests/target.ts';
-import { readCertificates } from '../../server/credentials.ts';
+import { readCertificates } from '../../pki/pem-files.ts';
 import { commaList, imageOption, inFormat, namespaceOption } from '../options.ts';
 import { type OutputFormat, outputOption, print } from '../output.ts';
 import { choiceOptions, type SelectionFlags, selectOperators } from '../selection.ts';

@@ -5,8 +5,7 @@ import type { Operator } from '../../kit/contract/operator.ts';
 import { firstSync } from '../../model/first-sync.ts';
 import { Neighbours } from '../../model/neighbours.ts';
 import type { Report } from '../admit-files.ts';
-import { EXIT } from '../exit.ts';
-import { type OutputFormat, outputOption, print } from '../output.ts';
+import { EXIT, type OutputFormat, outputOption, print } from '../output.ts';
 import {
   pullSecretsOption,
   registryPrefixOption,

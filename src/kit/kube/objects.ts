@@ -107,3 +107,11 @@ export class ObjectSet {
     return [...this.#objects].sort(([a], [b]) => compareText(a, b)).map(([, object]) => object);
   }
 }
+
+/** An object of this type. Unlike a bare literal in a list of children, its fields are checked by the compiler. */
+export function child<T extends KubeObject>(
+  { apiVersion, kind }: ResourceType<T>,
+  fields: Omit<NoInfer<T>, 'apiVersion' | 'kind'>,
+): T {
+  return { apiVersion, kind, ...fields } as T;
+}

@@ -1,6 +1,6 @@
 // Turns a schema into code at run time. The bundle puts precompiled.ts in its place.
 import { Ajv, type Options, type ValidateFunction } from 'ajv';
-import { formatTests } from './format-tests.ts';
+import { formatTests } from './formats.ts';
 import type { SchemaNode } from './node.ts';
 import { withSharedBlocks } from './shared-blocks.ts';
 

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { ValidateFunction } from 'ajv';
 import type * as Compiler from './compiler.ts';
-import { formatTests } from './format-tests.ts';
+import { formatTests } from './formats.ts';
 import type { SchemaNode } from './node.ts';
 
 interface Precompiled {

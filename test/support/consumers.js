@@ -1,9 +1,9 @@
 // Reads rendered children as the programs in a pod would, with a real shell and stubs in place of those programs.
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { configOf } from '../hazelcast/index.js';
-import { scratch } from '../paths.js';
-import { run } from '../processes.js';
+import { configOf } from './hazelcast/index.js';
+import { scratch } from './paths.js';
+import { run } from './processes.js';
 
 /** Text that runs this program has become code. */
 export const TRAP = 'trap_sprung';
