@@ -3,50 +3,45 @@ import { dirname, join, relative, resolve, sep } from 'node:path';
 
 const SOURCE = join(import.meta.dirname, '..', 'src');
 
-/** For each folder, the others that it may import. */
-const MAY_IMPORT = {
-  kit: [],
-  operators: ['kit'],
-  admission: ['kit'],
-  hooks: ['kit'],
-  cluster: ['kit'],
-  install: ['kit', 'hooks'],
-  offline: ['kit', 'admission', 'hooks'],
-  testing: ['kit', 'admission', 'hooks', 'offline'],
-  diff: ['kit', 'admission', 'hooks', 'offline', 'testing'],
-  admin: ['kit', 'admission', 'hooks', 'offline', 'testing', 'install', 'cluster'],
-  server: ['kit', 'admission', 'hooks', 'offline'],
-  cli: [
-    'kit',
-    'admission',
-    'hooks',
-    'offline',
-    'testing',
-    'diff',
-    'install',
-    'admin',
-    'cluster',
-    'server',
-    'operators',
+/** A folder may import those in later rows. */
+const LAYERS = [
+  ...[
+    ['cli', 'index.ts'],
+    ['server'],
+    ['admin'],
+    ['manifests'],
+    ['pki'],
+    ['testing'],
+    ['preview'],
+    ['model'],
+    ['yaml'],
   ],
-  'index.ts': ['kit', 'operators'],
-};
+  ...[['admission', 'hooks', 'cluster'], ['operators'], ['kit/index.ts'], ['kit/workload'], ['kit/pod']],
+  ...[['kit/contract'], ['kit/schema'], ['kit/kube'], ['kit/base']],
+];
 
-const partsOf = (file) => relative(SOURCE, file).split(sep);
+function placeOf(file) {
+  const [first, second] = relative(SOURCE, file).split(sep);
+  const folder = first === 'kit' ? `kit/${second}` : first;
+  return { folder, row: LAYERS.findIndex((row) => row.includes(folder)), kind: second };
+}
 
 function faultOfPath(importer, specifier) {
-  const [fromLayer, fromKind] = partsOf(importer);
-  const [toLayer, toKind] = partsOf(resolve(dirname(importer), specifier));
-  if (fromLayer !== toLayer) {
-    return MAY_IMPORT[fromLayer]?.includes(toLayer) ? undefined : `${fromLayer} may not import ${toLayer}`;
+  const [from, to] = [placeOf(importer), placeOf(resolve(dirname(importer), specifier))];
+  if (from.folder === to.folder) {
+    const crossesKinds = from.folder === 'operators' && from.kind !== 'index.ts' && from.kind !== to.kind;
+    return crossesKinds ? 'an operator may not import another, nor the list of them' : undefined;
   }
-  const crossesKinds = fromLayer === 'operators' && fromKind !== 'index.ts' && fromKind !== toKind;
-  return crossesKinds ? 'an operator may not import another, nor the list of them' : undefined;
+  if (to.folder === 'testing') return 'only tests may import testing';
+  if (from.folder === 'operators')
+    return to.folder === 'kit/index.ts' ? undefined : 'an operator may import only kit/index.ts';
+  const isAllowed = from.row >= 0 && to.row > from.row && (to.folder !== 'operators' || from.row === 0);
+  return isAllowed ? undefined : `${from.folder} may not import ${to.folder}`;
 }
 
 function faultOfPackage(importer, specifier, isTypeOnly) {
   const isClient = specifier.startsWith('@kubernetes/client-node');
-  if (!isClient || isTypeOnly || partsOf(importer)[0] === 'cluster') return undefined;
+  if (!isClient || isTypeOnly || placeOf(importer).folder === 'cluster') return undefined;
   return 'only cluster may load @kubernetes/client-node';
 }
 

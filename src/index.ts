@@ -1,5 +1,4 @@
 // The public API, with `testing/index.ts`. Nothing else in the package is public.
-export { child } from './kit/kube/objects.ts';
 export { type Condition, condition, conditionsField } from './kit/contract/conditions.ts';
 export { defineCheckedOperator as defineOperator } from './kit/contract/definition-check.ts';
 export type { AdmissionContext, Definition, LiveAccess, Plan, PlanInput } from './kit/contract/definition.ts';
@@ -7,7 +6,14 @@ export { deleteObject, type Effect, emitEvent, patchObject } from './kit/contrac
 export { KeelhookError } from './kit/base/errors.ts';
 export { type Finding, problem, warning } from './kit/base/findings.ts';
 export { hold } from './kit/kube/last-applied.ts';
-export { type KubeObject, type ObjectSet, type Parent, type ResourceType, resourceType } from './kit/kube/objects.ts';
+export {
+  child,
+  type KubeObject,
+  type ObjectSet,
+  type Parent,
+  type ResourceType,
+  resourceType,
+} from './kit/kube/objects.ts';
 export { type Operator, withSettings } from './kit/contract/operator.ts';
 export { restrictedContainer, restrictedPod } from './kit/pod/security.ts';
 export { configMaps, deployments, jobs, pods, secrets, services, statefulSets } from './kit/kube/resources.ts';

@@ -18,7 +18,14 @@ t.test('the lint rule holds imports to one direction', async (t) => {
     ['server/a.ts', "import '../hooks/b.ts'"],
     ['operators/index.ts', "import './presto/index.ts'"],
     ['cluster/a.ts', "import '@kubernetes/client-node'"],
-    ['kit/a.ts', "import '../hooks/b.ts'", 'kit may not import hooks'],
+    ['kit/pod/a.ts', "import '../base/b.ts'"],
+    ['operators/x/a.ts', "import '../../kit/index.ts'"],
+    ['kit/pod/a.ts', "import '../../hooks/b.ts'", 'kit/pod may not import hooks'],
+    ['kit/base/a.ts', "import '../kube/b.ts'", 'kit/base may not import kit/kube'],
+    ['hooks/a.ts', "import '../admission/b.ts'", 'hooks may not import admission'],
+    ['unlisted/a.ts', "import '../hooks/b.ts'", 'unlisted may not import hooks'],
+    ['cli/a.ts', "import '../testing/index.ts'", 'only tests may import testing'],
+    ['operators/x/a.ts', "import '../../kit/base/json.ts'", 'an operator may import only kit/index.ts'],
     ['hooks/a.ts', "await import('../server/b.ts')", 'hooks may not import server'],
     ['server/a.ts', "export * from '../operators/index.ts'", 'server may not import operators'],
     ['operators/x/a.ts', "import '../presto/b.ts'", 'an operator may not import another, nor the list of them'],
@@ -32,5 +39,5 @@ t.test('the package exports its public API, and nothing else', async (t) => {
   const { operators, defineOperator } = await import('keelhook');
   t.ok(operators.some(({ type }) => type.kind === 'PrestoCluster'));
   t.type(defineOperator, 'function');
-  await t.rejects(import('keelhook/dist/kit/json.js'), /ERR_PACKAGE_PATH_NOT_EXPORTED|not defined by "exports"/);
+  await t.rejects(import('keelhook/dist/index.js'), /ERR_PACKAGE_PATH_NOT_EXPORTED|not defined by "exports"/);
 });
