@@ -1,7 +1,6 @@
 // Sync requests for parents that have settled in memory, with every pod ready.
-import { relatedRules } from '#dist/hooks/customize.js';
+import { relatedRules, selectRelated } from '#dist/hooks/customize.js';
 import { readParent } from '#dist/kit/contract/parent.js';
-import { selectRelated } from '#dist/kit/contract/related.js';
 import { settle } from '#dist/model/settle.js';
 import { operators } from '#dist/operators/index.js';
 import { admit, hookBody, stored } from '#support/offline.js';

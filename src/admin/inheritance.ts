@@ -1,9 +1,8 @@
 // Which objects of another operator's making belong to a parent, and what Keelhook would make of them.
-import { relatedRules } from '../hooks/customize.ts';
+import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { PAUSED_ANNOTATION } from '../hooks/holding.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { selectRelated } from '../kit/contract/related.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
 import { step, type World } from '../model/settle.ts';
 import { controllerUid, type Inventory, isLabelledFor, type StoredParent } from './inventory.ts';

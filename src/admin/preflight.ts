@@ -2,8 +2,7 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
 import { valueAt } from '../kit/base/json.ts';
 import { controllerName, installationOf, type Operator } from '../kit/contract/operator.ts';
-import { hasLabels } from '../kit/contract/related.ts';
-import { type KubeObject, resourceType } from '../kit/kube/objects.ts';
+import { hasLabels, type KubeObject, resourceType } from '../kit/kube/objects.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { customResourceDefinition } from '../manifests/crd.ts';
 import { LABELS, SERVICE_NAME } from '../manifests/target.ts';

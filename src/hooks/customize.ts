@@ -1,6 +1,7 @@
 import type { RelatedRule } from '../kit/contract/definition.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { defaultStored, type ParentReading } from '../kit/contract/parent.ts';
+import { hasLabels, type KubeObject, sameType } from '../kit/kube/objects.ts';
 
 interface ResourceRule {
   readonly apiVersion: string;
@@ -36,4 +37,14 @@ export function customize(operator: Operator, reading: ParentReading): Customize
     ...('labels' in rule && { labelSelector: { matchLabels: rule.labels } }),
   }));
   return { relatedResources };
+}
+
+/** Picks from the objects of one namespace what Metacontroller would deliver for these rules. */
+export function selectRelated(rules: readonly RelatedRule[], objects: readonly KubeObject[]): KubeObject[] {
+  const matches = (object: KubeObject, rule: RelatedRule): boolean => {
+    if (!sameType(object, rule.resource)) return false;
+    if ('names' in rule) return rule.names.includes(object.metadata.name);
+    return 'all' in rule || hasLabels(object, rule.labels);
+  };
+  return objects.filter((object) => rules.some((rule) => matches(object, rule)));
 }

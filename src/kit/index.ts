@@ -1,5 +1,5 @@
 // What a kind's code may use.
-export { isSmallSpec, tooLarge } from './contract/child-sizes.ts';
+export { isSmallSpec, tooLarge } from './contract/parent.ts';
 export { condition, type Condition, conditionsField, findCondition, timestamp } from './contract/conditions.ts';
 export { withDeadline } from './base/deadline.ts';
 export type * from './contract/definition.ts';
@@ -41,7 +41,7 @@ export { defineOperator, type Operator } from './contract/operator.ts';
 export * from './pod/affinity.ts';
 export * from './pod/env-rules.ts';
 export * from './pod/fields.ts';
-export * from './pod/live.ts';
+export * from './workload/members.ts';
 export * from './pod/references.ts';
 export * from './pod/rules.ts';
 export * from './pod/security.ts';

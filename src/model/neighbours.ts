@@ -1,9 +1,8 @@
 import { toJson } from '../kit/base/exact-json.ts';
 import { isRecord, withoutNulls } from '../kit/base/json.ts';
 import type { RelatedRule } from '../kit/contract/definition.ts';
-import { hasLabels } from '../kit/contract/related.ts';
 import { canonicalChild } from '../kit/kube/canonical-child.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
+import { hasLabels, type KubeObject } from '../kit/kube/objects.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
 
 /** Stands in for the uid of a document that has none, so that output is the same on every run. */

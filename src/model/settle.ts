@@ -1,4 +1,4 @@
-import { relatedRules } from '../hooks/customize.ts';
+import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { runHook } from '../hooks/pipeline.ts';
 import { childrenOf } from '../hooks/reply.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
@@ -8,7 +8,6 @@ import type { Hold, Outcome } from '../kit/contract/definition.ts';
 import type { Effect } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { defaultStored, readParent } from '../kit/contract/parent.ts';
-import { selectRelated } from '../kit/contract/related.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
 import { type KubeObject, objectKey, ObjectSet } from '../kit/kube/objects.ts';
 import { planWrites, withControllerLabel, type Write } from './apply.ts';

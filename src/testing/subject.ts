@@ -1,13 +1,12 @@
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
 import { mutate, validate, type Verdict } from '../admission/judge.ts';
-import { relatedRules } from '../hooks/customize.ts';
+import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { type HookResult, runHook } from '../hooks/pipeline.ts';
 import { isProblem } from '../kit/base/findings.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { selectRelated } from '../kit/contract/related.ts';
 import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 import { PLACEHOLDER_UID } from '../model/neighbours.ts';
 import { settle, type World } from '../model/settle.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { toJson } from '#dist/kit/base/exact-json.js';
 import { fieldName } from '#dist/kit/base/findings.js';
-import { isSmallSpec } from '#dist/kit/contract/child-sizes.js';
+import { isSmallSpec } from '#dist/kit/contract/parent.js';
 import { planWrites } from '#dist/model/apply.js';
 import { keelhook } from '#support/cli.js';
 import {

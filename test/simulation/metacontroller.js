@@ -1,9 +1,8 @@
 // Calls the hooks from caches that may lag, and applies their replies.
-import { relatedRules } from '#dist/hooks/customize.js';
+import { relatedRules, selectRelated } from '#dist/hooks/customize.js';
 import { childrenOf } from '#dist/hooks/reply.js';
 import { sameJson } from '#dist/kit/base/json.js';
 import { readParent } from '#dist/kit/contract/parent.js';
-import { selectRelated } from '#dist/kit/contract/related.js';
 import { hasApiStatus } from '#dist/kit/kube/cluster.js';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { planWrites, withControllerLabel } from '#dist/model/apply.js';

@@ -115,3 +115,7 @@ export function child<T extends KubeObject>(
 ): T {
   return { apiVersion, kind, ...fields } as T;
 }
+
+export function hasLabels({ metadata }: KubeObject, labels: Readonly<Record<string, string>>): boolean {
+  return Object.entries(labels).every(([key, value]) => metadata.labels?.[key] === value);
+}

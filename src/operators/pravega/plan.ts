@@ -1,8 +1,7 @@
 import { hold, type KubeObject, type ObjectSet, type Plan, type PlanInput, services } from '../../kit/index.ts';
 import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
-import { configMap } from './children/config-map.ts';
-import { disruptionBudget } from './children/disruption-budget.ts';
 import { podServices, sharedService } from './children/services.ts';
+import { configMap, disruptionBudget } from './children/supporting.ts';
 import { workload } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { BOOKIE, SEGMENT_STORE } from './names.ts';

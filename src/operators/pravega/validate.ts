@@ -1,14 +1,14 @@
-import { type AdmissionContext, type Finding, problem } from '../../kit/index.ts';
+import { type AdmissionContext, type Finding, type Path, problem, valueAt, warning } from '../../kit/index.ts';
 import { managesBookies, type PravegaCluster } from './defaults.ts';
 import { childRules } from './rules/children.ts';
-import { ignoredFields } from './rules/ignored.ts';
 import { optionRules } from './rules/options.ts';
 import { podRules } from './rules/pods.ts';
 import { checkShellText } from './rules/shell.ts';
 import { storageRules } from './rules/storage.ts';
 import { updateRules } from './rules/updates.ts';
 import { versionRules } from './rules/version.ts';
-import { topologyOf } from './topology.ts';
+import { BETA_FIELDS } from './schema.ts';
+import { type Topology, topologyOf } from './topology.ts';
 
 const rules = [...versionRules, ...optionRules, ...storageRules, ...childRules, ...podRules, ignoredFields];
 
@@ -23,4 +23,19 @@ export function* validate(cluster: PravegaCluster, { old }: AdmissionContext<Pra
   if (old === undefined) return;
   const before = topologyOf(old);
   for (const rule of updateRules) yield* rule(topology, before);
+}
+
+const BETA_PATHS: readonly Path[] = [
+  ['reservedPortList'],
+  ['authentication', 'controllerTokenSecret'],
+  ['authentication', 'segmentStoreTokenSecret'],
+  ...BETA_FIELDS.map((name) => ['pravega', name]),
+];
+
+export function* ignoredFields({ spec, isAlpha }: Topology): Iterable<Finding> {
+  const cause = isAlpha ? 'that runs its own bookies, as in v1alpha1' : 'with a bookkeeperUri';
+  for (const path of isAlpha ? BETA_PATHS : [['bookkeeper']]) {
+    if (valueAt(spec, path) !== undefined)
+      yield warning(['spec', ...path], `has no effect in a cluster ${cause}`, 'NoEffect');
+  }
 }

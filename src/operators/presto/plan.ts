@@ -6,14 +6,11 @@ import {
   type PlanInput,
   referencedData,
 } from '../../kit/index.ts';
-import { autoscaler } from './children/autoscaler.ts';
 import { catalogConfigMap, etcConfigMap, roleData } from './children/config-maps.ts';
-import { deployment } from './children/deployment.ts';
-import { disruptionBudget } from './children/disruption-budget.ts';
-import { keepAsIs, keepPods } from './children/keep-running.ts';
-import { service } from './children/service.ts';
+import { autoscaler, disruptionBudget } from './children/scaling.ts';
+import { deployment, service } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
-import { referencesOf } from './references.ts';
+import { keepAsIs, keepPods, referencesOf } from './references.ts';
 import type { Status } from './schema.ts';
 import { eventsFor, statusOf } from './status.ts';
 import { type Role, topologyOf } from './topology.ts';

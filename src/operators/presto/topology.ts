@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Path } from '../../kit/index.ts';
+import type { Finding, Path } from '../../kit/index.ts';
 import { completeFiles, CONFIG_FILE, type Files, GRACE_PROPERTY, NODE_FILE } from './config/files.ts';
 import { type Listener, listenerOf } from './config/listener.ts';
 import { literal, parseProperties, type Properties } from './config/properties.ts';
@@ -75,4 +75,10 @@ const PRESTO_DEFAULT_GRACE = '2m';
 /** A leaving worker waits this long, finishes its tasks, then waits as long again. `undefined` when unreadable. */
 export function shutdownGraceSeconds({ config }: Role): number | undefined {
   return prestoSeconds(config.get(GRACE_PROPERTY) ?? PRESTO_DEFAULT_GRACE);
+}
+
+export type Rule = (topology: Topology) => Iterable<Finding>;
+
+export function forEachRole(rule: (role: Role, topology: Topology) => Iterable<Finding>): Rule {
+  return (topology) => [...rule(topology.coordinator, topology), ...rule(topology.worker, topology)];
 }

@@ -5,8 +5,7 @@ import { fileRules, oversizedFiles } from './rules/files.ts';
 import { memoryRules } from './rules/memory.ts';
 import { podRules } from './rules/pods.ts';
 import { propertyRules } from './rules/properties.ts';
-import type { Rule } from './rules/rule.ts';
-import { topologyOf } from './topology.ts';
+import { type Rule, topologyOf } from './topology.ts';
 
 /** They deny what can never run and warn about the rest, since existing manifests must pass. */
 const rules: readonly Rule[] = [...clusterRules, ...podRules, ...fileRules, ...propertyRules, ...memoryRules];

@@ -1,5 +1,5 @@
 // What a plan can ask of servers and sentinels. None holds a password: `perform` looks that up itself.
-import type { BuiltInEffect, Effect } from '../../kit/index.ts';
+import { type BuiltInEffect, type Effect, emitEvent } from '../../kit/index.ts';
 import type { Answering, Sentinel, Server } from './members.ts';
 import type { Component } from './names.ts';
 import type { Enrolment, ServerInfo } from './observations.ts';
@@ -48,4 +48,14 @@ export function serverRef({ name, info: { runId, role, follows } }: Answering<Se
 
 export function sentinelRef({ name, info }: Sentinel): SentinelRef {
   return { pod: name, master: info?.monitoring?.master };
+}
+
+/** The original operator's Events for a write to a pod, claim or volume. */
+export function announced<T extends Effect>(effect: T, verb: 'Patch' | 'Delete', what: string): T {
+  const message = `${verb.toLowerCase()} ${what}`;
+  const announce = {
+    done: emitEvent('Normal', `Successful${verb}`, message),
+    failed: emitEvent('Warning', `Failed${verb}`, message),
+  };
+  return { ...effect, announce };
 }

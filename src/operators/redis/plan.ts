@@ -1,9 +1,8 @@
 import { hold, type KubeObject, type Plan, type StatefulSet } from '../../kit/index.ts';
-import { budgetOf } from './children/budgets.ts';
 import { configuration } from './children/configuration.ts';
 import { internalPasswordsOf, usersSecret } from './children/internal-passwords.ts';
 import { servicesOf } from './children/services.ts';
-import { sentinelSet, serverSet, withReplicas } from './children/stateful-sets.ts';
+import { budgetOf, sentinelSet, serverSet, withReplicas } from './children/stateful-sets.ts';
 import { actionsOf } from './decide/actions.ts';
 import { permissionOf } from './decide/alone.ts';
 import { nextSentinelCount } from './decide/sentinels.ts';

@@ -1,6 +1,5 @@
 import { sameJson } from '#dist/kit/base/json.js';
-import { hasLabels } from '#dist/kit/contract/related.js';
-import { sameType } from '#dist/kit/kube/objects.js';
+import { hasLabels, sameType } from '#dist/kit/kube/objects.js';
 import { planWrites, withControllerLabel } from '#dist/model/apply.js';
 import { ignore } from '../lab/api.js';
 import { hookCaller } from './stand-in-hooks.js';

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { hasLabels } from '#dist/kit/contract/related.js';
+import { hasLabels } from '#dist/kit/kube/objects.js';
 import { ignore } from './api.js';
 
 const POD = { apiVersion: 'v1', kind: 'Pod' };

@@ -8,8 +8,8 @@ import {
   type Path,
   problem,
 } from '../../../kit/index.ts';
-import { configMap } from '../children/config-map.ts';
 import { segmentStorePorts, sharedService } from '../children/services.ts';
+import { configMap } from '../children/supporting.ts';
 import { workload } from '../children/workloads.ts';
 import { DEFAULT_SUFFIXES } from '../defaults.ts';
 import { BOOKIE, componentName, CONTROLLER, SEGMENT_STORE } from '../names.ts';

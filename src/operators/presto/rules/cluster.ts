@@ -1,8 +1,7 @@
 import { type Finding, formats, isFloatingImage, problem, quantityValue, warning } from '../../../kit/index.ts';
 import { flag } from '../config/properties.ts';
 import { isImageOf } from '../layout.ts';
-import type { Topology } from '../topology.ts';
-import type { Rule } from './rule.ts';
+import type { Rule, Topology } from '../topology.ts';
 
 export const clusterRules: readonly Rule[] = [names, image, catalogSecrets, workers, autoscaling];
 

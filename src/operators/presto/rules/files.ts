@@ -17,8 +17,7 @@ import type { Files } from '../config/files.ts';
 import { isReference, parseProperties, type Properties } from '../config/properties.ts';
 import type { Spec } from '../defaults.ts';
 import { configKey, PRE_STOP_FILE } from '../names.ts';
-import { filePath, type Role, type Topology } from '../topology.ts';
-import { forEachRole, type Rule } from './rule.ts';
+import { filePath, forEachRole, type Role, type Rule, type Topology } from '../topology.ts';
 
 export const fileRules: readonly Rule[] = [forEachRole(etcFiles), catalogs, sharedKeys, sizes];
 

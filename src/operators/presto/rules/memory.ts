@@ -4,8 +4,7 @@ import { CONFIG_FILE, JVM_FILE } from '../config/files.ts';
 import { heapBytes, heapSize, memoryBytes, setsHeap } from '../config/jvm.ts';
 import { isReference, literal } from '../config/properties.ts';
 import { formatBytes, jvmBytes, MEBIBYTE, prestoBytes } from '../config/units.ts';
-import { filePath, type Role } from '../topology.ts';
-import { forEachRole, type Rule } from './rule.ts';
+import { filePath, forEachRole, type Role, type Rule } from '../topology.ts';
 
 export const memoryRules: readonly Rule[] = [sizeSyntax, heapSyntax, heapInContainer, queryBelowTotal, poolsInHeap].map(
   forEachRole,

@@ -10,8 +10,7 @@ import {
   warning,
 } from '../../../kit/index.ts';
 import { CONFIG_HASH_ANNOTATION, POD_NAME_VARIABLE } from '../names.ts';
-import type { Role, Topology } from '../topology.ts';
-import { forEachRole, type Rule } from './rule.ts';
+import { forEachRole, type Role, type Rule, type Topology } from '../topology.ts';
 
 export const podRules: readonly Rule[] = [environment, secretLists, forEachRole(placementAndSize)];
 

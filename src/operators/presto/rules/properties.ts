@@ -4,8 +4,15 @@ import { ATTACH_SELF, launcherLines } from '../config/jvm.ts';
 import { DEFAULT_PORTS, parsePort, portProperty } from '../config/listener.ts';
 import { flag, isReference, literal, parseProperties } from '../config/properties.ts';
 import { coresitePath, ETC_DIRECTORY, PASSWD_PATH } from '../layout.ts';
-import { dataDirectory, filePath, type Role, shutdownGraceSeconds, type Topology } from '../topology.ts';
-import { forEachRole, type Rule } from './rule.ts';
+import {
+  dataDirectory,
+  filePath,
+  forEachRole,
+  type Role,
+  type Rule,
+  shutdownGraceSeconds,
+  type Topology,
+} from '../topology.ts';
 
 export const propertyRules: readonly Rule[] = [
   ...[roleFlag, ports, environmentName, gracePeriod, dataDirectoryPath, officialImage].map(forEachRole),

@@ -1,4 +1,4 @@
-import type { StatefulSet } from '../../../kit/index.ts';
+import type { PodDisruptionBudget, StatefulSet } from '../../../kit/index.ts';
 import { CLAIM_TEMPLATE, type Component, labelsOf, peerServiceName, setName } from '../names.ts';
 import { type Blueprint, podTemplate } from './pod.ts';
 
@@ -50,4 +50,19 @@ export function sentinelSet(blueprint: Blueprint, replicas: number): StatefulSet
 
 export function withReplicas(set: StatefulSet, replicas: number): StatefulSet {
   return { ...set, spec: { ...set.spec, replicas } } as StatefulSet;
+}
+
+/** A lone pod has none: it would only get in the way of a drain. */
+export function budgetOf(cluster: string, component: Component, pods: number): PodDisruptionBudget[] {
+  if (pods < 2) return [];
+  const labels = labelsOf(cluster, component);
+  const spec = { maxUnavailable: 1, selector: { matchLabels: labels } };
+  return [
+    {
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata: { name: setName(cluster, component), labels },
+      spec,
+    },
+  ];
 }

@@ -1,6 +1,5 @@
 import { deleteObject, emitEvent, pods, services } from '../../../kit/index.ts';
-import { announced } from '../announce.ts';
-import { type AnyEffect, sentinelRef, serverRef } from '../effects.ts';
+import { announced, type AnyEffect, sentinelRef, serverRef } from '../effects.ts';
 import { isKnownBehind } from '../election/takeover.ts';
 import { masterChange } from '../events.ts';
 import { type Answering, isMaster, isPromotable, isSettled, type Server } from '../members.ts';

@@ -1,7 +1,6 @@
 // With the master known: what each server needs so that it replicates from it, and can replace it.
 import { patchObject, pods } from '../../../kit/index.ts';
-import { announced } from '../announce.ts';
-import { type AnyEffect, type RedisEffect, serverRef } from '../effects.ts';
+import { announced, type AnyEffect, type RedisEffect, serverRef } from '../effects.ts';
 import type { Situation } from '../election/situation.ts';
 import { type Answering, answers, isHealthy, isPromotable, type Server } from '../members.ts';
 import { ROLE_LABEL } from '../names.ts';

@@ -11,8 +11,8 @@ import {
   type ResourceType,
   type SyncInput,
 } from '../../../kit/index.ts';
-import { announced } from '../announce.ts';
 import type { Spec } from '../defaults.ts';
+import { announced } from '../effects.ts';
 import { CLAIM_TEMPLATE, ordinalIn, POD_NAME_ANNOTATION, setName } from '../names.ts';
 import { MOST_PODS, type Settings } from '../schema.ts';
 

@@ -1,5 +1,5 @@
 // A RedisCluster with clients that write to it, on nodes, links and volumes that fail.
-import { hasLabels } from '#dist/kit/contract/related.js';
+import { hasLabels } from '#dist/kit/kube/objects.js';
 import { redis } from '#dist/operators/redis/index.js';
 import { usersSecretName } from '#dist/operators/redis/names.js';
 import { POD_FAULTS } from '../../actions.js';

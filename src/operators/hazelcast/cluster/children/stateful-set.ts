@@ -11,7 +11,7 @@ import { isAtLeast } from '../../version.ts';
 import { memberConfig } from '../config.ts';
 import { type Hazelcast, imageOf, licenseSecretOf, type Spec } from '../defaults.ts';
 import { javaOptions } from '../jvm.ts';
-import { childMetadata } from './metadata.ts';
+import { childMetadata } from './supporting.ts';
 
 const NOBODY = 65_534;
 const GRACE_SECONDS = 600;

@@ -1,6 +1,7 @@
-import type { HorizontalPodAutoscaler } from '../../../kit/index.ts';
+import type { HorizontalPodAutoscaler, PodDisruptionBudget } from '../../../kit/index.ts';
 import type { PrestoCluster } from '../defaults.ts';
-import { clusterLabels, workloadName } from '../names.ts';
+import { clusterLabels, labelsOf, workloadName } from '../names.ts';
+import type { Topology } from '../topology.ts';
 
 /** Scales the parent, not the Deployment, so that the Deployment's replicas have one writer. */
 export function autoscaler({
@@ -23,5 +24,14 @@ export function autoscaler({
       metrics: [{ type: 'Resource', resource: { name: 'cpu', target } }],
       behavior: { scaleDown: { stabilizationWindowSeconds: 300 } },
     },
+  };
+}
+
+export function disruptionBudget({ name }: Topology): PodDisruptionBudget {
+  return {
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    metadata: { name: workloadName(name, 'worker'), labels: clusterLabels(name) },
+    spec: { maxUnavailable: 1, selector: { matchLabels: labelsOf(name, 'worker') } },
   };
 }

@@ -1,4 +1,4 @@
-import type { Deployment } from '../../../kit/index.ts';
+import type { Deployment, Service } from '../../../kit/index.ts';
 import { labelsOf, workloadName } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
 import { podTemplate } from './pod.ts';
@@ -18,5 +18,19 @@ export function deployment(topology: Topology, role: Role, configHash: string): 
     kind: 'Deployment',
     metadata: { name: workloadName(topology.name, role.name), labels },
     spec: { ...rollout, selector: { matchLabels: labels }, template: podTemplate(topology, role, configHash) },
+  };
+}
+
+export function service({ name, spec, coordinator }: Topology): Service {
+  const { port } = coordinator.listener;
+  return {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name, labels: labelsOf(name, 'coordinator-service') },
+    spec: {
+      type: spec.serviceType,
+      selector: labelsOf(name, 'coordinator'),
+      ports: [{ name: 'http', protocol: 'TCP', port, targetPort: port }],
+    },
   };
 }

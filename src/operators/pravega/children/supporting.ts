@@ -1,5 +1,6 @@
-import type { PodDisruptionBudget } from '../../../kit/index.ts';
-import { budgetName, CONTROLLER, selectorOf } from '../names.ts';
+import type { ConfigMap, PodDisruptionBudget } from '../../../kit/index.ts';
+import { environmentOf } from '../config/environment.ts';
+import { budgetName, componentName, CONTROLLER, selectorOf } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
 
 export function disruptionBudget({ name, isAlpha, pravega }: Topology, role: Role): PodDisruptionBudget {
@@ -12,5 +13,14 @@ export function disruptionBudget({ name, isAlpha, pravega }: Topology, role: Rol
     kind: 'PodDisruptionBudget',
     metadata: { name: budgetName(name, component), labels },
     spec: { ...limit, selector: { matchLabels: selectorOf(name, component) } },
+  };
+}
+
+export function configMap(topology: Topology, { component, labels }: Role, version: string): ConfigMap {
+  return {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: componentName(topology.name, component), labels },
+    data: environmentOf(topology, component, version),
   };
 }
