@@ -1,6 +1,14 @@
 // What a kind's code may use.
 export { isSmallSpec, tooLarge } from './contract/parent.ts';
-export { condition, type Condition, conditionsField, findCondition, timestamp } from './contract/conditions.ts';
+export {
+  condition,
+  type Condition,
+  conditionsField,
+  findCondition,
+  secondsSince,
+  timestamp,
+  trueCondition,
+} from './contract/conditions.ts';
 export { withDeadline } from './base/deadline.ts';
 export type * from './contract/definition.ts';
 export {
@@ -16,7 +24,7 @@ export {
 export { KeelhookError, safeMessage } from './base/errors.ts';
 export { type Finding, isProblem, problem, quote, warning } from './base/findings.ts';
 export { hashOf } from './base/hash.ts';
-export { isFloatingImage, parseImage } from './kube/image.ts';
+export { isBelow, isFloatingImage, minorSeries, parseImage } from './kube/image.ts';
 export {
   compareText,
   isList,
@@ -29,19 +37,12 @@ export {
   valueAt,
 } from './base/json.ts';
 export { hasPendingChange, hold, isOversized, LARGEST_CHILD_BYTES, lastApplied } from './kube/last-applied.ts';
-export {
-  type KubeObject,
-  ObjectSet,
-  type Parent,
-  resourceType,
-  type ResourceType,
-  selectorText,
-} from './kube/objects.ts';
+export * from './kube/objects.ts';
 export { defineOperator, type Operator } from './contract/operator.ts';
 export * from './pod/affinity.ts';
 export * from './pod/env-rules.ts';
 export * from './pod/fields.ts';
-export * from './workload/members.ts';
+export * from './pod/options.ts';
 export * from './pod/references.ts';
 export * from './pod/rules.ts';
 export * from './pod/security.ts';
@@ -51,4 +52,8 @@ export * as field from './schema/field.ts';
 export { formats } from './schema/formats.ts';
 export { asNode } from './schema/node.ts';
 export { compileReader } from './schema/reader.ts';
+export * from './workload/builders.ts';
+export * from './workload/members.ts';
+export * from './workload/pod-state.ts';
+export * from './workload/rollout.ts';
 export type { Static, TObject } from '@sinclair/typebox';

@@ -1,5 +1,5 @@
 // Starts, probes and stops pods. What runs in one is the system's own model.
-import { isPodReady } from '#dist/kit/workload/members.js';
+import { isPodReady } from '#dist/kit/workload/pod-state.js';
 import { isTerminating } from './api-server.js';
 
 /** Stands for the grace period, which keeps a deleted pod in the API server. */

@@ -1,6 +1,6 @@
 // The controllers that turn children into pods and claims, and collect what has lost its owner.
 import { hashOf } from '#dist/kit/base/hash.js';
-import { isPodReady } from '#dist/kit/workload/members.js';
+import { isPodReady } from '#dist/kit/workload/pod-state.js';
 import { isOwnedBy, isTerminating } from './api-server.js';
 import { RUNNING, runPod } from './kubelet.js';
 

@@ -50,3 +50,17 @@ export function withTransitionTimes(
 export function timestamp(time: Date): string {
   return time.toISOString().replace(/\.\d+Z$/, 'Z');
 }
+
+/** The condition of this type, if it is True. */
+export function trueCondition<T extends { type: string; status: string }>(
+  status: { conditions?: readonly T[] } | undefined,
+  type: string,
+): T | undefined {
+  return status?.conditions?.find((candidate) => candidate.type === type && candidate.status === 'True');
+}
+
+/** `undefined` for a time that is missing or unreadable. */
+export function secondsSince(time: string | undefined, now: Date): number | undefined {
+  const seconds = (now.getTime() - Date.parse(time ?? '')) / 1000;
+  return Number.isNaN(seconds) ? undefined : seconds;
+}

@@ -1,3 +1,5 @@
+import coerce from 'semver/functions/coerce.js';
+
 export interface ImageReference {
   readonly repository: string;
   readonly tag?: string;
@@ -16,4 +18,15 @@ export function parseImage(image: string): ImageReference {
 export function isFloatingImage(image: string): boolean {
   const { tag = 'latest', digest } = parseImage(image);
   return digest === undefined && tag === 'latest';
+}
+
+/** By the numbers that a tag starts with, as in `v7.2-alpine`. A tag without any is below none, and none is below it. */
+export function isBelow(tag: string, other: string): boolean {
+  const [a, b] = [tag, other].map((text) => (/^v?\d+(?:$|[.-])/.test(text) ? coerce(text, { loose: true }) : null));
+  return a && b ? a.compare(b) < 0 : false;
+}
+
+/** Such as `7.2` for `v7.2.4`, and `7` for `7-alpine`. */
+export function minorSeries(tag: string): string {
+  return /^v?(\d+(?:\.\d+)?)(?:$|[.-])/.exec(tag)?.[1] ?? '';
 }

@@ -105,7 +105,7 @@ export const topologySpreadField = field.list(
   }),
 );
 
-type AffinitySpec = Static<typeof affinityField>;
+export type AffinitySpec = Static<typeof affinityField>;
 type NodeTerm = Static<typeof nodeTerm>;
 type PodTerm = Static<typeof podTerm>;
 

@@ -1,8 +1,9 @@
 // Requests come from caches and pod IPs get reused, so an address in a request may be a stranger's by now.
 import { isIP } from 'node:net';
-import type { LiveAccess } from '../contract/definition.ts';
-import { type KubeObject, type OwnerReference, type ResourceType, sameType } from '../kube/objects.ts';
-import { type Pod, pods } from '../kube/resources.ts';
+import type { LiveAccess, SyncInput } from '../contract/definition.ts';
+import { controllerOf, type KubeObject, type OwnerReference, type ResourceType, sameType } from '../kube/objects.ts';
+import { type Pod, pods, type StatefulSet } from '../kube/resources.ts';
+import { hasEnded } from './pod-state.ts';
 
 /** A pod as a plan saw it. Plain data, so that an effect can carry it. */
 export interface PodTarget {
@@ -21,29 +22,26 @@ export interface Ownership {
 /** Answers why nothing may be sent to a pod, or `undefined` when it may. Fails when the API server does. */
 export type PodCheck = (target: PodTarget) => Promise<string | undefined>;
 
-export function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller === true);
-}
-
-export function isPodReady({ status }: Pod): boolean {
-  return status?.conditions?.some((found) => found.type === 'Ready' && found.status === 'True') ?? false;
-}
-
 /** `undefined` until the pod has an address. A host name is not one: it could lead anywhere. */
 export function podTarget({ metadata: { name, uid }, status }: Pod): PodTarget | undefined {
   const ip = status?.podIP ?? '';
   return uid === undefined || isIP(ip) === 0 ? undefined : { name, uid, ip };
 }
 
+/** A call is known by its request's children. */
+const ownersByCall = new WeakMap<object, Map<string, Promise<KubeObject | undefined>>>();
+
 /**
- * Checks pods against the API server, which needs `get` on pods and on each kind in `through`. Owners are read once,
- * so make a new one for each call. A terminating pod passes: it keeps its address until its containers have stopped.
+ * Checks pods against the API server, which needs `get` on pods and on each kind in `through`. A pod is read
+ * each time, and its owners once a call. A terminating pod passes: it keeps its address until its containers have stopped.
  */
-export function livePodCheck(live: LiveAccess, { through, ownerUid }: Ownership): PodCheck {
-  const owners = new Map<string, Promise<KubeObject | undefined>>();
+export function livePodCheck({ children }: SyncInput, live: LiveAccess, { through, ownerUid }: Ownership): PodCheck {
+  const owners = ownersByCall.get(children) ?? new Map<string, Promise<KubeObject | undefined>>();
+  ownersByCall.set(children, owners);
   const readOwner = (type: ResourceType, { name, uid }: OwnerReference): Promise<KubeObject | undefined> => {
     const read = owners.get(uid) ?? live.get(type, name);
     owners.set(uid, read);
+    read.catch(() => owners.delete(uid));
     return read;
   };
   const isOwned = async (object: KubeObject, [type, ...rest]: readonly ResourceType[]): Promise<boolean> => {
@@ -58,8 +56,20 @@ export function livePodCheck(live: LiveAccess, { through, ownerUid }: Ownership)
     if (pod === undefined) return 'the pod no longer exists';
     if (pod.metadata.uid !== uid) return 'the pod has been replaced';
     // A finished pod still shows the address that it gave back.
-    if (pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed') return 'the pod has stopped';
+    if (hasEnded(pod)) return 'the pod has stopped';
     if (podTarget(pod)?.ip !== ip) return "the pod's address has changed";
     return (await isOwned(pod, through)) ? undefined : 'the pod has another owner';
   };
+}
+
+/** Anyone can put the labels on a pod, so only ownership counts. */
+export function podsOwnedBy(statefulSet: StatefulSet | undefined, labelled: readonly Pod[]): Pod[] {
+  const uid = statefulSet?.metadata.uid;
+  return uid === undefined ? [] : labelled.filter((pod) => controllerOf(pod)?.uid === uid);
+}
+
+/** The number that ends `<prefix>-<number>`. */
+export function ordinalIn(name: string, prefix: string): number | undefined {
+  const rest = name.startsWith(`${prefix}-`) ? name.slice(prefix.length + 1) : '';
+  return /^(?:0|[1-9]\d{0,5})$/.test(rest) ? Number(rest) : undefined;
 }

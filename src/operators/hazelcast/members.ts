@@ -1,7 +1,6 @@
 // Which pods are a cluster's members, and one short visit to each.
 import {
-  controllerOf,
-  isPodReady,
+  isServing,
   type LiveAccess,
   livePodCheck,
   type Permission,
@@ -10,8 +9,8 @@ import {
   podTarget,
   type PodTarget,
   safeMessage,
-  type StatefulSet,
   statefulSets,
+  type SyncInput,
   withDeadline,
 } from '../../kit/index.ts';
 import { type Endpoint, type Session, withSession } from './protocol/connection.ts';
@@ -41,25 +40,18 @@ export const VISIT_PERMISSIONS: readonly Permission[] = [
 
 const MOST_NAMED = 5;
 
-/** Anyone can put the labels on a pod, so only ownership counts. */
-export function podsOf(statefulSet: StatefulSet | undefined, labelled: readonly Pod[]): Pod[] {
-  const uid = statefulSet?.metadata.uid;
-  return uid === undefined ? [] : labelled.filter((pod) => controllerOf(pod)?.uid === uid);
-}
-
 export function readyTargets(owned: readonly Pod[]): PodTarget[] {
-  return owned
-    .filter((pod) => isPodReady(pod) && pod.metadata.deletionTimestamp === undefined)
-    .flatMap((pod) => podTarget(pod) ?? []);
+  return owned.filter(isServing).flatMap((pod) => podTarget(pod) ?? []);
 }
 
 /** Visits all at once. Never fails: a member's trouble is a result. */
 export function visitMembers(
   { hazelcastUid, targets, endpoint, deadlineMs }: Round,
+  input: SyncInput,
   live: LiveAccess,
   work?: (session: Session) => Promise<void>,
 ): Promise<Visit[]> {
-  const objectionTo = livePodCheck(live, { through: [statefulSets], ownerUid: hazelcastUid });
+  const objectionTo = livePodCheck(input, live, { through: [statefulSets], ownerUid: hazelcastUid });
   const visit = async (target: PodTarget): Promise<Visit> => {
     let member: MemberIdentity | undefined;
     try {

@@ -3,6 +3,9 @@ import {
   deleteObject,
   type Effect,
   hold,
+  isOwnedBy,
+  isRolledOut,
+  isTerminating,
   type Job,
   jobs,
   KeelhookError,
@@ -12,15 +15,17 @@ import {
   persistentVolumeClaims,
   type Plan,
   pods,
+  replicasOf,
   type StatefulSet,
   statefulSets,
+  trueCondition,
 } from '../../kit/index.ts';
-import { DRAIN, DRAINED_CLAIMS_ANNOTATION, drainJob, ending } from './children/jobs.ts';
+import { DRAIN, DRAINED_CLAIMS_ANNOTATION, drainJob } from './children/jobs.ts';
 import { configHash } from './children/pod.ts';
 import type { Failure } from './conditions.ts';
 import { BOOKIE, BOOKIE_CLAIMS, componentName, CONFIG_HASH_ANNOTATION } from './names.ts';
 import type { Rollout } from './rollout/machine.ts';
-import { type Group, isRolledOut, isTerminating, replicasOf } from './survey.ts';
+import type { Group } from './survey.ts';
 import type { Topology } from './topology.ts';
 
 /**
@@ -86,8 +91,7 @@ export function planBookies(scene: Scene): BookiePlan {
 /** Every bookie that has not been drained counts, also one that a set lost by being deleted and created again. */
 function countWithData(scene: Scene): number {
   const isOurs = (claim: PersistentVolumeClaim): boolean =>
-    !isTerminating(claim) &&
-    (claim.metadata.ownerReferences ?? []).some(({ uid }) => uid === scene.topology.parent.metadata.uid);
+    !isTerminating(claim) && isOwnedBy(claim, scene.topology.parent);
   let count = scene.group.role.replicas;
   while (claimsOf(scene, count).filter(isOurs).length === BOOKIE_CLAIMS.length) count++;
   return count;
@@ -142,11 +146,12 @@ interface Leaver extends Pick<ConfirmGone, 'set' | 'ordinal'> {
 function followJob(observed: Job, claims: readonly PersistentVolumeClaim[], leaver: Leaver): BookiePlan {
   const { set, ordinal, isWantedBack, hasPod } = leaver;
   const job = hold(observed);
-  if (ending(observed, 'Failed')) {
+  if (trueCondition(observed.status, 'Failed')) {
     const cause = `Job ${job.metadata.name} failed. Read its log, then delete it to try again`;
     return { ...failed(ordinal, cause, isWantedBack), job: isWantedBack ? undefined : job };
   }
-  if (!ending(observed, 'Complete') || hasPod) return { ...leaving(ordinal, 'its ledgers are being copied'), job };
+  if (!trueCondition(observed.status, 'Complete') || hasPod)
+    return { ...leaving(ordinal, 'its ledgers are being copied'), job };
   const confirm: ConfirmGone = { type: 'confirm-bookie-gone', set, ordinal };
   // The journal goes last: should the Job be lost half way, a new one needs the bookie's id from it.
   const inOrder = claims.toSorted((a, b) => Number(isJournal(a)) - Number(isJournal(b)));

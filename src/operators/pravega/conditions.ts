@@ -1,4 +1,4 @@
-import { findCondition, timestamp } from '../../kit/index.ts';
+import { findCondition, timestamp, trueCondition } from '../../kit/index.ts';
 import type { Condition, Status } from './schema.ts';
 
 export const UPGRADING = 'Upgrading';
@@ -20,15 +20,9 @@ export interface Failure {
   readonly message: string;
 }
 
-/** The condition of this type, if it is True. */
-export function holding(status: Status | undefined, type: string): Condition | undefined {
-  const found = findCondition(status?.conditions, type);
-  return found?.status === 'True' ? found : undefined;
-}
-
 /** The stored failure, if it has one of these reasons. */
 export function storedFailure(status: Status | undefined, ...reasons: Failure['reason'][]): Failure | undefined {
-  const error = holding(status, ERROR);
+  const error = trueCondition(status, ERROR);
   const reason = reasons.find((candidate) => candidate === error?.reason);
   return reason && { reason, message: error?.message ?? '' };
 }
@@ -52,9 +46,4 @@ export function withUpdateTimes(conditions: readonly Condition[], stored: Status
       lastUpdateTime: isUnchanged && before.lastUpdateTime ? before.lastUpdateTime : timestamp(now),
     };
   });
-}
-
-/** `NaN`, which passes no comparison, for a time that is missing or unreadable. */
-export function secondsSince(time: string | undefined, now: Date): number {
-  return (now.getTime() - Date.parse(time ?? '')) / 1000;
 }

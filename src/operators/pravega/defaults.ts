@@ -1,8 +1,8 @@
-import type { AdmissionContext, Parent, Resources } from '../../kit/index.ts';
+import { type AdmissionContext, isBelow, type Parent, type Resources } from '../../kit/index.ts';
 import type { ClaimTemplate, Image, LongTermStore, Probes } from './fields/schema.ts';
+import { isVersion } from './names.ts';
 import { ACK_QUORUM, DEFAULT_QUORUM, ENSEMBLE, WRITE_QUORUM } from './options.ts';
 import type { BookkeeperSpec, PravegaSpec, Status, WrittenSpec } from './schema.ts';
-import { isBelow, isVersion } from './version.ts';
 
 export type Spec = WrittenSpec & Required<Pick<WrittenSpec, 'version' | 'zookeeperUri' | 'externalAccess' | 'pravega'>>;
 export type PravegaCluster = Parent<Spec, Status>;

@@ -5,6 +5,8 @@ import {
   emitEvent,
   type FinalPlan,
   hold,
+  isOwnedBy,
+  isTerminating,
   type Job,
   jobs,
   type KubeObject,
@@ -12,19 +14,22 @@ import {
   type ObjectSet,
   type PlanInput,
   type ResourceType,
+  secondsSince,
   services,
   type SyncInput,
   timestamp,
+  trueCondition,
   withDeadline,
+  type Workload,
 } from '../../kit/index.ts';
-import { CLEANUP, cleanupJob, ending } from './children/jobs.ts';
-import { ERROR, type Failure, flag, secondsSince, storedFailure, withUpdateTimes } from './conditions.ts';
+import { CLEANUP, cleanupJob } from './children/jobs.ts';
+import { ERROR, type Failure, flag, storedFailure, withUpdateTimes } from './conditions.ts';
 import { CLEANUP_FAILURES } from './config/scripts.ts';
 import type { Spec } from './defaults.ts';
 import { znodeOf } from './names.ts';
 import type { Settings, Status } from './schema.ts';
 import { eventsFor, membership } from './status.ts';
-import { type Group, isTerminating, podsOf, survey, type Workload, workloadType } from './survey.ts';
+import { type Group, podsOf, survey, workloadType } from './survey.ts';
 import { type Topology, topologyOf, workloadNames } from './topology.ts';
 
 const SKIP_ANNOTATION = 'keelhook/skip-zookeeper-cleanup';
@@ -110,10 +115,8 @@ function workloadRefs(topology: Topology): { type: ResourceType<Workload>; name:
 
 function hasOrphans(topology: Topology, { parent, related, observed = [] }: Input): boolean {
   const cached = workloadRefs(topology).flatMap(({ type, name }) => related.get(type, name) ?? []);
-  const isOurs = ({ metadata }: Workload): boolean =>
-    (metadata.ownerReferences ?? []).some(({ uid }) => uid === parent.metadata.uid);
   return [...cached, ...(observed === 'unreadable' ? [] : observed)].some(
-    (workload) => !isOurs(workload) && !isTerminating(workload),
+    (workload) => !isOwnedBy(workload, parent) && !isTerminating(workload),
   );
 }
 
@@ -124,14 +127,15 @@ function cleanUp(topology: Topology, { parent, children, related, settings, now 
   const message = `Job ${desired.metadata.name} is removing the znodes under ${znode}`;
   if (job === undefined) {
     const { cleanupRequestTime = timestamp(now) } = parent.status ?? {};
-    const isOverdue = secondsSince(cleanupRequestTime, now) >= JOB_PATIENCE_SECONDS;
+    const isOverdue = (secondsSince(cleanupRequestTime, now) ?? 0) >= JOB_PATIENCE_SECONDS;
     if (!isOverdue) return { message, children: [desired], cleanupRequestTime };
     // A namespace that is being deleted refuses the Job, and would wait for us for ever.
     const regret = `Job ${desired.metadata.name} could not be created. Remove the znodes under ${znode} yourself`;
     return { message: regret, children: [], cleanupRequestTime, finalized: true, isAbandoned: true };
   }
-  if (ending(job, 'Complete')) return { message: 'The znodes are removed', children: [hold(job)], finalized: true };
-  const failed = ending(job, 'Failed');
+  if (trueCondition(job.status, 'Complete'))
+    return { message: 'The znodes are removed', children: [hold(job)], finalized: true };
+  const failed = trueCondition(job.status, 'Failed');
   if (failed === undefined) return { message, children: [hold(job)] };
   const cause =
     exitCause(topology, job, related) ?? `Job ${job.metadata.name} failed (${failed.reason ?? 'no reason'})`;
@@ -139,14 +143,14 @@ function cleanUp(topology: Topology, { parent, children, related, settings, now 
   return {
     message,
     // Left out, the Job is deleted, and a later sync asks for it anew.
-    children: secondsSince(failed.lastTransitionTime, now) < RETRY_SECONDS ? [hold(job)] : [],
+    children: (secondsSince(failed.lastTransitionTime, now) ?? Infinity) < RETRY_SECONDS ? [hold(job)] : [],
     failure: { reason: 'ZookeeperCleanupFailed', message: `The znodes under ${znode} remain: ${cause}. ${advice}` },
   };
 }
 
 function exitCause(topology: Topology, job: Job, related: ObjectSet): string | undefined {
   return podsOf(topology, CLEANUP, related)
-    .filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === job.metadata.uid))
+    .filter((pod) => isOwnedBy(pod, job))
     .map(({ status }) => CLEANUP_FAILURES[status?.containerStatuses?.[0]?.state?.terminated?.exitCode ?? 0])
     .find((cause) => cause !== undefined);
 }

@@ -41,3 +41,10 @@ export function clusterLabels(cluster: string): Record<string, string> {
 export function selectorOf(cluster: string, component: string): Record<string, string> {
   return { ...clusterLabels(cluster), component };
 }
+
+/** Three numbers, then anything that an image tag may hold. */
+const SYNTAX = /^(?=.{1,128}$)v?\d+\.\d+\.\d+[\w.-]*$/;
+
+export function isVersion(text: string): boolean {
+  return SYNTAX.test(text);
+}

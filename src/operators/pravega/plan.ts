@@ -1,7 +1,7 @@
-import { hold, type KubeObject, type ObjectSet, type Plan, type PlanInput, services } from '../../kit/index.ts';
+import { child, hold, type KubeObject, type ObjectSet, type Plan, type PlanInput, services } from '../../kit/index.ts';
 import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
 import { podServices, sharedService } from './children/services.ts';
-import { configMap, disruptionBudget } from './children/supporting.ts';
+import { budgetOf, configMap } from './children/supporting.ts';
 import { workload } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { BOOKIE, SEGMENT_STORE } from './names.ts';
@@ -62,7 +62,7 @@ function childrenOf(
     ...supporting.map(asRunning),
     ...(isExposed ? surplusServices(group, supporting, children) : []),
     ...orders.map((order) => workload(topology, { ...order, annotations }, children)),
-    disruptionBudget(topology, role),
+    budgetOf(topology, role),
   ];
 }
 

@@ -1,4 +1,13 @@
-import { condition, type Deployment, emitEvent, findCondition } from '../../kit/index.ts';
+import {
+  condition,
+  type Deployment,
+  emitEvent,
+  findCondition,
+  isPodReady,
+  isServing,
+  isStatusCurrent,
+  replicasOf,
+} from '../../kit/index.ts';
 import {
   ERROR,
   EVENT_REASONS,
@@ -11,7 +20,7 @@ import {
 } from './conditions.ts';
 import type { Rollout, Situation } from './rollout/machine.ts';
 import type { Condition, Status } from './schema.ts';
-import { arePodsReady, countServing, type Group, isReady, isStatusCurrent, podsOfSet, replicasOf } from './survey.ts';
+import { arePodsReady, type Group, podsOfSet } from './survey.ts';
 
 /** What the bookies add to the picture. */
 interface Scaling {
@@ -41,7 +50,7 @@ export function statusOf(situation: Situation, rollout: Rollout, scaling: Scalin
 export function membership(groups: readonly Group[]): Status {
   const pods = groups.flatMap((group) => group.pods);
   const names = (ready: boolean): string[] =>
-    pods.flatMap((pod) => (isReady(pod) === ready ? [pod.metadata.name] : [])).sort();
+    pods.flatMap((pod) => (isPodReady(pod) === ready ? [pod.metadata.name] : [])).sort();
   return {
     replicas: groups.reduce((sum, { role }) => sum + role.replicas, 0),
     currentReplicas: pods.length,
@@ -61,7 +70,7 @@ function readiness({ topology, groups }: Situation, rollout: Rollout, scaling: S
   const waiting = delay ? `. Version ${topology.spec.version} is not applied, as ${delay}` : '';
   const refusal = groups.map(podRefusal).find((found) => found !== undefined);
   if (refusal) return notReady('PodsNotCreated', refusal + waiting);
-  const counts = groups.map(({ role, pods }) => `${role.component} ${countServing(pods)}/${role.replicas}`);
+  const counts = groups.map(({ role, pods }) => `${role.component} ${pods.filter(isServing).length}/${role.replicas}`);
   const message = `Ready pods: ${counts.join(', ')}${waiting}`;
   if (!arePodsReady(groups)) return notReady('PodsNotReady', message);
   return delay ? notReady('VersionNotApplied', message) : condition('Ready', true, 'Available', message);

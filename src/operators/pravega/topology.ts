@@ -1,5 +1,5 @@
 // A defaulted spec, read once: the other spellings resolved, and the fields that have no effect left out.
-import type { Container, Env, Path, Resources, Tolerations } from '../../kit/index.ts';
+import { type Container, type Env, isBelow, type Path, type Resources, type Tolerations } from '../../kit/index.ts';
 import {
   backEndsOf,
   DEFAULT_SUFFIXES,
@@ -12,7 +12,6 @@ import type { Image, LongTermStore, Probes } from './fields/schema.ts';
 import { BOOKIE, type Component, componentName, CONTROLLER, SEGMENT_STORE, selectorOf } from './names.ts';
 import { ADMIN_PORT, DEFAULT_PORTS, findOption, type Options, SERVER_PORT } from './options.ts';
 import { BETA_FIELDS, type BookkeeperSpec, type PravegaSpec } from './schema.ts';
-import { isBelow } from './version.ts';
 
 /** The pods of one component. */
 export interface Role {

@@ -1,5 +1,5 @@
 import type { AdmissionContext, Parent } from '../../kit/index.ts';
-import type { Status, WrittenSpec } from './schema.ts';
+import { AUTOSCALING_DEFAULTS, DEFAULTS, type Status, type WrittenSpec } from './schema.ts';
 
 type Defaulted = 'image' | 'workers' | 'serviceType' | 'coordinatorConfig' | 'workerConfig';
 
@@ -17,14 +17,13 @@ export function withDefaults(cluster: Written, { old }: AdmissionContext<Written
     spec: {
       // With generateName there is no name yet.
       name: metadata.name || undefined,
-      image: 'prestodb/presto:0.293',
+      ...DEFAULTS,
       // A manifest without workers must not undo what an autoscaler or `kubectl scale` did.
-      workers: old?.spec.workers ?? 2,
-      serviceType: 'ClusterIP',
+      workers: old?.spec.workers ?? DEFAULTS.workers,
       coordinatorConfig: {},
       workerConfig: {},
       ...spec,
-      autoscaling: spec.autoscaling && { minWorkers: 1, targetCPUUtilizationPercentage: 50, ...spec.autoscaling },
+      autoscaling: spec.autoscaling && { ...AUTOSCALING_DEFAULTS, ...spec.autoscaling },
     },
   };
 }

@@ -1,4 +1,5 @@
 import {
+  child,
   type Deployment,
   hashOf,
   missingReferences,
@@ -7,7 +8,7 @@ import {
   referencedData,
 } from '../../kit/index.ts';
 import { catalogConfigMap, etcConfigMap, roleData } from './children/config-maps.ts';
-import { autoscaler, disruptionBudget } from './children/scaling.ts';
+import { autoscaler, workerBudget } from './children/scaling.ts';
 import { deployment, service } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { keepAsIs, keepPods, referencesOf } from './references.ts';
@@ -33,7 +34,7 @@ export function plan({ parent, children, related }: PlanInput<Spec, Status>): Pl
   const supporting = [etcConfigMap(topology), catalogConfigMap(topology), service(topology)].map((desired) =>
     missing.length === 0 ? desired : keepAsIs(desired, children),
   );
-  const scaling = [autoscaler(parent), disruptionBudget(topology)].filter((child) => child !== undefined);
+  const scaling = [autoscaler(parent), workerBudget(topology)].filter((child) => child !== undefined);
 
   const status = statusOf({ parent, topology, children, coordinator, workers, missing });
   return { children: [...supporting, coordinator, workers, ...scaling], status, effects: eventsFor(parent, status) };

@@ -12,6 +12,8 @@ import {
   tolerationsField,
 } from '../../kit/index.ts';
 
+export const DEFAULTS = { image: 'prestodb/presto:0.293', workers: 2, serviceType: 'ClusterIP' } as const;
+export const AUTOSCALING_DEFAULTS = { minWorkers: 1, targetCPUUtilizationPercentage: 50 };
 const MOST_WORKERS = 10_000;
 const LARGEST_INT32 = 2 ** 31 - 1;
 
@@ -29,9 +31,9 @@ const roleFields = field.optional({
 const autoscaling = field.block('Adds a HorizontalPodAutoscaler that sets workers. Leave workers out when using it.', {
   maxWorkers: field.integer('The most workers.', 1, MOST_WORKERS),
   ...field.optional({
-    minWorkers: field.integer('The fewest workers. Default: 1.', 1, MOST_WORKERS),
+    minWorkers: field.integer(`The fewest workers. Default: ${AUTOSCALING_DEFAULTS.minWorkers}.`, 1, MOST_WORKERS),
     targetCPUUtilizationPercentage: field.integer(
-      "The average CPU use to aim for, as a percentage of the workers' request. Default: 50.",
+      `The average CPU use to aim for, as a percentage of the workers' request. Default: ${AUTOSCALING_DEFAULTS.targetCPUUtilizationPercentage}.`,
       1,
       LARGEST_INT32,
     ),
@@ -42,7 +44,7 @@ const spec = field.block(
   'The cluster that is wanted.',
   field.optional({
     name: field.string('Has no effect: children are named after metadata.name, which is also the default.'),
-    image: field.string('The image of both roles. Default: prestodb/presto:0.293.', { format: 'image' }),
+    image: field.string(`The image of both roles. Default: ${DEFAULTS.image}.`, { format: 'image' }),
     layout: field.choice(
       'Where the image keeps its configuration. Default: prestodb for a prestodb/presto image, otherwise legacy.',
       ['prestodb', 'legacy'],
@@ -54,12 +56,16 @@ const spec = field.block(
     ]),
     imagePullSecrets: imagePullSecretsField,
     serviceAccountName: field.string('The service account of both roles.', { format: 'objectName' }),
-    serviceType: field.choice("The type of the coordinator's Service. Default: ClusterIP.", [
+    serviceType: field.choice(`The type of the coordinator's Service. Default: ${DEFAULTS.serviceType}.`, [
       'ClusterIP',
       'NodePort',
       'LoadBalancer',
     ]),
-    workers: field.integer('How many workers. Default: 2, or the current number in an update.', 0, MOST_WORKERS),
+    workers: field.integer(
+      `How many workers. Default: ${DEFAULTS.workers}, or the current number in an update.`,
+      0,
+      MOST_WORKERS,
+    ),
     autoscaling,
     coordinatorConfig: field.block("The coordinator's files, resources and placement.", roleFields),
     workerConfig: field.block("The workers' files, resources and placement.", {

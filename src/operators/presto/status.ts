@@ -1,15 +1,15 @@
 import {
-  type Condition,
   condition,
+  type Condition,
   type Deployment,
   deployments,
   describeReference,
   emitEvent,
-  findCondition,
-  hasPendingChange,
+  isSpecPending,
   type ObjectSet,
   type Reference,
   selectorText,
+  trueCondition,
 } from '../../kit/index.ts';
 import { urlOf } from './config/listener.ts';
 import type { PrestoCluster } from './defaults.ts';
@@ -27,14 +27,14 @@ interface Facts {
   readonly missing: readonly Reference[];
 }
 
-interface Workload {
+interface Rollout {
   readonly desired: Deployment;
   readonly observed: Deployment | undefined;
 }
 
 export function statusOf({ parent, topology, children, missing, ...planned }: Facts): Status {
   const { name, namespace } = parent.metadata;
-  const pair = (desired: Deployment): Workload => ({
+  const pair = (desired: Deployment): Rollout => ({
     desired,
     observed: children.get(deployments, desired.metadata.name),
   });
@@ -61,7 +61,7 @@ export function eventsFor({ status: before }: PrestoCluster, after: Status): Ret
   return from === to ? [] : [emitEvent('Normal', 'WorkersChanged', `Available workers changed from ${from} to ${to}`)];
 }
 
-function available({ observed }: Workload): number {
+function available({ observed }: Rollout): number {
   return observed?.status?.availableReplicas ?? 0;
 }
 
@@ -72,7 +72,7 @@ function referenceTrouble(missing: readonly Reference[]): Condition | undefined 
   return condition('Ready', false, reason, `Not found: ${names}. Running pods are left as they are`);
 }
 
-function readiness(coordinator: Workload, workers: Workload, wanted: number): Condition {
+function readiness(coordinator: Rollout, workers: Rollout, wanted: number): Condition {
   const count = `${available(workers)} of ${wanted} workers are available`;
   if (available(coordinator) > 0 && available(workers) >= wanted) {
     return condition('Ready', true, 'Available', `The coordinator and ${count}`);
@@ -84,14 +84,13 @@ function readiness(coordinator: Workload, workers: Workload, wanted: number): Co
 }
 
 /** A quota, a Pod Security level or a missing service account shows only here, as there is no pod to describe. */
-function podRefusal({ desired, observed }: Workload): string | undefined {
-  const failure = findCondition(observed?.status?.conditions, 'ReplicaFailure');
-  if (failure?.status !== 'True') return undefined;
-  return `Deployment ${desired.metadata.name} cannot create pods: ${failure.message ?? 'no reason given'}`;
+function podRefusal({ desired, observed }: Rollout): string | undefined {
+  const failure = trueCondition(observed?.status, 'ReplicaFailure');
+  return failure && `Deployment ${desired.metadata.name} cannot create pods: ${failure.message ?? 'no reason given'}`;
 }
 
-function progress(workloads: readonly Workload[]): Condition {
-  const names = (some: readonly Workload[]): string => some.map(({ desired }) => desired.metadata.name).join(' and ');
+function progress(workloads: readonly Rollout[]): Condition {
+  const names = (some: readonly Rollout[]): string => some.map(({ desired }) => desired.metadata.name).join(' and ');
   const absent = workloads.filter(({ observed }) => observed === undefined);
   if (absent.length > 0)
     return condition('Progressing', true, 'Creating', `Waiting to see Deployment ${names(absent)}`);
@@ -100,8 +99,8 @@ function progress(workloads: readonly Workload[]): Condition {
   return condition('Progressing', false, 'UpToDate', 'No old pods remain');
 }
 
-function isRollingOut({ desired, observed }: Workload): boolean {
-  if (observed === undefined || hasPendingChange(desired, observed)) return true;
-  const { observedGeneration = 0, replicas = 0, updatedReplicas = 0 } = observed.status ?? {};
-  return observedGeneration < (observed.metadata.generation ?? 0) || updatedReplicas < replicas;
+function isRollingOut({ desired, observed }: Rollout): boolean {
+  if (observed === undefined || isSpecPending(desired, observed)) return true;
+  const { replicas = 0, updatedReplicas = 0 } = observed.status ?? {};
+  return updatedReplicas < replicas;
 }

@@ -1,4 +1,4 @@
-import { type Condition, condition } from '../../kit/index.ts';
+import { condition, type Condition, secondsSince } from '../../kit/index.ts';
 import { outdatedMembers } from './decide/rollout.ts';
 import { namedBy } from './decide/sentinel-view.ts';
 import { wantedSentinels } from './defaults.ts';
@@ -6,7 +6,7 @@ import { isMaster, isSettled, namesOf } from './members.ts';
 import { FORCE_MASTER_ANNOTATION } from './names.ts';
 import type { ServerInfo } from './observations.ts';
 import type { Status } from './schema.ts';
-import { secondsSince, type State } from './state.ts';
+import type { State } from './state.ts';
 
 type Members = NonNullable<Status['redis']['members']>;
 

@@ -1,5 +1,5 @@
 import type { AdmissionContext, Parent } from '../../kit/index.ts';
-import type { Status, WrittenSpec } from './schema.ts';
+import { DEFAULTS, type Status, type WrittenSpec } from './schema.ts';
 
 type With<T, Keys extends keyof T> = T & Required<Pick<T, Keys>>;
 type Servers = NonNullable<WrittenSpec['redis']>;
@@ -16,21 +16,14 @@ type Written = Parent<WrittenSpec, Status>;
 export function withDefaults(cluster: Written, { old }: AdmissionContext<Written>): RedisCluster {
   const { redis, sentinel } = cluster.spec;
   // Volumes cannot shrink, so a manifest that stops naming a size keeps the one that it has.
-  const storage = old?.spec.redis?.requests?.storage ?? '1Gi';
+  const storage = old?.spec.redis?.requests?.storage ?? DEFAULTS.storage;
   return {
     ...cluster,
     spec: {
-      mode: 'replica',
-      pvReclaimPolicy: 'Retain',
+      ...DEFAULTS.spec,
       ...cluster.spec,
-      redis: {
-        replicas: 1,
-        image: 'redis:7.4',
-        imagePullPolicy: 'IfNotPresent',
-        ...redis,
-        requests: { storage, ...redis?.requests },
-      },
-      sentinel: { replicas: 0, ...sentinel },
+      redis: { ...DEFAULTS.redis, ...redis, requests: { storage, ...redis?.requests } },
+      sentinel: { ...DEFAULTS.sentinel, ...sentinel },
     },
   };
 }

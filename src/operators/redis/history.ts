@@ -1,5 +1,4 @@
 // Where a server's data comes from. Offsets compare only along one line of descent.
-import type { Answer, ServerInfo } from './observations.ts';
 import { ID_LENGTH } from './scripts/library.ts';
 
 const POINT = new RegExp(`^(\\w{1,${ID_LENGTH}}):(\\d{1,19})(\\+|:\\d{1,19})?$`);
@@ -89,39 +88,13 @@ export function pointIn(text = ''): (Ancestor & Tail) | undefined {
     : { id, offset: Number(offset), isOpen: rest === '+', end: Number(rest.slice(1)) };
 }
 
-/**
- * An id has the same ancestors wherever it is seen. A replica lists its own former ids until its agent has read the
- * master's, which the master may not live to tell. `recorded` is the line in the checkpoint.
- */
-export function withSharedAncestors(
-  answers: ReadonlyMap<string, Answer<ServerInfo>>,
-  recorded: History | undefined,
-): Map<string, Answer<ServerInfo>> {
-  const infos = [...answers.values()].flatMap((answer) => ('info' in answer ? [answer.info] : []));
-  const completed = (history: History): History => {
-    const [parent] =
-      infos.find((info) => info.role === 'master' && info.history.id === history.id)?.history.ancestors ?? [];
-    const longest = [history, ...infos.map((info) => info.history)]
-      .map((other) => olderThan(history.id, other))
-      .filter((line) => parent === undefined || line[0]?.id === parent.id)
-      .reduce((a, b) => (b.length > a.length ? b : a));
-    return withRecorded({ ...history, ancestors: longest }, recorded);
-  };
-  return new Map(
-    [...answers].map(([name, answer]) => [
-      name,
-      'info' in answer ? { info: { ...answer.info, history: completed(answer.info.history) } } : answer,
-    ]),
-  );
-}
-
-function olderThan(id: string, history: History): readonly Ancestor[] {
+export function olderThan(id: string, history: History): readonly Ancestor[] {
   if (history.id === id) return history.ancestors;
   const index = history.ancestors.findIndex((ancestor) => ancestor.id === id);
   return index < 0 ? [] : history.ancestors.slice(index + 1);
 }
 
-function withRecorded(history: History, recorded: History | undefined): History {
+export function withRecorded(history: History, recorded: History | undefined): History {
   if (recorded === undefined || !isOnLine(history, recorded)) return history;
   const older = olderThan(recorded.id, history);
   const newer = history.ancestors.slice(0, history.ancestors.length - older.length);

@@ -1,13 +1,14 @@
 import {
-  controllerOf,
   isPodReady,
+  ordinalIn,
   type Pod,
   pods,
+  podsOwnedBy,
   type StatefulSet,
   statefulSets,
   type SyncInput,
 } from '../../kit/index.ts';
-import { type Component, ordinalIn, peerServiceName, setName } from './names.ts';
+import { type Component, peerServiceName, setName } from './names.ts';
 import type { Answer, SentinelInfo, ServerInfo } from './observations.ts';
 import { MOST_PODS } from './schema.ts';
 import { MAX_LAG_SECONDS } from './scripts/library.ts';
@@ -48,11 +49,9 @@ export function groupOf<Info>(
   const prefix = setName(cluster, component);
   const set = input.children.get(statefulSets, prefix);
   const size = Math.min(set?.spec?.replicas ?? 0, MOST_PODS);
-  // Labels and names can be copied; only a pod that our own set controls is a member.
-  const owned = input.related
-    .list(pods)
-    .filter((pod) => set?.metadata.uid !== undefined && controllerOf(pod)?.uid === set.metadata.uid);
-  const byOrdinal = new Map(owned.map((pod) => [ordinalIn(pod.metadata.name, prefix), pod]));
+  const byOrdinal = new Map(
+    podsOwnedBy(set, input.related.list(pods)).map((pod) => [ordinalIn(pod.metadata.name, prefix), pod]),
+  );
   const ordinals = new Set([
     ...Array(size).keys(),
     ...[...byOrdinal.keys()].filter((ordinal) => ordinal !== undefined),

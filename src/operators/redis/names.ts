@@ -37,9 +37,3 @@ export function labelsOf(cluster: string, component: Component): Record<string, 
     'anywhy.github.io/cluster-mode': 'replica',
   };
 }
-
-/** The number that ends `<prefix>-<number>`. */
-export function ordinalIn(name: string, prefix: string): number | undefined {
-  const rest = name.startsWith(`${prefix}-`) ? name.slice(prefix.length + 1) : '';
-  return /^(?:0|[1-9]\d{0,5})$/.test(rest) ? Number(rest) : undefined;
-}

@@ -1,5 +1,5 @@
 import type { PersistentVolume } from '../../kit/index.ts';
-import type { History, Tail } from './history.ts';
+import { type History, olderThan, type Tail, withRecorded } from './history.ts';
 
 /** What the agent beside a server has found. */
 export interface Report {
@@ -91,4 +91,30 @@ export interface Observed {
   readonly servers: ReadonlyMap<string, Answer<ServerInfo>>;
   readonly sentinels: ReadonlyMap<string, Answer<SentinelInfo>>;
   readonly volumes: ReadonlyMap<string, PersistentVolume>;
+}
+
+/**
+ * An id has the same ancestors wherever it is seen. A replica lists its own former ids until its agent has read the
+ * master's, which the master may not live to tell. `recorded` is the line in the checkpoint.
+ */
+export function withSharedAncestors(
+  answers: ReadonlyMap<string, Answer<ServerInfo>>,
+  recorded: History | undefined,
+): Map<string, Answer<ServerInfo>> {
+  const infos = [...answers.values()].flatMap((answer) => ('info' in answer ? [answer.info] : []));
+  const completed = (history: History): History => {
+    const [parent] =
+      infos.find((info) => info.role === 'master' && info.history.id === history.id)?.history.ancestors ?? [];
+    const longest = [history, ...infos.map((info) => info.history)]
+      .map((other) => olderThan(history.id, other))
+      .filter((line) => parent === undefined || line[0]?.id === parent.id)
+      .reduce((a, b) => (b.length > a.length ? b : a));
+    return withRecorded({ ...history, ancestors: longest }, recorded);
+  };
+  return new Map(
+    [...answers].map(([name, answer]) => [
+      name,
+      'info' in answer ? { info: { ...answer.info, history: completed(answer.info.history) } } : answer,
+    ]),
+  );
 }

@@ -1,4 +1,4 @@
-import { hold, type KubeObject, type Plan, type StatefulSet } from '../../kit/index.ts';
+import { hold, isTerminating, type KubeObject, type Plan, type StatefulSet } from '../../kit/index.ts';
 import { configuration } from './children/configuration.ts';
 import { internalPasswordsOf, usersSecret } from './children/internal-passwords.ts';
 import { servicesOf } from './children/services.ts';
@@ -33,7 +33,7 @@ export function plan(input: Input): Plan<Status, RedisEffect> {
       resyncAfter: RESYNC_SECONDS.unsettled,
     };
   }
-  const isDeleted = input.parent.metadata.deletionTimestamp !== undefined;
+  const isDeleted = isTerminating(input.parent);
   const actions = isDeleted ? [] : [...passwordEffects(input), ...state.enrolments, ...actionsOf(state)];
   return {
     children: childrenOf(state),

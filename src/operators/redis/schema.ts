@@ -5,11 +5,17 @@ import {
   nodeSelectorField,
   podAnnotationsField,
   podSecurityContextField,
-  type Static,
   type StatefulSet,
+  type Static,
   tolerationsField,
 } from '../../kit/index.ts';
 
+export const DEFAULTS = {
+  spec: { mode: 'replica', pvReclaimPolicy: 'Retain' },
+  redis: { replicas: 1, image: 'redis:7.4', imagePullPolicy: 'IfNotPresent' },
+  storage: '1Gi',
+  sentinel: { replicas: 0 },
+} as const;
 /** Each sync connects to every pod. */
 export const MOST_PODS = 100;
 
@@ -27,15 +33,21 @@ const servers = field.block(
   'The Redis servers.',
   field.optional({
     replicas: field.integer(
-      'How many servers, the master included. 0 stops them and keeps the data. Default: 1.',
+      `How many servers, the master included. 0 stops them and keeps the data. Default: ${DEFAULTS.redis.replicas}.`,
       0,
       MOST_PODS,
     ),
-    image: field.string('Redis 7 or later. Sentinels use it too. Default: redis:7.4.', { format: 'image' }),
-    imagePullPolicy: field.choice('When to pull. Default: IfNotPresent.', ['Always', 'IfNotPresent', 'Never']),
+    image: field.string(`Redis 7 or later. Sentinels use it too. Default: ${DEFAULTS.redis.image}.`, {
+      format: 'image',
+    }),
+    imagePullPolicy: field.choice(`When to pull. Default: ${DEFAULTS.redis.imagePullPolicy}.`, [
+      'Always',
+      'IfNotPresent',
+      'Never',
+    ]),
     requests: amounts(
       'What each server reserves.',
-      "The size of each server's volume. It can only grow. Default: 1Gi.",
+      `The size of each server's volume. It can only grow. Default: ${DEFAULTS.storage}.`,
     ),
     limits: amounts(
       'The most that each server may use. maxmemory is 75% of the memory.',
@@ -65,7 +77,11 @@ const servers = field.block(
 const sentinel = field.block(
   'Sentinel, which fails over even while Keelhook is down.',
   field.optional({
-    replicas: field.integer('How many sentinels. They exist only with two or more servers. Default: 0.', 0, MOST_PODS),
+    replicas: field.integer(
+      `How many sentinels. They exist only with two or more servers. Default: ${DEFAULTS.sentinel.replicas}.`,
+      0,
+      MOST_PODS,
+    ),
     password: field.string('The password of servers and sentinels alike. Immutable. Prefer passwordSecret.'),
     requests: amounts('What each sentinel reserves.', 'Ignored.'),
     limits: amounts('The most that each sentinel may use.', 'Ignored.'),
@@ -75,16 +91,15 @@ const sentinel = field.block(
 const spec = field.block(
   'The cluster that is wanted.',
   field.optional({
-    mode: field.choice('replica is one master with replicas; cluster is not supported. Default: replica.', [
-      'replica',
-      'cluster',
-    ]),
+    mode: field.choice(
+      `replica is one master with replicas; cluster is not supported. Default: ${DEFAULTS.spec.mode}.`,
+      ['replica', 'cluster'],
+    ),
     schedulerName: field.string('The scheduler of all pods.', { format: 'objectName' }),
-    pvReclaimPolicy: field.choice('What happens to a volume when you delete its claim. Default: Retain.', [
-      'Retain',
-      'Delete',
-      'Recycle',
-    ]),
+    pvReclaimPolicy: field.choice(
+      `What happens to a volume when you delete its claim. Default: ${DEFAULTS.spec.pvReclaimPolicy}.`,
+      ['Retain', 'Delete', 'Recycle'],
+    ),
     services: field.list(
       'The types of the client Services. The first entry of a name counts.',
       field.block(

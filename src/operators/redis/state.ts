@@ -1,4 +1,11 @@
-import { findCondition, hasPendingChange, type PlanInput, type StatefulSet } from '../../kit/index.ts';
+import {
+  findCondition,
+  hasPendingChange,
+  ordinalIn,
+  type PlanInput,
+  secondsSince,
+  type StatefulSet,
+} from '../../kit/index.ts';
 import { internalPasswordsOf } from './children/internal-passwords.ts';
 import type { Blueprint } from './children/pod.ts';
 import { serverSet } from './children/stateful-sets.ts';
@@ -14,11 +21,10 @@ import type { RedisEffect } from './effects.ts';
 import { type Forced, withForce, withoutOverruled } from './election/forced.ts';
 import { elect, type Election } from './election/index.ts';
 import { type Sightings, type Situation, waitFor } from './election/situation.ts';
-import { withSharedAncestors } from './history.ts';
 import { enrolEffects } from './legacy.ts';
 import { type Answering, type Group, groupOf, type Sentinel, type Server } from './members.ts';
-import { FORCE_MASTER_ANNOTATION, ordinalIn, setName } from './names.ts';
-import type { Observed, SentinelInfo, ServerInfo } from './observations.ts';
+import { FORCE_MASTER_ANNOTATION, setName } from './names.ts';
+import { type Observed, type SentinelInfo, type ServerInfo, withSharedAncestors } from './observations.ts';
 import { passwordOf } from './password.ts';
 import { MOST_PODS, type Settings, type Status } from './schema.ts';
 
@@ -173,12 +179,6 @@ function recordedMaster(input: Input): { recordedName?: string; recordedOrdinal?
 
 function isTemplatePending(blueprint: Blueprint, set: StatefulSet | undefined): boolean {
   return set !== undefined && hasPendingChange(serverSet(blueprint, set.spec?.replicas ?? 0, set), set);
-}
-
-/** `undefined` for a time that is missing or unreadable. */
-export function secondsSince(time: string | undefined, now: Date): number | undefined {
-  const seconds = (now.getTime() - Date.parse(time ?? '')) / 1000;
-  return Number.isNaN(seconds) ? undefined : seconds;
 }
 
 function sightingsOf({ name, pod }: Server, { parent, now }: Input): Sightings {

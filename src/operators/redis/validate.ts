@@ -7,7 +7,9 @@ import {
   compareQuantities,
   type Finding,
   formats,
+  isBelow,
   isFloatingImage,
+  minorSeries,
   parseImage,
   type Path,
   problem,
@@ -141,24 +143,18 @@ function* reclaimPolicy({ pvReclaimPolicy }: Spec, { allowVolumeDeletion }: Sett
   }
 }
 
-/** Major and minor, from a tag such as `7.2.4-alpine`. A tag such as `7` has no minor. */
-function versionOf(reference: string): [number, number | undefined] | undefined {
-  const [, major, minor] = /^v?(\d+)(?:\.(\d+))?(?:$|[.-])/.exec(parseImage(reference).tag ?? '') ?? [];
-  return major === undefined ? undefined : [Number(major), minor === undefined ? undefined : Number(minor)];
-}
-
 function* image({ redis }: Spec): Iterable<Finding> {
   const path = ['spec', 'redis', 'image'];
   if (isFloatingImage(redis.image))
     yield warning(path, 'has the tag latest or none, so a restart can change the version', 'FloatingImage');
-  if ((versionOf(redis.image)?.[0] ?? Infinity) < 7)
+  if (isBelow(parseImage(redis.image).tag ?? '', '7'))
     yield warning(path, 'looks older than Redis 7, and such a server does not start', 'MayNotStart');
 }
 
 function* downgrade({ redis }: Spec, old: Spec): Iterable<Finding> {
-  const [to, from] = [versionOf(redis.image), versionOf(old.redis.image)];
-  if (to === undefined || from === undefined) return;
-  if (to[0] < from[0] || (to[0] === from[0] && (to[1] ?? Infinity) < (from[1] ?? 0))) {
+  const [to = '', from = ''] = [redis, old.redis].map(({ image }) => minorSeries(parseImage(image).tag ?? ''));
+  // A tag such as `7` is the latest of its series.
+  if (isBelow(to, from) && !from.startsWith(`${to}.`)) {
     yield warning(
       ['spec', 'redis', 'image'],
       "is a downgrade; an older server may be unable to read a newer one's data",

@@ -1,4 +1,4 @@
-import { type KubeObject, type LiveAccess, sameJson, type SyncInput } from '../../kit/index.ts';
+import { isTerminating, type KubeObject, type LiveAccess, sameJson, type SyncInput } from '../../kit/index.ts';
 import { type Spec, type Status, views } from './schema.ts';
 import { nextStep, statusAt } from './step.ts';
 import { type Lock, risingWaves } from './target.ts';
@@ -27,7 +27,7 @@ function isAtRest(input: Input): boolean {
   const { parent } = input;
   const step = nextStep(parent, cachedTarget(input));
   const isIdle = step.action === 'rest' || step.action === 'orphaned';
-  return isIdle && parent.metadata.deletionTimestamp === undefined && sameJson(statusAt(parent, step), parent.status);
+  return isIdle && !isTerminating(parent) && sameJson(statusAt(parent, step), parent.status);
 }
 
 /** A holder that the cache lacks may just be new. One that it wrongly shows will wake us when it goes. */

@@ -1,7 +1,8 @@
 import t from 'tap';
+import { jvmSize } from '#dist/kit/pod/options.js';
 import { completeJvmConfig } from '#dist/operators/presto/config/jvm.js';
 import { completeProperties, parseProperties } from '#dist/operators/presto/config/properties.js';
-import { jvmBytes, prestoBytes, prestoSeconds } from '#dist/operators/presto/config/units.js';
+import { prestoBytes, prestoSeconds } from '#dist/operators/presto/config/units.js';
 
 t.test("properties are read by Java's rules", async (t) => {
   const text = [
@@ -67,6 +68,6 @@ t.test('the heap is 70% of the limit, else of the request, else 1 GiB', async (t
 
 t.test('sizes count in 1024s, and durations round up', async (t) => {
   t.strictSame(['1B', '1.5kB', '2 GB', '1PB'].map(prestoBytes), [1, 1536, 2 ** 31, 2 ** 50]);
-  t.strictSame(['512', '1k', '2G', '1t'].map(jvmBytes), [512, 1024, 2 ** 31, 2 ** 40]);
+  t.strictSame(['512', '1k', '2G', '1t'].map(jvmSize).map(Number), [512, 1024, 2 ** 31, 2 ** 40]);
   t.strictSame(['1ms', '1500ms', '1.1m', '1h', '1d', '0s'].map(prestoSeconds), [1, 2, 66, 3600, 86_400, 0]);
 });

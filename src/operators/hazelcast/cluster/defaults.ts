@@ -1,6 +1,5 @@
 import type { AdmissionContext, Parent } from '../../../kit/index.ts';
-import { DEFAULT_CLUSTER_NAME } from '../names.ts';
-import type { Status, WrittenSpec } from './schema.ts';
+import { DEFAULTS, JET_DEFAULTS, type Status, type WrittenSpec } from './schema.ts';
 
 type Defaulted = 'clusterSize' | 'version' | 'clusterName' | 'imagePullPolicy' | 'loggingLevel' | 'jet';
 
@@ -14,14 +13,11 @@ export function withDefaults(hazelcast: Written, { old }: AdmissionContext<Writt
   return {
     ...hazelcast,
     spec: {
+      ...DEFAULTS,
       // A manifest without a size must not undo `kubectl scale`.
-      clusterSize: old?.spec.clusterSize ?? 3,
-      version: '5.4.0',
-      clusterName: DEFAULT_CLUSTER_NAME,
-      imagePullPolicy: 'IfNotPresent',
-      loggingLevel: 'INFO',
+      clusterSize: old?.spec.clusterSize ?? DEFAULTS.clusterSize,
       ...spec,
-      jet: { enabled: true, resourceUploadEnabled: false, ...spec.jet },
+      jet: { ...JET_DEFAULTS, ...spec.jet },
     },
   };
 }

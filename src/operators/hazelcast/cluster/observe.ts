@@ -1,5 +1,13 @@
-import { type LiveAccess, type Pod, pods, statefulSets, type SyncInput } from '../../../kit/index.ts';
-import { podsOf, readyTargets, type Visit, visitMembers } from '../members.ts';
+import {
+  isTerminating,
+  type LiveAccess,
+  type Pod,
+  pods,
+  podsOwnedBy,
+  statefulSets,
+  type SyncInput,
+} from '../../../kit/index.ts';
+import { readyTargets, type Visit, visitMembers } from '../members.ts';
 import type { Settings } from '../settings.ts';
 import type { Spec } from './defaults.ts';
 import type { Status } from './schema.ts';
@@ -10,12 +18,16 @@ type Seen = SyncInput<Spec, Status, Settings>;
 const VISIT_DEADLINE_MS = 3500;
 
 export function memberPods({ parent, children, related }: Seen): Pod[] {
-  return podsOf(children.get(statefulSets, parent.metadata.name), related.list(pods));
+  return podsOwnedBy(children.get(statefulSets, parent.metadata.name), related.list(pods));
 }
 
 export function observe(input: Seen, live: LiveAccess): Promise<Visit[]> {
   const { parent, settings } = input;
-  const targets = parent.metadata.deletionTimestamp === undefined ? readyTargets(memberPods(input)) : [];
+  const targets = !isTerminating(parent) ? readyTargets(memberPods(input)) : [];
   const endpoint = { port: settings.clientPort, clusterName: parent.spec.clusterName };
-  return visitMembers({ hazelcastUid: parent.metadata.uid, targets, endpoint, deadlineMs: VISIT_DEADLINE_MS }, live);
+  return visitMembers(
+    { hazelcastUid: parent.metadata.uid, targets, endpoint, deadlineMs: VISIT_DEADLINE_MS },
+    input,
+    live,
+  );
 }

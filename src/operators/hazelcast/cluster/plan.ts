@@ -1,9 +1,11 @@
 import {
+  child,
   deleteObject,
   type FinalPlan,
   formats,
   hold,
   isOversized,
+  isTerminating,
   type Plan,
   pods,
   type RelatedRule,
@@ -50,7 +52,7 @@ export function finalize(input: Input): FinalPlan<Status, never> {
     children: input.children.all().map(hold),
     status: statusOf(input, { phase: 'Terminating', reason: 'Terminating', message }),
     effects: remaining
-      .filter(({ object }) => object.metadata.deletionTimestamp === undefined)
+      .filter(({ object }) => !isTerminating(object))
       .map(({ type, object }) => deleteObject(type, object)),
     finalized: remaining.length === 0,
     resyncAfter: remaining.length === 0 ? undefined : RESYNC_SECONDS.finalizing,

@@ -10,7 +10,16 @@ import {
   tolerationsField,
   topologySpreadField,
 } from '../../../kit/index.ts';
+import { DEFAULT_CLUSTER_NAME } from '../names.ts';
 
+export const DEFAULTS = {
+  clusterSize: 3,
+  version: '5.4.0',
+  clusterName: DEFAULT_CLUSTER_NAME,
+  imagePullPolicy: 'IfNotPresent',
+  loggingLevel: 'INFO',
+} as const;
+export const JET_DEFAULTS = { enabled: true, resourceUploadEnabled: false };
 const MOST_MEMBERS = 300;
 const LARGEST_INT32 = 2 ** 31 - 1;
 
@@ -41,17 +50,27 @@ const jvm = field.block(
 const spec = field.block(
   'The cluster that is wanted. While any field that is not listed here is set, nothing is created or changed.',
   field.optional({
-    clusterSize: field.integer('How many members. Default: 3, or the current number in an update.', 0, MOST_MEMBERS),
+    clusterSize: field.integer(
+      `How many members. Default: ${DEFAULTS.clusterSize}, or the current number in an update.`,
+      0,
+      MOST_MEMBERS,
+    ),
     repository: field.string(
       'The image, without its tag. Default: docker.io/hazelcast/hazelcast, or hazelcast-enterprise with a licence.',
       { format: 'image' },
     ),
-    version: field.string("The image's tag. Default: 5.4.0.", { format: 'image' }),
+    version: field.string(`The image's tag. Default: ${DEFAULTS.version}.`, { format: 'image' }),
     licenseKeySecretName: field.string('A Secret whose key license-key holds an Enterprise licence.'),
     licenseKeySecret: field.string('The former name of licenseKeySecretName.'),
-    clusterName: field.string('What members and clients must both name. Default: dev.', { minLength: 1 }),
+    clusterName: field.string(`What members and clients must both name. Default: ${DEFAULTS.clusterName}.`, {
+      minLength: 1,
+    }),
     properties: field.map("Hazelcast's system properties. A change restarts the members.", field.text('A value.')),
-    imagePullPolicy: field.choice('When to pull. Default: IfNotPresent.', ['Always', 'IfNotPresent', 'Never']),
+    imagePullPolicy: field.choice(`When to pull. Default: ${DEFAULTS.imagePullPolicy}.`, [
+      'Always',
+      'IfNotPresent',
+      'Never',
+    ]),
     imagePullSecrets: imagePullSecretsField,
     resources: resourcesField,
     serviceAccountName: field.string("The members' service account. It needs no permissions.", {
@@ -66,7 +85,7 @@ const spec = field.block(
         topologySpreadConstraints: topologySpreadField,
       }),
     ),
-    loggingLevel: field.choice('How much the members log. Default: INFO.', [
+    loggingLevel: field.choice(`How much the members log. Default: ${DEFAULTS.loggingLevel}.`, [
       'OFF',
       'FATAL',
       'ERROR',
@@ -83,8 +102,10 @@ const spec = field.block(
     jet: field.block(
       'The stream processing engine.',
       field.optional({
-        enabled: field.boolean('Whether it runs. Default: true.'),
-        resourceUploadEnabled: field.boolean('Whether clients may upload code with a job. Default: false.'),
+        enabled: field.boolean(`Whether it runs. Default: ${JET_DEFAULTS.enabled}.`),
+        resourceUploadEnabled: field.boolean(
+          `Whether clients may upload code with a job. Default: ${JET_DEFAULTS.resourceUploadEnabled}.`,
+        ),
       }),
     ),
     agent: field.opaque("Has no effect: the vendor's sidecar is not run."),

@@ -1,15 +1,17 @@
 import {
+  child,
   condition,
-  findCondition,
-  hasPendingChange,
   type Hold,
   isPodReady,
+  isSpecPending,
+  isTerminating,
   type KubeObject,
   type PlanInput,
   type Pod,
   selectorText,
   type StatefulSet,
   statefulSets,
+  whyStuck,
 } from '../../../kit/index.ts';
 import { listBriefly, type Visit } from '../members.ts';
 import { labelsOf } from '../names.ts';
@@ -26,8 +28,6 @@ export interface Trouble {
   readonly reason: string;
   readonly message: string;
 }
-
-const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
 
 export function statusOf(input: Input, trouble: Trouble | undefined): Status {
   const { parent, children } = input;
@@ -54,7 +54,7 @@ function membersOf(input: Input): MemberStatus[] {
   const visits = new Map(input.observed?.map((visit) => [visit.pod, visit]));
   return memberPods(input).map((pod) => {
     const { member, failure } = visits.get(pod.metadata.name) ?? {};
-    const { reason, message } = podState(pod);
+    const { reason, message } = whyStuck(pod);
     return {
       podName: pod.metadata.name,
       ip: pod.status?.podIP,
@@ -69,21 +69,8 @@ function membersOf(input: Input): MemberStatus[] {
 }
 
 function whyUnvisited(pod: Pod): string {
-  if (pod.metadata.deletionTimestamp !== undefined) return 'the pod is stopping';
+  if (isTerminating(pod)) return 'the pod is stopping';
   return isPodReady(pod) ? 'the member was not asked' : 'the pod is not ready';
-}
-
-function podState({ status = {} }: Pod): { reason?: string; message?: string; hasFailed?: boolean } {
-  const { phase, initContainerStatuses = [], containerStatuses = [], conditions } = status;
-  if (phase === 'Failed' || phase === 'Unknown') {
-    return { reason: status.reason ?? phase, message: status.message, hasFailed: true };
-  }
-  const stuck = [...initContainerStatuses, ...containerStatuses]
-    .map(({ state }) => state?.waiting)
-    .find((waiting) => waiting?.reason !== undefined && !STARTING.has(waiting.reason));
-  if (stuck !== undefined) return { ...stuck, hasFailed: true };
-  const scheduled = findCondition(conditions, 'PodScheduled');
-  return scheduled?.status === 'False' ? { reason: scheduled.reason, message: scheduled.message } : {};
 }
 
 /** `planned` are the children that this sync returns, `workload` among them. */
@@ -105,7 +92,7 @@ function pending(reason: string, message: string): Trouble {
 
 function failedPods(input: Input): Trouble | undefined {
   const failures = memberPods(input).flatMap((pod) => {
-    const { hasFailed, reason = '' } = podState(pod);
+    const { hasFailed, reason = '' } = whyStuck(pod);
     return hasFailed ? [`${pod.metadata.name}: ${reason}`] : [];
   });
   if (failures.length === 0) return undefined;
@@ -113,10 +100,10 @@ function failedPods(input: Input): Trouble | undefined {
 }
 
 function rollout(desired: StatefulSet, observed: StatefulSet): Trouble | undefined {
-  const { name, generation = 0 } = observed.metadata;
-  const { observedGeneration = 0, replicas = 0 } = observed.status ?? {};
+  const { name } = observed.metadata;
+  const { replicas = 0 } = observed.status ?? {};
   const wanted = desired.spec?.replicas ?? 0;
-  if (hasPendingChange(desired, observed) || observedGeneration < generation) {
+  if (isSpecPending(desired, observed)) {
     return pending('RollingOut', `Waiting for StatefulSet ${name} to take up its spec; its events show any refusal`);
   }
   if (replicas >= wanted) return undefined;

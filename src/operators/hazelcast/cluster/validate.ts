@@ -1,10 +1,8 @@
 import {
   type AdmissionContext,
-  checkAffinity,
   checkEnv,
   checkEnvOrder,
-  checkResources,
-  checkTolerations,
+  checkPodOptions,
   checkTopologySpread,
   checkUnique,
   type Finding,
@@ -76,9 +74,7 @@ function* environment({ spec: { env = [] } }: Hazelcast): Iterable<Finding> {
 
 function* placementAndSize({ spec: { resources, scheduling = {} } }: Hazelcast): Iterable<Finding> {
   const path = ['spec', 'scheduling'];
-  yield* checkResources(resources, ['spec', 'resources']);
-  yield* checkAffinity(scheduling.affinity, [...path, 'affinity']);
-  yield* checkTolerations(scheduling.tolerations, [...path, 'tolerations']);
+  yield* checkPodOptions({ ...scheduling, resources }, (key) => (key === 'resources' ? ['spec', key] : [...path, key]));
   yield* checkTopologySpread(scheduling.topologySpreadConstraints, [...path, 'topologySpreadConstraints']);
 }
 

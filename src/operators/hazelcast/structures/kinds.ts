@@ -1,15 +1,14 @@
 import { type Finding, problem } from '../../../kit/index.ts';
 import { checkLiteral } from '../config-file.ts';
 import { defineStructure, type StructureKind } from './kind.ts';
-import { MOST_BACKUPS, multiMapSpec, queueSpec, replicatedMapSpec, topicSpec } from './schema.ts';
+import { DEFAULTS, MOST_BACKUPS, multiMapSpec, queueSpec, replicatedMapSpec, topicSpec } from './schema.ts';
 
 const STATISTICS = true;
 const MERGE_POLICY = 'com.hazelcast.spi.merge.PutIfAbsentMergePolicy';
 const MERGE_BATCH = 100;
 const [NO_LISTENERS, NO_SPLIT_BRAIN_PROTECTION, NO_STORE] = [null, null, null];
 
-const BACKUP_DEFAULTS = { backupCount: 1, asyncBackupCount: 0 };
-type Backups = typeof BACKUP_DEFAULTS;
+type Backups = Record<keyof typeof DEFAULTS.backups, number>;
 
 const mergeEntry = { 'merge-policy': { 'class-name': MERGE_POLICY, 'batch-size': MERGE_BATCH } };
 
@@ -35,7 +34,7 @@ const replicatedMap = defineStructure({
   plural: 'replicatedmaps',
   shortNames: ['rmap'],
   schema: replicatedMapSpec,
-  defaults: { asyncFillup: true, inMemoryFormat: 'OBJECT' },
+  defaults: DEFAULTS.replicatedMap,
   section: 'replicatedmap',
   entry: (spec) => ({
     ...sharedEntry(spec),
@@ -55,7 +54,7 @@ const multiMap = defineStructure({
   plural: 'multimaps',
   shortNames: ['mmap'],
   schema: multiMapSpec,
-  defaults: { ...BACKUP_DEFAULTS, binary: false, collectionType: 'SET' },
+  defaults: { ...DEFAULTS.backups, ...DEFAULTS.multiMap },
   rules: checkBackups,
   section: 'multimap',
   entry: (spec) => ({
@@ -77,7 +76,7 @@ const queue = defineStructure({
   plural: 'queues',
   shortNames: ['q'],
   schema: queueSpec,
-  defaults: { ...BACKUP_DEFAULTS, maxSize: 0, emptyQueueTTLSeconds: -1 },
+  defaults: { ...DEFAULTS.backups, ...DEFAULTS.queue },
   *rules(spec) {
     yield* checkBackups(spec);
     yield* checkLiteral(spec.priorityComparatorClassName, ['spec', 'priorityComparatorClassName']);
@@ -110,7 +109,7 @@ const topic = defineStructure({
   kind: 'Topic',
   plural: 'topics',
   schema: topicSpec,
-  defaults: { globalOrderingEnabled: false, multiThreadingEnabled: false },
+  defaults: DEFAULTS.topic,
   *rules({ globalOrderingEnabled, multiThreadingEnabled }) {
     if (!globalOrderingEnabled || !multiThreadingEnabled) return;
     yield problem(

@@ -2,6 +2,7 @@
 import {
   compareText,
   isRecord,
+  isTerminating,
   type JsonRecord,
   type KubeObject,
   type ObjectSet,
@@ -40,7 +41,7 @@ function entriesOf(kind: StructureKind, objects: readonly KubeObject[]): Map<str
 }
 
 function specToPersist(kind: StructureKind, object: KubeObject): CommonSpec | undefined {
-  if (object.metadata.deletionTimestamp !== undefined) return undefined;
+  if (isTerminating(object)) return undefined;
   const state = valueAt(object, ['status', 'state']);
   if (state === 'Persisting' || state === 'Success') return kind.read(valueAt(object, ['spec']));
   return state === 'Pending' || state === 'Failed' ? appliedSpec(kind, object) : undefined;

@@ -2,18 +2,20 @@ import {
   controllerOf,
   type FinalPlan,
   formats,
+  isTerminating,
   type KubeObject,
   type ObjectSet,
   patchObject,
   type Plan,
   pods,
+  podsOwnedBy,
   type PodTarget,
   quote,
   type RelatedRule,
   secrets,
   statefulSets,
 } from '../../../kit/index.ts';
-import { podsOf, readyTargets } from '../members.ts';
+import { readyTargets } from '../members.ts';
 import { APPLIED_ANNOTATION, hazelcasts, labelsOf, VENDOR_FINALIZER } from '../names.ts';
 import { appliedSpec, hasApplied, sameSpec } from './applied.ts';
 import type { StructureKind } from './kind.ts';
@@ -35,7 +37,7 @@ export function plan(kind: StructureKind, input: Input): Plan<Status, SendEffect
     children: [],
     ...outcomeOf(kind, input, { status, resyncAfter }),
   });
-  if (parent.metadata.deletionTimestamp !== undefined) return answer({ state: 'Terminating' });
+  if (isTerminating(parent)) return answer({ state: 'Terminating' });
   const hazelcast = input.related.get(hazelcasts, cluster);
   if (hazelcast === undefined) {
     return answer({ state: 'Failed', message: `There is no Hazelcast ${quote(cluster)} in this namespace` });
@@ -65,7 +67,7 @@ function differsFromApplied(kind: StructureKind, parent: Structure): boolean {
 function targetsOf({ metadata: { name, uid } }: KubeObject, objects: ObjectSet): PodTarget[] {
   const statefulSet = objects.get(statefulSets, name);
   if (statefulSet === undefined || uid === undefined || controllerOf(statefulSet)?.uid !== uid) return [];
-  return readyTargets(podsOf(statefulSet, objects.list(pods)));
+  return readyTargets(podsOwnedBy(statefulSet, objects.list(pods)));
 }
 
 /** Only while Persisting is the spec frozen. In any other state a member may have accepted an earlier one. */

@@ -3,6 +3,14 @@ import { field, type Parent, type Static } from '../../../kit/index.ts';
 const LARGEST_INT32 = 2 ** 31 - 1;
 export const MOST_BACKUPS = 6;
 
+export const DEFAULTS = {
+  backups: { backupCount: 1, asyncBackupCount: 0 },
+  replicatedMap: { asyncFillup: true, inMemoryFormat: 'OBJECT' },
+  multiMap: { binary: false, collectionType: 'SET' },
+  queue: { maxSize: 0, emptyQueueTTLSeconds: -1 },
+  topic: { globalOrderingEnabled: false, multiThreadingEnabled: false },
+} as const;
+
 const name = field.optional({ name: field.string('Its name inside Hazelcast. Default: metadata.name.') });
 const cluster = {
   hazelcastResourceName: field.string('The Hazelcast in this namespace that holds it.', { minLength: 1 }),
@@ -11,8 +19,16 @@ const codeNamespace = field.optional({
   userCodeNamespace: field.string('Where its classes come from. Needs Hazelcast Enterprise 5.4.', { minLength: 1 }),
 });
 const backups = field.optional({
-  backupCount: field.integer('How many copies a write waits for. Default: 1.', 0, MOST_BACKUPS),
-  asyncBackupCount: field.integer('How many more copies are made in the background. Default: 0.', 0, MOST_BACKUPS),
+  backupCount: field.integer(
+    `How many copies a write waits for. Default: ${DEFAULTS.backups.backupCount}.`,
+    0,
+    MOST_BACKUPS,
+  ),
+  asyncBackupCount: field.integer(
+    `How many more copies are made in the background. Default: ${DEFAULTS.backups.asyncBackupCount}.`,
+    0,
+    MOST_BACKUPS,
+  ),
 });
 
 const FROZEN = 'It cannot change once the members have it.';
@@ -22,8 +38,13 @@ const FROZEN = 'It cannot change once the members have it.';
 export const replicatedMapSpec = field.block(`A map that every member holds in full. ${FROZEN}`, {
   ...name,
   ...field.optional({
-    asyncFillup: field.boolean('Whether a new member serves reads before it has all entries. Default: true.'),
-    inMemoryFormat: field.choice('How values are kept in memory. Default: OBJECT.', ['OBJECT', 'BINARY']),
+    asyncFillup: field.boolean(
+      `Whether a new member serves reads before it has all entries. Default: ${DEFAULTS.replicatedMap.asyncFillup}.`,
+    ),
+    inMemoryFormat: field.choice(`How values are kept in memory. Default: ${DEFAULTS.replicatedMap.inMemoryFormat}.`, [
+      'OBJECT',
+      'BINARY',
+    ]),
   }),
   ...cluster,
   ...codeNamespace,
@@ -35,8 +56,11 @@ export const multiMapSpec = field.block(`A map with several values for a key. ${
   ...backups,
   ...codeNamespace,
   ...field.optional({
-    binary: field.boolean('Whether values are kept serialized. Default: false.'),
-    collectionType: field.choice("What holds a key's values. Default: SET.", ['SET', 'LIST']),
+    binary: field.boolean(`Whether values are kept serialized. Default: ${DEFAULTS.multiMap.binary}.`),
+    collectionType: field.choice(`What holds a key's values. Default: ${DEFAULTS.multiMap.collectionType}.`, [
+      'SET',
+      'LIST',
+    ]),
   }),
 });
 
@@ -46,8 +70,12 @@ export const queueSpec = field.block(`A distributed queue. ${FROZEN}`, {
   ...backups,
   ...codeNamespace,
   ...field.optional({
-    maxSize: field.integer('The most items. Default: 0, for no limit.', 0, LARGEST_INT32),
-    emptyQueueTTLSeconds: field.integer('How long an empty queue is kept. Default: -1, for ever.', -1, LARGEST_INT32),
+    maxSize: field.integer(`The most items. Default: ${DEFAULTS.queue.maxSize}, for no limit.`, 0, LARGEST_INT32),
+    emptyQueueTTLSeconds: field.integer(
+      `How long an empty queue is kept. Default: ${DEFAULTS.queue.emptyQueueTTLSeconds}, for ever.`,
+      -1,
+      LARGEST_INT32,
+    ),
     priorityComparatorClassName: field.string("A class on the members' class path that orders the items."),
   }),
 });
@@ -55,8 +83,12 @@ export const queueSpec = field.block(`A distributed queue. ${FROZEN}`, {
 export const topicSpec = field.block(`A topic to publish and subscribe to. ${FROZEN}`, {
   ...name,
   ...field.optional({
-    globalOrderingEnabled: field.boolean('Whether all listeners see messages in one order. Default: false.'),
-    multiThreadingEnabled: field.boolean('Whether several threads deliver messages. Default: false.'),
+    globalOrderingEnabled: field.boolean(
+      `Whether all listeners see messages in one order. Default: ${DEFAULTS.topic.globalOrderingEnabled}.`,
+    ),
+    multiThreadingEnabled: field.boolean(
+      `Whether several threads deliver messages. Default: ${DEFAULTS.topic.multiThreadingEnabled}.`,
+    ),
   }),
   ...cluster,
   ...codeNamespace,

@@ -1,6 +1,7 @@
 // The one effect of a data structure: handing its definition to the running members.
 import {
   type Effect,
+  isBelow,
   KeelhookError,
   type KubeObject,
   type LiveAccess,
@@ -14,7 +15,6 @@ import { DEFAULT_CLUSTER_NAME } from '../names.ts';
 import type { TlsMaterial } from '../protocol/connection.ts';
 import { Refusal } from '../protocol/responses.ts';
 import type { Settings } from '../settings.ts';
-import { isAtLeast } from '../version.ts';
 import { nameInHazelcast, type StructureKind } from './kind.ts';
 import type { CommonSpec, Status } from './schema.ts';
 
@@ -52,15 +52,16 @@ export function sendEffect(hazelcast: KubeObject, targets: readonly PodTarget[],
 export async function send(
   kind: StructureKind,
   { hazelcastUid, clusterName, tls, targets, accepted }: SendEffect,
-  { parent, settings }: SyncInput<CommonSpec, Status, Settings>,
+  input: SyncInput<CommonSpec, Status, Settings>,
   live: LiveAccess,
 ): Promise<Visit[]> {
+  const { parent, settings } = input;
   const endpoint = { port: settings.clientPort, clusterName, tls: tls && (await readTls(tls, live)) };
   const round = { hazelcastUid, targets, endpoint, deadlineMs: SEND_DEADLINE_MS };
   const request = kind.request(nameInHazelcast(parent), parent.spec);
-  return visitMembers(round, live, async ({ member, ask }) => {
+  return visitMembers(round, input, live, async ({ member, ask }) => {
     // An older member ignores the field on the wire, but would not start with it in its file.
-    if (parent.spec.userCodeNamespace !== undefined && !isAtLeast(member.version, [5, 4, 0])) {
+    if (parent.spec.userCodeNamespace !== undefined && isBelow(member.version, '5.4.0')) {
       throw new Refusal(`spec.userCodeNamespace needs Hazelcast 5.4, and this member runs ${member.version}`);
     }
     if (!accepted.includes(member.uuid)) await ask(request);

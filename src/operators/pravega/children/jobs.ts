@@ -1,14 +1,12 @@
 import {
   type Container,
-  findCondition,
   hashOf,
   type Job,
   type PersistentVolumeClaim,
-  restrictedContainer,
-  restrictedPod,
-  type Volume,
+  taskJob,
+  unexpanded,
 } from '../../../kit/index.ts';
-import { CLEAN_UP_ZNODES, DRAIN_BOOKIE, JOURNAL_DIRECTORY, literal } from '../config/scripts.ts';
+import { CLEAN_UP_ZNODES, DRAIN_BOOKIE, JOURNAL_DIRECTORY } from '../config/scripts.ts';
 import { jobName, selectorOf, znodeOf } from '../names.ts';
 import { findOption, LEDGER_PATH } from '../options.ts';
 import type { Role, Topology } from '../topology.ts';
@@ -19,13 +17,12 @@ export const DRAIN = 'bookie-drain';
 /** The uids of the claims that a drain Job's success lets go. */
 export const DRAINED_CLAIMS_ANNOTATION = 'pravega.pravega.io/claims';
 
-const UNPRIVILEGED_UID = 1000;
-
 export function cleanupJob(topology: Topology, image: string): Job {
   const { name, spec, controllers } = topology;
   const env = { ZK_URL: spec.zookeeperUri, ZNODE: znodeOf(name), SPARED: sparedZnodes(topology).join('\n') };
-  return job(topology, controllers, {
-    metadata: { name: jobName(name, CLEANUP) },
+  return taskJob({
+    metadata: { name: jobName(name, CLEANUP), labels: selectorOf(name, CLEANUP) },
+    pod: { tolerations: controllers.tolerations },
     container: { name: CLEANUP, image, ...script(CLEAN_UP_ZNODES, env) },
     // A new Job is the retry, so that each failure shows at once. The deadline also ends a pod that cannot start.
     limits: { backoffLimit: 0, activeDeadlineSeconds: 600 },
@@ -58,10 +55,11 @@ export function drainJob(topology: Topology, { role, version, ordinal, journal, 
     JOURNAL: JOURNAL_DIRECTORY,
     CLASSPATH: '/opt/bookkeeper/*:/opt/bookkeeper/lib/*:/opt/bookkeeper/conf',
   };
-  return job(topology, role, {
+  return taskJob({
     metadata: {
       name: jobName(name, `${DRAIN}-${ordinal}-${hashOf(uids).slice(0, 8)}`),
       annotations: { [DRAINED_CLAIMS_ANNOTATION]: uids.join(',') },
+      labels: selectorOf(name, DRAIN),
     },
     container: {
       name: DRAIN,
@@ -70,52 +68,19 @@ export function drainJob(topology: Topology, { role, version, ordinal, journal, 
       ...script(DRAIN_BOOKIE, env),
       volumeMounts: [{ name: 'journal', mountPath: JOURNAL_DIRECTORY, readOnly: true }],
     },
-    volumes: [{ name: 'journal', persistentVolumeClaim: { claimName: journal.metadata.name, readOnly: true } }],
+    pod: {
+      volumes: [{ name: 'journal', persistentVolumeClaim: { claimName: journal.metadata.name, readOnly: true } }],
+      // For the pull secrets of the bookies' image.
+      serviceAccountName: role.serviceAccountName,
+      tolerations: role.tolerations,
+    },
     limits: { backoffLimit: 3 },
   });
 }
 
-/** The condition that ended a Job in this way, if one has. */
-export function ending(job: Job | undefined, type: 'Complete' | 'Failed'): JobCondition | undefined {
-  const found = findCondition(job?.status?.conditions, type);
-  return found?.status === 'True' ? found : undefined;
-}
-
-type JobCondition = NonNullable<NonNullable<Job['status']>['conditions']>[number];
-
 function script(text: string, env: Record<string, string>): Pick<Container, 'command' | 'env'> {
   return {
     command: ['/bin/sh', '-c', text],
-    env: Object.entries(env).map(([name, value]) => ({ name, value: literal(value) })),
-  };
-}
-
-interface Task {
-  readonly metadata: Job['metadata'];
-  readonly container: Container;
-  readonly volumes?: Volume[];
-  readonly limits: Pick<NonNullable<Job['spec']>, 'backoffLimit' | 'activeDeadlineSeconds'>;
-}
-
-/** Runs where `role` may, and with its service account's pull secrets if it needs its image. */
-function job({ name }: Topology, role: Role, { metadata, container, volumes, limits }: Task): Job {
-  const labels = selectorOf(name, container.name);
-  // A quota may refuse a pod that states no resources.
-  const resources = { requests: { cpu: '100m', memory: '256Mi' }, limits: { cpu: '1', memory: '512Mi' } };
-  const pod = {
-    restartPolicy: 'Never',
-    containers: [{ ...container, resources, securityContext: restrictedContainer() }],
-    volumes,
-    securityContext: restrictedPod({ runAsUser: UNPRIVILEGED_UID }),
-    serviceAccountName: container.name === DRAIN ? role.serviceAccountName : undefined,
-    automountServiceAccountToken: false,
-    enableServiceLinks: false,
-    tolerations: role.tolerations,
-  };
-  return {
-    apiVersion: 'batch/v1',
-    kind: 'Job',
-    metadata: { ...metadata, labels },
-    spec: { ...limits, template: { metadata: { labels }, spec: pod } },
+    env: Object.entries(env).map(([name, value]) => ({ name, value: unexpanded(value) })),
   };
 }

@@ -1,6 +1,17 @@
-import { type Affinity, type Container, type Env, type EnvFrom, hashOf, type PodTemplate } from '../../../kit/index.ts';
+import {
+  type Affinity,
+  type Container,
+  type Env,
+  type EnvFrom,
+  fieldEnv,
+  hashOf,
+  HOSTNAME_LABEL,
+  type PodTemplate,
+  preferApart,
+  unexpanded,
+} from '../../../kit/index.ts';
 import { environmentOf } from '../config/environment.ts';
-import { COPY_PLUGIN, literal } from '../config/scripts.ts';
+import { COPY_PLUGIN } from '../config/scripts.ts';
 import {
   BOOKIE,
   BOOKIE_PORT,
@@ -34,7 +45,7 @@ export function podTemplate(topology: Topology, role: Role, version: string, cla
       volumes: [...volumesOf(attachments), ...segmentStoreAdditionalVolumes],
       serviceAccountName: role.serviceAccountName,
       securityContext: role.securityContext,
-      affinity: role.affinity ?? spreadOverNodes(topology.name, component),
+      affinity: role.affinity ?? defaultAffinity(topology.name, component),
       tolerations: role.tolerations,
     },
   };
@@ -72,12 +83,10 @@ function mainContainer(topology: Topology, role: Role, version: string): Contain
 
 export function builtInEnv({ pravega }: Topology, component: Component): Env {
   const { secret, mountPath = '' } = pravega.influxDBSecret ?? {};
-  const identity = Object.entries({ POD_NAME: 'metadata.name', POD_NAMESPACE: 'metadata.namespace' }).map(
-    ([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } }),
-  );
+  const identity = fieldEnv({ POD_NAME: 'metadata.name', POD_NAMESPACE: 'metadata.namespace' });
   return [
     ...(component === SEGMENT_STORE ? identity : []),
-    ...(secret ? [{ name: 'INFLUX_DB_SECRET_MOUNT_PATH', value: literal(mountPath) }] : []),
+    ...(secret ? [{ name: 'INFLUX_DB_SECRET_MOUNT_PATH', value: unexpanded(mountPath) }] : []),
   ];
 }
 
@@ -98,17 +107,16 @@ export function pluginCopiers(topology: Topology, component: Component): Contain
   return authHandlers.map(({ image, source = '' }, index) => ({
     name: `${PLUGIN_VOLUME}${index}`,
     image,
-    command: ['/bin/sh', '-c', COPY_PLUGIN, 'sh', literal(source), literal(mountPath)],
+    command: ['/bin/sh', '-c', COPY_PLUGIN, 'sh', unexpanded(source), unexpanded(mountPath)],
     volumeMounts: [{ name: PLUGIN_VOLUME, mountPath }],
   }));
 }
 
-function spreadOverNodes(cluster: string, component: Component): Affinity {
+function defaultAffinity(cluster: string, component: Component): Affinity {
   const matchExpressions = Object.entries({ component, pravega_cluster: cluster }).map(([key, value]) => ({
     key,
     operator: 'In',
     values: [value],
   }));
-  const podAffinityTerm = { labelSelector: { matchExpressions }, topologyKey: 'kubernetes.io/hostname' };
-  return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }] } };
+  return preferApart({ labelSelector: { matchExpressions }, topologyKey: HOSTNAME_LABEL });
 }

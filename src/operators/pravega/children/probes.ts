@@ -1,9 +1,8 @@
-import type { Container } from '../../../kit/index.ts';
+import { type Container, isBelow } from '../../../kit/index.ts';
 import { healthCommand, scopesCommand } from '../config/scripts.ts';
 import type { Probes } from '../fields/schema.ts';
 import { BOOKIE, BOOKIE_PORT, type Component, CONTROLLER, GRPC_PORT, REST_PORT, SEGMENT_STORE } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
-import { isBelow } from '../version.ts';
 
 type Probe = NonNullable<Container['readinessProbe']>;
 

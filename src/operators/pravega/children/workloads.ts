@@ -1,4 +1,5 @@
 import {
+  child,
   type Deployment,
   deployments,
   lastApplied,
@@ -6,10 +7,10 @@ import {
   type PodTemplate,
   type StatefulSet,
   statefulSets,
+  type Workload,
 } from '../../../kit/index.ts';
 import { DEFAULT_CACHE } from '../defaults.ts';
 import { BOOKIE, BOOKIE_CLAIMS, bookieServiceName, CACHE_CLAIM, CONTROLLER, selectorOf } from '../names.ts';
-import type { Workload } from '../survey.ts';
 import { hasCache, type Role, type Topology } from '../topology.ts';
 import { podTemplate } from './pod.ts';
 
@@ -35,12 +36,10 @@ export function workload(topology: Topology, order: Order, children: ObjectSet):
 }
 
 function deployment(topology: Topology, order: Order, observed: Deployment | undefined): Deployment {
-  return {
-    apiVersion: 'apps/v1',
-    kind: 'Deployment',
+  return child(deployments, {
     metadata: { name: order.name, labels: order.role.labels },
     spec: { ...podsOf(topology, order, [], observed), progressDeadlineSeconds: 600, revisionHistoryLimit: 0 },
-  };
+  });
 }
 
 function statefulSet(topology: Topology, order: Order, observed: StatefulSet | undefined): StatefulSet {
@@ -58,9 +57,7 @@ function statefulSet(topology: Topology, order: Order, observed: StatefulSet | u
   };
   const claims = volumeClaimTemplates.map(({ metadata }) => metadata?.name ?? '');
   const fate = !isBookie && claims.every((claim) => claim === CACHE_CLAIM) ? 'Delete' : 'Retain';
-  return {
-    apiVersion: 'apps/v1',
-    kind: 'StatefulSet',
+  return child(statefulSets, {
     metadata: { name, labels: role.labels, annotations },
     spec: {
       ...podsOf(topology, order, claims, observed),
@@ -68,7 +65,7 @@ function statefulSet(topology: Topology, order: Order, observed: StatefulSet | u
       updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition } },
       persistentVolumeClaimRetentionPolicy: claims.length > 0 ? { whenDeleted: fate, whenScaled: fate } : undefined,
     },
-  };
+  });
 }
 
 export function claimTemplates(topology: Topology, { role, version }: Pick<Order, 'role' | 'version'>): ClaimTemplates {

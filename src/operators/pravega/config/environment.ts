@@ -1,11 +1,10 @@
 // The variables that the images' entry points read.
-import { sortedEntries } from '../../../kit/index.ts';
+import { isBelow, sortedEntries } from '../../../kit/index.ts';
 import { firstGiven } from '../defaults.ts';
 import type { LongTermStore } from '../fields/schema.ts';
 import { BOOKIE, BOOKIE_PORT, bookieServiceName, type Component, CONTROLLER, GRPC_PORT, REST_PORT } from '../names.ts';
 import { ADMIN_PORT, SERVER_PORT } from '../options.ts';
 import type { Topology } from '../topology.ts';
-import { isBelow } from '../version.ts';
 import { BOOKIE_GC_FLAGS, BOOKIE_GC_LOG_FLAGS, memoryFlags, mergeFlags, systemProperties } from './jvm.ts';
 
 export const STORE_DIRECTORY = '/mnt/tier2';

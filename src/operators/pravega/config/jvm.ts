@@ -1,6 +1,5 @@
-import { sortedEntries } from '../../../kit/index.ts';
+import { isBelow, sortedEntries } from '../../../kit/index.ts';
 import type { Options } from '../options.ts';
-import { isBelow } from '../version.ts';
 
 export const HEAP_DUMP_DIRECTORY = '/tmp/dumpfile/heap';
 
@@ -40,10 +39,4 @@ export function systemProperties(options: Options | undefined): string[] {
 /** Pravega's start scripts pass JAVA_OPTS through the shell's `eval`. */
 function shellWord(text: string): string {
   return /^[\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
-}
-
-/** Bytes, as a JVM reads `2560m`; `undefined` for what it would refuse. */
-export function jvmSize(text: string): bigint | undefined {
-  const [, digits, unit = ''] = /^(\d{1,20}|0x[\da-f]{1,16})([kmgt]?)$/.exec(text.toLowerCase()) ?? [];
-  return digits === undefined ? undefined : BigInt(digits) * 1024n ** BigInt(['', 'k', 'm', 'g', 't'].indexOf(unit));
 }

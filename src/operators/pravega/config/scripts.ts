@@ -1,4 +1,5 @@
 // Shell that runs in pods. Users' text reaches it only as variables and arguments.
+import { child } from '../../../kit/index.ts';
 
 export const JOURNAL_DIRECTORY = '/bk/journal';
 
@@ -80,9 +81,4 @@ export function scopesCommand(port: number, hasAuthentication: boolean): string[
     ? `curl -sk -u probe:probe -o /dev/null -w '%{http_code}' "$url" | grep -qx 401`
     : `curl -sk -H 'accept: application/json' "$url" | grep -q '"_system"'`;
   return overEitherScheme(port, '/v1/scopes/', test);
-}
-
-/** Kubernetes expands `$(NAME)` in a container's arguments and variables. */
-export function literal(text: string): string {
-  return text.replaceAll('$', () => '$$');
 }

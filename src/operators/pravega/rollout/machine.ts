@@ -1,17 +1,9 @@
 // Upgrades and rollbacks. All state is in the status and the children, so any replica can take the next step.
-import { type Cause, type Failure, holding, ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
-import { type Component, SEGMENT_STORE } from '../names.ts';
-import {
-  arePodsReady,
-  type Group,
-  podVersion,
-  isRolledOut,
-  podsOfSet,
-  templateVersion,
-  type Workload,
-} from '../survey.ts';
+import { isBelow, isRolledOut, trueCondition, type Workload } from '../../../kit/index.ts';
+import { type Cause, type Failure, ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
+import { type Component, isVersion, SEGMENT_STORE } from '../names.ts';
+import { arePodsReady, type Group, podsOfSet, podVersion, templateVersion } from '../survey.ts';
 import type { Topology } from '../topology.ts';
-import { isBelow, isVersion } from '../version.ts';
 import {
   hasStarted,
   isDone,
@@ -51,7 +43,7 @@ export function advance(situation: Situation): Rollout {
   if (!isVersion(currentVersion) || versionHistory.length === 0) return firstVersion(situation, spec.version);
   const versions = { currentVersion, versionHistory };
   const failure = storedFailure(status, 'UpgradeFailed', 'RollbackFailed');
-  const condition = holding(status, ROLLING_BACK) ?? holding(status, UPGRADING);
+  const condition = trueCondition(status, ROLLING_BACK) ?? trueCondition(status, UPGRADING);
   if (condition !== undefined && isVersion(target)) {
     return travel(situation, versions, { target, condition, isRollback: condition.type === ROLLING_BACK }, failure);
   }

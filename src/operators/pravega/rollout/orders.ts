@@ -1,7 +1,7 @@
 // Turns the state of a rollout into the workloads that one component should have.
-import type { StatefulSet } from '../../../kit/index.ts';
+import { isServing, replicasOf, type StatefulSet, type Workload } from '../../../kit/index.ts';
 import type { Order } from '../children/workloads.ts';
-import { countServing, type Group, podsOfSet, replicasOf, templateVersion, type Workload } from '../survey.ts';
+import { type Group, podsOfSet, templateVersion } from '../survey.ts';
 import { type Topology, workloadName } from '../topology.ts';
 import type { Rollout } from './machine.ts';
 
@@ -33,7 +33,8 @@ function held({ role }: Group, seen: Workload, { failure, currentVersion }: Roll
 /** Across 0.7.0 the segment stores move to another set, a few at a time. The old set goes last. */
 function handOver(group: Group, order: Order, leaving: Workload, rollout: Rollout): Order[] {
   const growing = group.workloads.find(({ metadata }) => metadata.name === order.name);
-  const isFull = (set: Workload): boolean => countServing(podsOfSet(group, set.metadata.name)) === replicasOf(set);
+  const isFull = (set: Workload): boolean =>
+    podsOfSet(group, set.metadata.name).filter(isServing).length === replicasOf(set);
   const stay = (replicas: number): Order => held(group, leaving, rollout, replicas);
   if (growing === undefined) return [{ ...order, replicas: 0 }, stay(replicasOf(leaving))];
   if (replicasOf(growing) >= order.replicas && isFull(growing)) return [order];

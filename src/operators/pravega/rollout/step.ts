@@ -1,17 +1,17 @@
 // How far one component has come towards a version.
-import { type Deployment, findCondition } from '../../../kit/index.ts';
-import { type Cause, isSameCause, secondsSince } from '../conditions.ts';
-import { BOOKIE, type Component, CONTROLLER, SEGMENT_STORE } from '../names.ts';
-import type { Condition } from '../schema.ts';
 import {
-  type Group,
-  isReady,
+  type Deployment,
+  findCondition,
+  isPodReady,
   isRolledOut,
   isStatusCurrent,
-  podVersion,
   replicasOf,
-  templateVersion,
-} from '../survey.ts';
+  secondsSince,
+} from '../../../kit/index.ts';
+import { type Cause, isSameCause } from '../conditions.ts';
+import { BOOKIE, type Component, CONTROLLER, SEGMENT_STORE } from '../names.ts';
+import type { Condition } from '../schema.ts';
+import { type Group, podVersion, templateVersion } from '../survey.ts';
 import type { Topology } from '../topology.ts';
 
 export const STEP_REASONS: Readonly<Record<Component, string>> = {
@@ -59,7 +59,8 @@ export function obstacle(topology: Topology, group: Group, journey: Journey, now
   const { target, condition } = journey;
   const minutes = topology.pravega.rollbacktimeout ?? DEFAULT_PATIENCE_MINUTES;
   const isStalled =
-    isSameCause(condition, progressOf(group, target)) && secondsSince(condition.lastUpdateTime, now) >= minutes * 60;
+    isSameCause(condition, progressOf(group, target)) &&
+    (secondsSince(condition.lastUpdateTime, now) ?? 0) >= minutes * 60;
   const broken = hasStarted(group, target) ? brokenPod(group, target) : undefined;
   if (broken !== undefined) return broken;
   if (group.role.component !== CONTROLLER) return isStalled ? `no progress for ${minutes} minutes` : undefined;
@@ -89,7 +90,7 @@ function deadlineExceeded(deployment: Deployment): { time: string } | undefined 
 /** An inherited OrderedReady set waits for a broken pod for ever, even once its template is good again. */
 export function manualRemedy({ workloads, pods }: Group, goodVersion: string): string {
   const isOrdered = workloads.some(({ spec }) => Reflect.get(spec ?? {}, 'podManagementPolicy') === 'OrderedReady');
-  const stuck = pods.find((pod) => !isReady(pod) && podVersion(pod) !== goodVersion);
+  const stuck = pods.find((pod) => !isPodReady(pod) && podVersion(pod) !== goodVersion);
   if (!isOrdered || stuck === undefined) return '';
   return `. Once spec.version is ${goodVersion}, delete pod ${stuck.metadata.name}: its OrderedReady set will not`;
 }

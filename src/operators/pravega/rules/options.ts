@@ -1,9 +1,7 @@
 // No message quotes the text of an option: signing keys and tokens are among them.
-import { type Finding, isProblem, problem, quantityValue, warning } from '../../../kit/index.ts';
-import { jvmSize } from '../config/jvm.ts';
+import { type Finding, isBelow, isProblem, jvmSize, problem, quantityValue, warning } from '../../../kit/index.ts';
 import { ACK_QUORUM, ENSEMBLE, findOption, WRITE_QUORUM } from '../options.ts';
 import type { Topology } from '../topology.ts';
-import { isBelow } from '../version.ts';
 import { optionPath, pravegaPath, type Rule } from './rule.ts';
 
 const RACKS = 'bookkeeper.write.quorum.racks.minimumCount.enable';

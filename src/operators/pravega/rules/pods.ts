@@ -1,9 +1,7 @@
 import {
-  checkAffinity,
   checkEnv,
+  checkPodOptions,
   checkPodSecurityContext,
-  checkResources,
-  checkTolerations,
   type Finding,
   formats,
   parseImage,
@@ -73,9 +71,8 @@ function* basics(role: Role, { spec }: Topology): Iterable<Finding> {
     );
   }
   yield* checkName(role.serviceAccountName, pathOf('ServiceAccountName'));
-  yield* checkResources(role.resources, pathOf('Resources'));
-  yield* checkTolerations(role.tolerations, pathOf('PodTolerations'));
-  yield* checkAffinity(role.affinity, pathOf('PodAffinity'));
+  const names = { resources: 'Resources', tolerations: 'PodTolerations', affinity: 'PodAffinity' };
+  yield* checkPodOptions(role, (key) => pathOf(names[key]));
   yield* checkPodSecurityContext(role.securityContext, pathOf('SecurityContext'));
   if ((role.probes?.livenessProbe?.successThreshold ?? 1) > 1) {
     yield problem([...pathOf('Probes'), 'livenessProbe', 'successThreshold'], 'must be 1');

@@ -1,8 +1,8 @@
-import { type Finding, problem, warning } from '../../../kit/index.ts';
-import { holding, ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
+import { type Finding, isBelow, minorSeries, problem, trueCondition, warning } from '../../../kit/index.ts';
+import { ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
 import { tagOf } from '../defaults.ts';
+import { isVersion } from '../names.ts';
 import type { Topology } from '../topology.ts';
-import { isBelow, isVersion, minorSeries } from '../version.ts';
 import { pravegaPath, type Rule } from './rule.ts';
 
 const PATH = ['spec', 'version'];
@@ -37,8 +37,8 @@ export function* versionChange(topology: Topology, old: Topology): Iterable<Find
 function refusalOf(version: string, { parent: { status = {} }, isAlpha }: Topology): string | undefined {
   const { currentVersion = '', versionHistory = [] } = status;
   const last = versionHistory.at(-1);
-  if (holding(status, UPGRADING)) return 'cannot change during an upgrade';
-  if (holding(status, ROLLING_BACK)) return 'cannot change during a rollback';
+  if (trueCondition(status, UPGRADING)) return 'cannot change during an upgrade';
+  if (trueCondition(status, ROLLING_BACK)) return 'cannot change during a rollback';
   if (last === undefined || !isVersion(version)) return undefined;
   if (storedFailure(status, 'UpgradeFailed')) {
     return version === last ? undefined : `can only return to ${last}, since the upgrade failed`;

@@ -1,4 +1,4 @@
-import { compareText, type ConfigMap } from '../../../kit/index.ts';
+import { child, compareText, type ConfigMap, configMaps } from '../../../kit/index.ts';
 import type { Files } from '../config/files.ts';
 import { PASSWD, preStopScript } from '../config/scripts.ts';
 import { catalogMapName, clusterLabels, configKey, configMapName, PASSWD_KEY, PRE_STOP_FILE } from '../names.ts';
@@ -6,12 +6,10 @@ import type { Role, Topology } from '../topology.ts';
 
 function configMap(name: string, cluster: string, sources: readonly (Files | undefined)[]): ConfigMap {
   const entries = sources.flatMap((files = {}) => Object.entries(files)).sort(([a], [b]) => compareText(a, b));
-  return {
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
+  return child(configMaps, {
     metadata: { name, labels: clusterLabels(cluster) },
     data: Object.fromEntries(entries),
-  };
+  });
 }
 
 /** The keys of the configuration ConfigMap that one role's pods mount. */

@@ -1,4 +1,4 @@
-import { type Container, type PodTemplate, restrictedContainer, restrictedPod } from '../../../kit/index.ts';
+import { type Container, fieldEnv, type PodTemplate, restrictedContainer, restrictedPod } from '../../../kit/index.ts';
 import { readinessCommand } from '../config/scripts.ts';
 import { ETC_DIRECTORY, LAUNCHER, PRESTO_UID } from '../layout.ts';
 import { CONFIG_HASH_ANNOTATION, containerName, labelsOf, POD_NAME_VARIABLE, PRE_STOP_FILE } from '../names.ts';
@@ -48,7 +48,7 @@ function container({ spec, layout }: Topology, role: Role): Container {
     imagePullPolicy: spec.imagePullPolicy ?? (layout === 'legacy' ? 'Always' : undefined),
     // Not the image's entry point: some versions of it write to etc, and some do not pass SIGTERM on.
     command: layout === 'prestodb' ? [LAUNCHER, 'run', `-Dnode.id=$(${POD_NAME_VARIABLE})`] : undefined,
-    env: [{ name: POD_NAME_VARIABLE, valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } }, ...(spec.env ?? [])],
+    env: [...fieldEnv({ [POD_NAME_VARIABLE]: 'metadata.name' }), ...(spec.env ?? [])],
     envFrom: spec.envFrom,
     ports: [{ name: 'http', containerPort: port }],
     resources: role.spec.resources,

@@ -1,4 +1,10 @@
-import type { HorizontalPodAutoscaler, PodDisruptionBudget } from '../../../kit/index.ts';
+import {
+  child,
+  disruptionBudget,
+  type HorizontalPodAutoscaler,
+  horizontalPodAutoscalers,
+  type PodDisruptionBudget,
+} from '../../../kit/index.ts';
 import type { PrestoCluster } from '../defaults.ts';
 import { clusterLabels, labelsOf, workloadName } from '../names.ts';
 import type { Topology } from '../topology.ts';
@@ -13,9 +19,7 @@ export function autoscaler({
   if (spec.autoscaling === undefined) return undefined;
   const { minWorkers, maxWorkers, targetCPUUtilizationPercentage } = spec.autoscaling;
   const target = { type: 'Utilization', averageUtilization: targetCPUUtilizationPercentage };
-  return {
-    apiVersion: 'autoscaling/v2',
-    kind: 'HorizontalPodAutoscaler',
+  return child(horizontalPodAutoscalers, {
     metadata: { name: workloadName(name, 'worker'), labels: clusterLabels(name) },
     spec: {
       scaleTargetRef: { apiVersion, kind, name },
@@ -24,14 +28,12 @@ export function autoscaler({
       metrics: [{ type: 'Resource', resource: { name: 'cpu', target } }],
       behavior: { scaleDown: { stabilizationWindowSeconds: 300 } },
     },
-  };
+  });
 }
 
-export function disruptionBudget({ name }: Topology): PodDisruptionBudget {
-  return {
-    apiVersion: 'policy/v1',
-    kind: 'PodDisruptionBudget',
-    metadata: { name: workloadName(name, 'worker'), labels: clusterLabels(name) },
-    spec: { maxUnavailable: 1, selector: { matchLabels: labelsOf(name, 'worker') } },
-  };
+export function workerBudget({ name }: Topology): PodDisruptionBudget {
+  return disruptionBudget(
+    { name: workloadName(name, 'worker'), labels: clusterLabels(name) },
+    labelsOf(name, 'worker'),
+  );
 }

@@ -1,6 +1,6 @@
-import { quantityValue, type Resources } from '../../../kit/index.ts';
+import { jvmSize, quantityValue, type Resources } from '../../../kit/index.ts';
 import { endLine } from './properties.ts';
-import { jvmBytes, MEBIBYTE } from './units.ts';
+import { MEBIBYTE } from './units.ts';
 
 export const ATTACH_SELF = '-Djdk.attach.allowAttachSelf=true';
 
@@ -66,7 +66,7 @@ export function completeJvmConfig(written = DEFAULT_JVM_CONFIG, resources: Resou
 /** `undefined` when only the running JVM can know. */
 export function heapBytes(jvmConfig: string | undefined, resources: Resources | undefined): number | undefined {
   const size = heapSize(jvmConfig);
-  if (size !== undefined) return jvmBytes(size);
+  if (size !== undefined) return jvmSize(size) === undefined ? undefined : Number(jvmSize(size));
   const percentage = Number(lastValue(jvmConfig, HEAP_PERCENTAGE));
   const limit = memoryBytes(resources, 'limits');
   return limit !== undefined && percentage > 0 ? Math.floor((limit * percentage) / 100) : undefined;

@@ -1,7 +1,6 @@
 export const MEBIBYTE = 2 ** 20;
 
 const BYTES = new Map(['B', 'kB', 'MB', 'GB', 'TB', 'PB'].map((unit, power) => [unit, 1024 ** power]));
-const JVM_BYTES = new Map(['', 'k', 'm', 'g', 't'].map((unit, power) => [unit, 1024 ** power]));
 const NANOSECONDS = new Map(Object.entries({ ns: 1, us: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9, d: 86_400e9 }));
 
 function measure(text: string, units: ReadonlyMap<string, number>): number | undefined {
@@ -19,12 +18,6 @@ export function prestoBytes(text: string): number | undefined {
 export function prestoSeconds(text: string): number | undefined {
   const nanoseconds = measure(text, NANOSECONDS);
   return nanoseconds === undefined ? undefined : Math.ceil(nanoseconds / 1e9);
-}
-
-/** A size as the JVM reads it, such as `56G`. */
-export function jvmBytes(text: string): number | undefined {
-  const [, amount, unit = ''] = /^(\d{1,20})([kmgt]?)$/i.exec(text) ?? [];
-  return amount === undefined ? undefined : Number(amount) * (JVM_BYTES.get(unit.toLowerCase()) ?? 1);
 }
 
 /** For messages, in Presto's own units. */

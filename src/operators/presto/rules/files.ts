@@ -1,4 +1,5 @@
 import {
+  child,
   type Finding,
   isOversized,
   isSmallSpec,

@@ -1,9 +1,9 @@
 // Presto refuses to start unless query memory ≤ total query memory, and total query memory + headroom ≤ heap.
-import { type Finding, type Path, problem, quote, warning } from '../../../kit/index.ts';
+import { type Finding, jvmSize, type Path, problem, quote, warning } from '../../../kit/index.ts';
 import { CONFIG_FILE, JVM_FILE } from '../config/files.ts';
 import { heapBytes, heapSize, memoryBytes, setsHeap } from '../config/jvm.ts';
 import { isReference, literal } from '../config/properties.ts';
-import { formatBytes, jvmBytes, MEBIBYTE, prestoBytes } from '../config/units.ts';
+import { formatBytes, MEBIBYTE, prestoBytes } from '../config/units.ts';
 import { filePath, forEachRole, type Role, type Rule } from '../topology.ts';
 
 export const memoryRules: readonly Rule[] = [sizeSyntax, heapSyntax, heapInContainer, queryBelowTotal, poolsInHeap].map(
@@ -39,7 +39,7 @@ function* sizeSyntax(role: Role): Iterable<Finding> {
 
 function* heapSyntax(role: Role): Iterable<Finding> {
   const size = heapSize(role.files[JVM_FILE]);
-  if (size !== undefined && !isReference(size) && jvmBytes(size) === undefined) {
+  if (size !== undefined && !isReference(size) && jvmSize(size) === undefined) {
     yield problem(filePath(role, JVM_FILE), '-Xmx must be a size such as 512M or 4G, alone on its line', 'BadFormat');
   }
 }

@@ -1,9 +1,7 @@
 import {
-  checkAffinity,
   checkEnv,
   checkEnvFrom,
-  checkResources,
-  checkTolerations,
+  checkPodOptions,
   checkUnique,
   type Finding,
   problem,
@@ -30,9 +28,7 @@ function* secretLists({ spec: { imagePullSecrets = [], catalogSecrets = [] } }: 
 }
 
 function* placementAndSize({ spec, path }: Role): Iterable<Finding> {
-  yield* checkResources(spec.resources, [...path, 'resources']);
-  yield* checkTolerations(spec.tolerations, [...path, 'tolerations']);
-  yield* checkAffinity(spec.affinity, [...path, 'affinity']);
+  yield* checkPodOptions(spec, (key) => [...path, key]);
   if (spec.annotations?.[CONFIG_HASH_ANNOTATION] !== undefined) {
     yield warning(
       [...path, 'annotations', CONFIG_HASH_ANNOTATION],

@@ -1,9 +1,11 @@
 import {
-  type Affinity,
   type Container,
+  fieldEnv,
   hashOf,
+  HOSTNAME_LABEL,
   type PodSecurityContext,
   type PodTemplate,
+  preferApart,
   type Resources,
   restrictedContainer,
   restrictedPod,
@@ -61,7 +63,7 @@ export function podTemplate(blueprint: Blueprint, component: Component): PodTemp
       priorityClassName: redis.priorityClassName,
       nodeSelector: redis.nodeSelector,
       tolerations: redis.tolerations,
-      affinity: redis.affinity ?? spread(labels),
+      affinity: redis.affinity ?? preferApart({ topologyKey: HOSTNAME_LABEL, labelSelector: { matchLabels: labels } }),
     },
   };
 }
@@ -77,11 +79,6 @@ function securityContextOf({ redis }: Spec): PodSecurityContext {
   return redis.podSecurityContext ?? restrictedPod({ runAsUser: REDIS_UID, runAsGroup: REDIS_UID, fsGroup: REDIS_UID });
 }
 
-function spread(matchLabels: Record<string, string>): Affinity {
-  const podAffinityTerm = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels } };
-  return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }] } };
-}
-
 /** `storage` is for the claim, never for the container. */
 export function containerResources({
   requests = {},
@@ -94,7 +91,6 @@ export function containerResources({
 
 function container({ name, spec, password, isFenced }: Blueprint, component: Component): Container {
   const script = (file: string, ...args: string[]): string[] => ['/bin/sh', `/etc/redis/${file}`, ...args];
-  const downward = { POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NAMESPACE: 'metadata.namespace' };
   const isServer = component === 'redis';
   const { runAsUser = 0, runAsNonRoot = false } = securityContextOf(spec);
   return {
@@ -104,10 +100,7 @@ function container({ name, spec, password, isFenced }: Blueprint, component: Com
     command: script('run.sh'),
     ports: [{ name: component, containerPort: PORTS[component] }],
     env: [
-      ...Object.entries(downward).map(([variable, fieldPath]) => ({
-        name: variable,
-        valueFrom: { fieldRef: { fieldPath } },
-      })),
+      ...fieldEnv({ POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NAMESPACE: 'metadata.namespace' }),
       { name: 'CLUSTER_NAME', value: name },
       { name: 'COMPONENT', value: component },
       ...(isServer ? [{ name: 'STOP_WRITES_WHEN_ISOLATED', value: String(isFenced) }] : []),

@@ -1,4 +1,10 @@
-import type { PodDisruptionBudget, StatefulSet } from '../../../kit/index.ts';
+import {
+  child,
+  disruptionBudget,
+  type PodDisruptionBudget,
+  type StatefulSet,
+  statefulSets,
+} from '../../../kit/index.ts';
 import { CLAIM_TEMPLATE, type Component, labelsOf, peerServiceName, setName } from '../names.ts';
 import { type Blueprint, podTemplate } from './pod.ts';
 
@@ -7,9 +13,7 @@ type SetSpec = NonNullable<StatefulSet['spec']>;
 function statefulSet(blueprint: Blueprint, component: Component, own: Partial<SetSpec>): StatefulSet {
   const { name } = blueprint;
   const labels = labelsOf(name, component);
-  return {
-    apiVersion: 'apps/v1',
-    kind: 'StatefulSet',
+  return child(statefulSets, {
     metadata: { name: setName(name, component), labels },
     spec: {
       serviceName: peerServiceName(name, component),
@@ -18,7 +22,7 @@ function statefulSet(blueprint: Blueprint, component: Component, own: Partial<Se
       template: podTemplate(blueprint, component),
       ...own,
     },
-  };
+  });
 }
 
 export function serverSet(blueprint: Blueprint, replicas: number, observed: StatefulSet | undefined): StatefulSet {
@@ -54,15 +58,6 @@ export function withReplicas(set: StatefulSet, replicas: number): StatefulSet {
 
 /** A lone pod has none: it would only get in the way of a drain. */
 export function budgetOf(cluster: string, component: Component, pods: number): PodDisruptionBudget[] {
-  if (pods < 2) return [];
   const labels = labelsOf(cluster, component);
-  const spec = { maxUnavailable: 1, selector: { matchLabels: labels } };
-  return [
-    {
-      apiVersion: 'policy/v1',
-      kind: 'PodDisruptionBudget',
-      metadata: { name: setName(cluster, component), labels },
-      spec,
-    },
-  ];
+  return pods < 2 ? [] : [disruptionBudget({ name: setName(cluster, component), labels }, labels)];
 }

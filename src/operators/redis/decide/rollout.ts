@@ -1,4 +1,5 @@
 // The one step towards the wanted pods: replace one, hand over, or change the count by one.
+import { isStatusCurrent } from '../../../kit/index.ts';
 import {
   type Answering,
   answers,
@@ -33,7 +34,7 @@ export interface Rollout {
 }
 
 export function outdatedMembers<Info>({ set, members }: Group<Info>): Member<Info>[] | undefined {
-  if (set === undefined || (set.status?.observedGeneration ?? 0) < (set.metadata.generation ?? 0)) return undefined;
+  if (set === undefined || !isStatusCurrent(set)) return undefined;
   const revision = set.status?.updateRevision;
   return members.filter(
     ({ pod }) => pod !== undefined && pod.metadata.labels?.['controller-revision-hash'] !== revision,

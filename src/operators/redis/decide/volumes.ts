@@ -3,6 +3,7 @@ import {
   type BuiltInEffect,
   compareQuantities,
   type KubeObject,
+  ordinalIn,
   patchObject,
   type PersistentVolume,
   type PersistentVolumeClaim,
@@ -13,7 +14,7 @@ import {
 } from '../../../kit/index.ts';
 import type { Spec } from '../defaults.ts';
 import { announced } from '../effects.ts';
-import { CLAIM_TEMPLATE, ordinalIn, POD_NAME_ANNOTATION, setName } from '../names.ts';
+import { CLAIM_TEMPLATE, POD_NAME_ANNOTATION, setName } from '../names.ts';
 import { MOST_PODS, type Settings } from '../schema.ts';
 
 type Texts = Readonly<Record<string, string | undefined>>;

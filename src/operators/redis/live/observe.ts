@@ -18,7 +18,7 @@ import type { Send } from './connection.ts';
 import type { LegacyPod } from './replies.ts';
 import { readSentinel } from './sentinel-replies.ts';
 import { readServer } from './server-replies.ts';
-import { accessFor, withMember } from './session.ts';
+import { withMember } from './session.ts';
 
 const DEADLINE_MS = 2000;
 /** For a pod that is not Ready while the master is being deleted: the handover must not wait for one that is loading. */
@@ -26,7 +26,6 @@ const HURRIED_MS = 250;
 
 /** Asks every pod at once. One that fails or is slow is merely silent. */
 export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess): Promise<Observed> {
-  const access = accessFor(input, live);
   const [master] = input.parent.status?.redis?.masters ?? [];
   const isHurried = groupOf(input, 'redis').members.some(({ name, isLeaving }) => name === master && isLeaving);
   const deadlineFor = ({ name, isReady }: Member): number =>
@@ -38,7 +37,7 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
     const running = groupOf(input, component).members.filter(({ pod }) => pod?.status?.podIP !== undefined);
     const entries = running.map(async (member): Promise<[string, Answer<Info>]> => {
       const talk = (signal: AbortSignal): Promise<Info> =>
-        withMember({ ...access, live: { ...live, signal } }, component, member, (send) =>
+        withMember({ input, live: { ...live, signal } }, component, member, (send) =>
           read(send, isLegacy(member) ? { passwords: internalPasswordsOf(input) } : undefined),
         );
       try {

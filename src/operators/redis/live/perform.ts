@@ -9,7 +9,7 @@ import type { ServerInfo } from '../observations.ts';
 import type { Send } from './connection.ts';
 import { enrol } from './enrol.ts';
 import { handOver } from './handover.ts';
-import { type Access, accessFor, requirePasswords } from './session.ts';
+import { type Access, requirePasswords } from './session.ts';
 import { dropClients, memberNamed, withSentinel, withServer } from './targets.ts';
 
 const PORT = String(PORTS.redis);
@@ -17,9 +17,9 @@ const PORT = String(PORTS.redis);
 const COMMAND_DEADLINE_MS = 2000;
 
 export function perform(effect: RedisEffect, input: SyncInput<Spec>, live: LiveAccess): Promise<unknown> {
-  if (effect.type === 'handover') return handOver(effect, accessFor(input, live));
+  if (effect.type === 'handover') return handOver(effect, { input, live });
   return withDeadline(COMMAND_DEADLINE_MS, (own) =>
-    command(effect, accessFor(input, { ...live, signal: AbortSignal.any([own, live.signal]) })),
+    command(effect, { input, live: { ...live, signal: AbortSignal.any([own, live.signal]) } }),
   );
 }
 

@@ -3,7 +3,6 @@ import {
   KeelhookError,
   type LiveAccess,
   livePodCheck,
-  type PodCheck,
   podTarget,
   statefulSets,
   type SyncInput,
@@ -21,12 +20,6 @@ import { fieldsOf } from './replies.ts';
 export interface Access {
   readonly input: SyncInput<Spec>;
   readonly live: LiveAccess;
-  /** One for a whole call, so that each StatefulSet is read once. */
-  readonly check: PodCheck;
-}
-
-export function accessFor(input: SyncInput<Spec>, live: LiveAccess): Access {
-  return { input, live, check: livePodCheck(live, { through: [statefulSets], ownerUid: input.parent.metadata.uid }) };
 }
 
 /** Talks to a member, once it is certain that the process at its IP is that member: IPs pass from pod to pod. */
@@ -36,11 +29,13 @@ export async function withMember<T>(
   member: Member,
   use: (send: Send) => Promise<T>,
 ): Promise<T> {
-  const { input, live, check } = access;
+  const { input, live } = access;
   const target = member.pod && podTarget(member.pod);
   if (target === undefined) throw refusal('not running');
   const login = loginFor(member, input);
-  const objection = await check(target);
+  const objection = await livePodCheck(input, live, { through: [statefulSets], ownerUid: input.parent.metadata.uid })(
+    target,
+  );
   if (objection !== undefined) throw refusal(objection);
   return withConnection(target.ip, PORTS[component], live.signal, async (send) => {
     if (login !== undefined) await send('AUTH', ...login);

@@ -1,6 +1,6 @@
 // Three clients, which each write once a second and follow it with WAIT: one connects through the Service each time,
 // one keeps its connection, and one asks a sentinel.
-import { isPodReady } from '#dist/kit/workload/members.js';
+import { isPodReady } from '#dist/kit/workload/pod-state.js';
 import { POD_NAME_LABEL } from '#dist/operators/redis/names.js';
 import { isTerminating } from '../../api-server.js';
 import { nextWrite } from './ledger.js';

@@ -1,13 +1,16 @@
 import {
+  child,
   type Container,
   hashOf,
+  isBelow,
   type PodTemplate,
   restrictedContainer,
   restrictedPod,
   type StatefulSet,
+  statefulSets,
+  unexpanded,
 } from '../../../../kit/index.ts';
 import { CHECKSUM_ANNOTATION, CONFIG_DIRECTORY, labelsOf, NAMED_PORTS, PORTS } from '../../names.ts';
-import { isAtLeast } from '../../version.ts';
 import { memberConfig } from '../config.ts';
 import { type Hazelcast, imageOf, licenseSecretOf, type Spec } from '../defaults.ts';
 import { javaOptions } from '../jvm.ts';
@@ -19,9 +22,7 @@ const [CONFIG_VOLUME, TMP_VOLUME] = ['hazelcast-storage', 'tmp'];
 
 export function statefulSet(hazelcast: Hazelcast): StatefulSet {
   const { name } = hazelcast.metadata;
-  return {
-    apiVersion: 'apps/v1',
-    kind: 'StatefulSet',
+  return child(statefulSets, {
     metadata: childMetadata(hazelcast),
     spec: {
       replicas: hazelcast.spec.clusterSize,
@@ -30,7 +31,7 @@ export function statefulSet(hazelcast: Hazelcast): StatefulSet {
       selector: { matchLabels: labelsOf(name) },
       template: podTemplate(hazelcast),
     },
-  };
+  });
 }
 
 function podTemplate(hazelcast: Hazelcast): PodTemplate {
@@ -71,15 +72,15 @@ function container(spec: Spec): Container {
     ],
     securityContext: { ...restrictedContainer(), readOnlyRootFilesystem: true },
     livenessProbe: probe('node-state'),
-    readinessProbe: probe(isAtLeast(spec.version, [5, 2, 1]) ? 'ready' : 'node-state'),
+    // A tag such as `5` is the latest of its series.
+    readinessProbe: probe(/^\d+\.\d/.test(spec.version) && isBelow(spec.version, '5.2.1') ? 'node-state' : 'ready'),
   };
 }
 
 function environment(spec: Spec): Container['env'] {
   const license = licenseSecretOf(spec);
   return [
-    // Doubled, or the kubelet would expand $(NAME) in an argument.
-    { name: 'JAVA_OPTS', value: javaOptions(spec.jvm).join(' ').split('$').join('$$') },
+    { name: 'JAVA_OPTS', value: unexpanded(javaOptions(spec.jvm).join(' ')) },
     { name: 'LOGGING_LEVEL', value: spec.loggingLevel },
     ...(license === undefined
       ? []

@@ -1,4 +1,12 @@
-import type { JsonRecord, KubeObject, Secret, Service } from '../../../../kit/index.ts';
+import {
+  child,
+  type JsonRecord,
+  type KubeObject,
+  type Secret,
+  secrets,
+  type Service,
+  services,
+} from '../../../../kit/index.ts';
 import { writeConfig } from '../../config-file.ts';
 import { CONFIG_FILE, labelsOf, NAMED_PORTS } from '../../names.ts';
 import { memberConfig } from '../config.ts';
@@ -10,18 +18,14 @@ export function childMetadata({ metadata: { name }, spec }: Hazelcast): KubeObje
 
 export function secret(hazelcast: Hazelcast, structureSections: JsonRecord): Secret {
   const text = writeConfig({ ...memberConfig(hazelcast), ...structureSections });
-  return {
-    apiVersion: 'v1',
-    kind: 'Secret',
+  return child(secrets, {
     metadata: childMetadata(hazelcast),
     data: { [CONFIG_FILE]: Buffer.from(text).toString('base64') },
-  };
+  });
 }
 
 export function service(hazelcast: Hazelcast): Service {
-  return {
-    apiVersion: 'v1',
-    kind: 'Service',
+  return child(services, {
     metadata: childMetadata(hazelcast),
     spec: {
       clusterIP: 'None',
@@ -30,5 +34,5 @@ export function service(hazelcast: Hazelcast): Service {
       selector: labelsOf(hazelcast.metadata.name),
       ports: NAMED_PORTS.map(({ name, port }) => ({ name, protocol: 'TCP', port, targetPort: port })),
     },
-  };
+  });
 }
