@@ -1,8 +1,9 @@
 // The public API, with `testing/index.ts`. Nothing else in the package is public.
 export { type Condition, condition, conditionsField } from './kit/contract/conditions.ts';
+export { connect } from './kit/contract/connect.ts';
 export { defineCheckedOperator as defineOperator } from './kit/contract/definition-check.ts';
-export type { AdmissionContext, Definition, LiveAccess, Plan, PlanInput } from './kit/contract/definition.ts';
-export { deleteObject, type Effect, emitEvent, patchObject } from './kit/contract/effects.ts';
+export type { AdmissionContext, Definition, LiveAccess, Plan, PlanInput, Protocol } from './kit/contract/definition.ts';
+export { createObject, deleteObject, type Effect, emitEvent, patchObject } from './kit/contract/effects.ts';
 export { KeelhookError } from './kit/base/errors.ts';
 export { type Finding, problem, warning } from './kit/base/findings.ts';
 export { hold } from './kit/kube/last-applied.ts';

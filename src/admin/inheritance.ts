@@ -1,7 +1,7 @@
 // Which objects of another operator's making belong to a parent, and what Keelhook would make of them.
 import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { PAUSED_ANNOTATION } from '../hooks/holding.ts';
-import type { Operator } from '../kit/contract/operator.ts';
+import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
 import { step, type World } from '../model/settle.ts';
@@ -30,7 +30,7 @@ export async function inheritanceOf(kind: Operator, stored: StoredParent, invent
       rules.map(({ resource }) => resource),
     ),
   );
-  const candidates = await inventory.beside(parent, operator.definition.children ?? []);
+  const candidates = await inventory.beside(parent, childTypesOf(operator));
   const owned = candidates.filter((child) => controllerUid(child) === parent.metadata.uid);
 
   // What Metacontroller has already disowned is known only by having the name of a child.

@@ -3,7 +3,7 @@ import { KeelhookError } from '../kit/base/errors.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
 import type { Site } from '../kit/contract/site.ts';
 import { formats } from '../kit/schema/formats.ts';
-import { asNode, propertyNode } from '../kit/schema/node.ts';
+import { asNode, propertyNode, type SchemaNode } from '../kit/schema/node.ts';
 import { commaList } from './options.ts';
 
 interface Assignment {
@@ -93,18 +93,28 @@ export function selectOperators(all: readonly Operator[], flags: SelectionFlags)
   }
   return all
     .filter(({ definition }) => operators?.includes(definition.name) ?? true)
-    .map((operator) => ({ ...configure(operator, set), site: siteOf(flags) }));
+    .map((operator) => ({ ...configure(operator, set, all), site: siteOf(flags) }));
 }
 
-function configure(operator: Operator, assignments: readonly Assignment[]): Operator {
-  const own = assignments.filter((assignment) => assignment.operator === operator.definition.name);
+function configure(operator: Operator, assignments: readonly Assignment[], all: readonly Operator[]): Operator {
+  const system = all.filter(({ definition }) => definition.name === operator.definition.name);
+  // A key goes to the kinds of the system that have it. One that none has goes to all, to be refused.
+  const isOwn = (key: string): boolean =>
+    settingOf(operator, key) !== undefined || system.every((kind) => settingOf(kind, key) === undefined);
+  const own = assignments.filter(
+    (assignment) => assignment.operator === operator.definition.name && isOwn(assignment.key),
+  );
   if (own.length === 0) return operator;
   return withSettings(operator, Object.fromEntries(own.map(({ key, text }) => [key, typed(operator, key, text)])));
 }
 
 /** Text that does not fit the setting's type stays text, for the schema to refuse. */
-function typed({ definition: { settings } }: Operator, key: string, text: string): unknown {
-  const type = settings && propertyNode(asNode(settings.schema), key)?.type;
+function typed(operator: Operator, key: string, text: string): unknown {
+  const type = settingOf(operator, key)?.type;
   if (type === 'boolean' && (text === 'true' || text === 'false')) return text === 'true';
   return type === 'integer' && /^-?\d+$/.test(text) ? Number(text) : text;
+}
+
+function settingOf({ definition: { settings } }: Operator, key: string): SchemaNode | undefined {
+  return settings && propertyNode(asNode(settings.schema), key);
 }

@@ -1,7 +1,7 @@
 // What every plan must pass. A fault fails the whole call, which leaves children and status as they are.
 import { KeelhookError } from '../kit/base/errors.ts';
 import { type Effect, isBuiltIn } from '../kit/contract/effects.ts';
-import type { Operator } from '../kit/contract/operator.ts';
+import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { canonicalChild } from '../kit/kube/canonical-child.ts';
 import { isOversized } from '../kit/kube/last-applied.ts';
 import { type KubeObject, objectKey, sameType } from '../kit/kube/objects.ts';
@@ -22,9 +22,9 @@ export function guardChildren(operator: Operator, planned: readonly KubeObject[]
   });
 }
 
-function childFault({ definition }: Operator, child: KubeObject, namespace: string): string | undefined {
+function childFault(operator: Operator, child: KubeObject, namespace: string): string | undefined {
   const { metadata } = child;
-  if (!definition.children?.some((type) => sameType(type, child))) {
+  if (!childTypesOf(operator).some((type) => sameType(type, child))) {
     return `of ${child.apiVersion} is not of a declared child kind`;
   }
   if (!formats.objectName.test(metadata.name)) return 'has an invalid name';
@@ -34,22 +34,29 @@ function childFault({ definition }: Operator, child: KubeObject, namespace: stri
   return undefined;
 }
 
-export function guardEffects(operator: Operator, effects: readonly Effect[]): void {
+export function guardEffects(operator: Operator, effects: readonly Effect[], namespace: string): void {
   for (const effect of effects) {
-    const fault = effectFault(operator, effect);
+    const fault = effectFault(operator, effect, namespace);
     if (fault !== undefined) throw invalidPlan(operator, `its ${effect.type} effect ${fault}`);
   }
 }
 
-function effectFault({ definition }: Operator, effect: Effect): string | undefined {
+function effectFault({ definition }: Operator, effect: Effect, namespace: string): string | undefined {
   if (!isBuiltIn(effect)) return definition.perform === undefined ? 'has no perform function' : undefined;
   if (effect.type === 'event') return undefined;
+  if (effect.type === 'create-object') {
+    const isOutside =
+      effect.resource.clusterScoped === true || (effect.object.metadata.namespace ?? namespace) !== namespace;
+    if (isOutside) return "is outside the parent's namespace";
+    if (!formats.objectName.test(effect.name)) return 'has an invalid name';
+  }
+  const verb = effect.type === 'create-object' ? 'create' : effect.type;
   const subresource = effect.type === 'patch' ? effect.subresource : undefined;
   const isPermitted = definition.permissions?.some(
     (permission) =>
       sameType(permission.resource, effect.resource) &&
       permission.subresource === subresource &&
-      permission.verbs.includes(effect.type),
+      permission.verbs.includes(verb),
   );
   return isPermitted === true ? undefined : `on ${effect.resource.plural} is not among the declared permissions`;
 }

@@ -5,8 +5,14 @@ import type { Cluster } from '../kit/kube/cluster.ts';
 import { persistentVolumeClaims, persistentVolumes } from '../kit/kube/resources.ts';
 
 /** Sees one namespace, and the volumes that are claimed from it. */
-export function liveAccess(cluster: Cluster, namespace: string, signal: AbortSignal): LiveAccess {
+export function liveAccess(
+  cluster: Cluster,
+  namespace: string,
+  signal: AbortSignal,
+  extras?: Pick<LiveAccess, 'standIns' | 'noteError'>,
+): LiveAccess {
   return {
+    ...extras,
     signal,
     async get(resource, name) {
       const object = await cluster.get({ resource, namespace, name }, signal);

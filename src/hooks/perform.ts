@@ -3,7 +3,7 @@ import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import { hashOf } from '../kit/base/hash.ts';
 import { isRecord, type JsonRecord } from '../kit/base/json.ts';
 import { timestamp } from '../kit/contract/conditions.ts';
-import type { SyncInput } from '../kit/contract/definition.ts';
+import type { StandIns, SyncInput } from '../kit/contract/definition.ts';
 import {
   type Effect,
   type EffectResult,
@@ -23,6 +23,8 @@ export interface Stage {
   readonly cluster: Cluster | undefined;
   /** Milliseconds until the call must be answered. */
   readonly timeLeft: () => number;
+  readonly standIns?: StandIns;
+  readonly noteError?: (error: unknown) => void;
 }
 
 /** Runs the effects in order until one that is not optional fails. Never throws: a failure is a result. */
@@ -51,14 +53,20 @@ async function attempt(effect: Effect, stage: Stage, cluster: Cluster): Promise<
     const value = await withDeadline(stage.timeLeft(), (signal) => perform(effect, stage, cluster, signal));
     return { effect, outcome: 'done', value };
   } catch (error) {
+    stage.noteError?.(error);
     return { effect, outcome: 'failed', cause: safeMessage(error), conflict: hasApiStatus(error, 409) };
   }
 }
 
 async function perform(effect: Effect, stage: Stage, cluster: Cluster, signal: AbortSignal): Promise<unknown> {
-  const { operator, input } = stage;
+  const { operator, input, standIns, noteError } = stage;
   const { namespace } = input.parent.metadata;
-  if (!isBuiltIn(effect)) return operator.definition.perform?.(effect, input, liveAccess(cluster, namespace, signal));
+  if (!isBuiltIn(effect))
+    return operator.definition.perform?.(
+      effect,
+      input,
+      liveAccess(cluster, namespace, signal, { standIns, noteError }),
+    );
   if (effect.type !== 'event' && effect.resource.clusterScoped === true) {
     await ensureBoundHere(effect.name, liveAccess(cluster, namespace, signal));
   }
@@ -67,6 +75,11 @@ async function perform(effect: Effect, stage: Stage, cluster: Cluster, signal: A
       const event = eventObject(effect, input);
       const ref = { resource: events, namespace, name: event.metadata.name };
       return cluster.create(ref, event, signal).catch(alreadyDone(409));
+    }
+    case 'create-object': {
+      const { resource, name, object } = effect;
+      const placed = { ...object, metadata: { ...object.metadata, namespace } };
+      return cluster.create({ resource, namespace, name }, placed, signal).catch(alreadyDone(409));
     }
     case 'patch': {
       const { resource, subresource, name } = effect;

@@ -1,8 +1,8 @@
 // request → withDefaults → observe → plan → guard → effects → settle → reply
 import { withDeadline } from '../kit/base/deadline.ts';
-import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { isBug, KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import { type JsonRecord, sameJson } from '../kit/base/json.ts';
-import type { FinalPlan, Hold, Outcome, Plan, PlanInput } from '../kit/contract/definition.ts';
+import type { FinalPlan, Hold, Outcome, Plan, PlanInput, StandIns } from '../kit/contract/definition.ts';
 import { type EffectResult, failureIn } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyParent } from '../kit/contract/parent.ts';
@@ -37,6 +37,11 @@ export interface HookCall {
   readonly now: Date;
   /** With none, nothing is observed, re-read or performed. */
   readonly cluster?: Cluster;
+  readonly standIns?: StandIns;
+  /** Takes the place of `observe`. */
+  readonly observed?: unknown;
+  /** Told of each bug in `observe` or `perform`. The call goes on, as after any failure there. */
+  readonly onBug?: (part: 'observe' | 'perform', error: unknown) => void;
 }
 
 export interface HookResult {
@@ -92,8 +97,12 @@ async function holdEverything(call: TimedCall, held?: Hold): Promise<HookResult>
 async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookResult> {
   const { operator, request, now, cluster, timeLeft } = call;
   const seen = { parent, children: request.children, related: request.related, now, settings: operator.settings };
-  const stage = { operator, input: seen, cluster, timeLeft };
-  const { observed, observeFailure } = await observe(stage);
+  const stageFor = (part: 'observe' | 'perform'): Stage => {
+    const noteError = (error: unknown): void => (isBug(error) ? call.onBug?.(part, error) : undefined);
+    return { operator, input: seen, cluster, timeLeft, standIns: call.standIns, noteError };
+  };
+  const { observed, observeFailure } =
+    call.observed === undefined ? await observe(stageFor('observe')) : { observed: call.observed };
   const input = { ...seen, observed };
 
   const { effects = [], finalized, decision, ...plan } = planFor(call, input);
@@ -102,18 +111,18 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
     return guardChildren(operator, sourced, parent.metadata.namespace);
   };
   const plannedChildren = guarded(plan.children);
-  guardEffects(operator, effects);
+  guardEffects(operator, effects, parent.metadata.namespace);
   // Also proves that the plan's status is sound before anything is written.
   const planned = conclude(call, plan, [], input);
   if (effects.length > 0 || changesParent(call, { ...planned, finalized })) await ensureCurrent(call);
 
-  const results = await performEffects(effects, stage);
+  const results = await performEffects(effects, stageFor('perform'));
   const allDone = results.every(({ effect, outcome }) => outcome === 'done' || effect.optional === true);
   const outcome = results.length === 0 ? planned : conclude(call, plan, results, input);
   const children = outcome.children === plan.children ? plannedChildren : guarded(outcome.children);
   const resyncAfter = outcome.resyncAfter ?? retryFor(children, request);
   const reply = toReply(operator, { ...outcome, resyncAfter, children, finalized: finalized && allDone });
-  const reported = await performEffects(failureEvents(operator, failureIn(results)), stage);
+  const reported = await performEffects(failureEvents(operator, failureIn(results)), stageFor('perform'));
   return { reply, effects: [...results, ...reported], observeFailure, decision };
 }
 
@@ -124,16 +133,17 @@ function retryFor(planned: readonly KubeObject[], { children }: HookRequest): nu
 }
 
 async function observe(stage: Stage): Promise<{ observed?: unknown; observeFailure?: string }> {
-  const { operator, input, cluster } = stage;
+  const { operator, input, cluster, standIns, noteError } = stage;
   const { definition } = operator;
   if (cluster === undefined || definition.observe === undefined) return {};
   try {
     const { namespace } = input.parent.metadata;
     const observed = await withDeadline(Math.min(OBSERVE_DEADLINE_MS, stage.timeLeft()), async (signal) =>
-      definition.observe?.(input, liveAccess(cluster, namespace, signal)),
+      definition.observe?.(input, liveAccess(cluster, namespace, signal, { standIns, noteError })),
     );
     return { observed };
   } catch (error) {
+    noteError?.(error);
     return { observeFailure: safeMessage(error) };
   }
 }

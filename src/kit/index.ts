@@ -10,9 +10,11 @@ export {
   trueCondition,
 } from './contract/conditions.ts';
 export { withDeadline } from './base/deadline.ts';
+export { connect } from './contract/connect.ts';
 export type * from './contract/definition.ts';
 export {
   type BuiltInEffect,
+  createObject,
   deleteObject,
   type Effect,
   type EffectResult,
@@ -21,7 +23,7 @@ export {
   type PatchEffect,
   patchObject,
 } from './contract/effects.ts';
-export { KeelhookError, safeMessage } from './base/errors.ts';
+export { isBug, KeelhookError, safeMessage } from './base/errors.ts';
 export { type Finding, isProblem, problem, quote, warning } from './base/findings.ts';
 export { hashOf } from './base/hash.ts';
 export { isBelow, isFloatingImage, minorSeries, parseImage } from './kube/image.ts';

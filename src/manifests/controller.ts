@@ -1,6 +1,6 @@
 import { HOOK_TIMEOUT_SECONDS } from '../hooks/pipeline.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
-import { controllerName, type Operator } from '../kit/contract/operator.ts';
+import { childTypesOf, controllerName, type Operator } from '../kit/contract/operator.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
 import { PORTS, serviceHost, type Target, TLS_SECRET, TOKEN_SECRET } from './target.ts';
 
@@ -11,7 +11,7 @@ export function controller(operator: Operator, target: Target): KubeObject & Jso
   const { definition, type, isDecorator } = operator;
   const parent = { apiVersion: type.apiVersion, resource: type.plural };
   // The default never updates a child, and the rolling methods stall for a namespaced parent.
-  const children = (definition.children ?? []).map(({ apiVersion, plural }) => ({
+  const children = childTypesOf(operator).map(({ apiVersion, plural }) => ({
     apiVersion,
     resource: plural,
     updateStrategy: { method: 'InPlace' },

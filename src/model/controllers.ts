@@ -10,7 +10,7 @@ import type { Step, World } from './settle.ts';
 import { isWorkload, LONG_AGO, runWorkload } from './workloads.ts';
 
 /**
- * For `settle`'s `react`. Patches and deletions take effect, workloads roll out to ready pods and bound claims, Jobs
+ * For `settle`'s `react`. Built-in effects take place, workloads roll out to ready pods and bound claims, Jobs
  * complete, and what has lost its owner goes. A kind's own effects are not performed.
  */
 export function healthyCluster({ world, writes, effects }: Pick<Step, 'world' | 'writes' | 'effects'>): World {
@@ -34,6 +34,10 @@ function perform(effect: Effect, objects: Map<string, KubeObject>): void {
   if (!isBuiltIn(effect) || effect.type === 'event') return;
   const key = objectKey(effect.resource, effect.name);
   const target = objects.get(key) as (KubeObject & JsonRecord) | undefined;
+  if (effect.type === 'create-object') {
+    objects.set(key, target ?? withIdentity(effect.object));
+    return;
+  }
   if (effect.type === 'delete' || target === undefined) {
     objects.delete(key);
     return;

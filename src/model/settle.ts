@@ -4,10 +4,11 @@ import { childrenOf } from '../hooks/reply.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fieldName } from '../kit/base/findings.ts';
 import { type JsonRecord, sameJson, withoutNulls } from '../kit/base/json.ts';
-import type { Hold, Outcome } from '../kit/contract/definition.ts';
+import type { Hold, Outcome, StandIns } from '../kit/contract/definition.ts';
 import type { Effect } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { defaultStored, readParent } from '../kit/contract/parent.ts';
+import type { Cluster } from '../kit/kube/cluster.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
 import { type KubeObject, objectKey, ObjectSet } from '../kit/kube/objects.ts';
 import { planWrites, withControllerLabel, type Write } from './apply.ts';
@@ -27,12 +28,20 @@ export interface Step {
   readonly writes: readonly Write[];
   /** Of the parent's status, or of the annotations that a decorator gives it. */
   readonly isStatusChanged: boolean;
-  /** Planned, and not performed. */
+  /** As planned. The built-in ones are left to `react`. */
   readonly effects: readonly Effect[];
   readonly held?: Hold;
 }
 
-export interface SettleOptions {
+/** Without either, a kind observes nothing and performs nothing. */
+export interface Observation {
+  /** Takes the place of the kind's `observe`. */
+  readonly observed?: (world: World) => unknown;
+  /** With these, `observe` and `perform` run: they read the world's objects, and `connect` to the stand-ins. */
+  readonly standIns?: StandIns;
+}
+
+export interface SettleOptions extends Observation {
   /** The time of the first sync. */
   readonly from?: Date;
   /** How far the clock moves between syncs. 60 by default. */
@@ -43,14 +52,30 @@ export interface SettleOptions {
   readonly mostSyncs?: number;
 }
 
-/** One sync, applied; for a parent that is being deleted, one call of `finalize`. It observes nothing. */
-export async function step(operator: Operator, world: World, now: Date): Promise<Step> {
+/** One sync, applied; for a parent that is being deleted, one call of `finalize`. */
+export async function step(
+  operator: Operator,
+  world: World,
+  now: Date,
+  { observed, standIns }: Observation = {},
+): Promise<Step> {
   const { parent, children, others } = world;
   const reading = readParent(operator, parent);
   const related = new ObjectSet(selectRelated(relatedRules(operator, reading), [...others, ...children]));
   const request = { reading, storedStatus: parent.status, children: new ObjectSet(children), related };
   const isFinalizing = parent.metadata.deletionTimestamp !== undefined && operator.definition.finalize !== undefined;
-  const { reply, effects, held } = await runHook({ operator, hook: isFinalizing ? 'finalize' : 'sync', request, now });
+  const bugs: unknown[] = [];
+  const { reply, effects, held } = await runHook({
+    operator,
+    hook: isFinalizing ? 'finalize' : 'sync',
+    request,
+    now,
+    standIns,
+    observed: observed?.(world),
+    cluster: standIns && readOnly(world),
+    onBug: (_part, error) => bugs.push(error),
+  });
+  if (bugs.length > 0) throw bugs[0];
   const desired = childrenOf(reply).map((child) => (operator.isDecorator ? child : withControllerLabel(parent, child)));
   const writes = planWrites(parent, children, desired);
   const written = { ...annotated(parent, reply.annotations), status: reply.status };
@@ -72,7 +97,7 @@ export async function settle(operator: Operator, start: World, options: SettleOp
   ensureIdempotentDefaults(operator, start.parent);
   let world = start;
   for (let count = 1; ; count++) {
-    const synced = await step(operator, world, new Date(from.getTime() + (count - 1) * secondsApart * 1000));
+    const synced = await step(operator, world, new Date(from.getTime() + (count - 1) * secondsApart * 1000), options);
     const next: World = react?.(synced) ?? synced.world;
     if (synced.writes.length === 0 && sameJson(next, world)) return world;
     if (count >= mostSyncs) {
@@ -81,6 +106,17 @@ export async function settle(operator: Operator, start: World, options: SettleOp
     }
     world = next;
   }
+}
+
+function readOnly({ parent, children, others }: World): Cluster {
+  const objects = new ObjectSet([...others, ...children, parent]);
+  const leaveToReact = (): Promise<void> => Promise.resolve();
+  return {
+    get: ({ resource, name }) => Promise.resolve(objects.get(resource, name)),
+    create: leaveToReact,
+    patch: leaveToReact,
+    delete: leaveToReact,
+  };
 }
 
 function ensureIdempotentDefaults(operator: Operator, stored: JsonRecord): void {

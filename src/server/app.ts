@@ -102,7 +102,7 @@ export function recordCalls(app: FastifyInstance, { logger, metrics }: Runtime):
   app.addHook('onResponse', ({ call }, { statusCode, elapsedTime }, done) => {
     metrics.record(call, elapsedTime / 1000);
     const line = { ...call, status: statusCode, ms: Math.round(elapsedTime * 10) / 10 };
-    logger[statusCode >= 500 ? 'error' : 'info'](line, 'call');
+    logger[statusCode >= 500 || call.outcome === 'Internal' ? 'error' : 'info'](line, 'call');
     done();
   });
 }

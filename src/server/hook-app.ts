@@ -4,7 +4,7 @@ import type { HookName } from '../hooks/holding.ts';
 import { runHook } from '../hooks/pipeline.ts';
 import type { HookReply } from '../hooks/reply.ts';
 import { parseHookRequest, parseParent } from '../hooks/request.ts';
-import { KeelhookError } from '../kit/base/errors.ts';
+import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { isRecord } from '../kit/base/json.ts';
 import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
@@ -58,6 +58,16 @@ function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operato
       request,
       cluster,
       now: new Date(),
+      onBug(part, error) {
+        metrics.countBug(kind, part);
+        if (http.call.bug !== undefined) return;
+        Object.assign(http.call, {
+          outcome: 'Internal',
+          bug: part,
+          error: safeMessage(error),
+          stack: stackFrames(error),
+        });
+      },
     });
     Object.assign(http.call, { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
     metrics.countEffects(kind, effects);

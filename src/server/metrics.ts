@@ -7,6 +7,7 @@ export interface Metrics {
   readonly registry: Registry;
   record(call: { route: string; kind: string; outcome: string }, seconds: number): void;
   countEffects(kind: string, results: readonly EffectResult[]): void;
+  countBug(kind: string, part: 'observe' | 'perform'): void;
   noteCertificate(pem: string): void;
   noteReload(hasFailed: boolean): void;
 }
@@ -40,6 +41,12 @@ export function createMetrics(): Metrics {
     labelNames: ['kind', 'type', 'outcome'],
     registers: [registry],
   });
+  const bugs = new Counter({
+    name: 'keelhook_bugs_total',
+    help: "Unexpected errors in a kind's observe or perform.",
+    labelNames: ['kind', 'part'],
+    registers: [registry],
+  });
   const gauge = (name: string, help: string): Gauge => new Gauge({ name, help, registers: [registry] });
   const expiry = gauge('keelhook_certificate_expiry_timestamp_seconds', 'When the certificate in use expires.');
   const reloadFailing = gauge(
@@ -60,6 +67,7 @@ export function createMetrics(): Metrics {
     countEffects(kind, results): void {
       for (const { effect, outcome } of results) effects.inc({ kind, type: effect.type, outcome });
     },
+    countBug: (kind, part) => bugs.inc({ kind, part }),
     noteCertificate: (pem) => expiry.set(Date.parse(new X509Certificate(pem).validTo) / 1000),
     noteReload: (hasFailed) => reloadFailing.set(hasFailed ? 1 : 0),
   };

@@ -39,3 +39,13 @@ t.test('a wrong setting is refused by name', async (t) => {
   t.throws(() => select('--set=gadget.a=1'), /"gadget" is not one of presto, widget/);
   t.throws(() => select('--set=port=1'), /OPERATOR.KEY=VALUE/);
 });
+
+t.test('a setting goes to the kinds of a system that have it', async (t) => {
+  const sibling = defineWidget({ resource: { ...widget.definition.resource, kind: 'Gadget', plural: 'gadgets' } });
+  const withKey = (key) => selectOperators([widget, sibling], { set: [{ operator: 'widget', key, text: '80' }] });
+  t.strictSame(
+    withKey('port').map(({ settings }) => settings),
+    [{ port: 80, skip: false, tag: '' }, {}],
+  );
+  t.throws(() => withKey('prot'), /widget.prot: is not a setting/);
+});

@@ -240,3 +240,28 @@ t.test('while draining, readiness fails but calls are answered', async (t) => {
   const { statusCode, headers } = await admission('/mutate', reviewOf(prestoCluster()));
   t.strictSame([statusCode, headers.connection], [200, 'close']);
 });
+
+t.test('a bug in observe or perform is logged as an error with its stack, and counted', async (t) => {
+  const slip = async function slipOfTheKind() {
+    throw new TypeError(MARKER);
+  };
+  const refused = () => Promise.reject(Object.assign(new Error(MARKER), { code: 'ECONNREFUSED' }));
+  const plan = () => ({ children: [], status: {}, effects: [{ type: 'own' }] });
+  for (const [bug, parts] of [
+    ['observe', { observe: slip, perform: refused }],
+    ['perform', { observe: refused, perform: slip }],
+    [undefined, { observe: refused, perform: refused }],
+  ]) {
+    const operator = defineWidget({ plan, ...parts });
+    const { hooks, operations, logs } = await setUp({
+      operators: [operator],
+      cluster: recordingCluster([stored(widget())]),
+    });
+    t.equal((await hooks('/sync/widgets', hookBody(operator, widget()))).statusCode, 200);
+    t.has(logs, [bug ? { level: 50, outcome: 'Internal', bug } : { level: 30, outcome: 'ok' }]);
+    if (bug) t.match(logs[0].stack[0], 'slipOfTheKind');
+    t.notMatch(JSON.stringify(logs), MARKER);
+    const counted = (await operations('/metrics')).body.match(/^keelhook_bugs_total.*/gm);
+    t.strictSame(counted, bug ? [`keelhook_bugs_total{kind="Widget",part="${bug}"} 1`] : null);
+  }
+});

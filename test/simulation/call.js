@@ -67,7 +67,15 @@ export class Call {
     const { operator, hook, request, world } = this;
     try {
       const now = new Date(world.now);
-      const { reply, decision } = await runHook({ operator, hook, request, now, cluster: this.#cluster() });
+      const { reply, decision } = await runHook({
+        operator,
+        hook,
+        request,
+        now,
+        cluster: this.#cluster(),
+        standIns: world.system.standIns?.(this) ?? {},
+        onBug: (part, error) => world.fail(`${part} has no bug`, error.stack),
+      });
       world.log(decision);
       if (this.#isDead || this.strikes('a reply is lost')) return { error: refusal(503) };
       if (this.strikes('a reply is late')) await this.#halt();

@@ -4,7 +4,7 @@ import { toJson } from '../../kit/base/exact-json.ts';
 import { type JsonRecord, sameJson, sortedKeys, valueAt } from '../../kit/base/json.ts';
 import type { Hold } from '../../kit/contract/definition.ts';
 import { type DeleteEffect, isBuiltIn } from '../../kit/contract/effects.ts';
-import type { Operator } from '../../kit/contract/operator.ts';
+import { childTypesOf, type Operator } from '../../kit/contract/operator.ts';
 import { templatePath } from '../../kit/contract/site.ts';
 import type { Change } from '../../kit/kube/cluster.ts';
 import { LAST_APPLIED, lastApplied } from '../../kit/kube/last-applied.ts';
@@ -167,8 +167,8 @@ function contentChange(wanted: KubeObject): Change {
   return { operations: content.map(([key, value]) => ({ op: 'add', path: `/${key}`, value })) };
 }
 
-function childType({ definition }: Operator, child: KubeObject): ResourceType {
-  return definition.children?.find((type) => sameType(type, child)) as ResourceType;
+function childType(operator: Operator, child: KubeObject): ResourceType {
+  return childTypesOf(operator).find((type) => sameType(type, child)) as ResourceType;
 }
 
 /** Workloads first: a sync may come between two writes, and plans from what it sees running. */

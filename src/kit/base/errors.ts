@@ -40,6 +40,16 @@ export function safeMessage(error: unknown): string {
   return 'code' in error && typeof error.code === 'string' ? error.code : `unexpected ${error.name}`;
 }
 
+/** Not a failure of our own wording, of the network, or of a deadline: a mistake in the code. */
+export function isBug(error: unknown): boolean {
+  if (error instanceof KeelhookError) return false;
+  if (!(error instanceof Error)) return true;
+  if (error.name === 'AbortError' || error.name === 'TimeoutError') return false;
+  // `fetch` wraps a failure of the network in a TypeError.
+  if (error.cause !== undefined) return isBug(error.cause);
+  return !('code' in error) || error instanceof TypeError || error instanceof RangeError;
+}
+
 /** Where an error came from, without the message that heads its stack. */
 export function stackFrames(error: unknown): string[] {
   if (!(error instanceof Error) || error.stack === undefined) return [];

@@ -42,7 +42,7 @@ const resource = field.block('The custom resource.', {
 
 const permission = field.block('A permission.', {
   resource: resourceType,
-  verbs: field.list('Its verbs.', field.choice('A verb.', ['get', 'patch', 'delete']), { minItems: 1 }),
+  verbs: field.list('Its verbs.', field.choice('A verb.', ['get', 'create', 'patch', 'delete']), { minItems: 1 }),
   ...field.optional({ subresource: field.choice('Its subresource.', ['status']) }),
 });
 

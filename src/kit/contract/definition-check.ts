@@ -1,7 +1,7 @@
 // A user's definition may be plain JavaScript, so no compiler has checked it. Ours are checked by a test.
 import { KeelhookError } from '../base/errors.ts';
-import { problem, type Problem, summarize } from '../base/findings.ts';
-import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
+import { type Problem, problem, summarize } from '../base/findings.ts';
+import { isList, isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { formats } from '../schema/formats.ts';
 import { checkDeclarations } from './declaration-check.ts';
 import { defineOperator, type Operator } from './operator.ts';
@@ -72,7 +72,8 @@ function* checkParts(definition: JsonRecord): Iterable<Problem> {
   for (const [name, need] of Object.entries(PARTS)) {
     const part = definition[name];
     if (need === 'declaration' || (need === 'function' && part === undefined)) continue;
-    if (typeof part !== 'function')
+    if (name === 'lookups' && isList(part)) yield* checkLookupRules(part);
+    else if (typeof part !== 'function')
       yield problem([name], part === undefined ? 'is required' : 'must be a function', 'WrongType');
     else if (name !== 'observe' && name !== 'perform' && part.constructor.name.startsWith('Async')) {
       yield problem([name], 'must not be async; only observe and perform may wait');
@@ -80,6 +81,15 @@ function* checkParts(definition: JsonRecord): Iterable<Problem> {
   }
   for (const name of Object.keys(definition)) {
     if (!Object.hasOwn(PARTS, name)) yield problem([name], 'is not a part of a definition', 'UnknownField');
+  }
+}
+
+function* checkLookupRules(rules: readonly unknown[]): Iterable<Problem> {
+  for (const [index, rule] of rules.entries()) {
+    if (typeof valueAt(rule, ['resource', 'plural']) !== 'string')
+      yield problem(['lookups', index, 'resource'], 'must be a resourceType()', 'WrongType');
+    if (typeof valueAt(rule, ['names']) !== 'function')
+      yield problem(['lookups', index, 'names'], 'must be a function', 'WrongType');
   }
 }
 

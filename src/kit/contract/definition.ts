@@ -34,7 +34,7 @@ export interface ResourceDeclaration {
 export interface Permission {
   readonly resource: ResourceType;
   readonly subresource?: 'status';
-  readonly verbs: readonly ('get' | 'patch' | 'delete')[];
+  readonly verbs: readonly ('get' | 'create' | 'patch' | 'delete')[];
 }
 
 /** Validate-only rules for updates to another operator's kind. Both objects are unchecked input. */
@@ -56,6 +56,8 @@ export interface Installation {
   readonly mutateMetadataUpdates: boolean;
   /** Reads that only these settings need, granted beside the kind's `permissions`. */
   readonly reads?: readonly ResourceType[];
+  /** Child kinds that exist only under these settings, such as those of a CRD that not every cluster has. */
+  readonly children?: readonly ResourceType[];
 }
 
 export type Operation = 'CREATE' | 'UPDATE';
@@ -76,6 +78,12 @@ export interface AdmissionContext<Old = Parent, Settings = unknown> {
 export interface Lookup {
   readonly resource: ResourceType;
   readonly name: string;
+}
+
+/** Lookups of one type. Since the type is known beforehand, the installation is allowed to read it. */
+export interface LookupRule<Written = unknown, Status = unknown> {
+  readonly resource: ResourceType;
+  names(object: Parent<Written, Status>, operation: Operation): readonly string[];
 }
 
 /** Objects in the parent's namespace that sync must see, and whose changes wake it. */
@@ -107,7 +115,20 @@ export interface LiveAccess {
   readonly signal: AbortSignal;
   /** Reads an object of the parent's namespace from the API server. */
   get<T extends KubeObject>(resource: ResourceType<T>, name: string): Promise<T | undefined>;
+  /** What `connect` opens in place of a real connection. Only tests and previews have any. */
+  readonly standIns?: StandIns;
+  /** Logs and counts an error that the kind has caught, if it is a bug. */
+  readonly noteError?: (error: unknown) => void;
 }
+
+/** How to talk to a program. `open` hands a session to `use`, and closes it when that ends or the signal aborts. */
+export interface Protocol<Endpoint, Session> {
+  readonly name: string;
+  readonly open: <T>(endpoint: Endpoint, signal: AbortSignal, use: (session: Session) => Promise<T>) => Promise<T>;
+}
+
+/** By a protocol's name, a function that takes an endpoint and returns a session. */
+export type StandIns = Readonly<Record<string, (endpoint: never) => unknown>>;
 
 export interface Outcome<Status = unknown> {
   readonly status: Status;
@@ -202,4 +223,9 @@ export type Definition<
   Own extends Effect,
   SettingsSchema extends TObject,
 > = Declarations<SpecSchema, StatusSchema, SettingsSchema> &
-  Behaviour<Static<SpecSchema>, Spec, Static<StatusSchema>, Observed, Own, Static<SettingsSchema>>;
+  Omit<Behaviour<Static<SpecSchema>, Spec, Static<StatusSchema>, Observed, Own, Static<SettingsSchema>>, 'lookups'> & {
+    /** A function needs `get` among the `permissions` for each type that it names. */
+    readonly lookups?:
+      | readonly LookupRule<Static<SpecSchema>, Static<StatusSchema>>[]
+      | ((object: Parent<Static<SpecSchema>, Static<StatusSchema>>, operation: Operation) => readonly Lookup[]);
+  };

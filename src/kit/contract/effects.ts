@@ -1,5 +1,5 @@
 import type { Change } from '../kube/cluster.ts';
-import type { KubeObject, ResourceType } from '../kube/objects.ts';
+import { child, type KubeObject, type ResourceType } from '../kube/objects.ts';
 
 /** A write that a plan asks for, as plain data. It may be repeated, or overlap with itself. */
 export interface Effect {
@@ -34,7 +34,15 @@ export interface DeleteEffect extends Effect {
   readonly uid: string;
 }
 
-export type BuiltInEffect = EventEffect | PatchEffect | DeleteEffect;
+/** Not `create`, which a kind may already use for an effect of its own. */
+export interface CreateEffect extends Effect {
+  readonly type: 'create-object';
+  readonly resource: ResourceType;
+  readonly name: string;
+  readonly object: KubeObject;
+}
+
+export type BuiltInEffect = EventEffect | CreateEffect | PatchEffect | DeleteEffect;
 
 export type EffectResult<Own extends Effect = Effect> = { readonly effect: BuiltInEffect | Own } & (
   | { readonly outcome: 'done'; readonly value?: unknown }
@@ -54,12 +62,21 @@ export function failureIn(results: readonly EffectResult[]): EffectFailure | und
 }
 
 export function isBuiltIn(effect: Effect): effect is BuiltInEffect {
-  return effect.type === 'event' || effect.type === 'patch' || effect.type === 'delete';
+  return ['event', 'create-object', 'patch', 'delete'].includes(effect.type);
 }
 
 /** An Event on the parent; plan one only when the status changes. Optional, as a closing namespace refuses Events. */
 export function emitEvent(severity: EventEffect['severity'], reason: string, message: string): EventEffect {
   return { type: 'event', optional: true, severity, reason, message };
+}
+
+/** Not a child: nothing updates or deletes it later. It counts as done if the name is taken. */
+export function createObject<T extends KubeObject>(
+  resource: ResourceType<T>,
+  fields: Omit<NoInfer<T>, 'apiVersion' | 'kind'>,
+): CreateEffect {
+  const object = child(resource, fields);
+  return { type: 'create-object', resource, name: object.metadata.name, object };
 }
 
 /** Fails with a conflict unless the object is still exactly as observed. */

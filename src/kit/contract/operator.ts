@@ -1,12 +1,12 @@
 import type { TObject } from '@sinclair/typebox';
 import { KeelhookError } from '../base/errors.ts';
 import { problem, summarize } from '../base/findings.ts';
-import type { JsonRecord } from '../base/json.ts';
+import { isList, type JsonRecord } from '../base/json.ts';
 import { joinApiVersion, resourceType, type ResourceType } from '../kube/objects.ts';
 import * as field from '../schema/field.ts';
 import { asNode, type SchemaNode } from '../schema/node.ts';
 import { compileReader, type Reader } from '../schema/reader.ts';
-import type { Behaviour, Declarations, Definition, Installation } from './definition.ts';
+import type { Behaviour, Declarations, Definition, Installation, LookupRule } from './definition.ts';
 import type { Effect } from './effects.ts';
 import type { Site } from './site.ts';
 
@@ -39,7 +39,8 @@ export function defineOperator<
   SettingsSchema extends TObject = TObject,
 >(typed: Definition<SpecSchema, StatusSchema, Spec, Observed, Own, SettingsSchema>): Operator {
   // Sound because the kit hands a definition only values that its own schemas and functions produced.
-  const definition = typed as unknown as Operator['definition'];
+  const untyped = typed as unknown as Operator['definition'];
+  const definition = isList(typed.lookups) ? withLookupRules(untyped, typed.lookups as LookupRule[]) : untyped;
   const { group, version, otherVersions = [], kind, plural } = definition.resource;
   const isDecorator = definition.controller === 'decorator';
   const specSchema = asNode(definition.schema.spec);
@@ -60,6 +61,16 @@ export function defineOperator<
     throw new KeelhookError('InvalidConfiguration', `${kind}: the plural is too long for Metacontroller's finalizer`);
   }
   return operator;
+}
+
+function withLookupRules(definition: Operator['definition'], rules: readonly LookupRule[]): Operator['definition'] {
+  const reads = rules.map(({ resource }) => ({ resource, verbs: ['get' as const] }));
+  return {
+    ...definition,
+    permissions: [...(definition.permissions ?? []), ...reads],
+    lookups: (object, operation) =>
+      rules.flatMap((rule) => rule.names(object, operation).map((name) => ({ resource: rule.resource, name }))),
+  };
 }
 
 /** Metacontroller adds `observedGeneration` for a composite. Were it pruned, every sync would write it again. */
@@ -88,6 +99,10 @@ export function installationOf({ definition, settings }: Operator): Installation
     mutateMetadataUpdates: false,
     ...definition.installation?.(settings),
   };
+}
+
+export function childTypesOf(operator: Operator): ResourceType[] {
+  return [...(operator.definition.children ?? []), ...(installationOf(operator).children ?? [])];
 }
 
 /** The same kind with some of its install settings changed. */

@@ -1,5 +1,5 @@
 import { toJson } from '../base/exact-json.ts';
-import { type Finding, isProblem, type Problem, problem } from '../base/findings.ts';
+import { type Finding, isProblem, problem, type Problem } from '../base/findings.ts';
 import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { LARGEST_CHILD_BYTES, lastAppliedBytes } from '../kube/last-applied.ts';
 import { type KubeObject, type Metadata, ObjectSet, type Parent } from '../kube/objects.ts';
@@ -7,7 +7,7 @@ import { metadataField } from '../schema/metadata.ts';
 import { asNode } from '../schema/node.ts';
 import { compileReader } from '../schema/reader.ts';
 import type { AdmissionContext } from './definition.ts';
-import type { Operator } from './operator.ts';
+import { childTypesOf, type Operator } from './operator.ts';
 
 export type AnyParent = Parent<JsonRecord, JsonRecord>;
 
@@ -99,8 +99,9 @@ export function tooLarge(path: Path, child: KubeObject): Problem {
 }
 
 /** Denies a spec whose first sync could never be answered or applied. `parent` is defaulted, and breaks no rule. */
-export function childSizeProblems({ definition, settings }: Operator, parent: AnyParent): Problem[] {
-  if (definition.children === undefined || isSmallSpec(parent.spec)) return [];
+export function childSizeProblems(operator: Operator, parent: AnyParent): Problem[] {
+  const { definition, settings } = operator;
+  if (isSmallSpec(parent.spec) || childTypesOf(operator).length === 0) return [];
   const nothing = new ObjectSet();
   const input = { parent, children: nothing, related: nothing, observed: undefined, now: new Date(0), settings };
   let total = 0;

@@ -1,5 +1,6 @@
 // Which pods are a cluster's members, and one short visit to each.
 import {
+  connect,
   isServing,
   type LiveAccess,
   livePodCheck,
@@ -13,7 +14,7 @@ import {
   type SyncInput,
   withDeadline,
 } from '../../kit/index.ts';
-import { type Endpoint, type Session, withSession } from './protocol/connection.ts';
+import { type Endpoint, HAZELCAST_PROTOCOL, type Session } from './protocol/connection.ts';
 import { ProtocolError } from './protocol/frames.ts';
 import { type MemberIdentity, Refusal } from './protocol/responses.ts';
 
@@ -58,7 +59,7 @@ export function visitMembers(
       const failure = await withDeadline(deadlineMs, async (signal) => {
         const objection = await objectionTo(target);
         if (objection !== undefined) return objection;
-        await withSession({ ...endpoint, host: target.ip }, signal, async (session) => {
+        await connect({ ...live, signal }, HAZELCAST_PROTOCOL, { ...endpoint, host: target.ip }, async (session) => {
           member = session.member;
           await work?.(session);
         });
@@ -67,7 +68,9 @@ export function visitMembers(
       return { pod: target.name, member, failure };
     } catch (error) {
       const isRefusal = error instanceof Refusal;
-      const failure = isRefusal || error instanceof ProtocolError ? error.message : safeMessage(error);
+      const isOfMember = isRefusal || error instanceof ProtocolError;
+      if (!isOfMember) live.noteError?.(error);
+      const failure = isOfMember ? error.message : safeMessage(error);
       return { pod: target.name, member, failure, isRefusal: isRefusal && member !== undefined };
     }
   };

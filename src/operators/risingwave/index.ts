@@ -41,8 +41,9 @@ export const risingWaveScaleView: Operator = defineOperator({
   guards: [lockGuard],
   replansOnConflict: true,
   installation: ({ crd, mutateCreate }) => ({ crd, mutate: mutateCreate ? ['CREATE', 'UPDATE'] : ['UPDATE'] }),
-  lookups: ({ spec }, operation) =>
-    operation === 'CREATE' ? [{ resource: risingWaves, name: spec.targetRef.name }] : [],
+  lookups: [
+    { resource: risingWaves, names: ({ spec }, operation) => (operation === 'CREATE' ? [spec.targetRef.name] : []) },
+  ],
   withDefaults,
   validate,
   // Never a child, which would be deleted with the view.

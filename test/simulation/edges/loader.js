@@ -1,4 +1,4 @@
-// Module hooks. They put the simulation's network and clock under the built code, and can take a safeguard out of it.
+// Module hooks. They put the simulation's clock under the built code, and can take a safeguard out of it.
 import { existsSync } from 'node:fs';
 import { SAFEGUARDS } from '../safeguards.js';
 
@@ -8,15 +8,13 @@ const REPLACEMENTS = new Map([
   [`${DIST}kit/base/deadline.js`, './time.js'],
   [`${DIST}kit/base/hash.js`, './hash.js'],
   ['node:timers/promises', './time.js'],
-  [`${DIST}operators/redis/live/connection.js`, './redis.js'],
-  [`${DIST}operators/hazelcast/protocol/connection.js`, './hazelcast.js'],
 ]);
 
 let changes;
 
 export function initialize({ without }) {
   changes = SAFEGUARDS[without] ?? [];
-  // Otherwise a file that has moved would run unreplaced, on the real network and clock.
+  // Otherwise a file that has moved would run unreplaced, on the real clock.
   const changed = Object.values(SAFEGUARDS).flatMap((list) => list.map(([file]) => DIST + file));
   const missing = [...REPLACEMENTS.keys(), ...changed].find((url) => url.startsWith(DIST) && !existsSync(new URL(url)));
   if (missing) throw new Error(`The simulation replaces dist/${missing.slice(DIST.length)}, which does not exist`);

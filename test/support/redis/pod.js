@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { withConnection } from '#dist/operators/redis/live/connection.js';
+import { REDIS_PROTOCOL } from '#dist/operators/redis/live/connection.js';
 import { readServer } from '#dist/operators/redis/live/server-replies.js';
 import { sync } from '../offline.js';
 import { scratch } from '../paths.js';
@@ -79,7 +79,7 @@ export class LoopbackPod {
   }
 
   #signedIn(account, use) {
-    return withConnection('127.0.0.1', this.port, AbortSignal.timeout(5000), async (send) => {
+    return REDIS_PROTOCOL.open({ host: '127.0.0.1', port: this.port }, AbortSignal.timeout(5000), async (send) => {
       await send(
         'AUTH',
         account === 'admin' ? 'keelhook' : `keelhook-${account}`,

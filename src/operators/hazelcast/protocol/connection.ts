@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { connect as connectTls } from 'node:tls';
-import { withDeadline } from '../../../kit/index.ts';
+import { type Protocol, withDeadline } from '../../../kit/index.ts';
 import { FLAGS, hasFlag, type Message, MessageReader, ProtocolError } from './frames.ts';
 import { authentication, encodeRequest, type Request } from './requests.ts';
 import { ERROR_TYPE, headerOf, type MemberIdentity, readAuthentication, readError } from './responses.ts';
@@ -29,6 +29,8 @@ export interface Session {
 
 const PREAMBLE = 'CP2';
 const CONNECT_DEADLINE_MS = 2000;
+
+export const HAZELCAST_PROTOCOL: Protocol<Endpoint, Session> = { name: 'hazelcast', open: withSession };
 
 /** Authenticates, runs `work`, and closes. Aborting `signal` ends any wait. */
 export async function withSession<T>(

@@ -1,4 +1,4 @@
-import { KeelhookError } from '../../../kit/index.ts';
+import { isBug, KeelhookError, type Protocol } from '../../../kit/index.ts';
 
 /** Sends one command. An error reply is thrown, with only its first word: the rest may quote our arguments. */
 export type Send = (...command: (string | Buffer)[]) => Promise<unknown>;
@@ -15,13 +15,15 @@ export class ReplyError extends KeelhookError {
   }
 }
 
+interface Endpoint {
+  readonly host: string;
+  readonly port: number;
+}
+
+export const REDIS_PROTOCOL: Protocol<Endpoint, Send> = { name: 'redis', open };
+
 /** One connection, closed when `use` ends or `signal` aborts. It never reconnects, as another pod may have the IP by then. */
-export async function withConnection<T>(
-  host: string,
-  port: number,
-  signal: AbortSignal,
-  use: (send: Send) => Promise<T>,
-): Promise<T> {
+async function open<T>({ host, port }: Endpoint, signal: AbortSignal, use: (send: Send) => Promise<T>): Promise<T> {
   const { ErrorReply, RedisClient } = await import('@redis/client');
   signal.throwIfAborted();
   // `createClient` would attach every command anew for each host, which blocks for about 50 ms.
@@ -34,15 +36,21 @@ export async function withConnection<T>(
   // Each failure also rejects the call that meets it.
   client.on('error', () => undefined);
   try {
-    await client.connect();
+    await client.connect().catch(lost);
     return await use(async (...command) => {
       try {
         return await client.sendCommand(command);
       } catch (error) {
-        throw error instanceof ErrorReply ? new ReplyError(String(command[0]), error.message) : error;
+        if (error instanceof ErrorReply) throw new ReplyError(String(command[0]), error.message);
+        return lost(error);
       }
     });
   } finally {
     if (client.isOpen) client.destroy();
   }
+}
+
+/** The client's own errors have no code, and would pass for bugs. */
+function lost(error: unknown): never {
+  throw isBug(error) ? new KeelhookError('ClusterUnavailable', 'the connection was lost') : error;
 }

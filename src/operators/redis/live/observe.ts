@@ -43,6 +43,7 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
       try {
         return [member.name, { info: await withDeadline(deadlineFor(member), talk) }];
       } catch (error) {
+        live.noteError?.(error);
         return [member.name, { failure: safeMessage(error) }];
       }
     });

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import {
+  connect,
   KeelhookError,
   type LiveAccess,
   livePodCheck,
@@ -14,7 +15,7 @@ import { isLegacy } from '../legacy.ts';
 import type { Member } from '../members.ts';
 import { type Component, PORTS } from '../names.ts';
 import { passwordOf } from '../password.ts';
-import { type Send, withConnection } from './connection.ts';
+import { REDIS_PROTOCOL, type Send } from './connection.ts';
 import { fieldsOf } from './replies.ts';
 
 export interface Access {
@@ -37,7 +38,7 @@ export async function withMember<T>(
     target,
   );
   if (objection !== undefined) throw refusal(objection);
-  return withConnection(target.ip, PORTS[component], live.signal, async (send) => {
+  return connect(live, REDIS_PROTOCOL, { host: target.ip, port: PORTS[component] }, async (send) => {
     if (login !== undefined) await send('AUTH', ...login);
     if (!(await isItself(send, component, member, input.parent.metadata.namespace)))
       throw refusal('another server has its IP');

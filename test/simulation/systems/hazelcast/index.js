@@ -7,7 +7,7 @@ import { KEEPS_DATA } from '../../invariants.js';
 import { imageOf, isBadImage } from '../../kubelet.js';
 import { isServing } from '../../kubernetes.js';
 import { create, edit, remove } from '../../user.js';
-import { definitionsIn, membersOf, settingOf, SETTINGS, startMember } from './members.js';
+import { connect, definitionsIn, membersOf, settingOf, SETTINGS, startMember } from './members.js';
 
 const apiVersion = 'hazelcast.com/v1alpha1';
 const KINDS = Object.keys(SETTINGS);
@@ -123,6 +123,7 @@ function unmet(world) {
 }
 
 export const system = {
+  standIns: (call) => ({ hazelcast: (endpoint) => call.read(() => connect(call, endpoint)) }),
   operators: hazelcastKinds,
   cachedKinds: ['Hazelcast', 'StatefulSet', 'Pod', 'Secret', ...KINDS],
   setups: [{ clusterSize: 1 }, { clusterSize: 2 }],

@@ -9,6 +9,7 @@ import { CLAIM, IN_USE, isAt, ordinalOf, podsOf, revisionOf } from '../../kubern
 import { edit } from '../../user.js';
 import { actions, createCluster, foreignDump, setDirectives } from './actions.js';
 import { clusterOf } from './clients.js';
+import { connect } from './commands.js';
 import { newLedger } from './ledger.js';
 import { secondsSince, SERVERS } from './network.js';
 import { heal, reasonOf, unmet } from './outcome.js';
@@ -133,6 +134,7 @@ export const system = {
     if (hasOldClaim) await edit(world, clusterOf(world), { redis: { replicas: 2 } });
   },
   actions,
+  standIns: (call) => ({ redis: ({ host, port }) => call.read(() => connect(call, host, port)) }),
   notes: [
     ...POD_FAULTS,
     ...['a stale child', 'a workload shrinks', 'an outdated pod is replaced', 'a claim grows'],
