@@ -1,4 +1,4 @@
-// Runs the fault simulation; docs/simulation.md describes it. Exit 0: all passed. 1: an invariant broke. 2: bad usage.
+// Runs the fault simulation; docs/contribute/simulation.md describes it. Exit 0: all passed. 1: an invariant broke. 2: bad usage.
 import { register } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { SAFEGUARDS } from '../test/simulation/safeguards.js';

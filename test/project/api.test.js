@@ -5,7 +5,7 @@ import { field } from 'keelhook';
 import t from 'tap';
 import { ROOT } from '#support/paths.js';
 
-const page = readFileSync(join(ROOT, 'docs', 'api.md'), 'utf8');
+const page = readFileSync(join(ROOT, 'docs', 'extend', 'api.md'), 'utf8');
 
 /** The names in the first column of the first table under a heading. */
 function documented(heading) {

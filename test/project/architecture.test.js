@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { ROOT } from '#support/paths.js';
 
-const page = readFileSync(join(ROOT, 'docs', 'architecture.md'), 'utf8');
+const page = readFileSync(join(ROOT, 'docs', 'contribute', 'architecture.md'), 'utf8');
 
 t.test('the page has every folder of src/', async (t) => {
   const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));

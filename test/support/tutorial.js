@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { ROOT } from './paths.js';
 import { run } from './processes.js';
 
-const page = readFileSync(join(ROOT, 'docs', 'tutorial.md'), 'utf8');
+const page = readFileSync(join(ROOT, 'docs', 'extend', 'tutorial.md'), 'utf8');
 
 /** The text of each block that follows "Save this as `NAME`:", by name. */
 export const files = Object.fromEntries(
