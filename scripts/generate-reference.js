@@ -69,7 +69,7 @@ function kindPage({ definition: { name, resource, settings }, versions, specSche
   return [
     `# ${resource.kind}`,
     `${prose(resource.description)} Its \`apiVersion\` is ${apiVersions}.`,
-    `[The manual](../${name}.md) has examples, and the rules that span fields.`,
+    `[The manual](../kinds/${name}.md) has examples, and the rules that span fields.`,
     ...sectionsOf({ spec: specSchema, status: statusSchema, ...(settings && { settings: asNode(settings.schema) }) }),
     ...(settings ? [`Each is chosen once for an installation, with ${code(`--set ${name}.FIELD=VALUE`)}.`] : []),
   ];
