@@ -408,7 +408,7 @@ await testOnNode(t, 'Keelhook in pods, under the real Metacontroller', { install
   await t.test("the manual's complete removal leaves no stuck finalizer, and no lock", async (t) => {
     // There is no ZooKeeper here.
     await api.patch(pravega, { metadata: { annotations: { 'keelhook/skip-zookeeper-cleanup': 'true' } } });
-    const commands = readFileSync(join(ROOT, 'docs', 'install.md'), 'utf8').match(/^kubectl delete -A .*/gm);
+    const commands = readFileSync(join(ROOT, 'docs', 'start', 'install.md'), 'utf8').match(/^kubectl delete -A .*/gm);
     t.equal(commands.length, 2);
     for (const command of commands) await lab.mustKubectl([...command.split(' ').slice(1), '--timeout=200s']);
     t.strictSame(holdersOf(await api.reread(target)), []);

@@ -1,4 +1,4 @@
-// Who is the master. The first rule that has an answer decides; docs/redis.md has them as a table.
+// Who is the master. The first rule that has an answer decides; docs/kinds/redis-failover.md has them as a table.
 import { namedBy } from '../decide/sentinel-view.ts';
 import { isMaster } from '../members.ts';
 import { coldStart } from './cold-start.ts';

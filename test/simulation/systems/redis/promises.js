@@ -1,4 +1,4 @@
-// The promises of docs/redis.md, judged by what really happened to each write.
+// The promises of docs/kinds/redis.md, judged by what really happened to each write.
 import { countOf, holdings, surviving } from './ledger.js';
 
 export const KEEPS_ACKNOWLEDGED = 'edits and graceful deletions lose no acknowledged write';
