@@ -71,7 +71,7 @@ export async function admission(site) {
   return [
     verdict('CPU per `/mutate`: Pepr ÷ Keelhook', cpu(theirs, ours), { atLeast: 5 }),
     verdict('CPU per `/mutate`: Keelhook ÷ controller-runtime', cpu(ours, go), { atMost: 1 }),
-    verdict('CPU per `/mutate`: Keelhook ÷ the floor', cpu(ours, bare), { atMost: 1.6 }),
+    verdict('CPU per `/mutate`: Keelhook ÷ the baseline', cpu(ours, bare), { atMost: 1.6 }),
     verdict('p99 at 16 connections: Pepr ÷ Keelhook', ratios(theirs.p99, ours.p99), { atLeast: 5 }),
     verdict('Memory under load: Pepr ÷ Keelhook', [theirs.memory / ours.memory], { atLeast: 2.3 }),
   ];

@@ -19,5 +19,5 @@ export async function start(site) {
     results.map(({ contestant, times }) => ({ Server: contestant.name, 'Time, ms': spread(times) })),
   );
   const [bare, ours] = results;
-  return [verdict('Start to first answer: Keelhook ÷ the floor', ratios(ours.times, bare.times), { atMost: 2.5 })];
+  return [verdict('Start to first answer: Keelhook ÷ the baseline', ratios(ours.times, bare.times), { atMost: 2.5 })];
 }

@@ -1,4 +1,4 @@
-// /sync for each kind's example, beside the floor on the same body.
+// /sync for each kind's example, beside the baseline on the same body.
 import { interleave, post } from './lib/load.js';
 import { figure, median, printTable, ratios, spread, verdict } from './lib/report.js';
 import { prestoReview } from './lib/review.js';
@@ -29,10 +29,10 @@ export async function sync(site) {
     results.map(({ kind, size, least, ours, ratio }) => ({
       Kind: kind,
       'Body, kB': figure(size / 1000),
-      'The floor, µs': figure(median(least)),
+      'The baseline, µs': figure(median(least)),
       'Keelhook, µs': spread(ours),
       Ratio: spread(ratio),
     })),
   );
-  return results.map(({ kind, ratio }) => verdict(`CPU per \`/sync\`, ${kind}: ÷ the floor`, ratio, { atMost: 3 }));
+  return results.map(({ kind, ratio }) => verdict(`CPU per \`/sync\`, ${kind}: ÷ the baseline`, ratio, { atMost: 3 }));
 }

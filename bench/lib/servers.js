@@ -41,7 +41,7 @@ export const keelhook = {
 };
 
 export const floor = {
-  name: 'The floor',
+  name: 'The baseline',
   path: '/mutate',
   command: ({ directory }, [port]) => ({ argv: [process.execPath, join(PEERS, 'floor.cjs'), port, directory] }),
 };

@@ -2114,13 +2114,13 @@ spec:
                       maximum: 1000
                     storage:
                       type: object
-                      description: "Each bookie's claims. Default: 10Gi each."
+                      description: "Each bookie's PVCs. Default: 10Gi each."
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
                         ledgerVolumeClaimTemplate:
                           type: object
-                          description: The claim that each pod gets for ledgers. It cannot change.
+                          description: The PVC that each pod gets for ledgers. It cannot change.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
@@ -2180,22 +2180,22 @@ spec:
                               description: A volume to bind.
                             selector:
                               type: object
-                              description: Picks the volumes to bind, as in a claim.
+                              description: Picks the volumes to bind, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSource:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSourceRef:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                         journalVolumeClaimTemplate:
                           type: object
-                          description: The claim that each pod gets for the journal. It cannot change.
+                          description: The PVC that each pod gets for the journal. It cannot change.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
@@ -2255,22 +2255,22 @@ spec:
                               description: A volume to bind.
                             selector:
                               type: object
-                              description: Picks the volumes to bind, as in a claim.
+                              description: Picks the volumes to bind, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSource:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSourceRef:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                         indexVolumeClaimTemplate:
                           type: object
-                          description: The claim that each pod gets for the index. It cannot change.
+                          description: The PVC that each pod gets for the index. It cannot change.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
@@ -2330,17 +2330,17 @@ spec:
                               description: A volume to bind.
                             selector:
                               type: object
-                              description: Picks the volumes to bind, as in a claim.
+                              description: Picks the volumes to bind, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSource:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSourceRef:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                     autoRecovery:
@@ -2587,7 +2587,7 @@ spec:
                         description: One JVM flag.
                     cacheVolumeClaimTemplate:
                       type: object
-                      description: The claim that each pod gets for its cache, with managed bookies or before Pravega 0.7.0. It cannot change.
+                      description: The PVC that each pod gets for its cache, with managed bookies or before Pravega 0.7.0. It cannot change.
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -2647,22 +2647,22 @@ spec:
                           description: A volume to bind.
                         selector:
                           type: object
-                          description: Picks the volumes to bind, as in a claim.
+                          description: Picks the volumes to bind, as in a PVC.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         dataSource:
                           type: object
-                          description: What fills the volume, as in a claim.
+                          description: What fills the volume, as in a PVC.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         dataSourceRef:
                           type: object
-                          description: What fills the volume, as in a claim.
+                          description: What fills the volume, as in a PVC.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                     tier2:
                       type: object
-                      description: "The long-term store. Its kind cannot change. Default: the claim pravega-tier2, which you create."
+                      description: "The long-term store. Its kind cannot change. Default: the PVC pravega-tier2, which you create."
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -2674,7 +2674,7 @@ spec:
                           properties:
                             persistentVolumeClaim:
                               type: object
-                              description: A claim that every segment store can mount. It is never deleted.
+                              description: A PVC that every segment store can mount. It is never deleted.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               properties:
@@ -2752,7 +2752,7 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                     longtermStorage:
                       type: object
-                      description: "The long-term store. Its kind cannot change. Default: the claim pravega-tier2, which you create."
+                      description: "The long-term store. Its kind cannot change. Default: the PVC pravega-tier2, which you create."
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -2764,7 +2764,7 @@ spec:
                           properties:
                             persistentVolumeClaim:
                               type: object
-                              description: A claim that every segment store can mount. It is never deleted.
+                              description: A PVC that every segment store can mount. It is never deleted.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               properties:
@@ -5271,13 +5271,13 @@ spec:
                       maximum: 1000
                     storage:
                       type: object
-                      description: "Each bookie's claims. Default: 10Gi each."
+                      description: "Each bookie's PVCs. Default: 10Gi each."
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
                         ledgerVolumeClaimTemplate:
                           type: object
-                          description: The claim that each pod gets for ledgers. It cannot change.
+                          description: The PVC that each pod gets for ledgers. It cannot change.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
@@ -5337,22 +5337,22 @@ spec:
                               description: A volume to bind.
                             selector:
                               type: object
-                              description: Picks the volumes to bind, as in a claim.
+                              description: Picks the volumes to bind, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSource:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSourceRef:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                         journalVolumeClaimTemplate:
                           type: object
-                          description: The claim that each pod gets for the journal. It cannot change.
+                          description: The PVC that each pod gets for the journal. It cannot change.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
@@ -5412,22 +5412,22 @@ spec:
                               description: A volume to bind.
                             selector:
                               type: object
-                              description: Picks the volumes to bind, as in a claim.
+                              description: Picks the volumes to bind, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSource:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSourceRef:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                         indexVolumeClaimTemplate:
                           type: object
-                          description: The claim that each pod gets for the index. It cannot change.
+                          description: The PVC that each pod gets for the index. It cannot change.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
@@ -5487,17 +5487,17 @@ spec:
                               description: A volume to bind.
                             selector:
                               type: object
-                              description: Picks the volumes to bind, as in a claim.
+                              description: Picks the volumes to bind, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSource:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             dataSourceRef:
                               type: object
-                              description: What fills the volume, as in a claim.
+                              description: What fills the volume, as in a PVC.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                     autoRecovery:
@@ -5744,7 +5744,7 @@ spec:
                         description: One JVM flag.
                     cacheVolumeClaimTemplate:
                       type: object
-                      description: The claim that each pod gets for its cache, with managed bookies or before Pravega 0.7.0. It cannot change.
+                      description: The PVC that each pod gets for its cache, with managed bookies or before Pravega 0.7.0. It cannot change.
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -5804,22 +5804,22 @@ spec:
                           description: A volume to bind.
                         selector:
                           type: object
-                          description: Picks the volumes to bind, as in a claim.
+                          description: Picks the volumes to bind, as in a PVC.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         dataSource:
                           type: object
-                          description: What fills the volume, as in a claim.
+                          description: What fills the volume, as in a PVC.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         dataSourceRef:
                           type: object
-                          description: What fills the volume, as in a claim.
+                          description: What fills the volume, as in a PVC.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                     tier2:
                       type: object
-                      description: "The long-term store. Its kind cannot change. Default: the claim pravega-tier2, which you create."
+                      description: "The long-term store. Its kind cannot change. Default: the PVC pravega-tier2, which you create."
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -5831,7 +5831,7 @@ spec:
                           properties:
                             persistentVolumeClaim:
                               type: object
-                              description: A claim that every segment store can mount. It is never deleted.
+                              description: A PVC that every segment store can mount. It is never deleted.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               properties:
@@ -5909,7 +5909,7 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                     longtermStorage:
                       type: object
-                      description: "The long-term store. Its kind cannot change. Default: the claim pravega-tier2, which you create."
+                      description: "The long-term store. Its kind cannot change. Default: the PVC pravega-tier2, which you create."
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -5921,7 +5921,7 @@ spec:
                           properties:
                             persistentVolumeClaim:
                               type: object
-                              description: A claim that every segment store can mount. It is never deleted.
+                              description: A PVC that every segment store can mount. It is never deleted.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               properties:
@@ -8329,7 +8329,7 @@ spec:
                   description: The scheduler of all pods.
                 pvReclaimPolicy:
                   type: string
-                  description: "What happens to a volume when you delete its claim. Default: Retain."
+                  description: "What happens to a volume when you delete its PVC. Default: Retain."
                   enum:
                     - Retain
                     - Delete
@@ -8403,7 +8403,7 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         storage:
-                          description: The claim's limit. Immutable.
+                          description: The PVC's limit. Immutable.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                     storageClassName:
@@ -9402,7 +9402,7 @@ spec:
                             description: Its pod's name.
                           health:
                             type: boolean
-                            description: Whether it answers, and is the master or in step with it.
+                            description: Whether it answers, and is the master or replicating from it.
                           lastTransitionTime:
                             type: string
                             description: When its health last changed.

@@ -6,13 +6,13 @@ import { services } from '../kit/kube/resources.ts';
 import { PORTS, SERVICE_NAME } from '../manifests/target.ts';
 
 /** Why the API server cannot call our admission, or nothing if it can. Stores nothing. */
-export async function admissionObstacle(
+export async function whyAdmissionIsUnreachable(
   api: AdminApi,
   operators: readonly Operator[],
   namespace: string,
 ): Promise<string | undefined> {
   const operator = operators.find((kind) => installationOf(kind).crd && installationOf(kind).mutate.includes('CREATE'));
-  if (operator === undefined) return portObstacle(api, namespace);
+  if (operator === undefined) return whyPortIsUnreachable(api, namespace);
   const { type, site } = operator;
   // Only a denial proves that a webhook was called, and mutation comes before any other check that could deny this.
   const body = { apiVersion: type.apiVersion, kind: type.kind, metadata: { name: 'keelhook-probe' }, spec: 'probe' };
@@ -28,7 +28,7 @@ export async function admissionObstacle(
 }
 
 /** When no write is sure to reach a webhook, the API server's proxy at least shows that its port answers. */
-async function portObstacle(api: AdminApi, namespace: string): Promise<string | undefined> {
+async function whyPortIsUnreachable(api: AdminApi, namespace: string): Promise<string | undefined> {
   const path = `${pathOf(services, namespace, `https:${SERVICE_NAME}:${PORTS.admission}`)}/proxy/`;
   const answer = parseOrNothing((await api.send({ method: 'GET', path })).body);
   // Our codes are words, and the API server's are numbers.

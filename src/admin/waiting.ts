@@ -8,10 +8,10 @@ import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
 const POLL_MS = 500;
 
 /** Says what is still in the way, or nothing once all is well. */
-type Obstacle = () => Promise<string | undefined>;
+type WaitReason = () => Promise<string | undefined>;
 
 /** Returns what is still in the way after `seconds`. */
-export async function waitAtMost(seconds: number, obstacle: Obstacle): Promise<string | undefined> {
+export async function waitAtMost(seconds: number, obstacle: WaitReason): Promise<string | undefined> {
   const deadline = performance.now() + seconds * 1000;
   for (;;) {
     const cause = await obstacle();
@@ -20,7 +20,7 @@ export async function waitAtMost(seconds: number, obstacle: Obstacle): Promise<s
   }
 }
 
-export async function waitUntilClear(seconds: number, obstacle: Obstacle): Promise<void> {
+export async function waitUntilClear(seconds: number, obstacle: WaitReason): Promise<void> {
   const cause = await waitAtMost(seconds, obstacle);
   if (cause === undefined) return;
   const advice = 'What was applied stays. "keelhook doctor" says more; run install again once it is fixed';

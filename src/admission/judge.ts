@@ -1,7 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import { safeMessage } from '../kit/base/errors.ts';
 import { toJson } from '../kit/base/exact-json.ts';
-import { type Finding, isProblem, type Problem, problem, warning } from '../kit/base/findings.ts';
+import { type Finding, isProblem, problem, type Problem, warning } from '../kit/base/findings.ts';
 import { isRecord, isWithin, type JsonRecord, pathOfPointer, sameJson, valueAt } from '../kit/base/json.ts';
 import type { AdmissionContext, Lookup, Operation } from '../kit/contract/definition.ts';
 import type { Operator } from '../kit/contract/operator.ts';
@@ -35,7 +35,7 @@ export interface Verdict {
   readonly patch?: readonly PatchOperation[];
 }
 
-interface Case {
+interface ReviewContext {
   readonly operator: Operator;
   readonly submission: Submission;
   readonly current: ParentReading;
@@ -45,7 +45,7 @@ interface Case {
 }
 
 /** An answer holds no more warnings than this. */
-const MOST_SUGGESTIONS = 100;
+const MAX_SUGGESTIONS = 100;
 
 /** Defaults a write, as a patch of single leaves: all that the kind does not know stays byte for byte. */
 export async function mutate(operator: Operator, submission: Submission, fetch: FetchLookups): Promise<Verdict> {
@@ -81,12 +81,12 @@ export function validate(operator: Operator, submission: Submission, fetch: Fetc
   return judge({ ...open(operator, submission), isFinal: true }, fetch);
 }
 
-function open(operator: Operator, submission: Submission): Case {
+function open(operator: Operator, submission: Submission): ReviewContext {
   const read = (object: JsonRecord): ParentReading => readParent(operator, object, submission.namespace);
   return { operator, submission, current: read(submission.object), old: submission.old && read(submission.old) };
 }
 
-async function judge(examined: Case, fetch: FetchLookups): Promise<Verdict> {
+async function judge(examined: ReviewContext, fetch: FetchLookups): Promise<Verdict> {
   // Removing a finalizer is an update, and refusing it would leave the object undeletable.
   if (isTerminating(examined)) return { findings: [] };
   const { current } = examined;
@@ -99,7 +99,7 @@ async function judge(examined: Case, fetch: FetchLookups): Promise<Verdict> {
   const independent = outside(schemaFindings, ruleFindings);
   const unsupported = new Set(current.unsupportedFields);
   const unknown = current.unknownFields.map((path, index) => {
-    const suggestion = index < MOST_SUGGESTIONS ? didYouMean(examined.operator.specSchema, path) : '';
+    const suggestion = index < MAX_SUGGESTIONS ? didYouMean(examined.operator.specSchema, path) : '';
     return unsupported.has(path)
       ? warning(
           path,
@@ -117,7 +117,7 @@ function outside(broken: readonly Finding[], findings: Finding[]): Finding[] {
   return findings.filter(({ path }) => !path.some((_key, last) => fields.has(JSON.stringify(path.slice(0, last + 1)))));
 }
 
-async function applyRules(examined: Case, parent: AnyParent, fetch: FetchLookups): Promise<Finding[]> {
+async function applyRules(examined: ReviewContext, parent: AnyParent, fetch: FetchLookups): Promise<Finding[]> {
   const { operator } = examined;
   const context = await contextFor(examined, parent, fetch);
   if ('severity' in context) return [context];
@@ -139,7 +139,7 @@ function identityOf({ code, path }: Finding): string {
 }
 
 async function contextFor(
-  examined: Case,
+  examined: ReviewContext,
   parent: AnyParent,
   fetch: FetchLookups,
 ): Promise<AdmissionContext<AnyParent, JsonRecord> | Problem> {
@@ -161,11 +161,11 @@ async function contextFor(
   }
 }
 
-function isTerminating({ old, current }: Case): boolean {
+function isTerminating({ old, current }: ReviewContext): boolean {
   return old !== undefined && (old.metadata.deletionTimestamp ?? current.metadata.deletionTimestamp) !== undefined;
 }
 
-function wasAlreadyBroken({ old, submission }: Case, found: Problem): boolean {
+function wasAlreadyBroken({ old, submission }: ReviewContext, found: Problem): boolean {
   if (old === undefined) return false;
   const { path } = found;
   if (!sameJson(valueAt(submission.object, path), valueAt(submission.old, path))) return false;
@@ -177,18 +177,18 @@ function forgiven({ path, message }: Finding): Finding {
   return warning(path, `${message} (as before; no change takes effect until this is fixed)`, 'StillInvalid');
 }
 
-function missingName({ current: { metadata, problems } }: Case): Problem[] {
+function missingName({ current: { metadata, problems } }: ReviewContext): Problem[] {
   const path = ['metadata', 'name'];
   const isExplained = problems.some((found) => isWithin(path, found.path));
   return metadata.name !== '' || metadata.generateName || isExplained ? [] : [problem(path, 'is required', 'Required')];
 }
 
 const GENERATED_SUFFIX = 'xxxxx';
-const LONGEST_GENERATED_NAME = 63;
+const MAX_GENERATED_NAME_LENGTH = 63;
 
 /** Before the API server has completed a `generateName`, the rules see a name of the same shape and length. */
 export function provisionalName(generateName: string): string {
-  return generateName.slice(0, LONGEST_GENERATED_NAME - GENERATED_SUFFIX.length) + GENERATED_SUFFIX;
+  return generateName.slice(0, MAX_GENERATED_NAME_LENGTH - GENERATED_SUFFIX.length) + GENERATED_SUFFIX;
 }
 
 function named(parent: AnyParent): AnyParent {

@@ -31,11 +31,11 @@ export interface ReviewResponse {
 }
 
 /** More than anyone reads, and few enough that a huge object cannot get a huger answer. */
-const MOST_FINDINGS = 100;
+const MAX_FINDINGS = 100;
 
 export function respond(request: ReviewRequest, { findings, patch = [] }: Verdict): ReviewResponse {
   const problems = findings.filter(isProblem);
-  const warnings = findings.filter((found) => !isProblem(found)).slice(0, MOST_FINDINGS);
+  const warnings = findings.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);
   return {
     ...REVIEW_TYPE,
     response: {
@@ -54,12 +54,12 @@ function denial({ apiVersion, kind, name }: ReviewRequest, problems: readonly Pr
   return {
     code: isConflict ? 409 : 422,
     reason: isConflict ? 'Conflict' : 'Invalid',
-    message: summarize(problems, MOST_FINDINGS),
+    message: summarize(problems, MAX_FINDINGS),
     details: {
       group: splitApiVersion(apiVersion).group,
       kind,
       name,
-      causes: problems.slice(0, MOST_FINDINGS).map(({ reason, path, message }) => ({
+      causes: problems.slice(0, MAX_FINDINGS).map(({ reason, path, message }) => ({
         reason: `FieldValue${reason === 'Conflict' ? 'Forbidden' : reason}`,
         field: fieldName(path),
         message,

@@ -2,7 +2,7 @@ import { fieldName, isProblem } from '../kit/base/findings.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type Admission, admitDocuments } from '../model/admit.ts';
-import { describeRemark, type Remark, remarksOn, remarksOnRest } from '../preview/remarks.ts';
+import { describeFileFinding, type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
 import type { FileDocument, SourceDocument } from '../yaml/documents.ts';
 import type { Unreadable } from '../yaml/source-text.ts';
 import { readInputs } from './inputs.ts';
@@ -40,7 +40,7 @@ export async function admitFiles(
     await stored(operators, earlier.documents, documents),
     'apply',
   );
-  const remarks = [...admissions.flatMap(remarksOn), ...remarksOnRest(operators, documents)];
+  const remarks = [...admissions.flatMap(findingsInFile), ...findingsOnRest(operators, documents)];
 
   const denied = admissions.filter(({ defaulted }) => defaulted === undefined).length;
   const counts = { allowed: admissions.length - denied, denied, unchecked: documents.length - admissions.length };
@@ -53,7 +53,7 @@ export async function admitFiles(
   ].join(', ');
   const exitCode = failures.length > 0 ? EXIT.unusable : denied + failing > 0 ? EXIT.denied : EXIT.ok;
   const json = { ...counts, unreadable: failures.length, findings: findingsAsJson(remarks, failures) };
-  return { documents, admissions, failures, lines: remarks.map(describeRemark), summary, json, exitCode };
+  return { documents, admissions, failures, lines: remarks.map(describeFileFinding), summary, json, exitCode };
 }
 
 async function stored(
@@ -64,7 +64,7 @@ async function stored(
   return old.length === 0 ? [] : (await import('../preview/diff/compare.ts')).asInCluster(operators, old, edited);
 }
 
-export function findingsAsJson(remarks: readonly Remark[], failures: readonly Unreadable[] = []): JsonRecord[] {
+export function findingsAsJson(remarks: readonly FileFinding[], failures: readonly Unreadable[] = []): JsonRecord[] {
   return [
     ...failures.map(({ position, reason }) => ({
       ...position,

@@ -3,7 +3,7 @@ import type { Operator } from '../kit/contract/operator.ts';
 import type { ParentChange } from '../preview/diff/change.ts';
 import { compare } from '../preview/diff/compare.ts';
 import { describeChange } from '../preview/diff/text.ts';
-import { describeRemark, remarksOnRest } from '../preview/remarks.ts';
+import { describeFileFinding, findingsOnRest } from '../preview/file-findings.ts';
 import { count, findingsAsJson } from './admit-files.ts';
 import { readInputs } from './inputs.ts';
 import { EXIT, printJson, type ReportFormat } from './output.ts';
@@ -21,7 +21,7 @@ export async function diffFiles(
   const failures = [...old.failures, ...edited.failures];
   // The parents in a file that could not be read would look added or removed.
   const changes = failures.length > 0 ? [] : await compare(operators, old.documents, edited.documents);
-  const remarks = remarksOnRest(operators, edited.documents);
+  const remarks = findingsOnRest(operators, edited.documents);
   const counts = ACTIONS.map(
     (action) => [action, changes.filter((change) => change.action === action).length] as const,
   );
@@ -39,7 +39,7 @@ export async function diffFiles(
   } else if (failures.length > 0) {
     for (const { message } of failures) console.error(message);
   } else {
-    for (const remark of remarks) console.error(describeRemark(remark));
+    for (const remark of remarks) console.error(describeFileFinding(remark));
     const hasColour = process.stdout.isTTY && process.stdout.hasColors();
     const summary = [
       ...counts.flatMap(([action, amount]) => (amount > 0 || action === 'changed' ? [`${amount} ${action}`] : [])),

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
+import type { InstallConfig } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
-import type { Site } from '../kit/contract/site.ts';
 import { formats } from '../kit/schema/formats.ts';
 import { asNode, propertyNode, type SchemaNode } from '../kit/schema/node.ts';
 import { commaList } from './options.ts';
@@ -13,7 +13,7 @@ interface Assignment {
 }
 
 /** The flags that say which operators a command works with, and how they are set up. */
-export interface SelectionFlags extends Site {
+export interface SelectionFlags extends InstallConfig {
   readonly operators?: readonly string[];
   readonly set?: readonly Assignment[];
 }
@@ -67,7 +67,7 @@ function namesOf(format: 'dnsLabel' | 'objectName'): (text: string, earlier?: re
   };
 }
 
-function siteOf({ namespaces = [], registryPrefix = '', pullSecrets = [] }: Site): Site {
+function installConfigOf({ namespaces = [], registryPrefix = '', pullSecrets = [] }: InstallConfig): InstallConfig {
   return {
     ...(namespaces.length > 0 && { namespaces }),
     ...(registryPrefix !== '' && { registryPrefix }),
@@ -93,7 +93,7 @@ export function selectOperators(all: readonly Operator[], flags: SelectionFlags)
   }
   return all
     .filter(({ definition }) => operators?.includes(definition.name) ?? true)
-    .map((operator) => ({ ...configure(operator, set, all), site: siteOf(flags) }));
+    .map((operator) => ({ ...configure(operator, set, all), site: installConfigOf(flags) }));
 }
 
 function configure(operator: Operator, assignments: readonly Assignment[], all: readonly Operator[]): Operator {

@@ -28,6 +28,6 @@ export async function ensureBoundHere(volume: string, live: LiveAccess): Promise
   const { name, uid } = (await live.get(persistentVolumes, volume))?.spec?.claimRef ?? {};
   const claim = name === undefined ? undefined : await live.get(persistentVolumeClaims, name);
   if (claim === undefined || claim.metadata.uid !== uid) {
-    throw new KeelhookError('InvalidPlan', "the volume is not bound to a claim in the parent's namespace");
+    throw new KeelhookError('InvalidPlan', "the volume is not bound to a PVC in the parent's namespace");
   }
 }

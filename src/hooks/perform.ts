@@ -17,7 +17,7 @@ import type { KubeObject } from '../kit/kube/objects.ts';
 import { events } from '../kit/kube/resources.ts';
 import { ensureBoundHere, liveAccess } from './live-access.ts';
 
-export interface Stage {
+export interface EffectContext {
   readonly operator: Operator;
   readonly input: SyncInput<JsonRecord, JsonRecord, JsonRecord>;
   readonly cluster: Cluster | undefined;
@@ -28,13 +28,13 @@ export interface Stage {
 }
 
 /** Runs the effects in order until one that is not optional fails. Never throws: a failure is a result. */
-export async function performEffects(effects: readonly Effect[], stage: Stage): Promise<EffectResult[]> {
+export async function performEffects(effects: readonly Effect[], context: EffectContext): Promise<EffectResult[]> {
   const results: EffectResult[] = [];
-  let { cluster } = stage;
+  let { cluster } = context;
   for (const effect of effects) {
-    const result: EffectResult = cluster ? await attempt(effect, stage, cluster) : { effect, outcome: 'skipped' };
+    const result: EffectResult = cluster ? await attempt(effect, context, cluster) : { effect, outcome: 'skipped' };
     const announcement = announcementOf(result);
-    if (cluster && announcement) await attempt(announcement, stage, cluster);
+    if (cluster && announcement) await attempt(announcement, context, cluster);
     if (result.outcome === 'failed' && effect.optional !== true) cluster = undefined;
     results.push(result);
   }
@@ -48,18 +48,23 @@ function announcementOf(result: EffectResult): EventEffect | undefined {
   return { ...failed, message: `${failed.message}: ${result.cause}` };
 }
 
-async function attempt(effect: Effect, stage: Stage, cluster: Cluster): Promise<EffectResult> {
+async function attempt(effect: Effect, context: EffectContext, cluster: Cluster): Promise<EffectResult> {
   try {
-    const value = await withDeadline(stage.timeLeft(), (signal) => perform(effect, stage, cluster, signal));
+    const value = await withDeadline(context.timeLeft(), (signal) => perform(effect, context, cluster, signal));
     return { effect, outcome: 'done', value };
   } catch (error) {
-    stage.noteError?.(error);
+    context.noteError?.(error);
     return { effect, outcome: 'failed', cause: safeMessage(error), conflict: hasApiStatus(error, 409) };
   }
 }
 
-async function perform(effect: Effect, stage: Stage, cluster: Cluster, signal: AbortSignal): Promise<unknown> {
-  const { operator, input, standIns, noteError } = stage;
+async function perform(
+  effect: Effect,
+  context: EffectContext,
+  cluster: Cluster,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const { operator, input, standIns, noteError } = context;
   const { namespace } = input.parent.metadata;
   if (!isBuiltIn(effect))
     return operator.definition.perform?.(
@@ -117,7 +122,7 @@ function conditional({ change, resourceVersion }: PatchEffect): Change {
 /** Named after the state that caused it, so that a repeated call adds no second Event. */
 function eventObject(
   { severity, reason, message }: EventEffect,
-  { parent, now }: Stage['input'],
+  { parent, now }: EffectContext['input'],
 ): KubeObject & JsonRecord {
   const { name, namespace, uid, resourceVersion } = parent.metadata;
   const prefix = name.slice(0, 200).replace(/[-.]+$/, '');

@@ -4,16 +4,16 @@ import { isBug, KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import { type JsonRecord, sameJson } from '../kit/base/json.ts';
 import type { FinalPlan, Hold, Outcome, Plan, PlanInput, StandIns } from '../kit/contract/definition.ts';
 import { type EffectResult, failureIn } from '../kit/contract/effects.ts';
+import { withImageSource } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyParent } from '../kit/contract/parent.ts';
-import { withImageSource } from '../kit/contract/site.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import { hold } from '../kit/kube/last-applied.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
 import { guardChildren, guardEffects, invalidPlan } from './guard.ts';
 import { admitStored, type HookName } from './holding.ts';
 import { liveAccess } from './live-access.ts';
-import { performEffects, type Stage } from './perform.ts';
+import { type EffectContext, performEffects } from './perform.ts';
 import { type Answer, type HookReply, toReply } from './reply.ts';
 import type { HookRequest } from './request.ts';
 import { reportSkippedCleanUp } from './skipped-clean-up.ts';
@@ -97,12 +97,12 @@ async function holdEverything(call: TimedCall, held?: Hold): Promise<HookResult>
 async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookResult> {
   const { operator, request, now, cluster, timeLeft } = call;
   const seen = { parent, children: request.children, related: request.related, now, settings: operator.settings };
-  const stageFor = (part: 'observe' | 'perform'): Stage => {
+  const contextFor = (part: 'observe' | 'perform'): EffectContext => {
     const noteError = (error: unknown): void => (isBug(error) ? call.onBug?.(part, error) : undefined);
     return { operator, input: seen, cluster, timeLeft, standIns: call.standIns, noteError };
   };
   const { observed, observeFailure } =
-    call.observed === undefined ? await observe(stageFor('observe')) : { observed: call.observed };
+    call.observed === undefined ? await observe(contextFor('observe')) : { observed: call.observed };
   const input = { ...seen, observed };
 
   const { effects = [], finalized, decision, ...plan } = planFor(call, input);
@@ -116,13 +116,13 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const planned = conclude(call, plan, [], input);
   if (effects.length > 0 || changesParent(call, { ...planned, finalized })) await ensureCurrent(call);
 
-  const results = await performEffects(effects, stageFor('perform'));
+  const results = await performEffects(effects, contextFor('perform'));
   const allDone = results.every(({ effect, outcome }) => outcome === 'done' || effect.optional === true);
   const outcome = results.length === 0 ? planned : conclude(call, plan, results, input);
   const children = outcome.children === plan.children ? plannedChildren : guarded(outcome.children);
   const resyncAfter = outcome.resyncAfter ?? retryFor(children, request);
   const reply = toReply(operator, { ...outcome, resyncAfter, children, finalized: finalized && allDone });
-  const reported = await performEffects(failureEvents(operator, failureIn(results)), stageFor('perform'));
+  const reported = await performEffects(failureEvents(operator, failureIn(results)), contextFor('perform'));
   return { reply, effects: [...results, ...reported], observeFailure, decision };
 }
 
@@ -132,13 +132,13 @@ function retryFor(planned: readonly KubeObject[], { children }: HookRequest): nu
   return isAnyUnseen ? RETRY_SECONDS.forUnseenChild : undefined;
 }
 
-async function observe(stage: Stage): Promise<{ observed?: unknown; observeFailure?: string }> {
-  const { operator, input, cluster, standIns, noteError } = stage;
+async function observe(context: EffectContext): Promise<{ observed?: unknown; observeFailure?: string }> {
+  const { operator, input, cluster, standIns, noteError } = context;
   const { definition } = operator;
   if (cluster === undefined || definition.observe === undefined) return {};
   try {
     const { namespace } = input.parent.metadata;
-    const observed = await withDeadline(Math.min(OBSERVE_DEADLINE_MS, stage.timeLeft()), async (signal) =>
+    const observed = await withDeadline(Math.min(OBSERVE_DEADLINE_MS, context.timeLeft()), async (signal) =>
       definition.observe?.(input, liveAccess(cluster, namespace, signal, { standIns, noteError })),
     );
     return { observed };

@@ -14,7 +14,7 @@ export interface HookRequest {
 }
 
 /** Children, or related objects. Room for 2,000 pods with five claims each, and more. */
-const MOST_OBJECTS = 20_000;
+const MAX_OBJECTS = 20_000;
 
 /** Reads a sync or finalize request. Guessing at a broken one could delete children, so it fails instead. */
 export function parseHookRequest(operator: Operator, body: unknown): HookRequest {
@@ -48,8 +48,8 @@ function parseObjects(body: unknown, key: string, namespace: string): ObjectSet 
       if (!isRecord(object) || typeof valueAt(object, ['metadata', 'name']) !== 'string') {
         throw malformed([key, type, name], 'must be an object with metadata.name');
       }
-      if (objects.push(typed(object, type)) > MOST_OBJECTS) {
-        throw new KeelhookError('BodyTooLarge', `${key} holds over ${MOST_OBJECTS.toLocaleString('en')} objects`);
+      if (objects.push(typed(object, type)) > MAX_OBJECTS) {
+        throw new KeelhookError('BodyTooLarge', `${key} holds over ${MAX_OBJECTS.toLocaleString('en')} objects`);
       }
     }
   }

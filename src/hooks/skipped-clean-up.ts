@@ -1,11 +1,11 @@
 import { summarize } from '../kit/base/findings.ts';
 import type { Hold } from '../kit/contract/definition.ts';
 import { type EffectResult, emitEvent } from '../kit/contract/effects.ts';
-import { performEffects, type Stage } from './perform.ts';
+import { type EffectContext, performEffects } from './perform.ts';
 import type { HookRequest } from './request.ts';
 
-interface HeldCall extends Pick<Stage, 'operator' | 'timeLeft'> {
-  readonly cluster?: Stage['cluster'];
+interface HeldCall extends Pick<EffectContext, 'operator' | 'timeLeft'> {
+  readonly cluster?: EffectContext['cluster'];
   readonly request: HookRequest;
   readonly now: Date;
 }

@@ -38,7 +38,7 @@ export {
   sortedKeys,
   valueAt,
 } from './base/json.ts';
-export { hasPendingChange, hold, isOversized, LARGEST_CHILD_BYTES, lastApplied } from './kube/last-applied.ts';
+export { hasPendingChange, hold, isOversized, MAX_CHILD_BYTES, lastApplied } from './kube/last-applied.ts';
 export * from './kube/objects.ts';
 export { defineOperator, type Operator } from './contract/operator.ts';
 export * from './pod/affinity.ts';

@@ -1,6 +1,6 @@
 import { type JsonRecord, sortedEntries } from '../kit/base/json.ts';
+import { withRegistryPrefix } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import { withRegistryPrefix } from '../kit/contract/site.ts';
 import type { Container, Deployment } from '../kit/kube/resources.ts';
 import { restrictedContainer, restrictedPod } from '../kit/pod/security.ts';
 import { LABELS, PORTS, SERVICE_NAME, type Target, TLS_SECRET, TOKEN_SECRET } from './target.ts';

@@ -7,8 +7,8 @@ import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import { type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
+import { InputObjects } from './input-objects.ts';
 import { applyOnto, isFromCluster, lastAppliedManifest } from './kubectl-apply.ts';
-import { Neighbours } from './neighbours.ts';
 import { differences, patched } from './patches.ts';
 import { metadataProblems } from './server-metadata.ts';
 
@@ -43,7 +43,7 @@ export async function admitDocuments<Document extends SourceDocument>(
   stored: readonly SourceDocument[] = [],
   update: Update = 'replace',
 ): Promise<Admission<Document>[]> {
-  const neighbours = new Neighbours([...stored, ...documents]);
+  const inputs = new InputObjects([...stored, ...documents]);
   const storedByIdentity = byIdentity(stored);
   const admissions: Admission<Document>[] = [];
   for (const document of documents) {
@@ -51,8 +51,8 @@ export async function admitDocuments<Document extends SourceDocument>(
     const operator = intendedOperator(operators, apiVersion, kind);
     if (operator === undefined) continue;
     const given = storedByIdentity.get(identityOf(document.object))?.object;
-    const old = given && (isFromCluster(given) ? given : await withDefaults(operator, given, neighbours));
-    admissions.push({ operator, document, ...(await admitOne(operator, document.object, neighbours, old, update)) });
+    const old = given && (isFromCluster(given) ? given : await withDefaults(operator, given, inputs));
+    admissions.push({ operator, document, ...(await admitOne(operator, document.object, inputs, old, update)) });
   }
   return admissions;
 }
@@ -72,13 +72,13 @@ export function byIdentity<Document extends SourceDocument>(documents: readonly 
 export async function admitOne(
   operator: Operator,
   written: Manifest,
-  neighbours: Neighbours,
+  inputs: InputObjects,
   old?: JsonRecord,
   update: Update = 'apply',
 ): Promise<Judgement> {
   const { apiVersion, kind } = written;
   if (!findOperator([operator], apiVersion, kind)) return { findings: [notServed([operator], apiVersion, kind)] };
-  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, lookupsIn(neighbours));
+  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, lookupsIn(inputs));
   if (old === undefined || update === 'replace') return judge(written);
   const applied = await judge(applyOnto(old, written));
   if (lastAppliedManifest(old) !== undefined) return applied;
@@ -92,10 +92,10 @@ function keptFields({ defaulted: applied }: Judgement, { defaulted: replaced }: 
   return differences({ spec: applied.spec }, { spec: replaced.spec }).map((path) => warning(path, message, 'Kept'));
 }
 
-function lookupsIn(neighbours: Neighbours): FetchLookups {
+function lookupsIn(inputs: InputObjects): FetchLookups {
   return (lookups, namespace) =>
     Promise.resolve(
-      new ObjectSet(lookups.flatMap(({ resource, name }) => neighbours.get(namespace, resource, name) ?? [])),
+      new ObjectSet(lookups.flatMap(({ resource, name }) => inputs.get(namespace, resource, name) ?? [])),
     );
 }
 
@@ -144,9 +144,9 @@ function submissionOf(written: Manifest, old?: JsonRecord): Submission {
 export async function withDefaults(
   operator: Operator,
   manifest: Manifest,
-  neighbours: Neighbours,
+  inputs: InputObjects,
 ): Promise<KubeObject & JsonRecord> {
-  const { patch } = await mutate(operator, submissionOf(manifest), lookupsIn(neighbours));
+  const { patch } = await mutate(operator, submissionOf(manifest), lookupsIn(inputs));
   return completed(patched(manifest, patch));
 }
 

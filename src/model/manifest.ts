@@ -5,8 +5,8 @@ import type { Operator } from '../kit/contract/operator.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
 import type { SourceDocument } from '../yaml/documents.ts';
 import { admitDocuments } from './admit.ts';
+import { PLACEHOLDER_UID } from './input-objects.ts';
 import { rememberingApplied } from './kubectl-apply.ts';
-import { PLACEHOLDER_UID } from './neighbours.ts';
 import type { World } from './settle.ts';
 
 /**

@@ -3,7 +3,7 @@ import { problem, type Problem } from '../kit/base/findings.ts';
 import { isList, isRecord, type JsonRecord, type Path } from '../kit/base/json.ts';
 import { formats } from '../kit/schema/formats.ts';
 
-const MOST_ANNOTATION_BYTES = 256 * 1024;
+const MAX_ANNOTATION_BYTES = 256 * 1024;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
 const OWNER_IDENTITY = ['apiVersion', 'kind', 'name', 'uid'];
 const OWNER_FIELDS = [...OWNER_IDENTITY, 'controller', 'blockOwnerDeletion'];
@@ -31,7 +31,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   deletionGracePeriodSeconds: must('a whole number', Number.isInteger),
   selfLink: must('a string', (value) => typeof value === 'string'),
   managedFields: must('a list', isList),
-  annotations: must('at most 256 KiB in all', (value) => !isRecord(value) || textBytes(value) <= MOST_ANNOTATION_BYTES),
+  annotations: must('at most 256 KiB in all', (value) => !isRecord(value) || textBytes(value) <= MAX_ANNOTATION_BYTES),
   finalizers: checkFinalizers,
   ownerReferences: checkOwners,
 };

@@ -16,7 +16,7 @@ export type Workload = StatefulSet;
 type Objects = Map<string, KubeObject>;
 
 /** A larger workload reports all of its pods as ready, but only this many exist. */
-export const MOST_PODS = 1000;
+export const MAX_PODS = 1000;
 export const LONG_AGO = '1970-01-01T00:00:00Z';
 const REVISION_LABEL = 'controller-revision-hash';
 
@@ -33,7 +33,7 @@ export function runWorkload(workload: Workload, objects: Objects): Workload {
   const replicas = replicasOf(workload);
   const revision = hashOf(workload.spec?.template ?? {}).slice(0, 10);
   const firstRolled = firstOrdinalRolled(workload);
-  const count = Math.min(replicas, MOST_PODS);
+  const count = Math.min(replicas, MAX_PODS);
   let updatedReplicas = replicas;
   for (let ordinal = 0; ordinal < count; ordinal++) {
     const name = `${workload.metadata.name}-${ordinal}`;

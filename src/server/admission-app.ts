@@ -10,7 +10,7 @@ import { bodyOf, parseJson } from './body.ts';
 
 /** An update carries two objects of up to 3 MiB each. */
 const BODY_LIMIT = 7 * 2 ** 20;
-const MOST_VALUES = 500_000;
+const MAX_VALUES = 500_000;
 
 export interface AdmissionOptions {
   readonly operators: readonly Operator[];
@@ -25,7 +25,7 @@ export function admissionApp(runtime: Runtime, { operators, cluster, tls }: Admi
   for (const phase of ['mutate', 'validate'] as const) {
     app.post(`/${phase}`, async (http) => {
       http.call.route = phase;
-      const request = parseReview(parseJson(bodyOf(http), MOST_VALUES));
+      const request = parseReview(parseJson(bodyOf(http), MAX_VALUES));
       const { apiVersion, namespace, name, uid, operation } = request;
       const kind = findOperator(operators, apiVersion, request.kind)?.type.kind ?? '';
       Object.assign(http.call, {

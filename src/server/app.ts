@@ -4,8 +4,8 @@ import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { toJson } from '../kit/base/exact-json.ts';
 import { valueAt } from '../kit/base/json.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
+import { BodyReader } from './body-reader.ts';
 import { ARRIVAL_SECONDS, clientFault, writeRefusal } from './client-errors.ts';
-import { Intake } from './intake.ts';
 import type { Metrics } from './metrics.ts';
 
 /** What the three listeners share. */
@@ -43,9 +43,9 @@ export interface AppOptions {
 
 const ARRIVAL_MS = ARRIVAL_SECONDS * 1000;
 const ARRIVAL = { headersTimeout: ARRIVAL_MS, connectionsCheckingInterval: 500 };
-const MOST_CONNECTIONS = 2048;
+const MAX_CONNECTIONS = 2048;
 /** As long as a name can be. */
-const LONGEST_LOGGED_NAME = 253;
+const MAX_LOGGED_NAME_LENGTH = 253;
 
 /** A fastify instance without the defaults that break admission or hooks. Bodies reach handlers as bytes. */
 export function createApp(runtime: Runtime, options: AppOptions): FastifyInstance {
@@ -65,13 +65,13 @@ export function createApp(runtime: Runtime, options: AppOptions): FastifyInstanc
     // No route has a schema, and fastify would load two compilers for them.
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
   }) as FastifyInstance;
-  app.server.maxConnections = MOST_CONNECTIONS;
+  app.server.maxConnections = MAX_CONNECTIONS;
   app.setReplySerializer((payload) => toJson(payload));
 
   // fastify's own parser refuses `__proto__`, which is a legal ConfigMap key, and curl labels YAML as a form.
   app.removeAllContentTypeParsers();
-  const intake = new Intake({ bytes: bodyLimit, bytesAtOnce });
-  app.addContentTypeParser('*', ({ raw, response }, _payload, done) => intake.receive(raw, response, done));
+  const bodyReader = new BodyReader({ bytes: bodyLimit, bytesAtOnce });
+  app.addContentTypeParser('*', ({ raw, response }, _payload, done) => bodyReader.receive(raw, response, done));
 
   app.decorateRequest('call');
   app.decorateRequest('response');
@@ -109,7 +109,9 @@ export function recordCalls(app: FastifyInstance, { logger, metrics }: Runtime):
 
 /** A caller's text as the log may hold it. */
 export function clipped(text: string | undefined): string | undefined {
-  return text !== undefined && text.length > LONGEST_LOGGED_NAME ? `${text.slice(0, LONGEST_LOGGED_NAME)}...` : text;
+  return text !== undefined && text.length > MAX_LOGGED_NAME_LENGTH
+    ? `${text.slice(0, MAX_LOGGED_NAME_LENGTH)}...`
+    : text;
 }
 
 function dropConnection({ logger, metrics }: Runtime, error: { code?: string }, socket: Socket): void {

@@ -2,8 +2,8 @@ import type { FastifyRequest } from 'fastify';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fromJson } from '../kit/base/exact-json.ts';
 import { type JsonRecord, setOwn } from '../kit/base/json.ts';
+import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
 import { heapGuard } from './heap.ts';
-import { MIB, SMALL_BODY_BYTES } from './intake.ts';
 import { type Layout, layoutOf, PIECE_DEPTH } from './pieces.ts';
 
 /** No object that the API server stores is anywhere near either. */
@@ -17,11 +17,11 @@ export function bodyOf({ body }: FastifyRequest): Buffer {
 }
 
 /** A large body is parsed an object at a time, each only if there is memory for it. */
-export function parseJson(body: Buffer, mostValues: number): unknown {
+export function parseJson(body: Buffer, maxValues: number): unknown {
   if (body.length <= SMALL_BODY_BYTES) return parse(body.toString(), (position) => position);
-  const layout = layoutOf(body, { values: mostValues, inOnePiece: ONE_OBJECT.values });
+  const layout = layoutOf(body, { values: maxValues, inOnePiece: ONE_OBJECT.values });
   if (layout === undefined) {
-    const [all, one] = [mostValues, ONE_OBJECT.values].map((count) => count.toLocaleString('en'));
+    const [all, one] = [maxValues, ONE_OBJECT.values].map((count) => count.toLocaleString('en'));
     throw new KeelhookError('BodyTooLarge', `the body holds over ${all} values, or over ${one} in one object`);
   }
   const reserve = heapGuard();

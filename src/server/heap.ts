@@ -1,14 +1,14 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { KeelhookError } from '../kit/base/errors.ts';
-import { MIB } from './intake.ts';
+import { MIB } from './body-reader.ts';
 
 /** Of a heap of 256 MiB, the rest is for planning and answering. A larger heap may be half filled. */
 const CEILING = Math.max(208 * MIB, getHeapStatistics().heap_size_limit / 2);
 /** The pod is killed at 512 MiB, and bodies, long strings and the heap's spare pages count towards that as well. */
 const RESIDENT_CEILING = CEILING + 224 * MIB;
 /** One takes up to half a second. */
-const MOST_COLLECTIONS = 3;
+const MAX_COLLECTIONS = 3;
 
 let collect: (() => void) | undefined;
 
@@ -34,7 +34,7 @@ export function heapGuard(): (bytes: number) => void {
   return (bytes) => {
     if (bytes > free) free = freeBytes();
     // What counts as used may be the garbage of earlier calls, which nothing else would clear while all are refused.
-    if (bytes > free && collections++ < MOST_COLLECTIONS) {
+    if (bytes > free && collections++ < MAX_COLLECTIONS) {
       collectGarbage();
       free = freeBytes();
     }

@@ -13,13 +13,13 @@ import type { Cluster } from '../kit/kube/cluster.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import type { BearerCheck } from '../pki/tokens.ts';
 import { clipped, createApp, recordCalls, type Runtime } from './app.ts';
+import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
 import { bodyOf, parseJson } from './body.ts';
-import { MIB, SMALL_BODY_BYTES } from './intake.ts';
 
 /** A request carries every child and related object, pods included. */
 const BODY_LIMIT = 64 * MIB;
 const BYTES_AT_ONCE = 80 * MIB;
-const MOST_VALUES = 4_000_000;
+const MAX_VALUES = 4_000_000;
 
 export interface HookOptions {
   readonly operators: readonly Operator[];
@@ -86,11 +86,11 @@ function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operato
   });
   app.post(`/finalize/${plural}`, (http) => {
     Object.assign(http.call, { route: 'finalize', kind });
-    return answer('finalize', http, parseJson(bodyOf(http), MOST_VALUES));
+    return answer('finalize', http, parseJson(bodyOf(http), MAX_VALUES));
   });
   app.post(`/customize/${plural}`, (http) => {
     Object.assign(http.call, { route: 'customize', kind });
-    const reading = parseParent(operator, parseJson(bodyOf(http), MOST_VALUES), 'parent');
+    const reading = parseParent(operator, parseJson(bodyOf(http), MAX_VALUES), 'parent');
     noteParent(http, reading);
     return customize(operator, reading);
   });
@@ -99,7 +99,7 @@ function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operato
 /** A hook request is JSON without a `kind` of its own. Anything else may be a manifest. */
 function asHookRequest(bytes: Buffer): unknown {
   try {
-    const body = parseJson(bytes, MOST_VALUES);
+    const body = parseJson(bytes, MAX_VALUES);
     return isRecord(body) && body.kind === undefined ? body : undefined;
   } catch (error) {
     // YAML's parser would come to the same end, far more slowly.

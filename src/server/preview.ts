@@ -5,38 +5,38 @@ import { describeFinding, fieldName, isProblem, summarize } from '../kit/base/fi
 import type { Operator } from '../kit/contract/operator.ts';
 import { type Admission, admitDocuments } from '../model/admit.ts';
 import { firstSync } from '../model/first-sync.ts';
-import { Neighbours } from '../model/neighbours.ts';
-import { type Remark, remarksOn, remarksOnRest } from '../preview/remarks.ts';
+import { InputObjects } from '../model/input-objects.ts';
+import { type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
 import { type FileDocument, readDocuments } from '../yaml/documents.ts';
 import { describePosition } from '../yaml/source-text.ts';
 
 /** The API server takes no larger object, and YAML is slow to parse. */
-const LARGEST_MANIFEST = 3 * 2 ** 20;
-const READ_LIMITS = { mostTokens: 50_000, mostAliasBytes: 2 ** 20 };
-const MOST_FINDINGS = 20;
+const MAX_MANIFEST_BYTES = 3 * 2 ** 20;
+const READ_LIMITS = { maxTokens: 50_000, maxAliasBytes: 2 ** 20 };
+const MAX_FINDINGS = 20;
 
 /** Answers a bare manifest with its first sync, indented for a person to read. Touches no cluster. */
 export async function previewManifest(operator: Operator, bytes: Buffer, reply: FastifyReply): Promise<string> {
-  if (bytes.length > LARGEST_MANIFEST) {
+  if (bytes.length > MAX_MANIFEST_BYTES) {
     throw new KeelhookError('MalformedRequest', 'the body is no JSON hook request, and is over 3 MiB for a manifest');
   }
   const documents = readDocuments(bytes, 'body', READ_LIMITS);
   const admissions = await admitDocuments([operator], documents);
-  const elsewhere = remarksOnRest([operator], documents);
+  const elsewhere = findingsOnRest([operator], documents);
   const admission = onlyOne(operator, admissions, elsewhere);
-  const remarks = [...remarksOn(admission), ...elsewhere];
-  const warnings = remarks.filter((found) => !isProblem(found)).slice(0, MOST_FINDINGS);
+  const remarks = [...findingsInFile(admission), ...elsewhere];
+  const warnings = remarks.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);
   // As the API server sends its own warnings; a header holds only ASCII.
   const headers = warnings.map((found) => `299 - ${JSON.stringify(describeFinding(found).replace(/[^ -~]/g, '?'))}`);
   void reply.type('application/json').headers(headers.length > 0 ? { warning: headers } : {});
   if (admission.defaulted === undefined) return indented(deny(remarks, reply));
-  return indented((await firstSync(operator, admission.defaulted, new Neighbours(documents), new Date())).reply);
+  return indented((await firstSync(operator, admission.defaulted, new InputObjects(documents), new Date())).reply);
 }
 
 function onlyOne(
   { type }: Operator,
   admissions: readonly Admission<FileDocument>[],
-  remarks: readonly Remark[],
+  remarks: readonly FileFinding[],
 ): Admission<FileDocument> {
   const [admission] = admissions;
   if (admission !== undefined && admissions.length === 1) return admission;
@@ -45,11 +45,11 @@ function onlyOne(
   throw new KeelhookError('MalformedRequest', `the body must hold one ${type.kind}, not ${admissions.length}${advice}`);
 }
 
-function deny(remarks: readonly Remark[], reply: FastifyReply): unknown {
+function deny(remarks: readonly FileFinding[], reply: FastifyReply): unknown {
   const problems = remarks.filter(isProblem);
   const { code, message, httpStatus } = new KeelhookError('Denied', summarize(problems));
   reply.code(httpStatus).request.call.outcome = code;
-  const causes = problems.slice(0, MOST_FINDINGS).map((found) => ({
+  const causes = problems.slice(0, MAX_FINDINGS).map((found) => ({
     at: describePosition(found.position),
     code: found.code,
     field: fieldName(found.path),

@@ -30,7 +30,7 @@ export interface Property {
   readonly check: () => Promise<void>;
 }
 
-const MOST_DENIALS_PER_RUN = 200;
+const MAX_DENIALS_PER_RUN = 200;
 const YEARS_LATER = new Date('2030-01-01');
 
 export function properties(operator: Operator, options: PropertyOptions = {}): Property[] {
@@ -38,7 +38,7 @@ export function properties(operator: Operator, options: PropertyOptions = {}): P
   assert.ok(Number.isInteger(runs) && runs > 0, 'runs must be a whole number of 1 or more');
   const subject = new Subject(operator, others);
   const manifests = manifestsOf(operator, options);
-  const parameters = { seed, numRuns: runs, maxSkipsPerRun: MOST_DENIALS_PER_RUN };
+  const parameters = { seed, numRuns: runs, maxSkipsPerRun: MAX_DENIALS_PER_RUN };
   const forAll =
     <T>(values: fc.Arbitrary<T>, law: (subject: Subject, value: T) => Promise<void> | void) =>
     async (): Promise<void> => {

@@ -8,7 +8,7 @@ import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
 import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
-import { PLACEHOLDER_UID } from '../model/neighbours.ts';
+import { PLACEHOLDER_UID } from '../model/input-objects.ts';
 import { settle, type World } from '../model/settle.ts';
 import type { Manifest } from './generate.ts';
 

@@ -1,6 +1,6 @@
 import { isList, isRecord, isWithin, type JsonRecord, type Path } from '../kit/base/json.ts';
 import { decode, describePosition, type Position, positionsIn, Unreadable } from './source-text.ts';
-import { type Fault, parseRoots } from './syntax.ts';
+import { parseRoots, type SyntaxErrorAt } from './syntax.ts';
 import { type Repeat, type Source, ValueReader } from './values.ts';
 
 /** A Kubernetes object, not yet checked beyond having a type. */
@@ -34,9 +34,9 @@ export interface FileContent {
 
 export interface ReadLimits {
   /** Each costs the parser about 1 KB. White space and punctuation count. */
-  readonly mostTokens?: number;
+  readonly maxTokens?: number;
   /** What aliases may add. By default 3 MiB, or twenty times the file's length. */
-  readonly mostAliasBytes?: number;
+  readonly maxAliasBytes?: number;
 }
 
 /** Reads YAML or JSON as kubectl does. Fails with the position and the cause, but never quotes the input. */
@@ -44,8 +44,8 @@ export function readContent(bytes: Uint8Array, file: string, limits: ReadLimits 
   const text = decode(bytes, file);
   const positionOf = positionsIn(text, file);
   const fault = faultAt(positionOf);
-  const reader = new ValueReader(limits.mostAliasBytes ?? Math.max(3 * 2 ** 20, 20 * text.length), fault);
-  const roots = Array.from(parseRoots(text, fault, limits.mostTokens), (root) => reader.document(root));
+  const reader = new ValueReader(limits.maxAliasBytes ?? Math.max(3 * 2 ** 20, 20 * text.length), fault);
+  const roots = Array.from(parseRoots(text, fault, limits.maxTokens), (root) => reader.document(root));
   const documents = roots.flatMap((root) => objectsIn(root, fault)).map((found) => documentOf(found, positionOf));
   return { documents, isBlank: roots.every(({ json }) => json === null) };
 }
@@ -54,11 +54,11 @@ export function readDocuments(bytes: Uint8Array, file: string, limits?: ReadLimi
   return readContent(bytes, file, limits).documents;
 }
 
-function faultAt(positionOf: (offset: number) => Position): Fault {
+function faultAt(positionOf: (offset: number) => Position): SyntaxErrorAt {
   return (offset, reason) => new Unreadable(positionOf(offset), reason);
 }
 
-function objectsIn(found: Found, fault: Fault, implied: JsonRecord = {}): Found[] {
+function objectsIn(found: Found, fault: SyntaxErrorAt, implied: JsonRecord = {}): Found[] {
   const { json, source } = found;
   if (json === null) return [];
   const notAnObject = (cause: string, ...path: string[]): Error =>

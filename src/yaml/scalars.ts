@@ -18,12 +18,12 @@ const WORDS = new Map([
 const INTEGER = /^([-+]?)(0x[\da-f]+|0o[0-7]+|0b[01]+|0[0-7]*|[1-9]\d*)$/i;
 const FLOAT = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 /** A number this long is beyond a float, and a bigint of it would be slow. */
-const LONGEST_NUMBER = 1100;
+const MAX_NUMBER_LENGTH = 1100;
 
 export function readPlain(text: string): ScalarValue {
   const word = WORDS.get(text);
   if (word !== undefined) return word;
-  if (text.length > LONGEST_NUMBER || !/^(?:[-+\d]|\.\d)/.test(text)) return text;
+  if (text.length > MAX_NUMBER_LENGTH || !/^(?:[-+\d]|\.\d)/.test(text)) return text;
   const digits = text.replaceAll('_', '');
   const value = readInteger(digits) ?? (FLOAT.test(digits) ? Number(digits) : NaN);
   return Number.isFinite(Number(value)) ? value : text;

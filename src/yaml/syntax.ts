@@ -1,19 +1,19 @@
 import { Composer, type CST, Lexer, type ParsedNode, Parser } from 'yaml';
 import { KeelhookError } from '../kit/base/errors.ts';
 
-export const DEEPEST_NESTING = 100;
+export const MAX_DEPTH = 100;
 
 /** Makes the error for a fault at an offset of the text. */
-export type Fault = (offset: number, reason: string) => Error;
+export type SyntaxErrorAt = (offset: number, reason: string) => Error;
 
 /** The root of each document, with every scalar still text. */
-export function* parseRoots(text: string, fault: Fault, mostTokens = Infinity): Iterable<ParsedNode | null> {
+export function* parseRoots(text: string, fault: SyntaxErrorAt, maxTokens = Infinity): Iterable<ParsedNode | null> {
   let tokens = 0;
   const watch = ({ stack, offset }: Parser): void => {
     // The composer recurses, and V8 can abort the whole process when its stack runs out.
-    if (stack.length > DEEPEST_NESTING) throw fault(offset, 'nested too deeply');
-    if (++tokens > mostTokens)
-      throw new KeelhookError('BodyTooLarge', `the manifest has over ${mostTokens} tokens; use keelhook render`);
+    if (stack.length > MAX_DEPTH) throw fault(offset, 'nested too deeply');
+    if (++tokens > maxTokens)
+      throw new KeelhookError('BodyTooLarge', `the manifest has over ${maxTokens} tokens; use keelhook render`);
   };
   for (const [start, end] of pieces(text)) {
     const composer = new Composer({ schema: 'failsafe', merge: false, uniqueKeys: false, logLevel: 'error' });

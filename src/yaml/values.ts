@@ -3,7 +3,7 @@ import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap, t
 import { exactInteger } from '../kit/base/exact-json.ts';
 import { isList, isRecord, type JsonRecord, type Path, setOwn } from '../kit/base/json.ts';
 import { readPlain, type ScalarValue } from './scalars.ts';
-import { DEEPEST_NESTING, type Fault, UNRENDERED } from './syntax.ts';
+import { MAX_DEPTH, type SyntaxErrorAt, UNRENDERED } from './syntax.ts';
 
 export interface Source {
   /** Of the key in a map, so that a position is on the line that names the field. */
@@ -36,14 +36,14 @@ const NODE_SIZE = 16;
 const TAG_PREFIX = 'tag:yaml.org,2002:';
 
 export class ValueReader {
-  readonly #fault: Fault;
+  readonly #fault: SyntaxErrorAt;
   #room: number;
   /** `undefined` while the anchored node is being read. */
   #anchors = new Map<string, Value | undefined>();
   #repeats: Repeat[] = [];
 
   /** `room` is how much the aliases of all documents may add to them, in about the bytes of JSON. */
-  constructor(room: number, fault: Fault) {
+  constructor(room: number, fault: SyntaxErrorAt) {
     this.#fault = fault;
     this.#room = room;
   }
@@ -73,7 +73,7 @@ export class ValueReader {
     }
     this.#room -= value.size;
     if (this.#room < 0) throw this.#fault(offset, 'this alias expands too far');
-    if (path.length + value.depth > DEEPEST_NESTING) throw this.#fault(offset, 'nested too deeply');
+    if (path.length + value.depth > MAX_DEPTH) throw this.#fault(offset, 'nested too deeply');
     return { ...value, source: { ...value.source, offset } };
   }
 

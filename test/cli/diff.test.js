@@ -16,7 +16,7 @@ t.test('a change is printed as a diff with no colour in a pipe, and exits with 1
   t.strictSame([code, stderr], [1, '']);
   t.match(stdout, /^~ PrestoCluster default\/demo: changed\n/);
   t.match(stdout, /~ Deployment demo-worker\n +@@ spec\n(?:.*\n){2} +- +replicas: 2\n +\+ +replicas: 5\n/);
-  t.match(stdout, '  Restarts: nothing\n  Claims deleted: none\n\n1 changed\n');
+  t.match(stdout, '  Restarts: nothing\n  PVCs deleted: none\n\n1 changed\n');
   t.notMatch(stdout, '\x1b');
 });
 

@@ -14,9 +14,9 @@ import { MIB, TOKEN } from '#support/service/capped-service.js';
 const SECONDS = Number(process.env.KEELHOOK_TEST_SOAK_SECONDS ?? 600);
 const SYNC = '/sync/prestoclusters';
 /** Over the 10,000 calls between the two readings, a leak of 400 bytes each would show. */
-const MOST_HEAP_GROWTH_MIB = 4;
+const MAX_HEAP_GROWTH_MIB = 4;
 /** The allocator keeps what large bodies have used, by a varying amount. */
-const MOST_RESIDENT_GROWTH_MIB = 32;
+const MAX_RESIDENT_GROWTH_MIB = 32;
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 
@@ -91,8 +91,8 @@ t.test('memory stays flat and no socket leaks', { ...needsLinux, timeout: (SECON
   // The first fifth is for loading and compiling code.
   const [early, late] = [samples.slice(6, 12), samples.slice(-6)];
   for (const [name, most] of Object.entries({
-    heap: MOST_HEAP_GROWTH_MIB,
-    resident: MOST_RESIDENT_GROWTH_MIB,
+    heap: MAX_HEAP_GROWTH_MIB,
+    resident: MAX_RESIDENT_GROWTH_MIB,
     sockets: 100,
   })) {
     const [from, to] = [early, late].map((some) => median(some.map((sample) => sample[name])));

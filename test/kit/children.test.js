@@ -2,7 +2,7 @@ import t from 'tap';
 import { hashOf } from '#dist/kit/base/hash.js';
 import { canonicalChild } from '#dist/kit/kube/canonical-child.js';
 import { parseImage } from '#dist/kit/kube/image.js';
-import { hold, isOversized, LARGEST_CHILD_BYTES, LAST_APPLIED, lastAppliedBytes } from '#dist/kit/kube/last-applied.js';
+import { hold, isOversized, LAST_APPLIED, lastAppliedBytes, MAX_CHILD_BYTES } from '#dist/kit/kube/last-applied.js';
 import { configMap } from '#support/widget.js';
 
 const podSpec = (spec) => canonicalChild({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p' }, spec }).spec;
@@ -81,7 +81,7 @@ t.test('a child is oversized from the first byte past the limit, whatever it is 
   };
   for (const [name, filling] of Object.entries(fillings)) {
     const child = { filling };
-    const spare = LARGEST_CHILD_BYTES - lastAppliedBytes(child);
+    const spare = MAX_CHILD_BYTES - lastAppliedBytes(child);
     t.strictSame([isOversized(child, spare), isOversized(child, spare + 1)], [false, true], name);
   }
 });

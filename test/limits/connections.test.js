@@ -9,7 +9,7 @@ import { eventually } from '#support/processes.js';
 import { cappedService, credentials, MIB, TOKEN } from '#support/service/capped-service.js';
 
 const SYNC = '/sync/prestoclusters';
-const MOST_CONNECTIONS = 2048;
+const MAX_CONNECTIONS = 2048;
 
 const files = await credentials(t);
 
@@ -38,12 +38,12 @@ t.test('a port keeps 2,048 connections, and closes the next until one ends', asy
     return socket;
   };
   const kept = [];
-  while (kept.length < MOST_CONNECTIONS) kept.push(...(await Promise.all(Array.from({ length: 64 }, answered))));
+  while (kept.length < MAX_CONNECTIONS) kept.push(...(await Promise.all(Array.from({ length: 64 }, answered))));
 
   await t.rejects(answered(), { code: 'ECONNRESET' });
-  t.equal(service.sockets() - idle, MOST_CONNECTIONS);
+  t.equal(service.sockets() - idle, MAX_CONNECTIONS);
   kept[0].destroy();
-  await eventually('its place to be free', () => service.sockets() - idle < MOST_CONNECTIONS);
+  await eventually('its place to be free', () => service.sockets() - idle < MAX_CONNECTIONS);
   await t.resolves(answered());
   t.equal((await service.post(SYNC, hookBody(presto, prestoCluster()))).status, 200, 'the hooks have their own');
   t.ok(service.peakMiB() < 512, `${service.peakMiB().toFixed()} MiB at most`);

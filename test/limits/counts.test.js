@@ -25,7 +25,7 @@ import { redis, redisCluster } from '#support/redis/index.js';
 
 const BILLIONS = 2_000_000_000;
 /** CPU time, which a busy machine does not stretch. Linear work on these inputs takes a fraction of it. */
-const MOST_CPU_SECONDS = 3;
+const MAX_CPU_SECONDS = 3;
 
 const running = async (operator, parent) =>
   planWrites(stored(parent), [], (await hook(operator, parent)).children).map(({ object }) => object);
@@ -36,7 +36,7 @@ async function judged(t, operator, object, label) {
   const { result, denial } = await admitted(object);
   if (result) await hook(operator, result);
   const seconds = process.cpuUsage(before).user / 1e6;
-  if (seconds > MOST_CPU_SECONDS) t.fail(`${operator.type.kind} ${label} took ${seconds} s of CPU`);
+  if (seconds > MAX_CPU_SECONDS) t.fail(`${operator.type.kind} ${label} took ${seconds} s of CPU`);
   return denial?.status.message;
 }
 

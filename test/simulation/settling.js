@@ -5,12 +5,12 @@ import { SETTLES } from './invariants.js';
 import { runControllers } from './kubernetes.js';
 import { annotate, PAUSED } from './user.js';
 
-const MOST_ROUNDS = 300;
+const MAX_ROUNDS = 300;
 /** The silences that are sat out, in seconds. The last ones outlast every timeout of every kind. */
 const SILENCES = [1, 10, 30, 30, 200, 700, 700];
 
 function runUntilIdle(world) {
-  for (let passes = 0, version; version !== world.api.version && passes < MOST_ROUNDS; passes++) {
+  for (let passes = 0, version; version !== world.api.version && passes < MAX_ROUNDS; passes++) {
     version = world.api.version;
     runControllers(world);
   }
@@ -30,7 +30,7 @@ export async function settle(world) {
     if (parent.metadata.annotations?.[PAUSED]) annotate(world, parent, { [PAUSED]: null });
   }
   const silences = [...(system.silences ?? SILENCES)];
-  for (let round = 0; round < MOST_ROUNDS && !world.violation; round++) {
+  for (let round = 0; round < MAX_ROUNDS && !world.violation; round++) {
     runUntilIdle(world);
     if ((await metacontroller.syncDue()) > 0) {
       await world.pass(0.1);
@@ -42,5 +42,5 @@ export async function settle(world) {
     world.log(`${silences[0]} s pass, as ${complaint}`);
     await world.pass(silences.shift());
   }
-  world.fail(SETTLES, `there are still writes after ${MOST_ROUNDS} rounds`);
+  world.fail(SETTLES, `there are still writes after ${MAX_ROUNDS} rounds`);
 }

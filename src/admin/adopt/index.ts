@@ -35,7 +35,16 @@ export async function adopt({ api, operators, apply, report }: AdoptRequest): Pr
 }
 
 function describePlan(plan: AdoptionPlan): string[] {
-  const { parent, unadopted, finalizers, handovers = [], created = [], restarted = [], deleted = [], obstacle } = plan;
+  const {
+    parent,
+    unadopted,
+    finalizers,
+    replacedFields = [],
+    created = [],
+    restarted = [],
+    deleted = [],
+    obstacle,
+  } = plan;
   const name = ({ kind, metadata }: KubeObject): string => `${kind} ${metadata.name}`;
   const pods = (workload: KubeObject): string => {
     const count = Number(valueAt(workload, ['spec', 'replicas']) ?? 1);
@@ -44,7 +53,7 @@ function describePlan(plan: AdoptionPlan): string[] {
   const lines = {
     label: unadopted.map((child) => name(child) + (controllerUid(child) === undefined ? ' (it has no owner)' : '')),
     remove: finalizers.map((finalizer) => `the finalizer ${finalizer}`),
-    replace: [...handovers].map(([child, fields]) => `${fields.join(', ')} of ${name(child)}`),
+    replace: [...replacedFields].map(([child, fields]) => `${fields.join(', ')} of ${name(child)}`),
     restart: restarted.map(pods),
     create: created.map(name),
     delete: deleted.length === 0 && plan.deleted !== undefined ? ['nothing'] : deleted.map(name),

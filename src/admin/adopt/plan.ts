@@ -4,8 +4,8 @@ import { toJson } from '../../kit/base/exact-json.ts';
 import { type JsonRecord, sameJson, sortedKeys, valueAt } from '../../kit/base/json.ts';
 import type { Hold } from '../../kit/contract/definition.ts';
 import { type DeleteEffect, isBuiltIn } from '../../kit/contract/effects.ts';
+import { templatePath } from '../../kit/contract/install-config.ts';
 import { childTypesOf, type Operator } from '../../kit/contract/operator.ts';
-import { templatePath } from '../../kit/contract/site.ts';
 import type { Change } from '../../kit/kube/cluster.ts';
 import { LAST_APPLIED, lastApplied } from '../../kit/kube/last-applied.ts';
 import { type KubeObject, ObjectSet, type ResourceType, sameType } from '../../kit/kube/objects.ts';
@@ -16,7 +16,7 @@ import { CONTROLLER_LABEL } from '../inventory.ts';
 import { describe } from '../resources.ts';
 
 /** Metacontroller removes only what it has applied. It is told that it applied these fields, so that it replaces them. */
-type Handovers = ReadonlyMap<KubeObject, readonly string[]>;
+type ReplacedFields = ReadonlyMap<KubeObject, readonly string[]>;
 
 export interface Write {
   readonly type: ResourceType;
@@ -26,7 +26,7 @@ export interface Write {
 
 /** What the first syncs would do. */
 interface Consequences {
-  readonly handovers: Handovers;
+  readonly replacedFields: ReplacedFields;
   readonly created: readonly KubeObject[];
   readonly restarted: readonly KubeObject[];
   readonly deleted: readonly KubeObject[];
@@ -60,7 +60,10 @@ export async function planAdoption(api: AdminApi, inheritance: Inheritance): Pro
   }
   try {
     const consequences = await foresee(api, inheritance, new Map());
-    const writes = [...labelWrites(inheritance, consequences.handovers), ...finalizerWrites(inheritance, finalizers)];
+    const writes = [
+      ...labelWrites(inheritance, consequences.replacedFields),
+      ...finalizerWrites(inheritance, finalizers),
+    ];
     for (const { type, object, change } of writes) await api.patch(type, object, change, true);
     return writes.length === 0 ? undefined : { ...plan, ...consequences, writes, obstacle: dataLoss(consequences) };
   } catch (error) {
@@ -74,9 +77,9 @@ function dataLoss({ deleted }: Consequences): string | undefined {
   return lost && `${describe(lost)} would be deleted. Make the spec describe what runs, or delete it yourself`;
 }
 
-async function foresee(api: AdminApi, inheritance: Inheritance, handovers: Handovers): Promise<Consequences> {
+async function foresee(api: AdminApi, inheritance: Inheritance, replacedFields: ReplacedFields): Promise<Consequences> {
   const { operator, world } = inheritance;
-  const { after, deletions } = await firstSyncs(inheritance, handovers);
+  const { after, deletions } = await firstSyncs(inheritance, replacedFields);
   const restarted: KubeObject[] = [];
   for (const live of world.children) {
     const wanted = after.get(live, live.metadata.name);
@@ -86,24 +89,24 @@ async function foresee(api: AdminApi, inheritance: Inheritance, handovers: Hando
       const [was, becomes] = [live, stored].map((object) => valueAt(object, templatePath(object)));
       if (!sameJson(was, becomes)) restarted.push(live);
     } catch (error) {
-      const further = furtherHandovers(error, live, wanted, handovers);
+      const further = moreReplacedFields(error, live, wanted, replacedFields);
       if (further === undefined) throw error;
-      return foresee(api, inheritance, new Map([...handovers, [live, further]]));
+      return foresee(api, inheritance, new Map([...replacedFields, [live, further]]));
     }
   }
   const isIn = (set: ObjectSet, object: KubeObject): boolean => set.get(object, object.metadata.name) !== undefined;
   const [before, others] = [new ObjectSet(world.children), new ObjectSet(world.others)];
   const targets = new Set(deletions.flatMap(({ resource, name }) => others.get(resource, name) ?? []));
   const deleted = [...world.children.filter((child) => !isIn(after, child)), ...targets];
-  return { handovers, restarted, deleted, created: after.all().filter((child) => !isIn(before, child)) };
+  return { replacedFields, restarted, deleted, created: after.all().filter((child) => !isIn(before, child)) };
 }
 
 async function firstSyncs(
   { operator, world }: Inheritance,
-  handovers: Handovers,
+  replacedFields: ReplacedFields,
 ): Promise<{ after: ObjectSet; deletions: DeleteEffect[] }> {
   const children = world.children.map((child) => {
-    const annotations = { ...child.metadata.annotations, ...handoverAnnotation(child, handovers) };
+    const annotations = { ...child.metadata.annotations, ...replacementAnnotation(child, replacedFields) };
     return { ...child, metadata: { ...child.metadata, annotations } };
   });
   const deletions: DeleteEffect[] = [];
@@ -127,14 +130,14 @@ function heldError({ message }: Hold): KeelhookError {
 }
 
 /** The fields for which an update was refused, if handing them over is something new to try. */
-function furtherHandovers(
+function moreReplacedFields(
   error: unknown,
   live: KubeObject,
   wanted: KubeObject,
-  handovers: Handovers,
+  replacedFields: ReplacedFields,
 ): string[] | undefined {
   if (!(error instanceof InvalidObject) || lastApplied(live) !== undefined) return undefined;
-  const known = handovers.get(live) ?? [];
+  const known = replacedFields.get(live) ?? [];
   const [theirs, ours] = [live, lastApplied(wanted)].map((object) =>
     sortedKeys(valueAt(object, ['spec']) as JsonRecord),
   );
@@ -147,8 +150,8 @@ function furtherHandovers(
   return all.length > known.length ? all : undefined;
 }
 
-function handoverAnnotation(child: KubeObject, handovers: Handovers): Record<string, string> {
-  const paths = handovers.get(child)?.map((field) => field.split('.'));
+function replacementAnnotation(child: KubeObject, replacedFields: ReplacedFields): Record<string, string> {
+  const paths = replacedFields.get(child)?.map((field) => field.split('.'));
   return paths === undefined ? {} : { [LAST_APPLIED]: toJson(picked(child, paths)) };
 }
 
@@ -172,14 +175,14 @@ function childType(operator: Operator, child: KubeObject): ResourceType {
 }
 
 /** Workloads first: a sync may come between two writes, and plans from what it sees running. */
-function labelWrites({ operator, world, unadopted }: Inheritance, handovers: Handovers): Write[] {
+function labelWrites({ operator, world, unadopted }: Inheritance, replacedFields: ReplacedFields): Write[] {
   const rank = (child: KubeObject): number => (valueAt(child, templatePath(child)) === undefined ? 1 : 0);
   const labels = { [CONTROLLER_LABEL]: world.parent.metadata.uid };
-  return [...new Set([...unadopted, ...handovers.keys()])]
+  return [...new Set([...unadopted, ...replacedFields.keys()])]
     .sort((a, b) => rank(a) - rank(b))
     .map((object) => {
       // A uid cannot change, so the patch fails on another object of the same name.
-      const metadata = { uid: object.metadata.uid, labels, annotations: handoverAnnotation(object, handovers) };
+      const metadata = { uid: object.metadata.uid, labels, annotations: replacementAnnotation(object, replacedFields) };
       return { type: childType(operator, object), object, change: { merge: { metadata } } };
     });
 }

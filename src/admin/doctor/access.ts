@@ -2,16 +2,16 @@ import { splitApiVersion } from '../../kit/kube/objects.ts';
 import { type Grant, grantsFor, nameOf } from '../../manifests/permissions.ts';
 import { SERVICE_NAME } from '../../manifests/target.ts';
 import { accessReviews } from '../resources.ts';
-import { type Diagnosis, failure, orWell, type Patient, REINSTALL, some } from './check.ts';
+import { type Diagnosis, type DoctorContext, failure, orWell, REINSTALL, some } from './check.ts';
 
 /** Asks the API server, and so is right whichever role grants a permission. */
-export async function checkPermissions(patient: Patient): Promise<Diagnosis[]> {
-  const grants = grantsFor(patient.operators);
+export async function checkPermissions(context: DoctorContext): Promise<Diagnosis[]> {
+  const grants = grantsFor(context.operators);
   const missing: string[] = [];
   for (const grant of grants) {
-    const places = grant.resource.clusterScoped === true ? undefined : patient.operators[0]?.site.namespaces;
+    const places = grant.resource.clusterScoped === true ? undefined : context.operators[0]?.site.namespaces;
     for (const place of places ?? [undefined]) {
-      if (await isAllowed(patient, grant, place)) continue;
+      if (await isAllowed(context, grant, place)) continue;
       missing.push(`${grant.verb} ${nameOf(grant)}${place === undefined ? '' : ` in ${place}`}`);
     }
   }
@@ -20,7 +20,7 @@ export async function checkPermissions(patient: Patient): Promise<Diagnosis[]> {
 }
 
 async function isAllowed(
-  { api, namespace }: Patient,
+  { api, namespace }: DoctorContext,
   { resource, subresource, verb }: Grant,
   place?: string,
 ): Promise<boolean> {

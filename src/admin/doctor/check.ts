@@ -5,7 +5,7 @@ import type { StoredCredentials } from '../credentials.ts';
 import type { Controller, WebhookConfiguration } from '../resources.ts';
 
 /** What several checks look at, read once. */
-export interface Patient {
+export interface DoctorContext {
   readonly api: AdminApi;
   readonly operators: readonly Operator[];
   readonly namespace: string;
@@ -24,7 +24,7 @@ export interface Diagnosis {
   readonly remedy?: string;
 }
 
-export type Check = (patient: Patient) => Diagnosis[] | Promise<Diagnosis[]>;
+export type Check = (context: DoctorContext) => Diagnosis[] | Promise<Diagnosis[]>;
 
 export const REINSTALL = 'Run "keelhook install", or apply your manifests again';
 

@@ -2,10 +2,10 @@ import { installationOf } from '../../kit/contract/operator.ts';
 import { inheritanceOf } from '../inheritance.ts';
 import { Inventory } from '../inventory.ts';
 import { describe } from '../resources.ts';
-import { type Diagnosis, failure, orWell, type Patient, some } from './check.ts';
+import { type Diagnosis, type DoctorContext, failure, orWell, some } from './check.ts';
 
 /** Metacontroller says nothing when a child's name is taken by an object that it cannot see. */
-export async function checkChildren({ api, operators }: Patient): Promise<Diagnosis[]> {
+export async function checkChildren({ api, operators }: DoctorContext): Promise<Diagnosis[]> {
   const inventory = new Inventory(api);
   const troubles: Diagnosis[] = [];
   for (const operator of operators.filter((kind) => installationOf(kind).controller && !kind.isDecorator)) {
@@ -15,7 +15,7 @@ export async function checkChildren({ api, operators }: Patient): Promise<Diagno
       const names = some(unadopted.map(({ kind, metadata }) => `${kind} ${metadata.name}`));
       const remedy = operator.definition.adoption
         ? 'Run "keelhook adopt"'
-        : 'Rename or delete those, keeping their claims';
+        : 'Rename or delete those, keeping their PVCs';
       troubles.push(failure(`${describe(parent)} has unadopted children, which are never updated: ${names}`, remedy));
     }
   }

@@ -7,7 +7,7 @@ import { WEBHOOK_NAMES } from '../../manifests/webhooks.ts';
 import { readCredentials } from '../credentials.ts';
 import { CONTROLLER_TYPES, WEBHOOK_TYPES } from '../resources.ts';
 import { checkPermissions } from './access.ts';
-import { type Check, type Diagnosis, failure, type Patient } from './check.ts';
+import { type Check, type Diagnosis, type DoctorContext, failure } from './check.ts';
 import { checkChildren } from './children.ts';
 import { checkControllers, checkCrds, checkMetacontroller, checkService, checkWebhooks } from './registration.ts';
 import { checkAuthority, checkCertificate, checkToken } from './secrets.ts';
@@ -32,10 +32,10 @@ export async function examine(
   operators: readonly Operator[],
   namespace: string,
 ): Promise<(Diagnosis & { check: string })[]> {
-  const patient = await admit(api, operators, namespace);
+  const context = await admit(api, operators, namespace);
   const diagnoses = [];
   for (const [name, check] of Object.entries(CHECKS)) {
-    const found = await Promise.resolve(check(patient)).catch(unchecked);
+    const found = await Promise.resolve(check(context)).catch(unchecked);
     diagnoses.push(...found.map((diagnosis) => ({ check: name, ...diagnosis })));
   }
   return diagnoses;
@@ -46,7 +46,7 @@ function unchecked(error: unknown): Diagnosis[] {
   return [failure(`not checked: ${error.message}`, 'Try again as a cluster administrator')];
 }
 
-async function admit(api: AdminApi, operators: readonly Operator[], namespace: string): Promise<Patient> {
+async function admit(api: AdminApi, operators: readonly Operator[], namespace: string): Promise<DoctorContext> {
   const names: readonly string[] = Object.values(WEBHOOK_NAMES);
   const webhooks = await Promise.all(WEBHOOK_TYPES.map((type) => api.list(type)));
   const controllers = await Promise.all(CONTROLLER_TYPES.map((type) => api.list(type)));

@@ -11,15 +11,15 @@ import {
   INSTALL_METACONTROLLER,
 } from '../metacontroller.ts';
 import { isOurCrd } from '../preflight.ts';
-import { admissionObstacle } from '../probe.ts';
+import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { type Crd, crds, describe, type WebhookConfiguration } from '../resources.ts';
 import { podTrouble } from '../waiting.ts';
-import { caution, type Diagnosis, failure, orWell, type Patient, REINSTALL, some } from './check.ts';
+import { caution, type Diagnosis, type DoctorContext, failure, orWell, REINSTALL, some } from './check.ts';
 
 /** Metacontroller's default is 5. */
 const FEWEST_REQUESTS_A_SECOND = 20;
 
-export async function checkMetacontroller({ api }: Patient): Promise<Diagnosis[]> {
+export async function checkMetacontroller({ api }: DoctorContext): Promise<Diagnosis[]> {
   if (!(await hasMetacontrollerCrds(api)))
     return [failure('Metacontroller is missing: its CRDs are not installed', INSTALL_METACONTROLLER)];
   const found = await findMetacontroller(api);
@@ -46,7 +46,7 @@ export async function checkMetacontroller({ api }: Patient): Promise<Diagnosis[]
   );
 }
 
-export async function checkCrds({ api, operators }: Patient): Promise<Diagnosis[]> {
+export async function checkCrds({ api, operators }: DoctorContext): Promise<Diagnosis[]> {
   const served = operators.filter((operator) => installationOf(operator).crd || installationOf(operator).controller);
   const troubles: Diagnosis[] = [];
   for (const operator of served) {
@@ -77,7 +77,7 @@ function crdTrouble(operator: Operator, live: Crd | undefined): Diagnosis | unde
     : caution(`${name} is from another release than this command`, `If that is not meant: ${REINSTALL}`);
 }
 
-export async function checkService({ api, deployment, namespace }: Patient): Promise<Diagnosis[]> {
+export async function checkService({ api, deployment, namespace }: DoctorContext): Promise<Diagnosis[]> {
   if (deployment === undefined) {
     return [
       failure(
@@ -95,7 +95,7 @@ export async function checkService({ api, deployment, namespace }: Patient): Pro
   return [(available === 0 ? failure : caution)(state + (await podTrouble(api, deployment)), remedy)];
 }
 
-export function checkControllers({ operators, namespace, controllers }: Patient): Diagnosis[] {
+export function checkControllers({ operators, namespace, controllers }: DoctorContext): Diagnosis[] {
   const wanted = manifests(operators, { namespace }, ['controllers']).map(describe);
   const missing = wanted.filter((name) => !controllers.map(describe).includes(name));
   return orWell(
@@ -104,7 +104,7 @@ export function checkControllers({ operators, namespace, controllers }: Patient)
   );
 }
 
-export async function checkWebhooks({ api, operators, namespace, webhooks }: Patient): Promise<Diagnosis[]> {
+export async function checkWebhooks({ api, operators, namespace, webhooks }: DoctorContext): Promise<Diagnosis[]> {
   const namesIn = (configurations: readonly WebhookConfiguration[]): string[] =>
     configurations.flatMap(({ kind, webhooks: own = [] }) => own.map(({ name }) => `${name} in the ${kind}`));
   const registered = namesIn(webhooks);
@@ -112,7 +112,7 @@ export async function checkWebhooks({ api, operators, namespace, webhooks }: Pat
     (name) => !registered.includes(name),
   );
   if (missing.length > 0) return [failure(`missing: ${some(missing)}`, REINSTALL)];
-  const obstacle = await admissionObstacle(api, operators, namespace);
+  const obstacle = await whyAdmissionIsUnreachable(api, operators, namespace);
   const remedy =
     'Fix any other failure first. Then make sure that no firewall keeps the control plane from port 8443 of the pods';
   return orWell(obstacle === undefined ? [] : [failure(obstacle, remedy)], 'the API server reaches them');

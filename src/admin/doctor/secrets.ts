@@ -3,18 +3,18 @@ import { CREDENTIALS_PARAMETER } from '../../manifests/controller.ts';
 import { serviceHost, TLS_SECRET, TOKEN_SECRET } from '../../manifests/target.ts';
 import { daysLeft, isTrusted, RENEWAL_DAYS, servingFault } from '../../pki/certificate-checks.ts';
 import { describe } from '../resources.ts';
-import { caution, type Diagnosis, failure, orWell, type Patient, some } from './check.ts';
+import { caution, type Diagnosis, type DoctorContext, failure, orWell, some } from './check.ts';
 
 /** cert-manager renews its 90-day certificates with 30 days left. */
 const CERT_MANAGER_WARNING_DAYS = 14;
 const RELOAD = 'Run "keelhook install". If you installed from manifests, restart Metacontroller instead';
 
-export function checkCertificate(patient: Patient): Diagnosis[] {
+export function checkCertificate(context: DoctorContext): Diagnosis[] {
   const {
     credentials: { serving, isCertManagers },
     namespace,
     now,
-  } = patient;
+  } = context;
   const renew = isCertManagers
     ? `See why cert-manager has not renewed it: kubectl -n ${namespace} describe certificates`
     : 'Run "keelhook install", which makes a new one';
@@ -24,10 +24,10 @@ export function checkCertificate(patient: Patient): Diagnosis[] {
   if (days < 0) return [failure(`the certificate expired ${Math.floor(-days)} days ago`, renew)];
   const expiry = `the certificate expires in ${Math.floor(days)} days`;
   const isDue = days < (isCertManagers ? CERT_MANAGER_WARNING_DAYS : RENEWAL_DAYS);
-  return orWell([...(isDue ? [caution(expiry, renew)] : []), ...replicaTroubles(patient)], expiry);
+  return orWell([...(isDue ? [caution(expiry, renew)] : []), ...replicaTroubles(context)], expiry);
 }
 
-function replicaTroubles({ replicas, namespace, now }: Patient): Diagnosis[] {
+function replicaTroubles({ replicas, namespace, now }: DoctorContext): Diagnosis[] {
   const remedy = `Read its log, or restart it: kubectl -n ${namespace} rollout restart deployment/keelhook`;
   const hasExpired = gauge(replicas, 'keelhook_certificate_expiry_timestamp_seconds').some(
     (time) => time * 1000 < now.getTime(),
@@ -37,7 +37,7 @@ function replicaTroubles({ replicas, namespace, now }: Patient): Diagnosis[] {
   return isStuck ? [failure('a pod cannot read its credentials, and goes on with older ones', remedy)] : [];
 }
 
-export function checkAuthority({ credentials, webhooks, now }: Patient): Diagnosis[] {
+export function checkAuthority({ credentials, webhooks, now }: DoctorContext): Diagnosis[] {
   const { serving, trusted, isCertManagers } = credentials;
   const remedy = isCertManagers
     ? "See that cert-manager's cainjector runs"
@@ -55,7 +55,7 @@ export function checkAuthority({ credentials, webhooks, now }: Patient): Diagnos
   return orWell(troubles, 'the webhooks and Metacontroller are given the CA that signed the certificate');
 }
 
-export function checkToken({ credentials, controllers, replicas }: Patient): Diagnosis[] {
+export function checkToken({ credentials, controllers, replicas }: DoctorContext): Diagnosis[] {
   if (credentials.token === '') {
     return [failure(`the Secret ${TOKEN_SECRET} holds no token`, 'Run "keelhook install", or create the Secret')];
   }
@@ -90,6 +90,6 @@ export function checkToken({ credentials, controllers, replicas }: Patient): Dia
   return orWell([], last('accepted') > 0 ? 'the last hook call had a right token' : 'no hook call has been refused');
 }
 
-function gauge(replicas: Patient['replicas'], name: string): number[] {
+function gauge(replicas: DoctorContext['replicas'], name: string): number[] {
   return replicas.flatMap((gauges) => gauges?.get(name) ?? []);
 }

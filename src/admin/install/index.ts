@@ -17,10 +17,10 @@ import {
   type Metacontroller,
 } from '../metacontroller.ts';
 import { abandonedParents, otherInstallations, unlabelledChildren, withForeignCrd } from '../preflight.ts';
-import { admissionObstacle } from '../probe.ts';
+import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { CONTROLLER_TYPES, crds, describe, namespaces, nodes, ROLE_TYPES, typeOf } from '../resources.ts';
 import { rolloutObstacle, waitAtMost, waitUntilClear } from '../waiting.ts';
-import { departingPod, watchRestarts } from './handover.ts';
+import { departingPod, watchRestarts } from './restarts.ts';
 import { credentialSteps, type Rotation } from './rotation.ts';
 
 export interface InstallRequest extends Rotation {
@@ -60,7 +60,7 @@ export async function install(given: InstallRequest): Promise<void> {
   for (const { purpose, credentials } of steps) {
     report(purpose);
     const target = await deployService(request, credentials);
-    await (wait && steps.length > 1 ? handOver : connectCallers)(request, target);
+    await (wait && steps.length > 1 ? rotateCallers : connectCallers)(request, target);
   }
   await prune(request);
   if (wait) report(`Keelhook is ready in the namespace ${namespace}`);
@@ -134,7 +134,7 @@ async function deployService(request: InstallRequest, credentials: Credentials):
 }
 
 /** The next step of a rotation withdraws what a controller presents until it is restarted. */
-async function handOver(request: InstallRequest, target: Target): Promise<void> {
+async function rotateCallers(request: InstallRequest, target: Target): Promise<void> {
   const { api, timeout, report } = request;
   const notRestarted = await watchRestarts(api);
   await connectCallers(request, target);
@@ -149,7 +149,7 @@ async function connectCallers(request: InstallRequest, target: Target): Promise<
   const { api, operators, wait, timeout } = request;
   await replaceWebhooks(request, target);
   await applyParts(request, target, ['webhooks', 'controllers']);
-  if (wait) await waitUntilClear(timeout, () => admissionObstacle(api, operators, target.namespace));
+  if (wait) await waitUntilClear(timeout, () => whyAdmissionIsUnreachable(api, operators, target.namespace));
 }
 
 /** Applying would keep what kubectl once set, such as the URL of a service that ran outside the cluster. */

@@ -3,7 +3,7 @@ import { childrenOf } from '../../hooks/reply.ts';
 import { valueAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { firstSync } from '../../model/first-sync.ts';
-import { Neighbours } from '../../model/neighbours.ts';
+import { InputObjects } from '../../model/input-objects.ts';
 import type { Report } from '../admit-files.ts';
 import { EXIT, type OutputFormat, outputOption, print } from '../output.ts';
 import {
@@ -56,11 +56,11 @@ async function printDefaulted({ admissions }: Report, { output }: RenderFlags): 
 }
 
 async function render({ admissions, documents }: Report, flags: RenderFlags): Promise<unknown[]> {
-  const neighbours = new Neighbours(documents);
+  const inputs = new InputObjects(documents);
   const rendered: unknown[] = [];
   for (const { operator, defaulted, document } of admissions) {
     if (defaulted === undefined) continue;
-    const { reply, effects, held } = await firstSync(operator, defaulted, neighbours, new Date());
+    const { reply, effects, held } = await firstSync(operator, defaulted, inputs, new Date());
     if (held !== undefined) console.error(`${document.locate([])}: warning: ${held.message}`);
     if (defaulted.metadata.name !== valueAt(document.object, ['metadata', 'name'])) {
       const cause = `${defaulted.metadata.name} stands in for the name that the API server will make`;

@@ -36,11 +36,11 @@ export function isProblem(finding: Finding): finding is Problem {
   return finding.severity === 'error';
 }
 
-const LONGEST_QUOTE = 80;
+const MAX_QUOTE_LENGTH = 80;
 
 /** Users' text as it may stand in a message: on one line, and short. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
+  return JSON.stringify(text.length > MAX_QUOTE_LENGTH ? `${text.slice(0, MAX_QUOTE_LENGTH)}...` : text);
 }
 
 /** As Kubernetes writes it: `spec.env[0].name`, `spec.catalogConfig[hive.properties]`. */
@@ -50,7 +50,7 @@ export function fieldName(path: Path): string {
 
 function pathSegment(key: string | number): string {
   if (typeof key === 'number') return `[${key}]`;
-  if (key.length > 2 * LONGEST_QUOTE || !/^[\w./-]+$/.test(key)) return `[${quote(key)}]`;
+  if (key.length > 2 * MAX_QUOTE_LENGTH || !/^[\w./-]+$/.test(key)) return `[${quote(key)}]`;
   return /^[A-Za-z_]\w*$/.test(key) ? `.${key}` : `[${key}]`;
 }
 

@@ -8,7 +8,7 @@ import { asNode, type SchemaNode } from '../schema/node.ts';
 import { compileReader, type Reader } from '../schema/reader.ts';
 import type { Behaviour, Declarations, Definition, Installation, LookupRule } from './definition.ts';
 import type { Effect } from './effects.ts';
-import type { Site } from './site.ts';
+import type { InstallConfig } from './install-config.ts';
 
 /** A definition with its own types forgotten, and with what the kit derives from it. */
 export interface Operator {
@@ -19,7 +19,7 @@ export interface Operator {
   readonly versions: readonly string[];
   readonly isDecorator: boolean;
   readonly settings: JsonRecord;
-  readonly site: Site;
+  readonly site: InstallConfig;
   readonly specSchema: SchemaNode;
   /** As it is stored: no field is required, since a new parent has none. */
   readonly statusSchema: SchemaNode;
@@ -28,7 +28,7 @@ export interface Operator {
 }
 
 /** The finalizer that Metacontroller derives from a controller's name must fit in 63 characters. */
-const LONGEST_CONTROLLER_NAME = 43;
+const MAX_CONTROLLER_NAME_LENGTH = 43;
 
 export function defineOperator<
   SpecSchema extends TObject,
@@ -57,7 +57,7 @@ export function defineOperator<
     readSpec: compileReader(specSchema, ['spec']),
     readStatus: compileReader(statusSchema, ['status']),
   };
-  if (controllerName(operator).length > LONGEST_CONTROLLER_NAME) {
+  if (controllerName(operator).length > MAX_CONTROLLER_NAME_LENGTH) {
     throw new KeelhookError('InvalidConfiguration', `${kind}: the plural is too long for Metacontroller's finalizer`);
   }
   return operator;

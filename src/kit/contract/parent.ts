@@ -1,7 +1,7 @@
 import { toJson } from '../base/exact-json.ts';
 import { type Finding, isProblem, problem, type Problem } from '../base/findings.ts';
 import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
-import { LARGEST_CHILD_BYTES, lastAppliedBytes } from '../kube/last-applied.ts';
+import { lastAppliedBytes, MAX_CHILD_BYTES } from '../kube/last-applied.ts';
 import { type KubeObject, type Metadata, ObjectSet, type Parent } from '../kube/objects.ts';
 import { metadataField } from '../schema/metadata.ts';
 import { asNode } from '../schema/node.ts';
@@ -81,7 +81,7 @@ export function findingsOf(
 
 const SMALL_SPEC_LENGTH = 8 * 1024;
 /** Each child comes back in the next request at over twice its size, and that must fit as well. */
-const LARGEST_TOTAL_MIB = 16;
+const MAX_TOTAL_MIB = 16;
 
 /** Unless a kind repeats one field for each item of another, such a spec fills no child, and none need be measured. */
 export function isSmallSpec(spec: object): boolean {
@@ -90,7 +90,7 @@ export function isSmallSpec(spec: object): boolean {
 
 /** `path` is the field that fills `child`. */
 export function tooLarge(path: Path, child: KubeObject): Problem {
-  const [size, limit] = [Math.ceil(lastAppliedBytes(child) / 1024), LARGEST_CHILD_BYTES / 1024];
+  const [size, limit] = [Math.ceil(lastAppliedBytes(child) / 1024), MAX_CHILD_BYTES / 1024];
   return problem(
     path,
     `makes ${child.kind} ${child.metadata.name} ${size} KiB as JSON; a child can be ${limit} KiB`,
@@ -107,10 +107,10 @@ export function childSizeProblems(operator: Operator, parent: AnyParent): Proble
   let total = 0;
   for (const child of definition.plan(input).children) {
     const bytes = lastAppliedBytes(child);
-    if (bytes > LARGEST_CHILD_BYTES) return [tooLarge(['spec'], child)];
+    if (bytes > MAX_CHILD_BYTES) return [tooLarge(['spec'], child)];
     total += bytes;
-    if (total > LARGEST_TOTAL_MIB * 2 ** 20) {
-      return [problem(['spec'], `makes children of more than ${LARGEST_TOTAL_MIB} MiB in all`, 'TooLarge')];
+    if (total > MAX_TOTAL_MIB * 2 ** 20) {
+      return [problem(['spec'], `makes children of more than ${MAX_TOTAL_MIB} MiB in all`, 'TooLarge')];
     }
   }
   return [];

@@ -8,7 +8,7 @@ import type { KubeObject } from './objects.ts';
 export const LAST_APPLIED = 'metacontroller.k8s.io/last-applied-configuration';
 
 /** An object's annotations may total 256 KiB. This leaves room for the keys, and for Metacontroller's label. */
-export const LARGEST_CHILD_BYTES = 255 * 1024;
+export const MAX_CHILD_BYTES = 255 * 1024;
 
 /** On a pod template that was given the site's image source: the hash of the template as it was planned. */
 export const PLANNED_TEMPLATE = 'keelhook/planned-template';
@@ -76,15 +76,15 @@ export function lastAppliedBytes(child: KubeObject): number {
 
 /** Whether its last-applied annotation would not fit. Only a child that might not is measured exactly. */
 export function isOversized(child: KubeObject, otherAnnotationBytes = 0): boolean {
-  const room = LARGEST_CHILD_BYTES - otherAnnotationBytes;
+  const room = MAX_CHILD_BYTES - otherAnnotationBytes;
   return mostBytes(child) > room && lastAppliedBytes(child) > room;
 }
 
-const MOST_BYTES_PER = { character: 6, number: 25, punctuation: 4 };
+const MAX_BYTES_PER = { character: 6, number: 25, punctuation: 4 };
 
 /** Never below the size as JSON, and far cheaper to find. */
 function mostBytes(value: unknown): number {
-  const { character, number, punctuation } = MOST_BYTES_PER;
+  const { character, number, punctuation } = MAX_BYTES_PER;
   if (typeof value === 'string') return character * value.length + punctuation;
   if (typeof value !== 'object' || value === null) return number + punctuation;
   let bytes = punctuation;

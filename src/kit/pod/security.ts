@@ -14,7 +14,7 @@ export function restrictedContainer(): SecurityContext {
   return { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 }
 
-const LARGEST_ID = 2 ** 31 - 1;
+const MAX_ID = 2 ** 31 - 1;
 
 const profileField = field.block('The profile that confines the processes.', {
   type: field.choice('Where it comes from.', ['RuntimeDefault', 'Unconfined', 'Localhost']),
@@ -24,12 +24,12 @@ const profileField = field.block('The profile that confines the processes.', {
 export const podSecurityContextField = field.block(
   'Who the processes are, and what confines them. It replaces any default whole.',
   field.optional({
-    runAsUser: field.integer('The uid of the processes.', 0, LARGEST_ID),
-    runAsGroup: field.integer('Their gid.', 0, LARGEST_ID),
+    runAsUser: field.integer('The uid of the processes.', 0, MAX_ID),
+    runAsGroup: field.integer('Their gid.', 0, MAX_ID),
     runAsNonRoot: field.boolean('Whether to refuse to run as root.'),
-    fsGroup: field.integer('The group that is given the volumes.', 0, LARGEST_ID),
+    fsGroup: field.integer('The group that is given the volumes.', 0, MAX_ID),
     fsGroupChangePolicy: field.choice('When volumes are given to that group.', ['Always', 'OnRootMismatch']),
-    supplementalGroups: field.list('Further groups of the processes.', field.integer('A gid.', 0, LARGEST_ID)),
+    supplementalGroups: field.list('Further groups of the processes.', field.integer('A gid.', 0, MAX_ID)),
     supplementalGroupsPolicy: field.choice("Whether the image's groups count too.", ['Merge', 'Strict']),
     seccompProfile: profileField,
     appArmorProfile: profileField,

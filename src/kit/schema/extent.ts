@@ -3,37 +3,33 @@ import { problem, type Problem } from '../base/findings.ts';
 import { isList, type JsonRecord, type Path } from '../base/json.ts';
 import { propertyNode, type SchemaNode } from './node.ts';
 
-export const DEEPEST_NESTING = 100;
+export const MAX_DEPTH = 100;
 /** Fields, entries and items, at any depth. The largest manifests have a few thousand. */
-export const MOST_VALUES = 50_000;
+export const MAX_VALUES = 50_000;
 
 /** Why a value is too deep or too large to be read, if it is. */
 export function excessIn(schema: SchemaNode, value: unknown): Problem | undefined {
   const count = { values: 0 };
   const tooDeep = walk(value, 1, count);
   if (tooDeep !== undefined) {
-    return problem(
-      declaredPart(schema, tooDeep.reverse()),
-      `is nested more than ${DEEPEST_NESTING} levels deep`,
-      'TooLarge',
-    );
+    return problem(declaredPart(schema, tooDeep.reverse()), `is nested more than ${MAX_DEPTH} levels deep`, 'TooLarge');
   }
-  return count.values > MOST_VALUES ? problem([], 'holds more than 50,000 values', 'TooLarge') : undefined;
+  return count.values > MAX_VALUES ? problem([], 'holds more than 50,000 values', 'TooLarge') : undefined;
 }
 
 /** Counts until there are too many. Returns the way to what lies too deep, innermost first. */
 function walk(holder: unknown, depth: number, count: { values: number }): Path[number][] | undefined {
   if (typeof holder !== 'object' || holder === null) return undefined;
-  if (depth > DEEPEST_NESTING) return [];
+  if (depth > MAX_DEPTH) return [];
   if (isList(holder)) {
-    for (let index = 0; index < holder.length && ++count.values <= MOST_VALUES; index++) {
+    for (let index = 0; index < holder.length && ++count.values <= MAX_VALUES; index++) {
       const tooDeep = walk(holder[index], depth + 1, count);
       if (tooDeep !== undefined) return [...tooDeep, index];
     }
     return undefined;
   }
   for (const key in holder) {
-    if (++count.values > MOST_VALUES) break;
+    if (++count.values > MAX_VALUES) break;
     const tooDeep = walk((holder as JsonRecord)[key], depth + 1, count);
     if (tooDeep !== undefined) return [...tooDeep, key];
   }

@@ -39,7 +39,7 @@ export const VISIT_PERMISSIONS: readonly Permission[] = [
   { resource: statefulSets, verbs: ['get'] },
 ];
 
-const MOST_NAMED = 5;
+const MAX_NAMED = 5;
 
 export function readyTargets(owned: readonly Pod[]): PodTarget[] {
   return owned.filter(isServing).flatMap((pod) => podTarget(pod) ?? []);
@@ -52,13 +52,13 @@ export function visitMembers(
   live: LiveAccess,
   work?: (session: Session) => Promise<void>,
 ): Promise<Visit[]> {
-  const objectionTo = livePodCheck(input, live, { through: [statefulSets], ownerUid: hazelcastUid });
+  const whyNotOurs = livePodCheck(input, live, { through: [statefulSets], ownerUid: hazelcastUid });
   const visit = async (target: PodTarget): Promise<Visit> => {
     let member: MemberIdentity | undefined;
     try {
       const failure = await withDeadline(deadlineMs, async (signal) => {
-        const objection = await objectionTo(target);
-        if (objection !== undefined) return objection;
+        const refusedBecause = await whyNotOurs(target);
+        if (refusedBecause !== undefined) return refusedBecause;
         await connect({ ...live, signal }, HAZELCAST_PROTOCOL, { ...endpoint, host: target.ip }, async (session) => {
           member = session.member;
           await work?.(session);
@@ -79,6 +79,6 @@ export function visitMembers(
 
 /** Keeps a status small however large the cluster is. */
 export function listBriefly(items: readonly string[]): string {
-  const more = items.length > MOST_NAMED ? [`and ${items.length - MOST_NAMED} more`] : [];
-  return [...items.slice(0, MOST_NAMED), ...more].join('; ');
+  const more = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
+  return [...items.slice(0, MAX_NAMED), ...more].join('; ');
 }

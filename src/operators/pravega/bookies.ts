@@ -51,7 +51,7 @@ export interface BookiePlan {
   readonly note?: string;
 }
 
-interface Scene {
+interface BookieContext {
   readonly topology: Topology;
   readonly group: Group;
   readonly rollout: Rollout;
@@ -67,33 +67,33 @@ function isOneLeaving(set: Group['workloads'][number]): boolean {
   return set.metadata.annotations?.[LEAVING_ANNOTATION] === String(replicasOf(set));
 }
 
-export function planBookies(scene: Scene): BookiePlan {
-  const { topology, group } = scene;
+export function planBookies(context: BookieContext): BookiePlan {
+  const { topology, group } = context;
   const wanted = group.role.replicas;
-  const set = scene.children.get(statefulSets, componentName(topology.name, BOOKIE));
-  if (set === undefined) return { replicas: countWithData(scene) };
+  const set = context.children.get(statefulSets, componentName(topology.name, BOOKIE));
+  if (set === undefined) return { replicas: countWithData(context) };
   const running = replicasOf(set);
-  if (isOneLeaving(set)) return seeOff(scene, running);
+  if (isOneLeaving(set)) return decommission(context, running);
   if (wanted > running && hasForeignOwner(set, topology)) {
     const remedy = `kubectl delete statefulset ${set.metadata.name} --cascade=orphan`;
     return {
       replicas: running,
-      note: `New claims would be owned by an earlier cluster, and be deleted; run ${remedy}`,
+      note: `New PVCs would be owned by an earlier cluster, and be deleted; run ${remedy}`,
     };
   }
-  const withData = countWithData(scene);
+  const withData = countWithData(context);
   if (withData > Math.max(wanted, running)) return { replicas: withData, note: 'A bookie returns, to be drained' };
   if (wanted >= running) return { replicas: wanted };
-  const obstacle = obstacleToShrinking(scene, set);
+  const obstacle = whyNoBookieLeaves(context, set);
   return obstacle ? { replicas: running, note: `No bookie leaves ${obstacle}` } : leaving(running - 1, 'its pod stops');
 }
 
 /** Every bookie that has not been drained counts, also one that a set lost by being deleted and created again. */
-function countWithData(scene: Scene): number {
+function countWithData(context: BookieContext): number {
   const isOurs = (claim: PersistentVolumeClaim): boolean =>
-    !isTerminating(claim) && isOwnedBy(claim, scene.topology.parent);
-  let count = scene.group.role.replicas;
-  while (claimsOf(scene, count).filter(isOurs).length === BOOKIE_CLAIMS.length) count++;
+    !isTerminating(claim) && isOwnedBy(claim, context.topology.parent);
+  let count = context.group.role.replicas;
+  while (claimsOf(context, count).filter(isOurs).length === BOOKIE_CLAIMS.length) count++;
   return count;
 }
 
@@ -102,15 +102,15 @@ function hasForeignOwner({ spec }: StatefulSet, { parent }: Topology): boolean {
   return owners.some(({ uid }) => uid !== parent.metadata.uid);
 }
 
-function obstacleToShrinking(scene: Scene, set: StatefulSet): string | undefined {
-  const { topology, group, rollout } = scene;
+function whyNoBookieLeaves(context: BookieContext, set: StatefulSet): string | undefined {
+  const { topology, group, rollout } = context;
   if (rollout.targetVersion !== undefined || rollout.failure !== undefined) return 'during a change of version';
   if (topology.bookkeeper.autoRecovery !== true) return 'while autoRecovery is off';
   const hash = set.spec?.template.metadata?.annotations?.[CONFIG_HASH_ANNOTATION];
   const isCurrent = hash === configHash(topology, BOOKIE, rollout.currentVersion);
   if (!isCurrent || !isRolledOut(set, group.pods)) return 'until all are up to date and ready';
   // Once a bookie is leaving, having no claims means that it was drained. A cache that lags must not say so.
-  return claimsOf(scene, replicasOf(set) - 1).some(isJournal) ? undefined : 'until its claims are seen';
+  return claimsOf(context, replicasOf(set) - 1).some(isJournal) ? undefined : 'until its PVCs are seen';
 }
 
 function leaving(ordinal: number, stage: string): BookiePlan {
@@ -118,10 +118,10 @@ function leaving(ordinal: number, stage: string): BookiePlan {
   return { replicas: ordinal, annotations, note: `Bookie ${ordinal} is leaving: ${stage}` };
 }
 
-function seeOff(scene: Scene, ordinal: number): BookiePlan {
-  const { topology, group, rollout, children } = scene;
+function decommission(context: BookieContext, ordinal: number): BookiePlan {
+  const { topology, group, rollout, children } = context;
   const set = componentName(topology.name, BOOKIE);
-  const claims = claimsOf(scene, ordinal);
+  const claims = claimsOf(context, ordinal);
   const kept = claims.filter((claim) => !isTerminating(claim));
   const job = children.list(jobs).find((candidate) => isDrainOf(candidate, claims));
   const hasPod = group.pods.some(({ metadata }) => metadata.name === `${set}-${ordinal}`);
@@ -129,22 +129,22 @@ function seeOff(scene: Scene, ordinal: number): BookiePlan {
 
   if (claims.length === 0 && !hasPod) return { replicas: ordinal };
   // The finished Job goes too, as its pod would keep the journal claim from going.
-  if (kept.length === 0) return leaving(ordinal, 'its claims are being deleted');
+  if (kept.length === 0) return leaving(ordinal, 'its PVCs are being deleted');
   if (job !== undefined) return followJob(job, kept, { set, ordinal, isWantedBack, hasPod });
   if (hasPod) return isWantedBack ? { replicas: ordinal + 1 } : leaving(ordinal, 'its pod stops');
   const journal = kept.find(isJournal);
-  if (journal === undefined) return failed(ordinal, 'its journal claim, which holds its id, is gone', isWantedBack);
-  const departure = { role: group.role, version: rollout.currentVersion, ordinal, journal, claims };
-  return { ...leaving(ordinal, 'its ledgers are being copied'), job: drainJob(topology, departure) };
+  if (journal === undefined) return failed(ordinal, 'its journal PVC, which holds its id, is gone', isWantedBack);
+  const drain = { role: group.role, version: rollout.currentVersion, ordinal, journal, claims };
+  return { ...leaving(ordinal, 'its ledgers are being copied'), job: drainJob(topology, drain) };
 }
 
-interface Leaver extends Pick<ConfirmGone, 'set' | 'ordinal'> {
+interface LeavingBookie extends Pick<ConfirmGone, 'set' | 'ordinal'> {
   readonly isWantedBack: boolean;
   readonly hasPod: boolean;
 }
 
-function followJob(observed: Job, claims: readonly PersistentVolumeClaim[], leaver: Leaver): BookiePlan {
-  const { set, ordinal, isWantedBack, hasPod } = leaver;
+function followJob(observed: Job, claims: readonly PersistentVolumeClaim[], bookie: LeavingBookie): BookiePlan {
+  const { set, ordinal, isWantedBack, hasPod } = bookie;
   const job = hold(observed);
   if (trueCondition(observed.status, 'Failed')) {
     const cause = `Job ${job.metadata.name} failed. Read its log, then delete it to try again`;
@@ -156,12 +156,12 @@ function followJob(observed: Job, claims: readonly PersistentVolumeClaim[], leav
   // The journal goes last: should the Job be lost half way, a new one needs the bookie's id from it.
   const inOrder = claims.toSorted((a, b) => Number(isJournal(a)) - Number(isJournal(b)));
   const effects = [confirm, ...inOrder.map((claim) => deleteObject(persistentVolumeClaims, claim))];
-  return { ...leaving(ordinal, 'its claims are being deleted'), job, effects };
+  return { ...leaving(ordinal, 'its PVCs are being deleted'), job, effects };
 }
 
 function failed(ordinal: number, cause: string, isWantedBack: boolean): BookiePlan {
   if (isWantedBack) return { replicas: ordinal + 1 };
-  const message = `Bookie ${ordinal} was not drained, so its claims are kept: ${cause}`;
+  const message = `Bookie ${ordinal} was not drained, so its PVCs are kept: ${cause}`;
   return { ...leaving(ordinal, 'it could not be drained'), failure: { reason: 'DecommissionFailed', message } };
 }
 
@@ -169,7 +169,7 @@ function isJournal({ metadata }: PersistentVolumeClaim): boolean {
   return metadata.name.startsWith('journal-');
 }
 
-function claimsOf({ topology, related }: Scene, ordinal: number): PersistentVolumeClaim[] {
+function claimsOf({ topology, related }: BookieContext, ordinal: number): PersistentVolumeClaim[] {
   const pod = `${componentName(topology.name, BOOKIE)}-${ordinal}`;
   return BOOKIE_CLAIMS.flatMap((template) => related.get(persistentVolumeClaims, `${template}-${pod}`) ?? []);
 }
@@ -183,5 +183,5 @@ function isDrainOf({ metadata }: Job, claims: readonly PersistentVolumeClaim[]):
 export async function confirmGone({ set, ordinal }: ConfirmGone, live: LiveAccess): Promise<void> {
   const [owner, pod] = await Promise.all([live.get(statefulSets, set), live.get(pods, `${set}-${ordinal}`)]);
   if (pod === undefined && owner !== undefined && replicasOf(owner) <= ordinal) return;
-  throw new KeelhookError('StaleRequest', `bookie ${ordinal} may be running again, so its claims are kept`);
+  throw new KeelhookError('StaleRequest', `bookie ${ordinal} may be running again, so its PVCs are kept`);
 }

@@ -35,7 +35,7 @@ import { type Topology, topologyOf, workloadNames } from './topology.ts';
 const SKIP_ANNOTATION = 'keelhook/skip-zookeeper-cleanup';
 const RETRY_SECONDS = 15;
 const RESYNC_SECONDS = 5;
-const JOB_PATIENCE_SECONDS = 600;
+const JOB_TIMEOUT_SECONDS = 600;
 /** Shorter than the kit's own deadline, after which a failure would look like a preview. */
 const READ_DEADLINE_MS = 3000;
 
@@ -44,7 +44,7 @@ export type LiveWorkloads = readonly Workload[] | 'unreadable';
 
 type Input = PlanInput<Spec, Status, LiveWorkloads, Settings>;
 
-interface Stage {
+interface DeletionStep {
   readonly message: string;
   readonly children: readonly KubeObject[];
   readonly failure?: Failure;
@@ -68,26 +68,26 @@ export function finalize(input: Input): FinalPlan<Status, never> {
   const { status: stored = {} } = parent;
   const topology = topologyOf(parent);
   const groups = survey(topology, children, related);
-  const stage = stageOf(topology, groups, input);
-  const { message, cleanupRequestTime, finalized = false } = stage;
-  const failure = finalized ? undefined : (stage.failure ?? storedFailure(stored, 'ZookeeperCleanupFailed'));
+  const step = nextStep(topology, groups, input);
+  const { message, cleanupRequestTime, finalized = false } = step;
+  const failure = finalized ? undefined : (step.failure ?? storedFailure(stored, 'ZookeeperCleanupFailed'));
   const changed = [flag('PodsReady', undefined), flag(ERROR, failure), condition('Ready', false, 'Deleting', message)];
   const others = (stored.conditions ?? []).filter(({ type }) => changed.every((ours) => ours.type !== type));
   const conditions = [...others, ...withUpdateTimes(changed, stored, now)];
   return {
-    children: stage.children,
+    children: step.children,
     status: { ...stored, ...membership(groups), cleanupRequestTime, conditions },
-    effects: stage.isAbandoned ? [emitEvent('Warning', 'ZKMETA_CLEANUP_ERROR', message)] : eventsFor(stored, failure),
+    effects: step.isAbandoned ? [emitEvent('Warning', 'ZKMETA_CLEANUP_ERROR', message)] : eventsFor(stored, failure),
     resyncAfter: finalized ? undefined : RESYNC_SECONDS,
     finalized,
   };
 }
 
-function stageOf(topology: Topology, groups: readonly Group[], input: Input): Stage {
+function nextStep(topology: Topology, groups: readonly Group[], input: Input): DeletionStep {
   const { parent, children, observed, settings } = input;
   const { annotations = {}, finalizers = [] } = parent.metadata;
   const everything = children.all().map(hold);
-  const keptBecause = (cause: string): Stage => ({
+  const keptBecause = (cause: string): DeletionStep => ({
     message: `The znodes under ${znodeOf(topology.name)} are kept: ${cause}`,
     children: everything,
     finalized: true,
@@ -120,14 +120,14 @@ function hasOrphans(topology: Topology, { parent, related, observed = [] }: Inpu
   );
 }
 
-function cleanUp(topology: Topology, { parent, children, related, settings, now }: Input): Stage {
+function cleanUp(topology: Topology, { parent, children, related, settings, now }: Input): DeletionStep {
   const znode = znodeOf(topology.name);
   const desired = cleanupJob(topology, settings.zookeeperImage);
   const job = children.get(jobs, desired.metadata.name);
   const message = `Job ${desired.metadata.name} is removing the znodes under ${znode}`;
   if (job === undefined) {
     const { cleanupRequestTime = timestamp(now) } = parent.status ?? {};
-    const isOverdue = (secondsSince(cleanupRequestTime, now) ?? 0) >= JOB_PATIENCE_SECONDS;
+    const isOverdue = (secondsSince(cleanupRequestTime, now) ?? 0) >= JOB_TIMEOUT_SECONDS;
     if (!isOverdue) return { message, children: [desired], cleanupRequestTime };
     // A namespace that is being deleted refuses the Job, and would wait for us for ever.
     const regret = `Job ${desired.metadata.name} could not be created. Remove the znodes under ${znode} yourself`;

@@ -17,7 +17,7 @@ const bookkeeper = field.block(
     image: part.image('pravega/bookkeeper'),
     replicas: part.replicas('How many bookies; at least 3. They leave one at a time, and are drained.'),
     storage: field.block(
-      "Each bookie's claims. Default: 10Gi each.",
+      "Each bookie's PVCs. Default: 10Gi each.",
       field.optional({
         ledgerVolumeClaimTemplate: part.claimTemplate('ledgers'),
         journalVolumeClaimTemplate: part.claimTemplate('the journal'),

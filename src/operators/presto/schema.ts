@@ -14,8 +14,8 @@ import {
 
 export const DEFAULTS = { image: 'prestodb/presto:0.293', workers: 2, serviceType: 'ClusterIP' } as const;
 export const AUTOSCALING_DEFAULTS = { minWorkers: 1, targetCPUUtilizationPercentage: 50 };
-const MOST_WORKERS = 10_000;
-const LARGEST_INT32 = 2 ** 31 - 1;
+const MAX_WORKERS = 10_000;
+const MAX_INT32 = 2 ** 31 - 1;
 
 const files = (description: string) => field.map(description, field.text("The file's content."), 'fileName');
 
@@ -29,13 +29,13 @@ const roleFields = field.optional({
 });
 
 const autoscaling = field.block('Adds a HorizontalPodAutoscaler that sets workers. Leave workers out when using it.', {
-  maxWorkers: field.integer('The most workers.', 1, MOST_WORKERS),
+  maxWorkers: field.integer('The most workers.', 1, MAX_WORKERS),
   ...field.optional({
-    minWorkers: field.integer(`The fewest workers. Default: ${AUTOSCALING_DEFAULTS.minWorkers}.`, 1, MOST_WORKERS),
+    minWorkers: field.integer(`The fewest workers. Default: ${AUTOSCALING_DEFAULTS.minWorkers}.`, 1, MAX_WORKERS),
     targetCPUUtilizationPercentage: field.integer(
       `The average CPU use to aim for, as a percentage of the workers' request. Default: ${AUTOSCALING_DEFAULTS.targetCPUUtilizationPercentage}.`,
       1,
-      LARGEST_INT32,
+      MAX_INT32,
     ),
   }),
 });
@@ -64,7 +64,7 @@ const spec = field.block(
     workers: field.integer(
       `How many workers. Default: ${DEFAULTS.workers}, or the current number in an update.`,
       0,
-      MOST_WORKERS,
+      MAX_WORKERS,
     ),
     autoscaling,
     coordinatorConfig: field.block("The coordinator's files, resources and placement.", roleFields),
@@ -74,7 +74,7 @@ const spec = field.block(
         terminationGracePeriodSeconds: field.integer(
           'How long a leaving worker may take to finish its tasks. Default: twice shutdown.grace-period, plus 300.',
           0,
-          LARGEST_INT32,
+          MAX_INT32,
         ),
       }),
     }),
@@ -90,8 +90,8 @@ const spec = field.block(
 );
 
 const status = field.block('The cluster as it was last seen.', {
-  availableWorkers: field.integer('How many workers are ready.', 0, LARGEST_INT32),
-  workers: field.integer('How many worker pods exist.', 0, LARGEST_INT32),
+  availableWorkers: field.integer('How many workers are ready.', 0, MAX_INT32),
+  workers: field.integer('How many worker pods exist.', 0, MAX_INT32),
   selector: field.string('Selects the worker pods, for autoscalers.'),
   endpoint: field.string("The coordinator's address inside the cluster."),
   conditions: conditionsField,

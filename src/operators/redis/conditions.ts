@@ -1,4 +1,4 @@
-import { condition, type Condition, secondsSince } from '../../kit/index.ts';
+import { type Condition, condition, secondsSince } from '../../kit/index.ts';
 import { outdatedMembers } from './decide/rollout.ts';
 import { namedBy } from './decide/sentinel-view.ts';
 import { wantedSentinels } from './defaults.ts';
@@ -27,7 +27,7 @@ const notReady = (reason: string, message: string): Condition => condition('Read
 
 function readiness(state: State, members: Members): Condition {
   const { election, blueprint, step } = state;
-  if (step.size === 0) return notReady('Stopped', 'spec.redis.replicas is 0; the claims keep the data');
+  if (step.size === 0) return notReady('Stopped', 'spec.redis.replicas is 0; the PVCs keep the data');
   const { password } = blueprint;
   if (password !== undefined && password.value === undefined) {
     return notReady('SecretMissing', `Not found: key ${password.ref.key} of Secret ${password.ref.name}`);
@@ -68,7 +68,7 @@ function progress({ blueprint: { spec }, servers, sentinels, outdated, step }: S
       `${step.unsaved.name} is not stopped, because it cannot save its data; make room on its volume`,
     );
   }
-  if (outdated === undefined) return progressing('Applying', 'Waiting for the StatefulSet to take in the spec');
+  if (outdated === undefined) return progressing('Applying', 'Waiting for the StatefulSet to observe the new spec');
   const stale = [...outdated, ...(outdatedMembers(sentinels) ?? [])];
   if (stale.length > 0) return progressing('Upgrading', `Outdated: ${namesOf(stale)}`);
   const counts = [servers, sentinels].map(({ members }) => members.length).join(' servers and ');

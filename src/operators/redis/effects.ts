@@ -24,6 +24,7 @@ export type RedisEffect = Effect &
     | { readonly type: 'configure'; readonly server: ServerRef; readonly key: string; readonly value: string }
     | { readonly type: 'disconnect'; readonly server: ServerRef }
     | {
+        /** A switchover. The name is a label of a metric, so it stays. */
         readonly type: 'handover';
         readonly server: ServerRef;
         readonly to: ServerRef;

@@ -10,7 +10,7 @@ import {
 } from '../../kit/index.ts';
 import { type Component, peerServiceName, setName } from './names.ts';
 import type { Answer, SentinelInfo, ServerInfo } from './observations.ts';
-import { MOST_PODS } from './schema.ts';
+import { MAX_PODS } from './schema.ts';
 import { MAX_LAG_SECONDS } from './scripts/library.ts';
 
 /** One place in a StatefulSet, whether or not a pod fills it. */
@@ -48,7 +48,7 @@ export function groupOf<Info>(
   const { name: cluster, namespace } = input.parent.metadata;
   const prefix = setName(cluster, component);
   const set = input.children.get(statefulSets, prefix);
-  const size = Math.min(set?.spec?.replicas ?? 0, MOST_PODS);
+  const size = Math.min(set?.spec?.replicas ?? 0, MAX_PODS);
   const byOrdinal = new Map(
     podsOwnedBy(set, input.related.list(pods)).map((pod) => [ordinalIn(pod.metadata.name, prefix), pod]),
   );

@@ -17,7 +17,7 @@ export const DEFAULTS = {
   sentinel: { replicas: 0 },
 } as const;
 /** Each sync connects to every pod. */
-export const MOST_PODS = 100;
+export const MAX_PODS = 100;
 
 const amounts = (description: string, storage: string) =>
   field.block(
@@ -35,7 +35,7 @@ const servers = field.block(
     replicas: field.integer(
       `How many servers, the master included. 0 stops them and keeps the data. Default: ${DEFAULTS.redis.replicas}.`,
       0,
-      MOST_PODS,
+      MAX_PODS,
     ),
     image: field.string(`Redis 7 or later. Sentinels use it too. Default: ${DEFAULTS.redis.image}.`, {
       format: 'image',
@@ -51,16 +51,12 @@ const servers = field.block(
     ),
     limits: amounts(
       'The most that each server may use. maxmemory is 75% of the memory.',
-      "The claim's limit. Immutable.",
+      "The PVC's limit. Immutable.",
     ),
     storageClassName: field.string("The class of the volumes. Immutable. Default: the cluster's own.", {
       format: 'objectName',
     }),
-    replicationFactor: field.integer(
-      'Replicas for each master in cluster mode. Ignored in replica mode.',
-      0,
-      MOST_PODS,
-    ),
+    replicationFactor: field.integer('Replicas for each master in cluster mode. Ignored in replica mode.', 0, MAX_PODS),
     affinity: affinityField,
     nodeSelector: nodeSelectorField,
     tolerations: tolerationsField,
@@ -80,7 +76,7 @@ const sentinel = field.block(
     replicas: field.integer(
       `How many sentinels. They exist only with two or more servers. Default: ${DEFAULTS.sentinel.replicas}.`,
       0,
-      MOST_PODS,
+      MAX_PODS,
     ),
     password: field.string('The password of servers and sentinels alike. Immutable. Prefer passwordSecret.'),
     requests: amounts('What each sentinel reserves.', 'Ignored.'),
@@ -97,7 +93,7 @@ const spec = field.block(
     ),
     schedulerName: field.string('The scheduler of all pods.', { format: 'objectName' }),
     pvReclaimPolicy: field.choice(
-      `What happens to a volume when you delete its claim. Default: ${DEFAULTS.spec.pvReclaimPolicy}.`,
+      `What happens to a volume when you delete its PVC. Default: ${DEFAULTS.spec.pvReclaimPolicy}.`,
       ['Retain', 'Delete', 'Recycle'],
     ),
     services: field.list(
@@ -126,7 +122,7 @@ const setFields = field.optional({
 
 const member = field.block('One server.', {
   name: field.string("Its pod's name."),
-  health: field.boolean('Whether it answers, and is the master or in step with it.'),
+  health: field.boolean('Whether it answers, and is the master or replicating from it.'),
   lastTransitionTime: field.string('When its health last changed.'),
   ...field.optional({
     id: field.string('Its run id, which changes when it restarts.'),
@@ -140,7 +136,7 @@ const podNames = (description: string) => field.list(description, field.string("
 const checkpoint = field.block('A point that the data is known to have reached. It moves when another field does.', {
   id: field.string("The start of the master's replication id."),
   offset: field.string('Its replication offset then.'),
-  servers: field.integer('How many servers there were. The volumes of any others hold nothing later.', 0, MOST_PODS),
+  servers: field.integer('How many servers there were. The volumes of any others hold nothing later.', 0, MAX_PODS),
   ...field.optional({
     ancestors: field.list(
       'Its latest earlier ids, newest first.',

@@ -26,7 +26,7 @@ import { type Answering, type Group, groupOf, type Sentinel, type Server } from 
 import { FORCE_MASTER_ANNOTATION, setName } from './names.ts';
 import { type Observed, type SentinelInfo, type ServerInfo, withSharedAncestors } from './observations.ts';
 import { passwordOf } from './password.ts';
-import { MOST_PODS, type Settings, type Status } from './schema.ts';
+import { MAX_PODS, type Settings, type Status } from './schema.ts';
 
 export type Input = PlanInput<Spec, Status, Observed, Settings>;
 
@@ -168,7 +168,7 @@ function lossesGiven(
 /** Users can write the status, so only a name that could be one of our pods counts. */
 function ordinalOf(pod: string, { parent }: Input): number | undefined {
   const ordinal = ordinalIn(pod, setName(parent.metadata.name, 'redis')) ?? Infinity;
-  return ordinal < MOST_PODS ? ordinal : undefined;
+  return ordinal < MAX_PODS ? ordinal : undefined;
 }
 
 function recordedMaster(input: Input): { recordedName?: string; recordedOrdinal?: number } {

@@ -165,8 +165,8 @@ function* downgrade({ redis }: Spec, old: Spec): Iterable<Finding> {
 
 const IMMUTABLE: readonly [Path, string][] = [
   [['mode'], 'cannot be changed'],
-  [['redis', 'storageClassName'], 'cannot be changed, as claims keep their class'],
-  [['redis', 'limits', 'storage'], 'cannot be changed, as claims keep their limit'],
+  [['redis', 'storageClassName'], 'cannot be changed, as PVCs keep their class'],
+  [['redis', 'limits', 'storage'], 'cannot be changed, as PVCs keep their limit'],
   [['sentinel', 'password'], 'cannot be changed; rotating the password is not supported'],
   [['passwordSecret'], 'cannot be changed; rotating the password is not supported'],
 ];

@@ -1,6 +1,6 @@
 // Reads a RisingWave. It is another operator's object, and offline nothing has checked it, so any part may be missing.
 import { isList, type Path, resourceType, valueAt } from '../../kit/index.ts';
-import { API_GROUP, API_VERSION, groupNames, LARGEST_COUNT, type Spec } from './schema.ts';
+import { API_GROUP, API_VERSION, groupNames, MAX_COUNT, type Spec } from './schema.ts';
 
 export const risingWaves = resourceType(`${API_GROUP}/${API_VERSION}`, 'RisingWave', 'risingwaves');
 
@@ -58,7 +58,7 @@ export function findGroup<Group extends GroupCount>(groups: readonly Group[], na
 
 function totalOf(groups: readonly GroupCount[], spec: Spec): number {
   const total = groupNames(spec).reduce((sum, name) => sum + Math.max(findGroup(groups, name)?.replicas ?? 0, 0), 0);
-  return Math.min(total, LARGEST_COUNT);
+  return Math.min(total, MAX_COUNT);
 }
 
 function groupCount(group: unknown): GroupCount {

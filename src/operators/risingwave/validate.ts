@@ -14,7 +14,7 @@ import { groupNames, type Spec, type View } from './schema.ts';
 import { findGroup, nodeGroups, risingWaves } from './target.ts';
 
 /** A rule and not the schema's maximum, so that a view beyond it still gives up its lock when it is deleted. */
-const MOST_REPLICAS = 100_000;
+const MAX_REPLICAS = 100_000;
 const TARGET = ['spec', 'targetRef'];
 const UID = [...TARGET, 'uid'];
 const POLICY = ['spec', 'scalePolicy'];
@@ -23,8 +23,8 @@ const IMMUTABLE: readonly Path[] = [[...TARGET, 'name'], [...TARGET, 'component'
 export function* validate(view: View, context: AdmissionContext<View>): Iterable<Finding> {
   const { old } = context;
   // Also for a stored view: scaling passes no webhook, and the total would be written into the RisingWave.
-  if ((view.spec.replicas ?? 0) > MOST_REPLICAS)
-    yield problem(['spec', 'replicas'], `must be ${MOST_REPLICAS} or less`, 'OutOfRange');
+  if ((view.spec.replicas ?? 0) > MAX_REPLICAS)
+    yield problem(['spec', 'replicas'], `must be ${MAX_REPLICAS} or less`, 'OutOfRange');
   // Clusters hold views that no webhook has seen. Sync copes with them, where a problem here would freeze them.
   if (sameJson(view.spec, old?.spec)) return;
   if (!sameJson(view.spec.scalePolicy, old?.spec.scalePolicy)) yield* checkPolicy(view.spec);

@@ -1,5 +1,5 @@
 // What `diff` finds. It holds no secret, and is what `-o json` prints.
-import type { Remark } from '../remarks.ts';
+import type { FileFinding } from '../file-findings.ts';
 
 export interface Named {
   readonly kind: string;
@@ -37,7 +37,7 @@ export interface Consequences {
 export interface ParentChange extends Named, Consequences {
   readonly action: 'added' | 'changed' | 'removed' | 'refused' | 'unchanged';
   readonly namespace: string;
-  readonly findings: readonly Remark[];
+  readonly findings: readonly FileFinding[];
 }
 
 export const NO_CONSEQUENCES: Consequences = {

@@ -9,16 +9,16 @@ import { asWritten, isFromCluster } from '../../model/kubectl-apply.ts';
 import { asStoredParent } from '../../model/manifest.ts';
 import type { World } from '../../model/settle.ts';
 import type { FileDocument, SourceDocument } from '../../yaml/documents.ts';
-import { remarksOn } from '../remarks.ts';
+import { findingsInFile } from '../file-findings.ts';
 import { type Consequences, NO_CONSEQUENCES, type ParentChange } from './change.ts';
+import { DiffContext } from './context.ts';
 import { endState, run, type Running, running, terminating } from './model.ts';
 import { changesBetween, claimChanges, sizeNotes, targetChanges } from './objects.ts';
-import { Surroundings } from './surroundings.ts';
 import { Timeline } from './timeline.ts';
 
-interface Scene {
+interface Comparison {
   readonly operator: Operator;
-  readonly surroundings: Surroundings;
+  readonly surroundings: DiffContext;
 }
 
 type Verdict = Omit<ParentChange, 'kind' | 'namespace' | 'name'>;
@@ -31,15 +31,17 @@ export async function compare(
   old: readonly FileDocument[],
   edited: readonly FileDocument[],
 ): Promise<ParentChange[]> {
-  const surroundings = new Surroundings(old, edited);
+  const surroundings = new DiffContext(old, edited);
   const [earlier, later] = [byIdentity(old), byIdentity(edited)];
   const changes: ParentChange[] = [];
   for (const [identity, document] of [...later, ...[...earlier].filter(([key]) => !later.has(key))]) {
     const { object } = document;
     const operator = intendedOperator(operators, object.apiVersion, object.kind);
     if (operator === undefined) continue;
-    const scene = { operator, surroundings };
-    const work = later.has(identity) ? applied(scene, document, earlier.get(identity)) : removed(scene, document);
+    const comparison = { operator, surroundings };
+    const work = later.has(identity)
+      ? applied(comparison, document, earlier.get(identity))
+      : removed(comparison, document);
     const verdict = await work.catch(failingAt(document));
     const text = (key: string): string | undefined =>
       [valueAt(object, ['metadata', key])].find((value) => typeof value === 'string');
@@ -64,7 +66,7 @@ export async function asInCluster(
   old: readonly SourceDocument[],
   edited: readonly SourceDocument[],
 ): Promise<SourceDocument[]> {
-  const surroundings = new Surroundings(old, edited);
+  const surroundings = new DiffContext(old, edited);
   const later = byIdentity(edited);
   const stored: SourceDocument[] = [];
   for (const { object } of old) {
@@ -75,27 +77,31 @@ export async function asInCluster(
   return stored;
 }
 
-async function applied(scene: Scene, document: FileDocument, old: FileDocument | undefined): Promise<Verdict> {
-  const { operator, surroundings } = scene;
+async function applied(
+  comparison: Comparison,
+  document: FileDocument,
+  old: FileDocument | undefined,
+): Promise<Verdict> {
+  const { operator, surroundings } = comparison;
   const isSame = old !== undefined && sameJson(asWritten(old.object), asWritten(document.object));
   if (isSame && !surroundings.affects(operator, document.object)) return UNCHANGED;
   const before = old && (await running(operator, old.object, surroundings));
   const judgement = await admitOne(operator, document.object, surroundings.after, before?.stored);
-  const findings = remarksOn({ operator, document, ...judgement });
+  const findings = findingsInFile({ operator, document, ...judgement });
   if (judgement.defaulted === undefined) {
     return { action: 'refused', findings, ...NO_CONSEQUENCES, notes: before?.notes ?? [] };
   }
   const parent = asStoredParent(operator, judgement.defaulted, before?.world.parent);
   const earlier = before ? [{ ...before.stored, apiVersion: parent.apiVersion }] : [];
   const own = changesBetween('parent', earlier, [parent]);
-  const consequences = await consequencesOf(scene, parent, before);
+  const consequences = await consequencesOf(comparison, parent, before);
   const objects = [...own, ...consequences.objects];
   if (objects.length === 0) return { ...UNCHANGED, findings };
   return { action: old ? 'changed' : 'added', findings, ...consequences, objects };
 }
 
 async function consequencesOf(
-  { operator, surroundings }: Scene,
+  { operator, surroundings }: Comparison,
   parent: World['parent'],
   before?: Running,
 ): Promise<Consequences> {
@@ -122,7 +128,7 @@ async function consequencesOf(
   };
 }
 
-async function removed({ operator, surroundings }: Scene, old: FileDocument): Promise<Verdict> {
+async function removed({ operator, surroundings }: Comparison, old: FileDocument): Promise<Verdict> {
   const { world: start, stored, notes } = await running(operator, old.object, surroundings);
   const timeline = new Timeline([]);
   const finalized = await run(operator, terminating(start), timeline);

@@ -11,9 +11,9 @@ import { healthyCluster } from '../../model/controllers.ts';
 import { isFromCluster, rememberingApplied } from '../../model/kubectl-apply.ts';
 import { asStoredParent } from '../../model/manifest.ts';
 import { settle, type World } from '../../model/settle.ts';
-import { isWorkload, MOST_PODS, replicasOf } from '../../model/workloads.ts';
+import { isWorkload, MAX_PODS, replicasOf } from '../../model/workloads.ts';
 import type { Manifest } from '../../yaml/documents.ts';
-import type { Surroundings } from './surroundings.ts';
+import type { DiffContext } from './context.ts';
 import type { Timeline } from './timeline.ts';
 
 export interface Outcome {
@@ -27,7 +27,7 @@ export interface Running extends Outcome {
 }
 
 /** Enough for a kind that takes several syncs over each pod of the largest workload. */
-const MOST_SYNCS = 10 * MOST_PODS;
+const MAX_SYNCS = 10 * MAX_PODS;
 const EDIT_TIME = new Date('2000-01-01T00:00:00Z');
 
 export function run(operator: Operator, world: World, timeline?: Timeline): Promise<World> {
@@ -35,7 +35,7 @@ export function run(operator: Operator, world: World, timeline?: Timeline): Prom
     from: timeline && EDIT_TIME,
     // Pods are ready at once here, so no wait of a kind's should run out.
     secondsApart: 1,
-    mostSyncs: MOST_SYNCS,
+    mostSyncs: MAX_SYNCS,
     react(step) {
       timeline?.record(step.writes);
       return healthyCluster(step);
@@ -44,7 +44,7 @@ export function run(operator: Operator, world: World, timeline?: Timeline): Prom
 }
 
 /** The cluster in which an old document has been running for some time. */
-export async function running(operator: Operator, old: Manifest, surroundings: Surroundings): Promise<Running> {
+export async function running(operator: Operator, old: Manifest, surroundings: DiffContext): Promise<Running> {
   const { parent, notes } = await asStored(operator, old, surroundings);
   // It had its children before it was paused.
   const annotations = { ...parent.metadata.annotations, [PAUSED_ANNOTATION]: 'false' };
@@ -69,7 +69,7 @@ export async function running(operator: Operator, old: Manifest, surroundings: S
 async function asStored(
   operator: Operator,
   old: Manifest,
-  { before }: Surroundings,
+  { before }: DiffContext,
 ): Promise<{ parent: World['parent']; notes: string[] }> {
   const created = await withDefaults(operator, old, before);
   if (isFromCluster(old)) return { parent: { ...created, ...old }, notes: [] };

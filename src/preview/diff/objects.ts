@@ -5,7 +5,7 @@ import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts'
 import { persistentVolumeClaims, pods } from '../../kit/kube/resources.ts';
 import { asWritten } from '../../model/kubectl-apply.ts';
 import type { World } from '../../model/settle.ts';
-import { isWorkload, MOST_PODS, replicasOf } from '../../model/workloads.ts';
+import { isWorkload, MAX_PODS, replicasOf } from '../../model/workloads.ts';
 import type { Consequences, ObjectChange } from './change.ts';
 import { Mask } from './mask.ts';
 
@@ -73,7 +73,7 @@ function claimsInUse({ children }: Side): Set<string> {
     .flatMap((workload) =>
       (workload.spec?.volumeClaimTemplates ?? []).flatMap(({ metadata }) =>
         Array.from(
-          { length: Math.min(replicasOf(workload), MOST_PODS) },
+          { length: Math.min(replicasOf(workload), MAX_PODS) },
           (_, ordinal) => `${metadata?.name ?? ''}-${workload.metadata.name}-${ordinal}`,
         ),
       ),
@@ -82,6 +82,6 @@ function claimsInUse({ children }: Side): Set<string> {
 }
 
 export function sizeNotes(...sides: Side[]): string[] {
-  const isLarge = sides.some(({ children }) => children.filter(isWorkload).some((one) => replicasOf(one) > MOST_PODS));
-  return isLarge ? [`Only the first ${MOST_PODS} pods of a workload, and their claims, are followed.`] : [];
+  const isLarge = sides.some(({ children }) => children.filter(isWorkload).some((one) => replicasOf(one) > MAX_PODS));
+  return isLarge ? [`Only the first ${MAX_PODS} pods of a workload, and their PVCs, are followed.`] : [];
 }

@@ -2,7 +2,7 @@
 import { structuredPatch } from 'diff';
 import { quote } from '../../kit/base/findings.ts';
 import { toYaml } from '../../yaml/write.ts';
-import { describeRemark } from '../remarks.ts';
+import { describeFileFinding } from '../file-findings.ts';
 import type { ObjectChange, ParentChange, Restart } from './change.ts';
 
 type Style = keyof typeof STYLES;
@@ -12,14 +12,14 @@ const STYLES = { added: 32, removed: 31, changed: 33, refused: 31, place: 36, he
 const SIGNS = { added: '+', removed: '-', changed: '~', refused: '!', unchanged: '=' };
 const ROLES = { parent: '', child: '', input: ' (an input)', target: ' (not a child)' };
 /** Beyond this many edits, finding the fewest takes too long, and one text is shown as replacing the other. */
-const MOST_EDITS = 2000;
+const MAX_EDITS = 2000;
 
 export function describeChange(change: ParentChange, hasColour: boolean): string {
   const { action, kind, namespace, name, findings, objects, notes } = change;
   const lines: Line[] = [
     [`${SIGNS[action]} ${kind} ${printable(namespace)}/${printable(name)}: ${action}`, 'heading'],
     ...findings.map((found): Line => [
-      `  ${describeRemark(found)}`,
+      `  ${describeFileFinding(found)}`,
       found.severity === 'error' ? 'refused' : 'changed',
     ]),
     ...objects.flatMap((object) => objectLines(object, action === 'changed')),
@@ -46,7 +46,7 @@ function objectLines({ action, role, kind, name, before, after }: ObjectChange, 
 
 function hunks(before: string, after: string): Line[] {
   const [old, edited] = [before, after].map((text) => text.split('\n').slice(0, -1)) as [string[], string[]];
-  const patch = structuredPatch('', '', before, after, '', '', { context: 2, maxEditLength: MOST_EDITS });
+  const patch = structuredPatch('', '', before, after, '', '', { context: 2, maxEditLength: MAX_EDITS });
   const whole = [{ newStart: 1, lines: [...old.map((line) => `-${line}`), ...edited.map((line) => `+${line}`)] }];
   return (patch?.hunks ?? whole).flatMap(({ newStart, lines }) => {
     const first = lines.findIndex((line) => !line.startsWith(' '));
@@ -82,9 +82,9 @@ function consequenceLines({ action, restarts, jobs, claims }: ParentChange): Lin
   return [
     ...(action === 'changed' ? restartLines(restarts) : []),
     ...list('Jobs run', jobs),
-    ...list('Claims created', claims.created),
-    ...list('Claims kept, with no pod', claims.kept),
-    ...(isSafe ? list('Claims deleted', ['none']) : list('Claims deleted', claims.deleted, 'removed')),
+    ...list('PVCs created', claims.created),
+    ...list('PVCs kept, with no pod', claims.kept),
+    ...(isSafe ? list('PVCs deleted', ['none']) : list('PVCs deleted', claims.deleted, 'removed')),
   ];
 }
 

@@ -10,7 +10,7 @@ import { structureKinds } from '#dist/operators/hazelcast/structures/kinds.js';
 import { errorResponse, fakeMember, listen, response, uuidOf, welcome } from '#support/hazelcast/fake.js';
 import { SEED } from '#support/inputs/arbitraries.js';
 
-const { encodeMessage, FLAGS, LARGEST_MESSAGE_BYTES, MessageReader, MOST_FRAMES } = frames;
+const { encodeMessage, FLAGS, MAX_MESSAGE_BYTES, MessageReader, MAX_FRAMES } = frames;
 const [NULL, LAST_NULL] = ['060000000004', '060000000024'];
 const [replicatedMap] = structureKinds;
 const REQUEST = replicatedMap.request('rm', { inMemoryFormat: 'BINARY', asyncFillup: false });
@@ -92,7 +92,7 @@ t.test('a truncated message never comes out', (t) =>
 );
 
 t.test('an impossible or oversized length fails on its header alone', (t) => {
-  const lengths = fc.oneof(fc.integer({ max: 5 }), fc.integer({ min: LARGEST_MESSAGE_BYTES + 1 }));
+  const lengths = fc.oneof(fc.integer({ max: 5 }), fc.integer({ min: MAX_MESSAGE_BYTES + 1 }));
   return check(
     t,
     fc.asyncProperty(messages, lengths, cuts, async (before, length, points) => {
@@ -109,7 +109,7 @@ t.test('a message that never ends fails within the memory bound', (t) =>
     t,
     fc.asyncProperty(fc.oneof(fc.nat(60), fc.nat(400_000)), async (size) => {
       const [reader, frame] = [new MessageReader(), Buffer.concat([header(6 + size), Buffer.alloc(size)])];
-      const fitting = Math.min(MOST_FRAMES, Math.floor(LARGEST_MESSAGE_BYTES / frame.length));
+      const fitting = Math.min(MAX_FRAMES, Math.floor(MAX_MESSAGE_BYTES / frame.length));
       assert.deepEqual(readAll(Array(fitting).fill(frame), reader), []);
       assert.throws(() => readAll([frame], reader), /too large/);
       assert.equal(reader.heldBytes, fitting * frame.length);

@@ -32,7 +32,7 @@ t.test('no bookie leaves while the cache lacks its claims, which would look like
   await resize(world, 3);
   await world.sync();
   t.equal(setOf(world).spec.replicas, 4);
-  t.match(world.condition('Ready').message, 'No bookie leaves until its claims are seen');
+  t.match(world.condition('Ready').message, 'No bookie leaves until its PVCs are seen');
 });
 
 t.test('a bookie that was dropped without a drain returns for one', async (t) => {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import t from 'tap';
 import { liveAccess } from '#dist/hooks/live-access.js';
-import { MOST_PODS } from '#dist/operators/redis/schema.js';
+import { MAX_PODS } from '#dist/operators/redis/schema.js';
 import { address, inputOf, parked, redis } from '#support/redis/index.js';
 import { recordingCluster } from '#support/widget.js';
 
@@ -99,7 +99,7 @@ t.test('a server that never answers is silent, and its connection is closed', op
 
 t.test('the largest cluster is observed whole', options, async (t) => {
   const played = await Promise.all(
-    Array.from({ length: MOST_PODS }, (_, ordinal) => playRedis(t, { announces: address(ordinal) })),
+    Array.from({ length: MAX_PODS }, (_, ordinal) => playRedis(t, { announces: address(ordinal) })),
   );
   const input = inputOf({ servers: played.map(({ ip }) => parked({}, { ip })) });
   const { servers } = await observe(
@@ -110,5 +110,5 @@ t.test('the largest cluster is observed whole', options, async (t) => {
       new AbortController().signal,
     ),
   );
-  t.equal([...servers.values()].filter(({ info }) => info !== undefined).length, MOST_PODS);
+  t.equal([...servers.values()].filter(({ info }) => info !== undefined).length, MAX_PODS);
 });

@@ -4,7 +4,7 @@ import { edge } from './current.js';
 
 export * from '#dist/kit/base/deadline.js';
 
-const MOST_POLLS = 6;
+const MAX_POLLS = 6;
 
 export async function withDeadline(_milliseconds, work) {
   return work(edge.call.signal);
@@ -15,7 +15,7 @@ export function setTimeout() {
   const { call } = edge;
   return call.pass(() => {
     call.polls = (call.polls ?? 0) + 1;
-    if (call.polls > MOST_POLLS) throw new KeelhookError('DeadlineExceeded', 'no answer before the deadline');
+    if (call.polls > MAX_POLLS) throw new KeelhookError('DeadlineExceeded', 'no answer before the deadline');
     call.world.system.tick(call.world, () => true);
   });
 }

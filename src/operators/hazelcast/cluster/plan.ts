@@ -18,7 +18,7 @@ import { statefulSet } from './children/stateful-set.ts';
 import { secret, service } from './children/supporting.ts';
 import type { Hazelcast } from './defaults.ts';
 import type { Status } from './schema.ts';
-import { type Input, statusOf, troubleOf } from './status.ts';
+import { type Input, statusOf, whyNotRunning } from './status.ts';
 
 const RESYNC_SECONDS = { unsettled: 10, finalizing: 2 };
 
@@ -37,8 +37,8 @@ export function plan(input: Input): Plan<Status, never> {
     const status = statusOf(input, { phase: 'Failed', reason: 'TooLarge', message });
     return { children: input.children.all().map(hold), status };
   }
-  const trouble = troubleOf(input, children, workload);
-  return { children, status: statusOf(input, trouble), resyncAfter: trouble && RESYNC_SECONDS.unsettled };
+  const cause = whyNotRunning(input, children, workload);
+  return { children, status: statusOf(input, cause), resyncAfter: cause && RESYNC_SECONDS.unsettled };
 }
 
 /** The data structures go first, as with the vendor's operator. The members stay until they have. */

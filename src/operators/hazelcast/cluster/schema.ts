@@ -20,8 +20,8 @@ export const DEFAULTS = {
   loggingLevel: 'INFO',
 } as const;
 export const JET_DEFAULTS = { enabled: true, resourceUploadEnabled: false };
-const MOST_MEMBERS = 300;
-const LARGEST_INT32 = 2 ** 31 - 1;
+const MAX_MEMBERS = 300;
+const MAX_INT32 = 2 ** 31 - 1;
 
 const share = (description: string) => field.text(`${description}, as a percentage of the container's memory.`);
 
@@ -53,7 +53,7 @@ const spec = field.block(
     clusterSize: field.integer(
       `How many members. Default: ${DEFAULTS.clusterSize}, or the current number in an update.`,
       0,
-      MOST_MEMBERS,
+      MAX_MEMBERS,
     ),
     repository: field.string(
       'The image, without its tag. Default: docker.io/hazelcast/hazelcast, or hazelcast-enterprise with a licence.',
@@ -120,13 +120,13 @@ const member = field.block(
     connected: field.boolean('Whether the member let Keelhook in.'),
     uid: field.string("The member's UUID."),
     version: field.string('The version that the member reports.'),
-    restartCount: field.integer('How often its container has restarted.', 0, LARGEST_INT32),
+    restartCount: field.integer('How often its container has restarted.', 0, MAX_INT32),
     reason: field.string('Why its container is not running, as one word.'),
     message: field.string('Why it is not connected.'),
     state: field.string("Set only by the vendor's operator."),
     master: field.boolean("Set only by the vendor's operator."),
     lite: field.boolean("Set only by the vendor's operator."),
-    ownedPartitions: field.integer("Set only by the vendor's operator.", 0, LARGEST_INT32),
+    ownedPartitions: field.integer("Set only by the vendor's operator.", 0, MAX_INT32),
   }),
 );
 
@@ -145,7 +145,7 @@ const status = field.block(
       'A summary.',
       field.optional({ readyMembers: field.string('Connected and wanted members, such as 2/3.') }),
     ),
-    clusterSize: field.integer('How many pods exist.', 0, LARGEST_INT32),
+    clusterSize: field.integer('How many pods exist.', 0, MAX_INT32),
     selector: field.string('Selects the pods, for autoscalers.'),
     conditions: conditionsField,
   }),

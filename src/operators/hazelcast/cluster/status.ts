@@ -23,26 +23,26 @@ import type { MemberStatus, Status } from './schema.ts';
 export type Input = PlanInput<Spec, Status, Visit[], Settings>;
 
 /** Why a cluster is not running. */
-export interface Trouble {
+export interface NotRunning {
   readonly phase: 'Pending' | 'Failed' | 'Terminating';
   readonly reason: string;
   readonly message: string;
 }
 
-export function statusOf(input: Input, trouble: Trouble | undefined): Status {
+export function statusOf(input: Input, cause: NotRunning | undefined): Status {
   const { parent, children } = input;
   const { name } = parent.metadata;
   const members = membersOf(input);
   const readyMembers = `${members.filter(({ connected }) => connected).length}/${parent.spec.clusterSize}`;
-  const { reason, message } = trouble ?? { reason: 'Running', message: `${readyMembers} members form one cluster` };
+  const { reason, message } = cause ?? { reason: 'Running', message: `${readyMembers} members form one cluster` };
   return {
-    phase: trouble?.phase ?? 'Running',
-    message: trouble?.message,
+    phase: cause?.phase ?? 'Running',
+    message: cause?.message,
     members: members.length > 0 ? members : undefined,
     hazelcastClusterStatus: { readyMembers },
     clusterSize: children.get(statefulSets, name)?.status?.replicas ?? 0,
     selector: selectorText(labelsOf(name)),
-    conditions: [condition('Ready', trouble === undefined, reason, message)],
+    conditions: [condition('Ready', cause === undefined, reason, message)],
   };
 }
 
@@ -74,7 +74,11 @@ function whyUnvisited(pod: Pod): string {
 }
 
 /** `planned` are the children that this sync returns, `workload` among them. */
-export function troubleOf(input: Input, planned: readonly KubeObject[], workload: StatefulSet): Trouble | undefined {
+export function whyNotRunning(
+  input: Input,
+  planned: readonly KubeObject[],
+  workload: StatefulSet,
+): NotRunning | undefined {
   const { name } = input.parent.metadata;
   const observed = input.children.get(statefulSets, name);
   const unseen = planned.filter((child) => input.children.get(child, name) === undefined).map(({ kind }) => kind);
@@ -86,11 +90,11 @@ export function troubleOf(input: Input, planned: readonly KubeObject[], workload
   return failedPods(input) ?? rollout(workload, observed) ?? membership(input, observed);
 }
 
-function pending(reason: string, message: string): Trouble {
+function pending(reason: string, message: string): NotRunning {
   return { phase: 'Pending', reason, message };
 }
 
-function failedPods(input: Input): Trouble | undefined {
+function failedPods(input: Input): NotRunning | undefined {
   const failures = memberPods(input).flatMap((pod) => {
     const { hasFailed, reason = '' } = whyStuck(pod);
     return hasFailed ? [`${pod.metadata.name}: ${reason}`] : [];
@@ -99,12 +103,15 @@ function failedPods(input: Input): Trouble | undefined {
   return { phase: 'Failed', reason: 'PodFailed', message: `Pods cannot run: ${listBriefly(failures)}` };
 }
 
-function rollout(desired: StatefulSet, observed: StatefulSet): Trouble | undefined {
+function rollout(desired: StatefulSet, observed: StatefulSet): NotRunning | undefined {
   const { name } = observed.metadata;
   const { replicas = 0 } = observed.status ?? {};
   const wanted = desired.spec?.replicas ?? 0;
   if (isSpecPending(desired, observed)) {
-    return pending('RollingOut', `Waiting for StatefulSet ${name} to take up its spec; its events show any refusal`);
+    return pending(
+      'RollingOut',
+      `Waiting for StatefulSet ${name} to observe the new spec; its events show any refusal`,
+    );
   }
   if (replicas >= wanted) return undefined;
   return pending(
@@ -113,7 +120,7 @@ function rollout(desired: StatefulSet, observed: StatefulSet): Trouble | undefin
   );
 }
 
-function membership(input: Input, { metadata, status }: StatefulSet): Trouble | undefined {
+function membership(input: Input, { metadata, status }: StatefulSet): NotRunning | undefined {
   const members = membersOf(input);
   const absent = members.filter(({ connected }) => !connected);
   if (absent.length > 0) {

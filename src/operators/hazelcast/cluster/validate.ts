@@ -19,7 +19,7 @@ import type { Hazelcast, Spec } from './defaults.ts';
 import { checkJvm } from './jvm.ts';
 
 /** A pod's revision label is the StatefulSet's name and eleven more characters, and must fit in 63. */
-const LONGEST_NAME = 52;
+const MAX_NAME_LENGTH = 52;
 const TAG = /^\w[-\w.]{0,127}(?:@sha256:[0-9a-f]{64})?$/;
 const SET_FROM = new Map([
   ['JAVA_OPTS', 'spec.jvm'],
@@ -37,8 +37,12 @@ export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelc
 function* objectName({ metadata: { name } }: Hazelcast): Iterable<Finding> {
   const path = ['metadata', 'name'];
   if (!formats.serviceName.test(name)) yield problem(path, `must be ${formats.serviceName.expected}`, 'BadFormat');
-  else if (name.length > LONGEST_NAME) {
-    yield problem(path, `must be at most ${LONGEST_NAME} characters, or its StatefulSet can create no pod`, 'TooLarge');
+  else if (name.length > MAX_NAME_LENGTH) {
+    yield problem(
+      path,
+      `must be at most ${MAX_NAME_LENGTH} characters, or its StatefulSet can create no pod`,
+      'TooLarge',
+    );
   }
 }
 

@@ -18,9 +18,9 @@ export const FLAGS = {
 
 const HEADER_BYTES = 6;
 /** Far above the largest answer that we ask for, an error with its stack traces. */
-export const LARGEST_MESSAGE_BYTES = 2 ** 20;
+export const MAX_MESSAGE_BYTES = 2 ** 20;
 /** An empty frame costs six bytes on the wire, but an object in memory. */
-export const MOST_FRAMES = 20_000;
+export const MAX_FRAMES = 20_000;
 
 /** Its message is our own text, and so is safe to show. */
 export class ProtocolError extends Error {
@@ -75,7 +75,7 @@ export class MessageReader {
   #beginPayload(): void {
     const length = this.#header.readInt32LE();
     if (length < HEADER_BYTES) throw new ProtocolError('the answer has a frame of an impossible length');
-    if (this.#heldBytes + length > LARGEST_MESSAGE_BYTES || this.#frames.length === MOST_FRAMES) {
+    if (this.#heldBytes + length > MAX_MESSAGE_BYTES || this.#frames.length === MAX_FRAMES) {
       throw new ProtocolError('the answer is too large');
     }
     this.#heldBytes += length;

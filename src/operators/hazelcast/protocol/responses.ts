@@ -15,8 +15,8 @@ interface Cause {
 export const ERROR_TYPE = 0;
 /** Illegal argument, invalid configuration, unsupported operation and access denied. */
 const PERMANENT_CODES = new Set([23, 32, 61, 64]);
-const LONGEST_REASON = 2000;
-const LONGEST_NAME = 200;
+const MAX_REASON_LENGTH = 2000;
+const MAX_NAME_LENGTH = 200;
 
 const AUTHENTICATION_FAULTS: Readonly<Record<number, string>> = {
   1: 'the member has another cluster name, or wants credentials',
@@ -71,7 +71,7 @@ export function readAuthentication([first, ...rest]: Message): MemberIdentity {
   const status = bytesAt(first, 13, 1).readUInt8();
   if (status !== 0) throw new ProtocolError(AUTHENTICATION_FAULTS[status] ?? `authentication gave status ${status}`);
   const [, version] = valuesOf(rest);
-  return { uuid: uuidAt(first, 14), clusterUuid: uuidAt(first, 36), version: textOf(version, LONGEST_NAME) };
+  return { uuid: uuidAt(first, 14), clusterUuid: uuidAt(first, 36), version: textOf(version, MAX_NAME_LENGTH) };
 }
 
 export function readError([, ...rest]: Message): Error {
@@ -87,7 +87,7 @@ function readCause(frames: readonly Frame[]): Cause {
   const [[fixed] = [], className, text] = valuesOf(frames);
   return {
     code: bytesAt(fixed, 0, 4).readInt32LE(),
-    className: textOf(className, LONGEST_NAME),
-    text: textOf(text, LONGEST_REASON),
+    className: textOf(className, MAX_NAME_LENGTH),
+    text: textOf(text, MAX_REASON_LENGTH),
   };
 }

@@ -1,7 +1,7 @@
 import { type Finding, problem } from '../../../kit/index.ts';
 import { checkLiteral } from '../config-file.ts';
 import { defineStructure, type StructureKind } from './kind.ts';
-import { DEFAULTS, MOST_BACKUPS, multiMapSpec, queueSpec, replicatedMapSpec, topicSpec } from './schema.ts';
+import { DEFAULTS, MAX_BACKUPS, multiMapSpec, queueSpec, replicatedMapSpec, topicSpec } from './schema.ts';
 
 const STATISTICS = true;
 const MERGE_POLICY = 'com.hazelcast.spi.merge.PutIfAbsentMergePolicy';
@@ -21,8 +21,8 @@ function backupEntry({ backupCount, asyncBackupCount }: Backups): Record<string,
 }
 
 function* checkBackups({ backupCount, asyncBackupCount }: Backups): Iterable<Finding> {
-  if (backupCount + asyncBackupCount <= MOST_BACKUPS) return;
-  yield problem(['spec', 'asyncBackupCount'], `and backupCount must add up to ${MOST_BACKUPS} or less`, 'OutOfRange');
+  if (backupCount + asyncBackupCount <= MAX_BACKUPS) return;
+  yield problem(['spec', 'asyncBackupCount'], `and backupCount must add up to ${MAX_BACKUPS} or less`, 'OutOfRange');
 }
 
 function unlessBlank(text: string | undefined): string | undefined {

@@ -1,7 +1,7 @@
 import { field, type Parent, type Static } from '../../../kit/index.ts';
 
-const LARGEST_INT32 = 2 ** 31 - 1;
-export const MOST_BACKUPS = 6;
+const MAX_INT32 = 2 ** 31 - 1;
+export const MAX_BACKUPS = 6;
 
 export const DEFAULTS = {
   backups: { backupCount: 1, asyncBackupCount: 0 },
@@ -22,12 +22,12 @@ const backups = field.optional({
   backupCount: field.integer(
     `How many copies a write waits for. Default: ${DEFAULTS.backups.backupCount}.`,
     0,
-    MOST_BACKUPS,
+    MAX_BACKUPS,
   ),
   asyncBackupCount: field.integer(
     `How many more copies are made in the background. Default: ${DEFAULTS.backups.asyncBackupCount}.`,
     0,
-    MOST_BACKUPS,
+    MAX_BACKUPS,
   ),
 });
 
@@ -70,11 +70,11 @@ export const queueSpec = field.block(`A distributed queue. ${FROZEN}`, {
   ...backups,
   ...codeNamespace,
   ...field.optional({
-    maxSize: field.integer(`The most items. Default: ${DEFAULTS.queue.maxSize}, for no limit.`, 0, LARGEST_INT32),
+    maxSize: field.integer(`The most items. Default: ${DEFAULTS.queue.maxSize}, for no limit.`, 0, MAX_INT32),
     emptyQueueTTLSeconds: field.integer(
       `How long an empty queue is kept. Default: ${DEFAULTS.queue.emptyQueueTTLSeconds}, for ever.`,
       -1,
-      LARGEST_INT32,
+      MAX_INT32,
     ),
     priorityComparatorClassName: field.string("A class on the members' class path that orders the items."),
   }),

@@ -38,7 +38,7 @@ function sparedZnodes({ name, isAlpha, options, store }: Topology): string[] {
   return [...new Set(['bookkeeper', custom ?? 'bookkeeper'])];
 }
 
-export interface Departure {
+export interface Drain {
   readonly role: Role;
   readonly version: string;
   readonly ordinal: number;
@@ -46,7 +46,7 @@ export interface Departure {
   readonly claims: readonly PersistentVolumeClaim[];
 }
 
-export function drainJob(topology: Topology, { role, version, ordinal, journal, claims }: Departure): Job {
+export function drainJob(topology: Topology, { role, version, ordinal, journal, claims }: Drain): Job {
   const { name, spec } = topology;
   const uids = claims.map(({ metadata }) => metadata.uid ?? '');
   const env = {

@@ -1,6 +1,6 @@
 import { type ObjectSet, type Service, services } from '../../../kit/index.ts';
 import { firstGiven } from '../defaults.ts';
-import { MOST_REPLICAS } from '../fields/schema.ts';
+import { MAX_REPLICAS } from '../fields/schema.ts';
 import { BOOKIE, BOOKIE_PORT, bookieServiceName, CONTROLLER, GRPC_PORT, REST_PORT, selectorOf } from '../names.ts';
 import { externalType, type Role, type Topology } from '../topology.ts';
 
@@ -31,7 +31,7 @@ export function podServices(topology: Topology, setName: string, count: number, 
   const isClusterWide = pravega.segmentStoreExternalTrafficPolicy?.toLowerCase() === 'cluster';
   const sharedAddress = firstGiven(pravega.segmentStoreLoadBalancerIP);
   // The count may be that of a set which somebody scaled by hand.
-  return Array.from({ length: Math.min(count, MOST_REPLICAS) }, (_, ordinal) => {
+  return Array.from({ length: Math.min(count, MAX_REPLICAS) }, (_, ordinal) => {
     const name = `${setName}-${ordinal}`;
     const ports = segmentStorePorts(topology, ordinal, sharedAddress !== undefined);
     const spec = {

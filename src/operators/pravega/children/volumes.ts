@@ -27,11 +27,11 @@ export const VOLUME_OPTIONS = {
 } as const;
 
 /** In each of those options. */
-export const MOST_MOUNTS = 1000;
+export const MAX_MOUNTS = 1000;
 
 /** Stops at one more than may be there. */
 export function entriesOf(options: Options, key: string): string[] {
-  return options[key] ? options[key].split(',', MOST_MOUNTS + 1).map((entry) => entry.trim()) : [];
+  return options[key] ? options[key].split(',', MAX_MOUNTS + 1).map((entry) => entry.trim()) : [];
 }
 
 /** `claims` names the claim templates of the pod's set. */

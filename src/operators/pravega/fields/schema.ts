@@ -1,11 +1,11 @@
 // The building blocks that several parts of the spec share.
 import { type Container, field, type Static } from '../../../kit/index.ts';
 
-export const LARGEST_INT32 = 2 ** 31 - 1;
-export const MOST_REPLICAS = 1000;
+export const MAX_INT32 = 2 ** 31 - 1;
+export const MAX_REPLICAS = 1000;
 
-export const count = (description: string) => field.integer(description, 0, LARGEST_INT32);
-export const replicas = (description: string) => field.integer(description, 0, MOST_REPLICAS);
+export const count = (description: string) => field.integer(description, 0, MAX_INT32);
+export const replicas = (description: string) => field.integer(description, 0, MAX_REPLICAS);
 export const secretName = (use: string) => field.string(`The name of a Secret ${use}.`);
 export const flags = (description: string) => field.list(description, field.string('One JVM flag.'));
 export const properties = (description: string) => field.map(description, field.text("The property's value."));
@@ -38,7 +38,7 @@ export function claimTemplate(use: string) {
   const amounts = (description: string) => field.block(description, { storage: field.quantity('Such as 10Gi.') });
   const accessMode = field.choice('A mode.', ['ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod']);
   return field.block(
-    `The claim that each pod gets for ${use}. It cannot change.`,
+    `The PVC that each pod gets for ${use}. It cannot change.`,
     field.optional({
       accessModes: field.list('How the volume can be mounted.', accessMode),
       resources: field.block('Its size.', field.optional({ requests: amounts('Least.'), limits: amounts('Most.') })),
@@ -46,9 +46,9 @@ export function claimTemplate(use: string) {
       volumeAttributesClassName: field.string('Its attributes class.', { format: 'objectName' }),
       volumeMode: field.choice('Only a file system can be mounted.', ['Filesystem']),
       volumeName: field.string('A volume to bind.'),
-      selector: field.opaque('Picks the volumes to bind, as in a claim.'),
-      dataSource: field.opaque('What fills the volume, as in a claim.'),
-      dataSourceRef: field.opaque('What fills the volume, as in a claim.'),
+      selector: field.opaque('Picks the volumes to bind, as in a PVC.'),
+      dataSource: field.opaque('What fills the volume, as in a PVC.'),
+      dataSourceRef: field.opaque('What fills the volume, as in a PVC.'),
     }),
   );
 }
@@ -71,13 +71,13 @@ export const probes = field.block(
 );
 
 export const longTermStore = field.block(
-  'The long-term store. Its kind cannot change. Default: the claim pravega-tier2, which you create.',
+  'The long-term store. Its kind cannot change. Default: the PVC pravega-tier2, which you create.',
   field.optional({
     filesystem: field.block(
       'A shared file system.',
       field.optional({
         persistentVolumeClaim: field.block(
-          'A claim that every segment store can mount. It is never deleted.',
+          'A PVC that every segment store can mount. It is never deleted.',
           field.optional({ claimName: field.string('Its name.'), readOnly: field.boolean('Mounts it read-only.') }),
         ),
       }),

@@ -8,11 +8,11 @@ import {
   hasStarted,
   isDone,
   isOnlyAt,
-  type Journey,
   manualRemedy,
-  obstacle,
   progressOf,
   STEP_REASONS,
+  type Upgrade,
+  whyFailed,
 } from './step.ts';
 
 export interface Rollout {
@@ -45,7 +45,12 @@ export function advance(situation: Situation): Rollout {
   const failure = storedFailure(status, 'UpgradeFailed', 'RollbackFailed');
   const condition = trueCondition(status, ROLLING_BACK) ?? trueCondition(status, UPGRADING);
   if (condition !== undefined && isVersion(target)) {
-    return travel(situation, versions, { target, condition, isRollback: condition.type === ROLLING_BACK }, failure);
+    return continueUpgrade(
+      situation,
+      versions,
+      { target, condition, isRollback: condition.type === ROLLING_BACK },
+      failure,
+    );
   }
   return failure === undefined ? idle(situation, versions) : afterFailure(situation, versions, failure);
 }
@@ -93,17 +98,22 @@ function canResume(groups: readonly Group[], version: string): boolean {
   return groups.every(isRepaired) && groups.some(({ workloads }) => !workloads.every(isBack));
 }
 
-function travel(situation: Situation, versions: Versions, journey: Journey, failure: Failure | undefined): Rollout {
+function continueUpgrade(
+  situation: Situation,
+  versions: Versions,
+  upgrade: Upgrade,
+  failure: Failure | undefined,
+): Rollout {
   const { topology, now } = situation;
-  const { target, isRollback } = journey;
+  const { target, isRollback } = upgrade;
   const route = isRollback ? wayBack(situation) : situation.groups;
-  const group = route.find((candidate) => needsWork(candidate, journey));
+  const group = route.find((candidate) => needsWork(candidate, upgrade));
   if (group === undefined) {
     const { versionHistory: history } = versions;
     const versionHistory = isRollback || history.at(-1) === target ? history : [...history, target];
     return { currentVersion: target, versionHistory, moving: componentsOf(route) };
   }
-  const cause = obstacle(topology, group, journey, now);
+  const cause = whyFailed(topology, group, upgrade, now);
   if (cause !== undefined) {
     const remedy = manualRemedy(group, versions.currentVersion);
     const message = `The ${group.role.component} pods did not reach ${target}: ${cause}${remedy}`;
@@ -116,7 +126,7 @@ function travel(situation: Situation, versions: Versions, journey: Journey, fail
 }
 
 /** A rollback does not wait for what the upgrade never touched, which may be unready because of what it broke. */
-function needsWork(group: Group, { target, isRollback, condition }: Journey): boolean {
+function needsWork(group: Group, { target, isRollback, condition }: Upgrade): boolean {
   const isUnderWay = condition.reason === STEP_REASONS[group.role.component];
   if (isRollback && !isUnderWay && isOnlyAt(group, target)) return false;
   return !isDone(group, target);

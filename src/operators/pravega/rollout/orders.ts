@@ -20,7 +20,7 @@ export function ordersFor(topology: Topology, group: Group, rollout: Rollout, re
   const order = { role, name: workloadName(topology, role.component, version), version, replicas };
   const leaving = workloads.find(({ metadata }) => metadata.name !== order.name);
   const hasEverRun = rollout.versionHistory.length > 0;
-  return leaving !== undefined && hasEverRun ? handOver(group, order, leaving, rollout) : [order];
+  return leaving !== undefined && hasEverRun ? moveToNewSet(group, order, leaving, rollout) : [order];
 }
 
 function held({ role }: Group, seen: Workload, { failure, currentVersion }: Rollout, replicas: number): Order {
@@ -31,7 +31,7 @@ function held({ role }: Group, seen: Workload, { failure, currentVersion }: Roll
 }
 
 /** Across 0.7.0 the segment stores move to another set, a few at a time. The old set goes last. */
-function handOver(group: Group, order: Order, leaving: Workload, rollout: Rollout): Order[] {
+function moveToNewSet(group: Group, order: Order, leaving: Workload, rollout: Rollout): Order[] {
   const growing = group.workloads.find(({ metadata }) => metadata.name === order.name);
   const isFull = (set: Workload): boolean =>
     podsOfSet(group, set.metadata.name).filter(isServing).length === replicasOf(set);

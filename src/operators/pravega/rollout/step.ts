@@ -21,10 +21,10 @@ export const STEP_REASONS: Readonly<Record<Component, string>> = {
 };
 
 const FATAL_WAITS = ['ImagePullBackOff', 'CrashLoopBackOff'];
-const DEFAULT_PATIENCE_MINUTES = 10;
+const DEFAULT_TIMEOUT_MINUTES = 10;
 
 /** An upgrade or a rollback under way. */
-export interface Journey {
+export interface Upgrade {
   readonly target: string;
   readonly isRollback: boolean;
   /** Its stored condition, which names the last step seen. */
@@ -55,9 +55,9 @@ export function progressOf({ role, pods }: Group, version: string): Cause {
 }
 
 /** Why the component will not reach the target, or `undefined` while it still may. */
-export function obstacle(topology: Topology, group: Group, journey: Journey, now: Date): string | undefined {
-  const { target, condition } = journey;
-  const minutes = topology.pravega.rollbacktimeout ?? DEFAULT_PATIENCE_MINUTES;
+export function whyFailed(topology: Topology, group: Group, upgrade: Upgrade, now: Date): string | undefined {
+  const { target, condition } = upgrade;
+  const minutes = topology.pravega.rollbacktimeout ?? DEFAULT_TIMEOUT_MINUTES;
   const isStalled =
     isSameCause(condition, progressOf(group, target)) &&
     (secondsSince(condition.lastUpdateTime, now) ?? 0) >= minutes * 60;
@@ -68,7 +68,7 @@ export function obstacle(topology: Topology, group: Group, journey: Journey, now
   const exceeded = deployment && deadlineExceeded(deployment);
   if (exceeded === undefined) return undefined;
   // A reverted Deployment still shows the upgrade's verdict, until a pod of it changes.
-  const isLeftOver = journey.isRollback && Date.parse(exceeded.time) <= Date.parse(condition.lastTransitionTime ?? '');
+  const isLeftOver = upgrade.isRollback && Date.parse(exceeded.time) <= Date.parse(condition.lastTransitionTime ?? '');
   return isLeftOver && !isStalled ? undefined : 'its Deployment reports ProgressDeadlineExceeded';
 }
 
@@ -92,5 +92,5 @@ export function manualRemedy({ workloads, pods }: Group, goodVersion: string): s
   const isOrdered = workloads.some(({ spec }) => Reflect.get(spec ?? {}, 'podManagementPolicy') === 'OrderedReady');
   const stuck = pods.find((pod) => !isPodReady(pod) && podVersion(pod) !== goodVersion);
   if (!isOrdered || stuck === undefined) return '';
-  return `. Once spec.version is ${goodVersion}, delete pod ${stuck.metadata.name}: its OrderedReady set will not`;
+  return `. Once spec.version is ${goodVersion}, delete pod ${stuck.metadata.name}: an OrderedReady StatefulSet does not replace a broken pod`;
 }

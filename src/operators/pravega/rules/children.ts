@@ -4,7 +4,7 @@ import {
   type Finding,
   formats,
   isOversized,
-  LARGEST_CHILD_BYTES,
+  MAX_CHILD_BYTES,
   ObjectSet,
   type Path,
   problem,
@@ -19,8 +19,8 @@ import { externalType, type Topology, workloadName } from '../topology.ts';
 import { optionPath, pravegaPath, type Rule } from './rule.ts';
 
 /** A pod's label holds the set's name and a hash of ten characters. */
-const LONGEST_SET_NAME = 52;
-const LARGEST_PORT = 65_535;
+const MAX_SET_NAME_LENGTH = 52;
+const MAX_PORT = 65_535;
 
 export const childRules: readonly Rule[] = [names, clashes, ports, externalAccess, sharedAddress, sizes];
 
@@ -44,8 +44,8 @@ function* names(topology: Topology): Iterable<Finding> {
     );
   }
   const set = workloadName(topology, SEGMENT_STORE, topology.spec.version);
-  if (set.length > LONGEST_SET_NAME || !formats.dnsLabel.test(set)) {
-    const expected = `at most ${LONGEST_SET_NAME} lower-case letters, digits or '-'`;
+  if (set.length > MAX_SET_NAME_LENGTH || !formats.dnsLabel.test(set)) {
+    const expected = `at most ${MAX_SET_NAME_LENGTH} lower-case letters, digits or '-'`;
     yield problem(
       culprit(topology, 'segmentStoreStsNameSuffix'),
       `is part of a StatefulSet's name, which must be ${expected}`,
@@ -66,8 +66,8 @@ function* clashes(topology: Topology): Iterable<Finding> {
 function* ports({ isAlpha, options, ports: { server, admin } }: Topology): Iterable<Finding> {
   if (isAlpha) return;
   for (const { key, value } of [SERVER_PORT, ADMIN_PORT].flatMap((name) => findOption(options, [name]) ?? [])) {
-    if (/^[1-9]\d*$/.test(value) && Number(value) <= LARGEST_PORT) continue;
-    yield problem(optionPath(key), `must be a port from 1 to ${LARGEST_PORT}`, 'OutOfRange');
+    if (/^[1-9]\d*$/.test(value) && Number(value) <= MAX_PORT) continue;
+    yield problem(optionPath(key), `must be a port from 1 to ${MAX_PORT}`, 'OutOfRange');
   }
   if (server === admin) yield problem(optionPath(ADMIN_PORT), `must differ from ${SERVER_PORT}`, 'Duplicate');
 }
@@ -88,8 +88,7 @@ function* sharedAddress(topology: Topology): Iterable<Finding> {
   )
     .flat()
     .map(({ port }) => port);
-  if (used.some((port) => port > LARGEST_PORT))
-    yield problem(path, `would need ports above ${LARGEST_PORT}`, 'OutOfRange');
+  if (used.some((port) => port > MAX_PORT)) yield problem(path, `would need ports above ${MAX_PORT}`, 'OutOfRange');
   else if (new Set(used).size < used.length) yield problem(path, 'would give server and admin ports the same numbers');
 }
 
@@ -113,7 +112,7 @@ function* sizes(topology: Topology): Iterable<Finding> {
     const path = ['spec', role.component === BOOKIE ? 'bookkeeper' : 'pravega'];
     yield problem(
       path,
-      `makes an object of the ${role.component} pods larger than ${LARGEST_CHILD_BYTES} bytes`,
+      `makes an object of the ${role.component} pods larger than ${MAX_CHILD_BYTES} bytes`,
       'TooLarge',
     );
   }

@@ -11,7 +11,7 @@ import {
   valueAt,
 } from '../../../kit/index.ts';
 import { builtInEnv, pluginCopiers } from '../children/pod.ts';
-import { type Attachment, attachmentsOf, entriesOf, MOST_MOUNTS, VOLUME_OPTIONS } from '../children/volumes.ts';
+import { type Attachment, attachmentsOf, entriesOf, MAX_MOUNTS, VOLUME_OPTIONS } from '../children/volumes.ts';
 import { claimTemplates } from '../children/workloads.ts';
 import { BOOKIE, CONTROLLER, SEGMENT_STORE } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
@@ -38,8 +38,8 @@ export function envPath({ component }: Role): Path {
 function* volumeOptions({ isAlpha, options }: Topology): Iterable<Finding> {
   for (const [key, { syntax, shape }] of isAlpha ? [] : Object.entries(VOLUME_OPTIONS)) {
     const entries = entriesOf(options, key);
-    if (entries.length > MOST_MOUNTS)
-      yield problem(optionPath(key), `must list at most ${MOST_MOUNTS} mounts`, 'TooLarge');
+    if (entries.length > MAX_MOUNTS)
+      yield problem(optionPath(key), `must list at most ${MAX_MOUNTS} mounts`, 'TooLarge');
     if (entries.every((entry) => syntax.test(entry))) continue;
     yield problem(optionPath(key), `must be a list of ${shape}, separated by commas`, 'BadFormat');
   }

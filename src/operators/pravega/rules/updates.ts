@@ -47,7 +47,7 @@ function* storage(topology: Topology, old: Topology): Iterable<Finding> {
     if ((before.get(path.join()) ?? hash) === hash) continue;
     yield problem(
       path,
-      "cannot change, as a StatefulSet's claim templates cannot; resize the claims themselves",
+      "cannot change, as a StatefulSet's volumeClaimTemplates cannot; resize the PVCs themselves",
       'Immutable',
     );
   }

@@ -14,7 +14,7 @@ export const GRACE_PROPERTY = 'shutdown.grace-period';
 export type Files = Readonly<Record<string, string>>;
 
 /** Nothing here depends on the number of workers, so that scaling restarts nothing. */
-export interface Surroundings {
+export interface FileContext {
   readonly service: string;
   readonly coordinator: Listener;
   /** The other role's `node.environment`, if the user set one. */
@@ -23,7 +23,7 @@ export interface Surroundings {
 }
 
 /** The official image's own configuration is hidden, so these files must be enough to start. */
-export function completeFiles(role: RoleName, written: Files, around: Surroundings): Files {
+export function completeFiles(role: RoleName, written: Files, around: FileContext): Files {
   const node = { 'node.environment': around.environment ?? 'production', 'node.data-dir': DEFAULT_DATA_DIRECTORY };
   return {
     ...written,
@@ -33,7 +33,7 @@ export function completeFiles(role: RoleName, written: Files, around: Surroundin
   };
 }
 
-function configDefaults(role: RoleName, { service, coordinator }: Surroundings): Record<string, string> {
+function configDefaults(role: RoleName, { service, coordinator }: FileContext): Record<string, string> {
   const port = { 'http-server.http.port': String(DEFAULT_PORTS.http) };
   if (role === 'worker') {
     return { coordinator: 'false', ...port, 'discovery.uri': urlOf(coordinator, service), [GRACE_PROPERTY]: '30s' };

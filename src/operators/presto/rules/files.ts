@@ -3,7 +3,7 @@ import {
   type Finding,
   isOversized,
   isSmallSpec,
-  LARGEST_CHILD_BYTES,
+  MAX_CHILD_BYTES,
   type Path,
   problem,
   quote,
@@ -22,7 +22,7 @@ import { filePath, forEachRole, type Role, type Rule, type Topology } from '../t
 
 export const fileRules: readonly Rule[] = [forEachRole(etcFiles), catalogs, sharedKeys, sizes];
 
-const LONGEST_KEY = 253;
+const MAX_KEY_LENGTH = 253;
 
 /** Parsing megabytes would take seconds, so what is far too large for any ConfigMap of ours is denied unread. */
 export function* oversizedFiles({ coordinatorConfig, workerConfig, catalogConfig }: Spec): Iterable<Finding> {
@@ -33,10 +33,10 @@ export function* oversizedFiles({ coordinatorConfig, workerConfig, catalogConfig
   ];
   for (const [path, files = {}] of maps) {
     const length = Object.values(files).reduce((sum, text) => sum + text.length, 0);
-    if (length <= 1.5 * LARGEST_CHILD_BYTES) continue;
+    if (length <= 1.5 * MAX_CHILD_BYTES) continue;
     yield problem(
       path,
-      `makes a ConfigMap of ${Math.ceil(length / 1024)} KiB or more; a child can be ${LARGEST_CHILD_BYTES / 1024} KiB`,
+      `makes a ConfigMap of ${Math.ceil(length / 1024)} KiB or more; a child can be ${MAX_CHILD_BYTES / 1024} KiB`,
       'TooLarge',
     );
   }
@@ -45,10 +45,10 @@ export function* oversizedFiles({ coordinatorConfig, workerConfig, catalogConfig
 function* etcFiles(role: Role): Iterable<Finding> {
   for (const [file, text] of sortedEntries(role.spec.etcConfig)) {
     const path = filePath(role, file);
-    if (configKey(role.name, file).length > LONGEST_KEY) {
+    if (configKey(role.name, file).length > MAX_KEY_LENGTH) {
       yield problem(
         path,
-        `the key must be at most ${LONGEST_KEY - configKey(role.name, '').length} characters`,
+        `the key must be at most ${MAX_KEY_LENGTH - configKey(role.name, '').length} characters`,
         'TooLarge',
       );
     }

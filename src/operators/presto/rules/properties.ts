@@ -23,7 +23,7 @@ export const propertyRules: readonly Rule[] = [
 ];
 
 /** Far beyond any use, and small enough that the pod's grace period stays a valid number. */
-const LONGEST_GRACE_DAYS = 365;
+const MAX_GRACE_DAYS = 365;
 
 function* roleFlag(role: Role): Iterable<Finding> {
   const path = filePath(role, CONFIG_FILE);
@@ -73,8 +73,8 @@ function* sameEnvironment({ coordinator, worker }: Topology): Iterable<Finding> 
 
 function* gracePeriod(role: Role): Iterable<Finding> {
   const value = literal(role.config, GRACE_PROPERTY);
-  if (value !== undefined && (shutdownGraceSeconds(role) ?? Infinity) > LONGEST_GRACE_DAYS * 86_400) {
-    const message = `must be a duration such as 30s or 2m, of at most ${LONGEST_GRACE_DAYS}d, not ${quote(value)}`;
+  if (value !== undefined && (shutdownGraceSeconds(role) ?? Infinity) > MAX_GRACE_DAYS * 86_400) {
+    const message = `must be a duration such as 30s or 2m, of at most ${MAX_GRACE_DAYS}d, not ${quote(value)}`;
     yield problem(filePath(role, CONFIG_FILE), `${GRACE_PROPERTY} ${message}`);
   }
 }

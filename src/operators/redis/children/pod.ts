@@ -54,7 +54,7 @@ export function podTemplate(blueprint: Blueprint, component: Component): PodTemp
         ...secretVolumes(blueprint),
       ],
       securityContext: securityContextOf(spec),
-      // A server needs time to hand over, and to write its snapshot.
+      // A server needs time to switch over, and to write its snapshot.
       terminationGracePeriodSeconds: component === 'redis' ? 120 : 30,
       enableServiceLinks: false,
       hostNetwork: redis.hostNetwork,

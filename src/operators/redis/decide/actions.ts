@@ -7,10 +7,10 @@ import { masterServiceName, POD_NAME_LABEL } from '../names.ts';
 import type { State } from '../state.ts';
 import { mayPromoteItself, refreshEffects } from './alone.ts';
 import { hasKnownHistory } from './conflicts.ts';
-import { planHandover } from './handover.ts';
 import { configure, followEffects, labelEffects, masterEffects, priorityEffects, successorsOf } from './replication.ts';
 import { mayNameAnother } from './sentinel-view.ts';
 import { forgetEffects, isCrowded, isMistaken, monitorEffects } from './sentinels.ts';
+import { planSwitchover } from './switchover.ts';
 
 /** What to tell servers, sentinels and pods. At most one of these changes the master or deletes a pod. */
 export function actionsOf(state: State): AnyEffect[] {
@@ -32,7 +32,9 @@ export function actionsOf(state: State): AnyEffect[] {
       return [{ type: 'promote', server: serverRef(master), announce }, ...registration(state, master)];
     }
     case 'confirmed':
-      return election.master.isLeaving ? farewell(state, election.master) : withMaster(state, election.master);
+      return election.master.isLeaving
+        ? switchoverOnDeletion(state, election.master)
+        : withMaster(state, election.master);
   }
 }
 
@@ -49,10 +51,10 @@ function registration({ input, sentinels, user, enrolments }: State, master: Ans
 }
 
 /** Its preStop hook gives us two seconds. Nobody is pointed at it, as whoever we chose might be its successor by then. */
-function farewell({ situation, servers }: State, master: Answering<Server>): AnyEffect[] {
+function switchoverOnDeletion({ situation, servers }: State, master: Answering<Server>): AnyEffect[] {
   // A pod without an agent does not wait for us.
   if (master.info.report === undefined || mayNameAnother(situation.sentinels, master)) return [];
-  const { effect } = planHandover(master, successorsOf(master, servers.members), situation);
+  const { effect } = planSwitchover(master, successorsOf(master, servers.members), situation);
   return effect ? [effect] : [];
 }
 
@@ -62,14 +64,14 @@ function withMaster(state: State, master: Answering<Server>): AnyEffect[] {
   const followers = mayAttach ? servers.members.filter(({ name }) => !losses.conflicts.includes(name)) : [];
   // The Service moves only once this sync has answered, and that brings the next. Clients should wait for nothing else.
   if (isServiceElsewhere(state, master)) return followEffects(followers.filter(isMaster), master);
-  const { effect: handover, preferred } = planHandover(master, step.successors ?? [], situation);
+  const { effect: switchover, preferred } = planSwitchover(master, step.successors ?? [], situation);
   const repairs = [
     ...masterEffects(master, situation),
     ...priorityEffects(servers.members, master, preferred),
     ...followEffects(followers, master),
     ...registration(state, master),
   ];
-  const next = [...(handover ? [handover] : []), ...replacement(state)];
+  const next = [...(switchover ? [switchover] : []), ...replacement(state)];
   return [
     ...repairs,
     ...labelEffects(servers.members, master),
@@ -92,7 +94,7 @@ function replacement({ step: { replace } }: State): AnyEffect[] {
 /** Sentinel looks at a server every ten seconds, so until then it may not know of a restart. */
 const SENTINEL_VIEW_SECONDS = 15;
 
-/** A mistaken sentinel is reset in the middle of a rollout too, as a handover may be waiting for it. */
+/** A mistaken sentinel is reset in the middle of a rollout too, as a switchover may be waiting for it. */
 function forgetting(
   { input: { parent, now }, servers, sentinels, step }: State,
   master: Answering<Server>,

@@ -49,7 +49,7 @@ export function nextCheckpoint(
     id: master.info.history.id,
     offset: master.info.history.offset,
     ancestors: master.info.history.ancestors.slice(0, MAX_ANCESTORS),
-    // A master that is stopping can still hand over to a server that we then never see.
+    // A master that is stopping can still switch over to a server that we then never see.
     servers: size === 0 ? atMost : running,
     replicas: replicasOf(master, situation),
     sentinelEpoch: Math.max(latestEpoch(sentinels), sentinels.every(answers) ? 0 : (stored?.sentinelEpoch ?? 0)),

@@ -28,7 +28,7 @@ export function followEffects(servers: readonly Server[], master: Answering<Serv
     .map((server) => ({ type: 'follow', optional: true, server: serverRef(server), master: asMaster }));
 }
 
-/** `preferred` is the server that Sentinel should choose in a handover. */
+/** `preferred` is the server that Sentinel should choose in a switchover. */
 export function priorityEffects(
   servers: readonly Server[],
   master: Answering<Server>,
@@ -62,7 +62,7 @@ export function masterEffects(master: Answering<Server>, situation: Situation): 
     refusal === 'NOREPLICAS' && report?.isFenced === true && isRecordedAlone && isUncontested(master, situation);
   return [
     ...(mayWrite ? [configure(master, 'min-replicas-to-write', 0)] : []),
-    // A handover that was cut short leaves it raised.
+    // A switchover that was cut short leaves it raised.
     ...(pingSeconds !== 1 && enrolment === 'uses' ? [configure(master, 'repl-ping-replica-period', 1)] : []),
   ];
 }

@@ -1,4 +1,4 @@
-// The one step towards the wanted pods: replace one, hand over, or change the count by one.
+// The one step towards the wanted pods: replace one, switch over, or change the count by one.
 import { isStatusCurrent } from '../../../kit/index.ts';
 import {
   type Answering,
@@ -16,7 +16,7 @@ export interface Step {
   /** How many pods the set should ask for. */
   readonly size: number;
   readonly replace?: Server;
-  /** The master should hand over to one of these. */
+  /** The master should switch over to one of these. */
   readonly successors?: readonly Answering<Server>[];
   /** The master is not stopped as the spec asks, because it cannot save. */
   readonly unsaved?: Server;

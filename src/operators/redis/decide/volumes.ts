@@ -15,7 +15,7 @@ import {
 import type { Spec } from '../defaults.ts';
 import { announced } from '../effects.ts';
 import { CLAIM_TEMPLATE, POD_NAME_ANNOTATION, setName } from '../names.ts';
-import { MOST_PODS, type Settings } from '../schema.ts';
+import { MAX_PODS, type Settings } from '../schema.ts';
 
 type Texts = Readonly<Record<string, string | undefined>>;
 
@@ -39,7 +39,7 @@ export function serversForAllVolumes(input: SyncInput, hasHadMaster: boolean): n
   const used = boundClaims(input).filter(
     ({ metadata }) => hasHadMaster || (metadata.creationTimestamp ?? '') < created,
   );
-  const ordinals = used.map((claim) => ordinalOf(claim, input) ?? 0).filter((ordinal) => ordinal < MOST_PODS);
+  const ordinals = used.map((claim) => ordinalOf(claim, input) ?? 0).filter((ordinal) => ordinal < MAX_PODS);
   return Math.max(-1, ...ordinals) + 1;
 }
 

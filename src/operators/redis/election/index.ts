@@ -24,7 +24,7 @@ export function elect(situation: Situation): Election {
 
 function failoverUnderWay(situation: Situation): Ruling | undefined {
   const leaving = situation.servers.find(({ info }) => info?.isFailingOver);
-  if (leaving !== undefined) return { outcome: 'failover', why: `${leaving.name} is handing over` };
+  if (leaving !== undefined) return { outcome: 'failover', why: `${leaving.name} is switching over` };
   const leader = situation.sentinels.find(({ info }) => info?.monitoring?.isFailingOver);
   if (leader === undefined) return undefined;
   // Sentinel takes seconds more over the other replicas, and clients need not wait for that.

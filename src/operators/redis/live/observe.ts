@@ -21,7 +21,7 @@ import { readServer } from './server-replies.ts';
 import { withMember } from './session.ts';
 
 const DEADLINE_MS = 2000;
-/** For a pod that is not Ready while the master is being deleted: the handover must not wait for one that is loading. */
+/** For a pod that is not Ready while the master is being deleted: the switchover must not wait for one that is loading. */
 const HURRIED_MS = 250;
 
 /** Asks every pod at once. One that fails or is slow is merely silent. */

@@ -8,8 +8,8 @@ import { PORTS } from '../names.ts';
 import type { ServerInfo } from '../observations.ts';
 import type { Send } from './connection.ts';
 import { enrol } from './enrol.ts';
-import { handOver } from './handover.ts';
 import { type Access, requirePasswords } from './session.ts';
+import { switchOver } from './switchover.ts';
 import { dropClients, memberNamed, withSentinel, withServer } from './targets.ts';
 
 const PORT = String(PORTS.redis);
@@ -17,7 +17,7 @@ const PORT = String(PORTS.redis);
 const COMMAND_DEADLINE_MS = 2000;
 
 export function perform(effect: RedisEffect, input: SyncInput<Spec>, live: LiveAccess): Promise<unknown> {
-  if (effect.type === 'handover') return handOver(effect, { input, live });
+  if (effect.type === 'handover') return switchOver(effect, { input, live });
   return withDeadline(COMMAND_DEADLINE_MS, (own) =>
     command(effect, { input, live: { ...live, signal: AbortSignal.any([own, live.signal]) } }),
   );
@@ -67,7 +67,7 @@ async function follow(
   await send('REPLICAOF', address, PORT);
   if (server.role !== 'master') return;
   await send('CONFIG', 'SET', 'replica-priority', '0');
-  // A handover that was cut short leaves its pause behind, which would also hold up replication.
+  // A switchover that was cut short leaves its pause behind, which would also hold up replication.
   await send('CLIENT', 'UNPAUSE');
   await dropClients(send);
 }

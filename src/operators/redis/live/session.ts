@@ -34,10 +34,11 @@ export async function withMember<T>(
   const target = member.pod && podTarget(member.pod);
   if (target === undefined) throw refusal('not running');
   const login = loginFor(member, input);
-  const objection = await livePodCheck(input, live, { through: [statefulSets], ownerUid: input.parent.metadata.uid })(
-    target,
-  );
-  if (objection !== undefined) throw refusal(objection);
+  const refusedBecause = await livePodCheck(input, live, {
+    through: [statefulSets],
+    ownerUid: input.parent.metadata.uid,
+  })(target);
+  if (refusedBecause !== undefined) throw refusal(refusedBecause);
   return connect(live, REDIS_PROTOCOL, { host: target.ip, port: PORTS[component] }, async (send) => {
     if (login !== undefined) await send('AUTH', ...login);
     if (!(await isItself(send, component, member, input.parent.metadata.namespace)))

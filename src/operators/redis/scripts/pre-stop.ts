@@ -3,7 +3,7 @@ import { PORTS } from '../names.ts';
 import { PATHS, sh } from './library.ts';
 
 /** Longer than Sentinel can take to promote a replica, once it has agreed to. */
-export const HANDOVER_PAUSE_MS = 15_000;
+export const SWITCHOVER_PAUSE_MS = 15_000;
 
 export const PRE_STOP_SCRIPT = sh`#!/bin/sh
 # A master hands over before it stops, and a replica leaves without making its master think that it is isolated.
@@ -48,7 +48,7 @@ find_promoted() {
 # Sentinel tells its clients only of a change that it makes itself.
 through_sentinel() {
   is_vouched_for 1 || return 1
-  tell 'config set repl-ping-replica-period 3600' 'client pause ${HANDOVER_PAUSE_MS} write'
+  tell 'config set repl-ping-replica-period 3600' 'client pause ${SWITCHOVER_PAUSE_MS} write'
   look
   paused_at=$offset
   if await 2 have_caught_up && ask_peer "$sentinel" ${PORTS.sentinel} "sentinel failover $CLUSTER_NAME"; then

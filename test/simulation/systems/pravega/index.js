@@ -12,7 +12,7 @@ const BOOKIES = 'demo-bookie';
 const TEMPLATES = ['journal', 'ledger', 'index'];
 /** The first three cross 0.7.0, where the segment stores of v1beta1 move to another set. */
 const VERSIONS = ['0.6.1', '0.7.0', '0.7.1', '0.7.2-bad', '0.8.0'];
-const JOB_PATIENCE_MS = 600_000;
+const JOB_TIMEOUT_MS = 600_000;
 
 const clusterOf = ({ api }) => api.get(kind, 'demo');
 const componentOf = ({ metadata }) => metadata.labels.component;
@@ -118,7 +118,7 @@ function written(world, { before, after }) {
 }
 
 function cleanUpLeft({ state, now }) {
-  const isExcused = state.deletion.cascade === 'orphan' || now - state.deletion.at >= JOB_PATIENCE_MS;
+  const isExcused = state.deletion.cascade === 'orphan' || now - state.deletion.at >= JOB_TIMEOUT_MS;
   return state.hasZnodes && !isExcused && 'its znodes are still there';
 }
 

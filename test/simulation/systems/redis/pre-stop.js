@@ -1,5 +1,5 @@
 // pre-stop.sh, and the SIGTERM that follows it. Each `yield` is a sleep.
-import { HANDOVER_PAUSE_MS } from '#dist/operators/redis/scripts/pre-stop.js';
+import { SWITCHOVER_PAUSE_MS } from '#dist/operators/redis/scripts/pre-stop.js';
 import { ackingReplicas, lookAt, vouchedBy } from './peers.js';
 import { startFailover } from './replication.js';
 import { forceFailover } from './sentinels.js';
@@ -23,7 +23,7 @@ function* throughSentinel(world, server, awaited) {
   const sentinel = vouchedBy(world, server, 1);
   if (sentinel === undefined) return false;
   server.pingSeconds = 3600;
-  pause(world, server, HANDOVER_PAUSE_MS);
+  pause(world, server, SWITCHOVER_PAUSE_MS);
   const { offset } = server;
   const haveCaughtUp = () => {
     const acking = ackingReplicas(world, server).filter((name) => awaited.includes(name));

@@ -3,9 +3,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { KeelhookError } from '../kit/base/errors.ts';
 
 export const MIB = 2 ** 20;
-/** Up to this size a body needs no room, so ordinary calls never wait behind large ones. */
+/** Up to this size a body needs no reservation, so ordinary calls never wait behind large ones. */
 export const SMALL_BODY_BYTES = 64 * 1024;
-const LONGEST_WAIT_MS = 5000;
+const MAX_WAIT_MS = 5000;
 
 export interface BodyLimits {
   readonly bytes: number;
@@ -15,50 +15,50 @@ export interface BodyLimits {
 
 type Done = (error: Error | null, body?: Buffer) => void;
 
-interface Claim {
+interface Reservation {
   readonly bytes: number;
   readonly granted: () => void;
 }
 
-/** Lends bytes, and makes those wait for whom there are too few. */
-class Room {
+/** A semaphore counted in bytes. */
+class ByteBudget {
   #free: number;
-  readonly #waiting = new Set<Claim>();
-  readonly #granted = new Set<Claim>();
+  readonly #waiting = new Set<Reservation>();
+  readonly #granted = new Set<Reservation>();
 
   constructor(bytes: number) {
     this.#free = bytes;
   }
 
-  /** Returns a function that ends the claim, granted or not. A second call does nothing. */
-  claim(claim: Claim): () => void {
-    this.#waiting.add(claim);
+  /** Returns a function that ends the reservation, granted or not. A second call does nothing. */
+  reserve(reservation: Reservation): () => void {
+    this.#waiting.add(reservation);
     this.#grant();
     return () => {
-      this.#waiting.delete(claim);
-      if (this.#granted.delete(claim)) this.#free += claim.bytes;
+      this.#waiting.delete(reservation);
+      if (this.#granted.delete(reservation)) this.#free += reservation.bytes;
       this.#grant();
     };
   }
 
   #grant(): void {
-    for (const claim of this.#waiting) {
-      if (claim.bytes > this.#free) continue;
-      this.#free -= claim.bytes;
-      this.#waiting.delete(claim);
-      this.#granted.add(claim);
-      claim.granted();
+    for (const reservation of this.#waiting) {
+      if (reservation.bytes > this.#free) continue;
+      this.#free -= reservation.bytes;
+      this.#waiting.delete(reservation);
+      this.#granted.add(reservation);
+      reservation.granted();
     }
   }
 }
 
-export class Intake {
+export class BodyReader {
   readonly #limit: number;
-  readonly #room: Room;
+  readonly #budget: ByteBudget;
 
   constructor({ bytes, bytesAtOnce }: BodyLimits) {
     this.#limit = bytes;
-    this.#room = new Room(bytesAtOnce);
+    this.#budget = new ByteBudget(bytesAtOnce);
   }
 
   /** After a refusal the rest is read and dropped: a caller that is cut off while it sends never sees the answer. */
@@ -87,7 +87,7 @@ export class Intake {
         return;
       }
       request.pause().unshift(chunk);
-      this.#whenThereIsRoom(expected, response, finish, () => {
+      this.#whenReserved(expected, response, finish, () => {
         const larger = Buffer.allocUnsafe(expected);
         body.copy(larger, 0, 0, length);
         body = larger;
@@ -97,8 +97,8 @@ export class Intake {
     request.on('data', take).on('end', complete);
   }
 
-  /** The room stays taken until the call has ended, since what is parsed from a body lives that long. */
-  #whenThereIsRoom(bytes: number, response: ServerResponse, fail: (error: Error) => void, proceed: () => void): void {
+  /** The bytes stay reserved until the call has ended, since what is parsed from a body lives that long. */
+  #whenReserved(bytes: number, response: ServerResponse, fail: (error: Error) => void, proceed: () => void): void {
     const { socket } = response.req;
     const end = (): void => {
       clearTimeout(timer);
@@ -109,12 +109,12 @@ export class Intake {
     const timer = setTimeout(() => {
       end();
       fail(new KeelhookError('Overloaded', 'too many large bodies are being handled at once; try again'));
-    }, LONGEST_WAIT_MS);
+    }, MAX_WAIT_MS);
     const granted = (): void => {
       clearTimeout(timer);
       proceed();
     };
-    const release = this.#room.claim({ bytes, granted });
+    const release = this.#budget.reserve({ bytes, granted });
     // A response that is queued behind another never closes, unless it gets its turn.
     response.once('close', end);
     socket.once('close', end);

@@ -6,7 +6,7 @@ import type { KubeObject, ObjectSet } from '../kube/objects.ts';
 import type { Container, PodTemplate } from '../kube/resources.ts';
 
 /** What an installation decides for all of its kinds. The kit applies it, so that no kind can forget. */
-export interface Site {
+export interface InstallConfig {
   /** Every namespace, unless listed. */
   readonly namespaces?: readonly string[];
   readonly registryPrefix?: string;
@@ -23,7 +23,7 @@ export function withRegistryPrefix(image: string, prefix: string | undefined): s
 }
 
 /** Gives a child's pods the site's registry and pull secrets, unless the plan holds the pods as they are. */
-export function withImageSource(child: KubeObject, site: Site, existing: ObjectSet): KubeObject {
+export function withImageSource(child: KubeObject, site: InstallConfig, existing: ObjectSet): KubeObject {
   if (site.registryPrefix === undefined && site.pullSecrets === undefined) return child;
   const path = templatePath(child);
   const template = valueAt(child, path);
@@ -41,7 +41,7 @@ export function templatePath({ kind }: KubeObject): Path {
   return kind === 'CronJob' ? ['spec', 'jobTemplate', 'spec', 'template'] : ['spec', 'template'];
 }
 
-function sourced(template: PodTemplate, { registryPrefix, pullSecrets = [] }: Site): PodTemplate {
+function sourced(template: PodTemplate, { registryPrefix, pullSecrets = [] }: InstallConfig): PodTemplate {
   const { metadata, spec } = template;
   const prefixed = (container: Container): Container =>
     container.image === undefined

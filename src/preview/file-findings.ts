@@ -14,12 +14,12 @@ import { describePosition, type Position } from '../yaml/source-text.ts';
 import type { Source } from '../yaml/values.ts';
 import { isCredentialAt } from './credentials.ts';
 
-export type Remark = Finding & { readonly position: Position };
+export type FileFinding = Finding & { readonly position: Position };
 
 const NAME = ['metadata', 'name'];
 
 /** An admission's findings and those of reading its document, from the top of the file down. */
-export function remarksOn({ operator, document, findings }: Admission<FileDocument>): Remark[] {
+export function findingsInFile({ operator, document, findings }: Admission<FileDocument>): FileFinding[] {
   const advised = findings.map((found) => ({ ...found, message: found.message + advice(operator, document, found) }));
   const toldToQuote = new Set(findings.filter(({ code }) => code === 'NeedsQuotes').map(({ path }) => fieldName(path)));
   const losses = ['metadata', 'spec']
@@ -29,12 +29,12 @@ export function remarksOn({ operator, document, findings }: Admission<FileDocume
 }
 
 /** What no admission says: on documents of other kinds, and on an object that stands twice. */
-export function remarksOnRest(operators: readonly Operator[], documents: readonly FileDocument[]): Remark[] {
+export function findingsOnRest(operators: readonly Operator[], documents: readonly FileDocument[]): FileFinding[] {
   const last = byIdentity(documents);
   return documents.flatMap((document) => {
     const { object } = document;
     if (intendedOperator(operators, object.apiVersion, object.kind) === undefined)
-      return remarksOnOther(operators, document);
+      return findingsOnOther(operators, document);
     const winner = last.get(identityOf(object)) ?? document;
     if (winner === document || valueAt(object, NAME) === undefined) return [];
     const message = `is used again at ${winner.locate(NAME)}, which is applied later and wins`;
@@ -42,12 +42,12 @@ export function remarksOnRest(operators: readonly Operator[], documents: readonl
   });
 }
 
-export function describeRemark(found: Remark): string {
+export function describeFileFinding(found: FileFinding): string {
   return `${describePosition(found.position)}: ${found.severity}: ${describeFinding(found)}`;
 }
 
 /** A document of another kind is not checked, but may be one of ours in disguise. */
-function remarksOnOther(operators: readonly Operator[], document: FileDocument): Remark[] {
+function findingsOnOther(operators: readonly Operator[], document: FileDocument): FileFinding[] {
   const { apiVersion, kind } = document.object;
   const { group } = splitApiVersion(apiVersion);
   const isNear = (typed: string, name: string): boolean => closestName(typed, [name]) !== undefined;
@@ -61,7 +61,7 @@ function remarksOnOther(operators: readonly Operator[], document: FileDocument):
   ]);
 }
 
-function placed(document: FileDocument, findings: readonly Finding[]): Remark[] {
+function placed(document: FileDocument, findings: readonly Finding[]): FileFinding[] {
   const repeats = document.repeats.map(({ path, offset, earlierOffset, isMerged }) => {
     const lost = `the value on line ${document.position(earlierOffset).line} is lost`;
     const hint = path.join() === 'kind' ? '; is a --- missing?' : '';

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { withImageSource, withRegistryPrefix } from '#dist/kit/contract/site.js';
+import { withImageSource, withRegistryPrefix } from '#dist/kit/contract/install-config.js';
 import { hasPendingChange, hold } from '#dist/kit/kube/last-applied.js';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { planWrites } from '#dist/model/apply.js';

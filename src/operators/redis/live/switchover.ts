@@ -1,22 +1,22 @@
-// A handover loses no write: the master takes none from before its successor has caught up until it is a replica itself.
+// A switchover loses no write: the master takes none from before its successor has caught up until it is a replica itself.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withDeadline } from '../../../kit/index.ts';
 import type { RedisEffect, SentinelRef, ServerRef } from '../effects.ts';
 import { PORTS } from '../names.ts';
-import { HANDOVER_PAUSE_MS } from '../scripts/pre-stop.ts';
+import { SWITCHOVER_PAUSE_MS } from '../scripts/pre-stop.ts';
 import { ReplyError, type Send } from './connection.ts';
 import { readSentinel } from './sentinel-replies.ts';
 import { readServer } from './server-replies.ts';
 import { type Access, refusal, withMember } from './session.ts';
 import { memberNamed, withSentinel, withServer } from './targets.ts';
 
-type Handover = Extract<RedisEffect, { type: 'handover' }>;
+type Switchover = Extract<RedisEffect, { type: 'handover' }>;
 
 const PORT = String(PORTS.redis);
 const CATCH_UP_MS = 2000;
 
 /** Resolves to the name of the new master. */
-export function handOver(effect: Handover, access: Access): Promise<string> {
+export function switchOver(effect: Switchover, access: Access): Promise<string> {
   const { server, to, via } = effect;
   return withServer(access, server, (master) =>
     via === undefined ? directly(master, to, access) : throughSentinel(master, via, effect, access),
@@ -49,7 +49,7 @@ async function directly(master: Send, to: ServerRef, access: Access): Promise<st
 async function throughSentinel(
   master: Send,
   via: SentinelRef,
-  { to, others }: Handover,
+  { to, others }: Switchover,
   access: Access,
 ): Promise<string> {
   const candidates = [to, ...others];
@@ -66,12 +66,12 @@ async function throughSentinel(
     };
     // A ping after the promotion would put the master ahead of its successor, and cost it a full copy.
     await master('CONFIG', 'SET', 'repl-ping-replica-period', '3600');
-    await master('CLIENT', 'PAUSE', String(HANDOVER_PAUSE_MS), 'WRITE');
+    await master('CLIENT', 'PAUSE', String(SWITCHOVER_PAUSE_MS), 'WRITE');
     try {
       await awaitCatchUp((await readServer(master)).history.offset, candidates, access);
       // Sentinel would replace whichever server is the master by now, and only this one is paused.
       const isStill = (await isUnmoved()) && (await readServer(master)).role === 'master';
-      if (!isStill) throw refusal('another handover has begun');
+      if (!isStill) throw refusal('another switchover has begun');
     } catch (error) {
       await giveUp();
       throw error;

@@ -20,7 +20,7 @@ export function asNeighbour(object: Manifest): KubeObject | undefined {
 }
 
 /** The input documents, standing in for the contents of a cluster. Indexed, so that no look-up reads them all. */
-export class Neighbours {
+export class InputObjects {
   readonly #shelves = new Map<string, Map<string, KubeObject>>();
 
   /** Of two with one name, the later counts. */

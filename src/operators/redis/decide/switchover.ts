@@ -3,7 +3,7 @@ import { type RedisEffect, sentinelRef, serverRef } from '../effects.ts';
 import { type Answering, isHealthy, isPromotable, type Sentinel, type Server } from '../members.ts';
 import { capableSentinels, choiceOf } from './sentinel-view.ts';
 
-export interface Handover {
+export interface Switchover {
   /** `undefined` while no sentinel would choose one of the successors. */
   readonly effect?: RedisEffect;
   /** The server to make attractive to Sentinel until then. */
@@ -11,14 +11,14 @@ export interface Handover {
 }
 
 /** Through Sentinel where it can act, so that its clients are told. Otherwise the master does it alone. */
-export function planHandover(
+export function planSwitchover(
   master: Answering<Server>,
   successors: readonly Answering<Server>[],
   { servers, sentinels }: { readonly servers: readonly Server[]; readonly sentinels: readonly Sentinel[] },
-): Handover {
+): Switchover {
   const [first] = successors;
   if (first === undefined) return {};
-  const handover = (to: Answering<Server>, via?: Sentinel): RedisEffect => ({
+  const switchover = (to: Answering<Server>, via?: Sentinel): RedisEffect => ({
     type: 'handover',
     server: serverRef(master),
     to: serverRef(to),
@@ -30,15 +30,15 @@ export function planHandover(
     announce: { done: emitEvent('Normal', 'Switchover', `${master.name} handed over to ${to.name}`) },
   });
   const capable = capableSentinels(sentinels, master, successors);
-  if (capable.length === 0) return { effect: handover(first) };
+  if (capable.length === 0) return { effect: switchover(first) };
   if (master.isLeaving) {
     // There is no time to wait for Sentinel to see a priority, and any successor will do.
     const via = capable.find((sentinel) => choiceOf(sentinel, successors) !== undefined) ?? capable[0];
-    return { effect: handover((via && choiceOf(via, successors)) ?? first, via) };
+    return { effect: switchover((via && choiceOf(via, successors)) ?? first, via) };
   }
   // Only a priority makes Sentinel's choice certain: offsets change whenever it looks again.
   const via = capable.find((sentinel) => choiceOf(sentinel, successors) === first && isSoleFavourite(sentinel, first));
-  return { effect: via && handover(first, via), preferred: first };
+  return { effect: via && switchover(first, via), preferred: first };
 }
 
 function isSoleFavourite({ info }: Sentinel, favourite: Server): boolean {

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { admitDocuments } from '#dist/model/admit.js';
 import { operators } from '#dist/operators/index.js';
-import { describeRemark, remarksOn, remarksOnRest } from '#dist/preview/remarks.js';
+import { describeFileFinding, findingsInFile, findingsOnRest } from '#dist/preview/file-findings.js';
 import { readDocuments } from '#dist/yaml/documents.js';
 import { edited, example } from '#support/diff.js';
 import { defineWidget } from '#support/widget.js';
@@ -12,7 +12,7 @@ const HEAD = 'apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\n';
 async function remarks(text) {
   const documents = readDocuments(Buffer.from(text), 'f');
   const admissions = await admitDocuments(served, documents);
-  return [...admissions.flatMap(remarksOn), ...remarksOnRest(served, documents)].map(describeRemark);
+  return [...admissions.flatMap(findingsInFile), ...findingsOnRest(served, documents)].map(describeFileFinding);
 }
 
 t.test('a misspelt or misplaced field gets a suggestion, and an unrelated one none', async (t) => {

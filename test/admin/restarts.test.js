@@ -1,5 +1,5 @@
 import t from 'tap';
-import { departingPod, watchRestarts } from '#dist/admin/install/handover.js';
+import { departingPod, watchRestarts } from '#dist/admin/install/restarts.js';
 import { waitAtMost } from '#dist/admin/waiting.js';
 
 const NOW = new Date('2026-01-02T03:04:05Z');

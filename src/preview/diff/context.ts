@@ -14,8 +14,8 @@ import {
   statefulSets,
 } from '../../kit/kube/resources.ts';
 import { identityOf } from '../../model/admit.ts';
+import { asNeighbour, InputObjects } from '../../model/input-objects.ts';
 import { applyOnto, asWritten, isFromCluster } from '../../model/kubectl-apply.ts';
-import { asNeighbour, Neighbours } from '../../model/neighbours.ts';
 import { step, type World } from '../../model/settle.ts';
 import type { Manifest, SourceDocument } from '../../yaml/documents.ts';
 
@@ -24,11 +24,11 @@ type Parent = World['parent'];
 /** The model makes its own, and those in a dump of a cluster would get in its way. */
 const MODELLED = [pods, persistentVolumeClaims, statefulSets, deployments];
 
-export class Surroundings {
-  readonly before = new Neighbours([]);
-  readonly after = new Neighbours([]);
+export class DiffContext {
+  readonly before = new InputObjects([]);
+  readonly after = new InputObjects([]);
   /** The earlier and the later form of all that differs. */
-  readonly #changed = [new Neighbours([]), new Neighbours([])] as const;
+  readonly #changed = [new InputObjects([]), new InputObjects([])] as const;
 
   constructor(old: readonly SourceDocument[], edited: readonly SourceDocument[]) {
     const [earlier, later] = [usable(old), usable(edited)];
