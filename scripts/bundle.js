@@ -7,7 +7,6 @@ import { licenceNotices } from './bundle/licences.js';
 import { onDemand } from './bundle/on-demand.js';
 import {
   leanKubernetesClient,
-  leanPromClient,
   namedExports,
   precompiledValidators,
   requiredBuiltins,
@@ -50,7 +49,6 @@ function buildProgram(lateEntries) {
       namedExports,
       onDemand(lateEntries),
       requiredBuiltins,
-      leanPromClient,
       leanKubernetesClient,
     ],
   });

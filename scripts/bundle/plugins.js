@@ -39,20 +39,6 @@ export const requiredBuiltins = {
   },
 };
 
-/** Its index also loads collectors, a push client and OpenTelemetry. Importing any of those fails the build. */
-export const leanPromClient = {
-  name: 'lean-prom-client',
-  setup(build) {
-    const contents = `
-      export { default as Registry } from 'prom-client/lib/registry.js';
-      export { default as Counter } from 'prom-client/lib/counter.js';
-      export { default as Gauge } from 'prom-client/lib/gauge.js';
-      export { default as Histogram } from 'prom-client/lib/histogram.js';`;
-    build.onResolve({ filter: /^prom-client$/ }, ({ path }) => ({ path, namespace: 'lean' }));
-    build.onLoad({ filter: /./, namespace: 'lean' }, () => ({ contents, resolveDir: process.cwd() }));
-  },
-};
-
 /** Its generated models and APIs only declare things, so those that nothing uses can be left out. */
 export const leanKubernetesClient = {
   name: 'lean-kubernetes-client',
