@@ -9,7 +9,8 @@ process.chdir(join(import.meta.dirname, '..'));
 const words = process.argv.slice(2);
 const levels = words.filter((word) => ['unit', 'cluster', 'full'].includes(word));
 /** Any other word narrows the run to the files whose path contains it. */
-const filters = words.filter((word) => !levels.includes(word));
+const filters = words.filter((word) => !levels.includes(word) && word !== '--coverage');
+const COVERAGE = ['--allow-incomplete-coverage', '--coverage-report=text', '--show-full-coverage'];
 
 function levelOf(file) {
   const [folder] = file.split(sep);
@@ -41,7 +42,7 @@ const { status } = spawnSync(
   process.execPath,
   [
     join('node_modules', 'tap', 'dist', 'esm', 'run.mjs'),
-    '--disable-coverage',
+    ...(words.includes('--coverage') ? COVERAGE : ['--disable-coverage']),
     `--reporter=${process.stdout.isTTY ? 'base' : 'min'}`,
     `--output-file=${results}`,
     ...(needsPrograms ? ['--jobs=1', '--timeout=1200'] : [`--jobs=${availableParallelism()}`, '--timeout=300']),
