@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { readDocuments } from '#dist/yaml/documents.js';
 
 export const ROOT = join(import.meta.dirname, '..', '..');
+export const RECORDED_MERGES = join(ROOT, 'test', 'model', 'recorded-merges.jsonl');
 export const EXAMPLES = join(ROOT, 'manifests', 'examples');
 
 /** A path among the original operators' own manifests and CRDs, which are not ours to ship. */
