@@ -69,6 +69,12 @@ export class ApiServer {
     );
   }
 
+  /** Stores an object as it is given, with its own uid and resourceVersion. */
+  seed(object) {
+    this.version = Math.max(this.version, Number(object.metadata.resourceVersion));
+    this.#of(object.kind).set(object.metadata.name, object);
+  }
+
   /** Conditional on the resourceVersion that `object` carries. */
   update(object, by) {
     const { kind, metadata, spec } = object;

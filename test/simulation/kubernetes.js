@@ -60,7 +60,7 @@ function reportWorkload(world, workload, more) {
   const readyReplicas = pods.filter(isServing).length;
   const updatedReplicas = pods.filter((pod) => isAt(pod, revisionOf(workload)) && !isTerminating(pod)).length;
   const counts = { replicas: pods.length, readyReplicas, availableReplicas: readyReplicas, updatedReplicas };
-  const status = { observedGeneration: workload.metadata.generation, ...counts, ...more };
+  const status = { ...workload.status, observedGeneration: workload.metadata.generation, ...counts, ...more };
   world.api.update({ ...workload, status }, BY);
 }
 

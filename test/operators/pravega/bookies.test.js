@@ -1,5 +1,5 @@
 import t from 'tap';
-import { alpha, podStatus } from '#support/pravega/index.js';
+import { alpha } from '#support/pravega/index.js';
 import { World } from '#support/pravega/world.js';
 
 const setOf = (world) => world.get('StatefulSet', 'example-bookie');
@@ -18,8 +18,7 @@ async function draining() {
 
 t.test('no bookie leaves while one is not ready', async (t) => {
   const world = await World.running(alpha({ bookkeeper: { replicas: 4 } }));
-  const pod = world.get('Pod', 'example-bookie-0');
-  pod.status = podStatus(pod, 'CrashLoopBackOff');
+  world.setWaiting('example-bookie-0', 'CrashLoopBackOff');
   await resize(world, 3);
   await world.run();
   t.equal(setOf(world).spec.replicas, 4);

@@ -42,7 +42,9 @@ t.test('a failed Job is replaced after a pause, with one Event', async (t) => {
 t.test('a Job that cannot be created is given up after ten minutes', async (t) => {
   const world = await deleted();
   const refused = { losing: (write) => write.object?.kind === 'Job' };
-  for (const seconds of [0, 0, 598]) {
+  await world.sync();
+  world.tick();
+  for (const seconds of [0, 598]) {
     world.wait(seconds);
     t.has(await world.sync(refused), { finalized: false });
   }
@@ -74,6 +76,7 @@ t.test('the Job has the chosen image, a name that fits, and spares a custom ledg
   const options = { 'bookkeeper.ledger.path': '/pravega/example/bk/ledgers' };
   const world = await deleted(beta({ pravega: { options } }));
   await world.sync();
+  world.tick();
   const { children } = await world.sync({
     operator: withSettings(pravega, { zookeeperImage: 'mirror/zookeeper:3.8' }),
   });

@@ -1,12 +1,13 @@
 import t from 'tap';
-import { alpha, beta, containerOf, podStatus, versionOfTemplate } from '#support/pravega/index.js';
+import { alpha, beta, containerOf, versionOfTemplate } from '#support/pravega/index.js';
 import { brokenAt, World } from '#support/pravega/world.js';
 
 const [STORE, CONTROLLER] = ['pravega-segmentstore', 'pravega-controller'];
 const [OLD_SET, NEW_SET] = ['example-pravega-segmentstore', 'example-pravega-segment-store'];
 
 const controllerOf = (world) => world.get('Deployment', 'example-pravega-controller');
-const setTrouble = (world, name, reason) => (world.get('Pod', name).status = podStatus(world.get('Pod', name), reason));
+const controllerPodOf = (world) =>
+  world.list('Pod').findLast(({ metadata }) => metadata.labels.component === CONTROLLER);
 
 /** Runs to rest, and returns the steps that a condition named on the way. */
 async function stepsOf(world, type) {
@@ -39,9 +40,9 @@ t.test('a first version can be corrected until it has run', async (t) => {
 
 t.test('a spare controller does not hide a dead segment store, and the upgrade waits', async (t) => {
   const world = await World.running(beta({ version: '0.10.0' }));
-  const spare = world.get('Pod', 'example-pravega-controller-0');
-  world.add({ ...spare, owner: undefined, metadata: { ...spare.metadata, name: 'spare' } });
-  setTrouble(world, `${NEW_SET}-0`, 'CrashLoopBackOff');
+  const spare = controllerPodOf(world);
+  world.add({ ...spare, metadata: { ...spare.metadata, name: 'spare', ownerReferences: undefined } });
+  world.setWaiting(`${NEW_SET}-0`, 'CrashLoopBackOff');
   await world.edit({ version: '0.11.0' });
   await world.run();
   t.has(world.status, { replicas: 2, readyReplicas: 2, members: { unready: [`${NEW_SET}-0`] } });
@@ -82,7 +83,7 @@ t.test('a lone v1beta1 segment store rolls back before the controller', async (t
 t.test('a rollback reaches a broken bookie although it made the segment store unready', async (t) => {
   const world = await failedUpgrade(alpha({ version: '0.6.1' }), 'bookie', '0.6.2');
   t.equal(world.get('StatefulSet', 'example-bookie').spec.updateStrategy.rollingUpdate.partition, 3);
-  setTrouble(world, `${OLD_SET}-0`, 'CrashLoopBackOff');
+  world.setWaiting(`${OLD_SET}-0`, 'CrashLoopBackOff');
   await world.edit({ version: '0.6.1' });
   t.strictSame(await stepsOf(world, 'RollbackInProgress'), ['Updating Bookkeeper']);
   t.equal(world.condition('Error').status, 'False');
@@ -130,7 +131,7 @@ t.test("only the main container's trouble fails an upgrade", async (t) => {
     [{ name: 'sidecar', state: { waiting: { reason: 'CrashLoopBackOff' } } }],
   ]) {
     Object.assign(status, { containerStatuses });
-    await world.run();
+    await world.sync();
     t.equal(world.condition('Upgrading').status, 'True');
   }
 });
@@ -165,7 +166,7 @@ for (const [way, version] of [
     await world.run();
     t.equal(world.condition('Error').reason, 'RollbackFailed');
     t.equal(world.events.at(-1).reason, 'ROLLBACK_ERROR');
-    if (version === '0.10.0') setTrouble(world, `${NEW_SET}-0`);
+    if (version === '0.10.0') world.setWaiting(`${NEW_SET}-0`);
     await world.edit({ version });
     await world.run();
     t.strictSame([world.status.currentVersion, world.condition('Ready').status], [version, 'True']);
@@ -179,7 +180,7 @@ t.test('a rollback that fails half way goes on once its pods are repaired', asyn
   await world.run();
   t.equal(world.condition('Error').reason, 'RollbackFailed');
   t.equal(versionOfTemplate(world.get('StatefulSet', NEW_SET)), '0.11.0', 'the segment stores have not had their turn');
-  setTrouble(world, 'example-pravega-controller-0');
+  world.setWaiting(controllerPodOf(world).metadata.name);
   await world.run();
   t.equal(versionOfTemplate(world.get('StatefulSet', NEW_SET)), '0.10.0');
   t.strictSame([world.condition('Error').status, world.condition('Ready').status], ['False', 'True']);

@@ -4,8 +4,9 @@ import fc from 'fast-check';
 import t from 'tap';
 import { lastApplied } from '#dist/kit/kube/last-applied.js';
 import { SEED } from '#support/inputs/arbitraries.js';
-import { alpha, beta, podStatus } from '#support/pravega/index.js';
+import { alpha, beta } from '#support/pravega/index.js';
 import { World } from '#support/pravega/world.js';
+import { isServing, ordinalOf } from '../../simulation/kubernetes.js';
 
 const RUNS = Number(process.env.KEELHOOK_TEST_RUNS ?? 100);
 const VERSIONS = ['0.6.1', '0.6.2', '0.7.0', '0.8.0'];
@@ -43,7 +44,7 @@ const ACTIONS = {
     fc.tuple(fc.nat(), troubles),
     (world, [index, reason]) => {
       const pod = pick(world.list('Pod'), index);
-      if (pod) pod.status = podStatus(pod, reason);
+      if (pod) world.setWaiting(pod.metadata.name, reason);
     },
   ],
   deletePod: [fc.nat(), (world, index) => world.list('Pod').length > 0 && world.remove(pick(world.list('Pod'), index))],
@@ -70,8 +71,9 @@ const seen = {
   UpgradeFailed: 0,
   DecommissionFailed: 0,
 };
+const setOf = (claim) => claim.metadata.name.replace(/^\w+-|-\d+$/g, '');
 const readyPods = (world, set) =>
-  world.list('Pod').filter(({ owner, status }) => owner === `StatefulSet ${set}` && status.phase === 'Running').length;
+  world.list('Pod').filter((pod) => pod.metadata.ownerReferences[0].name === set && isServing(pod)).length;
 
 /** One sync, checked against the world as it was before. */
 async function checkedSync(world, mishap) {
@@ -96,7 +98,7 @@ async function checkedSync(world, mishap) {
       assert.equal(
         world
           .list('PersistentVolumeClaim')
-          .some(({ set, ordinal }) => set === metadata.name && ordinal >= spec.replicas),
+          .some((claim) => setOf(claim) === metadata.name && ordinalOf(claim) >= spec.replicas),
         false,
       );
     }
@@ -111,15 +113,15 @@ function checkDeletion(world, { claim, by }, jobs, pods) {
   const { name, uid } = claim.metadata;
   if (name.startsWith('cache-')) {
     const hasCrossed = world.get('StatefulSet', 'example-pravega-segment-store') !== undefined;
-    const owner = world.get('StatefulSet', claim.set);
+    const owner = world.get('StatefulSet', setOf(claim));
     assert.notEqual(by, 'keelhook');
-    assert.ok(owner ? claim.ordinal >= owner.spec.replicas : hasCrossed, `${name} was in use`);
+    assert.ok(owner ? ordinalOf(claim) >= owner.spec.replicas : hasCrossed, `${name} was in use`);
     assert.ok(hasCrossed || owner.spec.replicas >= world.fewestStores, `${name} went without a scale-in`);
     return void seen.cacheDeleted++;
   }
   const proof = jobs.find(({ metadata }) => metadata.annotations['pravega.pravega.io/claims'].split(',').includes(uid));
   assert.equal(proof?.status?.conditions[0].type, 'Complete', `${name} went without a drain`);
-  assert.equal(pods.includes(`example-bookie-${claim.ordinal}`), false, `${name} was in use`);
+  assert.equal(pods.includes(`example-bookie-${ordinalOf(claim)}`), false, `${name} was in use`);
   seen.drained++;
 }
 

@@ -74,7 +74,7 @@ t.test('a view whose target is gone, re-created or never bound changes nothing, 
     [undefined, true],
   ]) {
     const { view, cluster } = setUp({ spec: { targetRef: { uid } }, status: { replicas: 3, locked: true } });
-    if (!exists) cluster.target = undefined;
+    if (!exists) cluster.deleteTarget();
     await cluster.sync(view);
     t.strictSame([(await cluster.sync(view)).status, cluster.patches], [UNLOCKED, []]);
     t.match([cluster.events.length, ...cluster.events], [1, 'Warning TargetGone']);
@@ -152,7 +152,7 @@ t.test('a conflict is decided again from a fresh read', async (t) => {
   t.has(await beaten.cluster.sync(beaten.view), { status: UNLOCKED, resyncAfterSeconds: 10 });
   t.strictSame([holdersOf(beaten.cluster.target), beaten.cluster.patches.length], [['rival'], 1]);
 
-  const busy = racing(9, () => {});
+  const busy = racing(9, ({ metadata }) => (metadata.labels = { touched: metadata.resourceVersion }));
   t.has(await busy.cluster.sync(busy.view), { status: UNLOCKED, resyncAfterSeconds: 1 });
   t.strictSame([busy.cluster.patches.length, busy.cluster.events], [2, []], 'twice, and then in a second');
 });

@@ -1,6 +1,5 @@
-import jsonPatch from 'fast-json-patch';
-import { ApiError } from '#dist/kit/kube/cluster.js';
-import { sync } from '../offline.js';
+import { ApiServer } from '../../simulation/api-server.js';
+import { NOW, sync } from '../offline.js';
 import { risingWaveScaleView, scaleView } from './index.js';
 
 const [guard] = risingWaveScaleView.definition.guards;
@@ -14,7 +13,7 @@ export function storedView(name, { targetRef, ...spec } = {}, metadata = {}, sta
   return { ...view, status };
 }
 
-/** One RisingWave and its views, behind what matters of an API server: resourceVersions, and the guard. */
+/** One RisingWave and its views, on the simulation's API server, with the guard as its webhook. */
 export class MemoryCluster {
   events = [];
   patches = [];
@@ -22,16 +21,33 @@ export class MemoryCluster {
   /** Awaited before each call, to let another writer in or to fail the call. */
   before = () => {};
 
+  #api = new ApiServer({
+    timestamp: NOW.toISOString(),
+    written() {},
+    system: { refuses: (object, old) => !this.#isUnguarded && [...guard.validate(object, old)].length > 0 },
+  });
+  #isUnguarded = false;
+
   constructor(target, views) {
-    this.target = target;
+    if (target) this.#api.seed(target);
     this.views = views;
   }
 
+  get target() {
+    return this.#api.list('RisingWave')[0];
+  }
+
+  /** A write by someone whom the guard lets through. */
   edit(change) {
     const edited = structuredClone(this.target);
     change(edited);
-    edited.metadata.resourceVersion = String(Number(edited.metadata.resourceVersion) + 1);
-    this.target = edited;
+    this.#isUnguarded = true;
+    this.#api.update(edited);
+    this.#isUnguarded = false;
+  }
+
+  deleteTarget() {
+    this.#api.delete(this.target);
   }
 
   async get({ resource, name }) {
@@ -44,20 +60,10 @@ export class MemoryCluster {
     this.events.push(`${type} ${reason}: ${message}`);
   }
 
-  async patch({ subresource }, change) {
+  async patch({ resource, name }, change) {
     await this.before('patch');
     this.patches.push(change);
-    const { merge, operations } = JSON.parse(JSON.stringify(change));
-    const version = merge?.metadata.resourceVersion ?? operations[0].value;
-    if (version !== this.target.metadata.resourceVersion) throw new ApiError(409, 'the API server answered 409');
-    if (subresource === 'status') {
-      const scaleViews = merge.status.scaleViews ?? undefined;
-      return this.edit((target) => (target.status = { ...target.status, scaleViews }));
-    }
-    const { spec } = jsonPatch.applyPatch(this.target, operations, true, false).newDocument;
-    const [refusal] = guard.validate({ ...this.target, spec }, this.target);
-    if (refusal) throw new ApiError(422, refusal.message);
-    return this.edit((target) => (target.spec = spec));
+    this.#api.patch(resource.kind, name, JSON.parse(JSON.stringify(change)));
   }
 
   objects() {
