@@ -68,7 +68,9 @@ export function lossFrom(own: History, master: History): 'nothing' | Tail | 'dat
   if (shared === undefined) return 'data';
   const mayHoldMore = own.log?.role === 'master' || own.log?.role === 'failed';
   if (shared.id === own.id && own.offset <= shared.offset) return mayHoldMore ? tail(shared) : 'nothing';
-  return shared.isOpen ? tail(shared) : 'data';
+  const [parent] = own.ancestors;
+  const isUnwritten = parent?.offset === own.offset && reaches(master, parent);
+  return shared.isOpen || isUnwritten ? tail(shared) : 'data';
 }
 
 export function describePoint({ id, offset }: Point): string {

@@ -66,6 +66,11 @@ t.test("the ids that a replica had before it was overwritten are not taken for t
   t.strictSame(outcomeOf({ servers }), SPARED);
 });
 
+t.test('a successor that has written nothing is no conflict', async (t) => {
+  const servers = [master({ id: 'B', from: 'A:914' }), restarted('C', 900, { from: 'A:900+' })];
+  t.strictSame(outcomeOf({ servers }), COPIES);
+});
+
 t.test("a deposed master's tail is discarded, with one Event that has the offsets", async (t) => {
   const successor = master({ id: 'B', from: 'A:900+' });
   const state = { recorded: 0, servers: [successor, restarted('A', 1234)] };

@@ -326,6 +326,7 @@ cases(t, 'a successor that has written nothing yields to another', {
     { recorded: 0, servers: [parked(), UNWRITTEN, master(B)], sentinels: appointing(1) },
     2,
   ],
+  'or to the master before it': [{ recorded: 0, servers: [restarted('A', 914), UNWRITTEN] }, 0, ['promote 0']],
   'or to the lower ordinal': [
     { recorded: 0, servers: [parked(), UNWRITTEN, restarted('B', 900, { from: 'A:900+' })] },
     1,

@@ -83,6 +83,7 @@ function successorOrNot(successor: Holder, former: Holder, situation: Situation)
   const hasGivenWay = role === 'master' ? refusal === 'NOREPLICAS' : follows !== undefined;
   if (!hasGoneOn || !isStillRecorded || isAppointed || hasGivenWay || majorityNames(sentinels, successor))
     return successor;
+  if (successor.info.role !== 'master' && addsNothing(successor, former)) return former;
   return role === 'master' && (majorityNames(sentinels, former) || isAbandoned(successor, fork.offset, sentinels))
     ? former
     : undefined;
