@@ -13,8 +13,9 @@ const MERGE_KEYS = ['containerPort', 'port', 'mountPath', 'name', 'uid', 'ip', '
 
 /** What was applied before and is no longer desired goes; what is desired wins; the rest of `live` stays. */
 export function threeWayMerge(live: unknown, applied: unknown, desired: unknown): unknown {
-  if (isRecord(live) && isRecord(desired)) return mergeRecords(live, isRecord(applied) ? applied : {}, desired);
-  if (isList(live) && isList(desired)) return mergeLists(live, isList(applied) ? applied : [], desired);
+  // The live value decides the type: a desired value of another type counts as empty.
+  if (isRecord(live)) return mergeRecords(live, isRecord(applied) ? applied : {}, isRecord(desired) ? desired : {});
+  if (isList(live)) return mergeLists(live, isList(applied) ? applied : [], isList(desired) ? desired : null);
   return desired;
 }
 
@@ -27,15 +28,16 @@ function mergeRecords(live: JsonRecord, applied: JsonRecord, desired: JsonRecord
   return merged;
 }
 
-/** Items keep their live order, and new ones go last. */
-function mergeLists(live: unknown[], applied: unknown[], desired: unknown[]): unknown[] {
-  const items = [...live, ...applied, ...desired];
+/** Items keep their live order, and new ones go last. Those with one key all become the last of them. */
+function mergeLists(live: unknown[], applied: unknown[], desired: unknown[] | null): unknown[] | null {
+  const items = [...live, ...applied, ...(desired ?? [])];
   const key = MERGE_KEYS.find((name) => items.every((item) => isRecord(item) && Object.hasOwn(item, name)));
-  if (key === undefined) return desired;
-  // The prefix keeps numeric keys, such as ports, from being sorted.
-  const byKey = (list: unknown[]): JsonRecord =>
-    Object.fromEntries(list.map((item) => [`#${String(valueAt(item, [key]))}`, item]));
-  return Object.values(mergeRecords(byKey(live), byKey(applied), byKey(desired)));
+  if (key === undefined || items.length === 0) return desired;
+  const keysOf = (list: unknown[]): string[] => list.map((item) => String(valueAt(item, [key])));
+  const byKey = (list: unknown[]): JsonRecord => Object.fromEntries(keysOf(list).map((id, at) => [id, list[at]]));
+  const merged = mergeRecords(byKey(live), byKey(applied), byKey(desired ?? []));
+  const kept = keysOf(live).filter((id) => Object.hasOwn(merged, id));
+  return [...kept, ...new Set(keysOf(desired ?? []).filter((id) => !kept.includes(id)))].map((id) => merged[id]);
 }
 
 /** The writes that follow a reply, deletions first. A settled parent has none. */
