@@ -19,7 +19,7 @@ function checkRemoval(world, { before, by }) {
 }
 
 function checkShrinking(world, { before, after, by }) {
-  if (!HOLDERS_OF_DATA.includes(after.kind) || !(after.spec.replicas < before.spec?.replicas)) return;
+  if (!HOLDERS_OF_DATA.includes(after.kind) || !(after.spec?.replicas < before.spec?.replicas)) return;
   const least = world.system.leastReplicas(world, after, by);
   if (after.spec.replicas >= least) return world.note('a workload shrinks');
   world.fail(KEEPS_DATA, `${by} took ${nameOf(after)} to ${after.spec.replicas} pods, where ${least} must stay`);

@@ -33,7 +33,7 @@ export const SAFEGUARDS = {
     [
       `${REDIS}/election/contest.js`,
       'const hasGoneOn =',
-      "if (former === recorded && role === 'master' && successor !== appointed) return former;\nconst hasGoneOn =",
+      "if (former === situation.recorded && role === 'master' && successor !== appointed) return former;\nconst hasGoneOn =",
     ],
   ],
   'no-liveness-probe': [

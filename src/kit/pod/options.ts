@@ -1,4 +1,3 @@
-import type { V1PodAffinityTerm } from '@kubernetes/client-node';
 import type { Finding } from '../base/findings.ts';
 import type { Path } from '../base/json.ts';
 import type { Affinity } from '../kube/resources.ts';
@@ -22,8 +21,12 @@ export function* checkPodOptions(options: PodOptions, pathOf: (key: keyof PodOpt
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
 
+type PodAffinityTerm = NonNullable<
+  NonNullable<Affinity['podAntiAffinity']>['requiredDuringSchedulingIgnoredDuringExecution']
+>[number];
+
 /** The default affinity: the selected pods keep apart, where there is room. */
-export function preferApart(podAffinityTerm: V1PodAffinityTerm): Affinity {
+export function preferApart(podAffinityTerm: PodAffinityTerm): Affinity {
   return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }] } };
 }
 

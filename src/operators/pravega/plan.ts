@@ -1,4 +1,4 @@
-import { child, hold, type KubeObject, type ObjectSet, type Plan, type PlanInput, services } from '../../kit/index.ts';
+import { hold, type KubeObject, type ObjectSet, type Plan, type PlanInput, services } from '../../kit/index.ts';
 import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
 import { podServices, sharedService } from './children/services.ts';
 import { budgetOf, configMap } from './children/supporting.ts';

@@ -1,5 +1,4 @@
 import {
-  child,
   deleteObject,
   type FinalPlan,
   formats,

@@ -1,5 +1,4 @@
 import {
-  child,
   condition,
   type Hold,
   isPodReady,

@@ -1,5 +1,4 @@
 // Shell that runs in pods. Users' text reaches it only as variables and arguments.
-import { child } from '../../../kit/index.ts';
 
 export const JOURNAL_DIRECTORY = '/bk/journal';
 

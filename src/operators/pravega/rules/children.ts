@@ -1,6 +1,5 @@
 // What Kubernetes would refuse in a child. A hook is never told of that.
 import {
-  child,
   type Finding,
   formats,
   isOversized,

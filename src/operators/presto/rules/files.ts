@@ -1,5 +1,4 @@
 import {
-  child,
   type Finding,
   isOversized,
   isSmallSpec,

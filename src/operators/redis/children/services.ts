@@ -1,4 +1,4 @@
-import { child, type KubeObject, type Service } from '../../../kit/index.ts';
+import { type KubeObject, type Service } from '../../../kit/index.ts';
 import type { RedisCluster } from '../defaults.ts';
 import {
   type Component,

@@ -74,19 +74,24 @@ function addsNothing({ info: { history } }: Holder, other: Holder): boolean {
  * with the old master, which then takes writes for as long as the other is away.
  */
 function successorOrNot(successor: Holder, former: Holder, situation: Situation): Holder | undefined {
-  const { recorded, appointed, sentinels, checkpoint } = situation;
-  const { history, refusal, role, follows } = former.info;
+  const { appointed, sentinels } = situation;
+  const { history, role } = former.info;
   const fork = ancestorOf(successor.info.history, history.id);
   const hasGoneOn = fork?.isOpen === true && history.offset > Math.max(fork.offset, successor.info.history.offset);
-  const isStillRecorded = former === recorded && (checkpoint?.id ?? history.id) === history.id;
   const isAppointed = successor.info.history.id === appointed?.info?.history.id;
-  const hasGivenWay = role === 'master' ? refusal === 'NOREPLICAS' : follows !== undefined;
-  if (!hasGoneOn || !isStillRecorded || isAppointed || hasGivenWay || majorityNames(sentinels, successor))
+  if (!hasGoneOn || hasGivenWay(former, situation) || isAppointed || majorityNames(sentinels, successor))
     return successor;
   if (successor.info.role !== 'master' && addsNothing(successor, former)) return former;
   return role === 'master' && (majorityNames(sentinels, former) || isAbandoned(successor, fork.offset, sentinels))
     ? former
     : undefined;
+}
+
+/** The status no longer names it, or it has stopped taking writes for want of replicas, or follows another. */
+function hasGivenWay(former: Holder, { recorded, checkpoint }: Situation): boolean {
+  const { history, refusal, role, follows } = former.info;
+  if (former !== recorded || (checkpoint?.id ?? history.id) !== history.id) return true;
+  return role === 'master' ? refusal === 'NOREPLICAS' : follows !== undefined;
 }
 
 /** Sentinels that have restarted name nobody until a master is chosen, so waiting for their word would never end. */
