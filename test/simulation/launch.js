@@ -9,8 +9,9 @@ export function launch(...args) {
 
 /** Every history must pass, and every fault and state that the model lists must occur in at least one. */
 export async function passes(t, kind, seed, histories) {
-  const { stdout, stderr } = await launch('--kind', kind, '--seed', seed, '--histories', histories, '--json');
-  if (!t.equal(stderr, '', 'it runs')) return;
+  const { code, stdout, stderr } = await launch('--kind', kind, '--seed', seed, '--histories', histories, '--json');
+  // Node.js ends in silence, with 13, when nothing is left that could resolve an await.
+  if (!t.strictSame([stderr, code > 1], ['', false], 'it runs')) return;
   const { passed, counts, failure } = JSON.parse(stdout);
   if (!t.equal(passed, histories, `${histories} histories pass, from seed ${seed}`, { failure })) return;
   const missed = Object.keys(counts).filter((name) => counts[name] === 0);

@@ -28,16 +28,16 @@ export function podTarget({ metadata: { name, uid }, status }: Pod): PodTarget |
   return uid === undefined || isIP(ip) === 0 ? undefined : { name, uid, ip };
 }
 
-/** A call is known by its request's children. */
-const ownersByCall = new WeakMap<object, Map<string, Promise<KubeObject | undefined>>>();
+/** A call hands one input to `observe` and to each effect. */
+const ownersByCall = new WeakMap<SyncInput, Map<string, Promise<KubeObject | undefined>>>();
 
 /**
  * Checks pods against the API server, which needs `get` on pods and on each kind in `through`. A pod is read
  * each time, and its owners once a call. A terminating pod passes: it keeps its address until its containers have stopped.
  */
-export function livePodCheck({ children }: SyncInput, live: LiveAccess, { through, ownerUid }: Ownership): PodCheck {
-  const owners = ownersByCall.get(children) ?? new Map<string, Promise<KubeObject | undefined>>();
-  ownersByCall.set(children, owners);
+export function livePodCheck(input: SyncInput, live: LiveAccess, { through, ownerUid }: Ownership): PodCheck {
+  const owners = ownersByCall.get(input) ?? new Map<string, Promise<KubeObject | undefined>>();
+  ownersByCall.set(input, owners);
   const readOwner = (type: ResourceType, { name, uid }: OwnerReference): Promise<KubeObject | undefined> => {
     const read = owners.get(uid) ?? live.get(type, name);
     owners.set(uid, read);
