@@ -10,7 +10,12 @@ const words = process.argv.slice(2);
 const levels = words.filter((word) => ['unit', 'cluster', 'full'].includes(word));
 /** Any other word narrows the run to the files whose path contains it. */
 const filters = words.filter((word) => !levels.includes(word) && word !== '--coverage');
-const COVERAGE = ['--allow-incomplete-coverage', '--coverage-report=text', '--show-full-coverage'];
+const COVERAGE = [
+  '--allow-incomplete-coverage',
+  '--coverage-report=text',
+  '--show-full-coverage',
+  '--coverage-map=scripts/coverage-map.js',
+];
 
 function levelOf(file) {
   const [folder] = file.split(sep);

@@ -316,3 +316,9 @@ t.test('a related object from another namespace is not seen', async (t) => {
   const foreign = { ...secret('t'), metadata: { name: 't', namespace: 'other' } };
   t.equal((await sync(operator, widget(), { related: [secret('s'), foreign] })).status.note, '1');
 });
+
+t.test('a request with more children than the limit is refused', async (t) => {
+  const operator = defineWidget();
+  const children = Array.from({ length: 20_001 }, (_, index) => configMap(`c${index}`, { namespace: 'default' }));
+  await t.rejects(sync(operator, widget(), { children }), { code: 'BodyTooLarge', message: /^children holds over/ });
+});

@@ -1,6 +1,6 @@
-import { configMaps, defineOperator, field, operators, problem } from 'keelhook';
-import { applyManifest, settle } from 'keelhook/testing';
 import t from 'tap';
+import { configMaps, defineOperator, field, operators, problem } from '#dist/index.js';
+import { applyManifest, settle } from '#dist/testing/index.js';
 import { defineWidget, widget } from '#support/widget.js';
 
 const { definition } = defineWidget();
@@ -36,7 +36,10 @@ t.test('a malformed definition is explained with the part and the cause', async 
     [{ children: ['ConfigMap'] }, 'children[0]: must be a map'],
     [{ children: [undefined] }, 'children[0]: must be a map'],
     [{ children: configMaps }, 'children: must be a list'],
-    [{ permissions: [{ resource: configMaps, verbs: ['list'] }] }, 'verbs[0]: must be one of get, create, patch, delete'],
+    [
+      { permissions: [{ resource: configMaps, verbs: ['list'] }] },
+      'verbs[0]: must be one of get, create, patch, delete',
+    ],
     [{ resyncPeriodSeconds: 0 }, 'resyncPeriodSeconds: must be 1 or more'],
     [{ withDefaults: undefined }, 'withDefaults: is required'],
     [{ validate: [] }, 'validate: must be a function'],

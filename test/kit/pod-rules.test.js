@@ -7,6 +7,7 @@ import {
   checkEnvOrder,
   checkResources,
   checkTolerations,
+  checkTopologySpread,
 } from '#dist/kit/index.js';
 
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
@@ -73,4 +74,18 @@ t.test('a variable inserted before the one that expands it brings a warning, on 
   const warnings = (old) => [...checkEnvOrder([host, url], old, ['env'])].map(describeFinding);
   t.match(warnings([url]), [/^env\[1\]: cannot expand "HOST"/]);
   for (const old of [undefined, [host], [host, url]]) t.strictSame(warnings(old), []);
+});
+
+t.test('a key that a selector already has cannot be matched again', async (t) => {
+  const labelSelector = { matchLabels: { app: 'a' } };
+  const term = { topologyKey: 'zone', labelSelector, matchLabelKeys: ['app'] };
+  const spread = [{ ...term, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' }];
+  t.strictSame([...checkTopologySpread(spread, ['spread'])].map(describeFinding), [
+    'spread[0].matchLabelKeys: must share no key with labelSelector',
+  ]);
+  const affinity = { podAffinity: { [REQUIRED]: [{ ...term, matchLabelKeys: ['b'], mismatchLabelKeys: ['b'] }] } };
+  t.strictSame(
+    [...checkAffinity(affinity, [])].map(({ message }) => message),
+    ['must share no key with mismatchLabelKeys'],
+  );
 });

@@ -14,7 +14,7 @@ for (const [safeguard, kind, seed, invariant] of [
   ['known-behind', 'redis', 130, promises.SKIPS_LAGGARDS],
   ['default-cannot-steer', 'redis', 88, promises.KEEPS_APART],
   ['replica-user', 'redis', 11, promises.KEEPS_APART],
-  ['successor-wins', 'redis', 209, promises.OVERWRITES_ONLY_TAILS],
+  ['successor-wins', 'redis', 819, promises.OVERWRITES_ONLY_TAILS],
   ['no-liveness-probe', 'redis', 430, promises.SPARES_LAST_COPY],
   ['save-status', 'redis', 13, promises.TELLS_OF_FAILURES],
   ['force-master', 'redis', 3, promises.KEEPS_CONFIRMED],
