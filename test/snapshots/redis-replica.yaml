@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 4b370541fa50dce5026bbaa20608e8d7ac6ba2517144991d0dc5166f5b9a924f
+      anywhy.github.io/config-hash: 8aee78a9871c084a9e0b5ea00cf88b331b2a893b726e2191164c6679723d6d02
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 7accd9449c007e552a74de52bf063b00dab4ae18a32682fc8d11e83a2dac3a18
+      anywhy.github.io/config-hash: a96687ad6ead0a9d3373c9e8c13ce7eb69286849bb3d34c1edebff357244d84e
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

@@ -91,6 +91,13 @@ is_recorded() {
   [ "$log" = - ] || [ "\${1%%:*}" -ge "$paused_at" ]
 }
 
+# A dump with an id that the agent has not noted could not be traced.
+is_traceable() {
+  look
+  read_history
+  [ "\${stored%%,*}" != "\${previous_id:-none}" ]
+}
+
 release_master() {
   [ "$STOP_WRITES_WHEN_ISOLATED:$link" != true:up ] || ask_peer "$source" ${PORTS.redis} 'config set min-replicas-to-write 0'
 }
@@ -109,6 +116,7 @@ elif [ "$link:$loading" = up:0 ]; then
   tell 'config set replica-priority 0' 'replicaof 127.0.0.1 0'
   release_master
 fi
+await 3 is_traceable
 # The agent must see the log work again, or the next start could not tell what it holds.
 is_logging || { await 120 is_logging; sleep 2.5; }
 exit 0

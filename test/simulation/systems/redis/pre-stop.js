@@ -77,6 +77,7 @@ function* preStop(world, server) {
     server.priority = 0;
     follow(world, server, undefined, BY);
   }
+  yield* until(world, 3, () => server.previousId === undefined || server.disk.history?.at !== server.previousId);
   if (!server.isLogFailing) return;
   yield* until(world, 120, () => !server.isLogFailing);
   yield* until(world, 2, () => false);
