@@ -79,6 +79,8 @@ await t.test(`PravegaCluster under ${DRIVER}`, { skip: await lacksControlPlane()
     t.ok(await cluster.get(SERVICE, `${STORES}-2`));
     t.equal((await claimsOf(`${STORES}-2`)).length, 1);
     await cluster.edit({ pravega: { segmentStoreReplicas: 2, controllerReplicas: 1 } });
+    // A pod that is stopping still counts as ready.
+    await cluster.runUntil('eight ready pods', ({ readyReplicas }) => readyReplicas === 8);
     t.has(await cluster.untilReady(), { readyReplicas: 8 });
     await eventually('the Service to go', async () => !(await cluster.get(SERVICE, `${STORES}-2`)));
     await eventually('the claim to go', async () => (await claimsOf(`${STORES}-2`)).length === 0);

@@ -38,6 +38,8 @@ export type RedisEffect = Effect &
         readonly sentinel: SentinelRef;
         readonly master: string;
         readonly options: Readonly<Record<string, number>>;
+        /** It forgets what it knows, even if it already names this master. */
+        readonly isAfresh: boolean;
       }
   );
 

@@ -21,10 +21,11 @@ export function masterChange(from: string | undefined, to: string, reason: 'Fail
 
 /** For what the status is about to show for the first time. Our own role changes announce themselves. */
 export function eventsOf(state: State, status: Status): EventEffect[] {
-  return [...conditionEvents(state, status), ...discardEvents(state, status), ...forceEvents(state)];
+  return [...conditionEvents(state, status), ...forceEvents(state)];
 }
 
-function discardEvents(state: State, { redis: { members } }: Status): EventEffect[] {
+/** The status notes each tail at once, so its Event must come before any effect whose failure would skip it. */
+export function discardEvents(state: State, { redis: { members } }: Status): EventEffect[] {
   const stored = state.input.parent.status?.redis?.members;
   return state.servers.members.flatMap((server) => {
     const { name } = server;

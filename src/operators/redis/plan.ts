@@ -10,7 +10,7 @@ import { volumeEffects } from './decide/volumes.ts';
 import { wantedSentinels } from './defaults.ts';
 import type { RedisEffect } from './effects.ts';
 import { describeServer } from './election/situation.ts';
-import { eventsOf } from './events.ts';
+import { discardEvents, eventsOf } from './events.ts';
 import { describePoint } from './history.ts';
 import { keptScripts, migrationWait } from './legacy.ts';
 import type { Status } from './schema.ts';
@@ -40,7 +40,12 @@ export function plan(input: Input): Plan<Status, RedisEffect> {
     status,
     effects: isDeleted
       ? []
-      : [...actions, ...eventsOf(state, status), ...volumeEffects(input, input.observed?.volumes)],
+      : [
+          ...discardEvents(state, status),
+          ...actions,
+          ...eventsOf(state, status),
+          ...volumeEffects(input, input.observed?.volumes),
+        ],
     resyncAfter: RESYNC_SECONDS[pace(state, status, actions.length > 0)],
     decision: decisionOf(state, actions.length > 0),
   };

@@ -162,3 +162,9 @@ t.test('force-master is reported when it has no effect, and does not act later',
     t.match(forcing(name, { servers: [parked(), silent()] }).event('ForceMasterIgnored'), 'no such server', name);
   }
 });
+
+t.test('the Event for a tail comes before any effect that could fail and skip it', async (t) => {
+  const line = { id: 'B', from: 'A:900+' };
+  const servers = [master(line, { isTerminating: true }), replicaOf(0, line), restarted('A', 1234)];
+  t.strictSame(planOf({ recorded: 0, servers }).effects.slice(0, 2), ['event WritesDiscarded', 'handover 0 1']);
+});

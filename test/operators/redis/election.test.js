@@ -186,6 +186,10 @@ cases(t, 'otherwise the furthest replica is promoted', {
   'not while another replica hears from it': [{ recorded: 0, servers: [silent(), quietFor(20), replicaOf(0)] }, 0],
   'or may do so': [{ recorded: 0, servers: [silent(), quietFor(20), silent({ isReady: true })] }, 0],
   'or the sentinels do': [{ recorded: 0, servers: [silent(), quietFor(25)], sentinels: three(watching(0)) }, 0],
+  'not one that copied it through another, while it loads': [
+    { recorded: 0, servers: [parked({ isLoading: true }), orphanOf(2), null] },
+    0,
+  ],
   'not one that is being deleted': [{ recorded: 0, servers: [parked(), orphanOf(0, {}, { isTerminating: true })] }, 0],
 });
 

@@ -166,3 +166,12 @@ t.test('the status says when writes or saves fail', async (t) => {
   t.strictSame(reasons({}, { isSaveFailing: true }), ['Available', 'SavesFailing']);
   t.strictSame(reasons({}, { isSaveFailing: true, report: { isVolumeFull: true } }), ['Available', 'VolumeFull']);
 });
+
+t.test('a sentinel that takes a server for down starts afresh when that one is promoted', async (t) => {
+  const sentinels = [watching(0, {}, { isMasterDown: true, hasQuorum: false }), watching(0, {}, { hasQuorum: false })];
+  const { plan } = planOf({ recorded: 0, servers: [parked(), parked()], sentinels });
+  t.strictSame(
+    plan.effects.filter(({ type }) => type === 'monitor').map(({ sentinel, isAfresh }) => [sentinel.pod, isAfresh]),
+    [['demo-sentinel-0', true]],
+  );
+});

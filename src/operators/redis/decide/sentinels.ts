@@ -14,6 +14,9 @@ export function monitorEffects(
   // A later epoch spreads among sentinels within seconds, and registering again would make one forget its peers.
   const willHear = (epoch: number): boolean =>
     members.some(({ info }) => info?.monitoring?.master === master.address && info.monitoring.epoch > epoch);
+  // It would go on taking a server that was parked for down until its next INFO, and could replace it meanwhile.
+  const isAfresh = (monitoring?: Monitoring): boolean =>
+    master.info.role !== 'master' && monitoring?.isMasterDown === true;
   return members
     .filter(answers)
     .filter(({ isLeaving, info: { monitoring } }) => {
@@ -21,7 +24,11 @@ export function monitorEffects(
       if (monitoring.master !== master.address) return !willHear(monitoring.epoch) || monitoring.isMasterDown;
       // It may lack the password. Setting that drops its connections, so it first gets time to connect.
       const isLockedOut = monitoring.isMasterDown && monitoring.masterRunId !== master.info.runId;
-      return isLockedOut || Object.entries(options).some(([key, value]) => monitoring.options[key] !== value);
+      return (
+        isAfresh(monitoring) ||
+        isLockedOut ||
+        Object.entries(options).some(([key, value]) => monitoring.options[key] !== value)
+      );
     })
     .map((sentinel) => ({
       type: 'monitor',
@@ -29,6 +36,7 @@ export function monitorEffects(
       sentinel: sentinelRef(sentinel),
       master: master.address,
       options,
+      isAfresh: isAfresh(sentinel.info.monitoring),
     }));
 }
 

@@ -33,6 +33,8 @@ export function replicaTakesOver(situation: Situation): Ruling | undefined {
   const superseded = last === situation.recorded || last.info?.isLoading === false ? undefined : checkpoint?.id;
   const candidates = servers
     .filter(isPromotable)
+    // A master that stops waits only for its own replicas, so one that is back may hold writes that a chained one lacks.
+    .filter(({ info }) => info.follows === last.address || last.info?.isLoading !== true)
     .filter((server) => isCurrent(server, situation) && !isKnownBehind(server, situation))
     .filter((server) => server.info.history.id !== superseded && !wasCutOffEarlier(server, last, situation));
   if (candidates.length === 0) return undefined;

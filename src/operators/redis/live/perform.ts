@@ -74,12 +74,12 @@ async function follow(
 
 async function monitor(
   send: Send,
-  { sentinel, master, options }: Extract<RedisEffect, { type: 'monitor' }>,
+  { sentinel, master, options, isAfresh }: Extract<RedisEffect, { type: 'monitor' }>,
   { input }: Access,
 ): Promise<void> {
   const cluster = input.parent.metadata.name;
   const login = ['auth-user', USERS.sentinel, 'auth-pass', requirePasswords(input).sentinel];
-  if (sentinel.master !== master) {
+  if (sentinel.master !== master || isAfresh) {
     if (sentinel.master !== undefined) await send('SENTINEL', 'REMOVE', cluster);
     await send('SENTINEL', 'MONITOR', cluster, master, PORT, String(options.quorum));
   }

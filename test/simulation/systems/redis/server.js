@@ -57,8 +57,10 @@ export function killServer(world, server) {
   world.state.servers.delete(server.name);
   // What its agent had yet to report goes with it.
   world.state.ledger.unreported.delete(server.name);
-  // Nothing says that this log is a master's, so nothing can tell of its tail.
-  if (server.isMaster && server.disk.history?.log?.role === 'slave') world.state.ledger.reported.add(server.name);
+  // Its agent has not noted the last writes in its log, so nothing can tell of them.
+  const noted = server.disk.history?.log;
+  if (noted?.role === 'slave' && (server.isMaster || noted.offset < server.offset))
+    world.state.ledger.reported.add(server.name);
   forgetDestroyed(world.state);
 }
 
