@@ -42,5 +42,5 @@ export const SAFEGUARDS = {
   ],
   'save-status': [[`${REDIS}/live/server-replies.js`, "=== 'err'", "=== 'never'"]],
   'force-master': [[`${REDIS}/election/forced.js`, 'force.isStopped', 'true']],
-  'discard-event': [[`${REDIS}/events.js`, '...discardEvents(state, status),', '']],
+  'discard-event': [[`${REDIS}/plan.js`, '...discardEvents(state, status),', '']],
 };

@@ -61,7 +61,8 @@ function absence({ pod, info, isLeaving, failure }: Server): string {
 export function cannotTell(servers: readonly Server[], { sentinels }: Situation): Ruling {
   const names = servers.map(({ name }) => name).join(' and ');
   const silent = sentinels.filter((sentinel) => !answers(sentinel));
-  if (2 * silent.length > sentinels.length) {
+  const naming = sentinels.filter(({ info }) => info?.monitoring !== undefined);
+  if (silent.length > 0 && 2 * naming.length <= sentinels.length) {
     const why = `${names} hold different data. Waiting for ${namesOf(silent)}, which may know whose is newer`;
     return { outcome: 'wait', reason: 'WaitingForMembers', why };
   }

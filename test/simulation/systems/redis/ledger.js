@@ -12,6 +12,7 @@ export const newLedger = () => ({
   waived: 0n,
   /** The tails that have been overwritten. */
   discarded: 0n,
+  discardedBy: new Map(),
   /** By server: the writes that it missed long after the status had called it unhealthy. */
   missed: new Map(),
   /** By server: when it last had all that its master had. */

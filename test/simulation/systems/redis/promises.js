@@ -52,7 +52,10 @@ export function checkOverwrite(world, replica, source) {
   world.note('an unconfirmed tail is discarded');
   world.log(detail);
   ledger.discarded |= lost;
-  if (!ledger.reported.has(replica.name)) ledger.unreported.add(replica.name);
+  // A log that brings the same tail back needs no second Event.
+  const before = ledger.discardedBy.get(replica.name) ?? 0n;
+  ledger.discardedBy.set(replica.name, before | lost);
+  if (lost & ~before && !ledger.reported.has(replica.name)) ledger.unreported.add(replica.name);
   return undefined;
 }
 
