@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 8aee78a9871c084a9e0b5ea00cf88b331b2a893b726e2191164c6679723d6d02
+      anywhy.github.io/config-hash: 4beb4acb27ecdac4bdd15fdc7ce0621e6526866c1a9c8c087c7777204dd1991f
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

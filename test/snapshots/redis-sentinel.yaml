@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: a96687ad6ead0a9d3373c9e8c13ce7eb69286849bb3d34c1edebff357244d84e
+      anywhy.github.io/config-hash: 9247490db9d511903cbb444ac4ba562a1a35760a47175d7ad436a06b863ba623
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

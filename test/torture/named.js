@@ -283,6 +283,15 @@ const OUTAGES = [
     run.assert(late.length === 0, `${master.name} took ${late.length} writes after it was replaced`);
   }),
 
+  // Sentinel has chosen a replica that refuses it, so the preStop hook switches over without it.
+  history('sentinel-stuck-in-handover', WITH_SENTINELS, async (cluster) => {
+    const { master, replicas } = cluster;
+    await faults.deletePod(cluster, replicas[1]);
+    await wait(0.7);
+    await faults.deletePod(cluster, master);
+    await wait(25);
+  }),
+
   // The master's log lacks its last write, and the replica's gets it only once there is room again.
   history('logs-fail-and-master-dies', { ...PAIR, directives: { appendonly: 'yes' } }, async (cluster) => {
     const { master, replicas } = cluster;

@@ -7,6 +7,8 @@ import type { Enrolment, ServerInfo } from './observations.ts';
 /** A server as it was observed. It gets no command once it has restarted or changed its role. */
 export interface ServerRef extends Pick<ServerInfo, 'runId' | 'role' | 'follows'> {
   readonly pod: string;
+  /** A master's replication id, which shows that it has been demoted and promoted again. */
+  readonly id?: string;
 }
 
 /** A sentinel as it was observed. It gets no command once it names another master, or has begun a failover. */
@@ -45,8 +47,8 @@ export type RedisEffect = Effect &
 
 export type AnyEffect = BuiltInEffect | RedisEffect;
 
-export function serverRef({ name, info: { runId, role, follows } }: Answering<Server>): ServerRef {
-  return { pod: name, runId, role, follows };
+export function serverRef({ name, info: { runId, role, follows, history } }: Answering<Server>): ServerRef {
+  return { pod: name, runId, role, follows, id: role === 'master' ? history.id : undefined };
 }
 
 export function sentinelRef({ name, info }: Sentinel): SentinelRef {

@@ -75,6 +75,13 @@ t.test('a server that has restarted since it was observed is not promoted', opti
   t.notOk(server.commands.includes('REPLICAOF'));
 });
 
+t.test('nor does a server get a command once it has another replication id than was observed', options, async (t) => {
+  const server = await playRedis(t);
+  const effect = { ...PROMOTE, server: { ...PROMOTE.server, id: 'earlier' } };
+  await t.rejects(perform(effect, ...accessTo(server)), /has changed since it was observed/);
+  t.notOk(server.commands.includes('REPLICAOF'));
+});
+
 t.test('no password goes to an IP that the live pod no longer has', options, async (t) => {
   const server = await playRedis(t);
   const changePod = (pod) => ({ ...pod, status: { podIP: '192.0.2.9' } });

@@ -40,14 +40,16 @@ export function replicaTakesOver(situation: Situation): Ruling | undefined {
   if (candidates.length === 0) return undefined;
 
   const silentSeconds = Math.min(...candidates.map(({ info }) => info.silentSeconds));
-  if (!answers(last)) {
-    // A replica that we cannot ask may still hear from it.
-    const isUnasked = servers.some(
-      (server) => server !== last && server.isReady && !answers(server) && checkpoint?.replicas.includes(server.name),
-    );
-    if (silentSeconds < GRACE_SECONDS || isUnasked || isHeardFrom(last, situation, GRACE_SECONDS))
-      return waitFor(servers);
-  }
+  // A replica that we cannot ask may still hear from the master, or be the one that has given these a new id.
+  const isUnasked = servers.some(
+    (server) => server !== last && server.isReady && !answers(server) && checkpoint?.replicas.includes(server.name),
+  );
+  // The silence of a replica that follows another server says nothing of this one.
+  const isUnwatched = last.isReady && candidates.every(({ info }) => info.follows !== last.address);
+  const mayHaveMaster = answers(last)
+    ? isUnasked && candidates.some(({ info }) => info.history.id !== checkpoint?.id)
+    : isUnasked || isUnwatched || silentSeconds < GRACE_SECONDS || isHeardFrom(last, situation, GRACE_SECONDS);
+  if (mayHaveMaster) return waitFor(servers);
   const holders = servers.filter(isAvailable).filter((server) => isCurrent(server, situation));
   const best = newestOf(holders, situation);
   if (best === undefined) return undefined;

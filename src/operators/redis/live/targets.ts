@@ -22,7 +22,9 @@ export function withServer<T>(
 ): Promise<T> {
   return withMember(access, 'redis', memberNamed(access, 'redis', ref.pod), async (send) => {
     const info = await readServer(send);
-    if (info.runId !== ref.runId || info.role !== ref.role || info.follows !== ref.follows) throw changed(ref.pod);
+    const hasSameRole = info.role === ref.role && info.follows === ref.follows;
+    if (info.runId !== ref.runId || !hasSameRole || (ref.id ?? info.history.id) !== info.history.id)
+      throw changed(ref.pod);
     return use(send, info);
   });
 }

@@ -42,6 +42,7 @@ consult() { ask_sentinel $((ticks % 3)) && consulted=$now; }
 rejoin() {
   [ "$named" != "$address" ] && [ "$named" != "$source" ] && look_at "$named" && is_succeeded || return 0
   say "following $named, whose data goes on from $at"
+  joined=$peer_id,$peer_ancestors
   tell 'config set replica-priority 0' "replicaof $named ${PORTS.redis}" 'client unpause'
   [ "$role" = slave ] || tell 'client kill type normal'
 }
@@ -97,7 +98,11 @@ as_replica() {
 
 peers_have_stood_down() {
   [ -n "$peers" ] || return 1
-  for peer in $peers; do look_at "$peer" && [ "$peer_role:$peer_priority" = slave:0 ] || return 1; done
+  for peer in $peers; do
+    look_at "$peer" && [ "$peer_role:$peer_priority" = slave:0 ] && [ -n "$peer_reported" ] || return 1
+    # One that has restarted since it replaced this server may hold newer writes.
+    ! find_ancestor "$at" "$peer_ancestors" || return 1
+  done
 }
 
 has_the_service() {

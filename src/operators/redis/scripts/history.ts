@@ -9,7 +9,7 @@ export const HISTORY_SCRIPT = sh`# Where this server's data comes from. Redis it
 # A "+" follows where the line went on from a running server: whatever is beyond END was then never fully confirmed.
 # The volume keeps "AT,ANCESTORS LOG". LOG is "-", or how far the append-only log has got: ID:OFFSET:EARLIER:ROLE.
 # ROLE is "failed" while the log cannot be written.
-at='' at_offset=0 ancestors='' seen_id='' from_log='' discarded='' left='' was_running=''
+at='' at_offset=0 ancestors='' seen_id='' from_log='' discarded='' left='' joined='' was_running=''
 written='' log_is_behind='' offset_1=0 offset_2=0 offset_3=0
 
 # find_ancestor ID LIST: sets "end" and "is_open" from its entry, and "older" to the entries after that.
@@ -59,26 +59,31 @@ track_history() {
     if [ "$fork" -ge 0 ] && [ "$previous_id" != "$seen_id" ]; then ancestors=$previous_id:$fork+,$ancestors; fi
     ancestors=$(echo "$ancestors" | cut -d, -f1-${MAX_ANCESTORS})
     at=$id seen_id=$id from_log='' reported_at=$id:$offset source_run='' goal='' offset_1=0 offset_2=0 offset_3=0
+    # The master that it set out to follow may be gone before it can be asked again.
+    [ "\${joined%%,*}" != "$id" ] || take_ancestors "\${joined#*,}"
   fi
   [ -n "$from_log" ] || at_offset=$offset
   # The link may be down again already, and a dump with the new id could then not be traced.
   [ "$has_resumed" != slave ] || store_history
 }
 
-# A replica has its master's data, so it has its master's ancestors, and whatever it had beyond them is gone.
 copy_history() {
   look_at "$source" && [ "$peer_id" = "$id" ] && [ "\${peer_reported:-$id}" = "$id" ] || return 0
   source_run=$peer_run
-  [ -n "$peer_reported" ] || return 0
+  [ -z "$peer_reported" ] || take_ancestors "$peer_ancestors"
+}
+
+# A replica has its master's data, so it has its master's ancestors, and whatever it had beyond them is gone.
+take_ancestors() {
   for former in $left; do
     shared=\${former%%:*} last=\${former#*:}
     # The master never had that id if Sentinel has gone back to an earlier master, or to another successor of one.
-    find_ancestor "$shared" "$peer_ancestors" || { shared=$id && find_ancestor "$shared" "$ancestors"; } ||
-      { shared=\${peer_ancestors%%:*} && find_ancestor "$shared" "$ancestors"; } || continue
+    find_ancestor "$shared" "$1" || { shared=$id && find_ancestor "$shared" "$ancestors"; } ||
+      { shared=\${1%%:*} && find_ancestor "$shared" "$ancestors"; } || continue
     case $last in *:master | *:failed) ;; *) [ "\${last%:*}" -gt "$end" ] || continue ;; esac
     discarded=$shared:$end:\${last%:*}
   done
-  ancestors=$peer_ancestors left=''
+  ancestors=$1 left=''
 }
 
 # Whether the server that was last looked at is a master whose data goes on from ours.

@@ -4,6 +4,7 @@ import { PATHS, sh } from './library.ts';
 
 /** Longer than Sentinel can take to promote a replica, once it has agreed to. */
 export const SWITCHOVER_PAUSE_MS = 15_000;
+const NO_STEERING = `acl setuser ${USERS.sentinel} ${STEER_RULES.replaceAll('+', '-')}`;
 
 export const PRE_STOP_SCRIPT = sh`#!/bin/sh
 # A master hands over before it stops, and a replica leaves without making its master think that it is isolated.
@@ -63,23 +64,36 @@ through_sentinel() {
   return 1
 }
 
+# Sentinels go on watching this server, and would replace it with any replica that they can promote.
+directly() {
+  set -- $awaited
+  successor=$1 others=$online
+  bar $awaited
+  tell "failover to $successor ${PORTS.redis} timeout 5000"
+  await 10 is_at_rest
+  # Their agents let them be promoted again for as long as this was the master.
+  bar $others
+}
+
+bar() {
+  for peer; do
+    [ "$peer" = "$successor" ] || ask_peer "$peer" ${PORTS.redis} 'config set replica-priority 0' '${NO_STEERING}'
+  done
+}
+
 hand_over() {
   # A FAILOVER that is given up makes this a master again, with an id that the agent has yet to note.
   is_at_rest || [ -z "$role" ] || await 10 is_at_rest
   find_successors || return 0
   # Keelhook does it if it is up, and moves the Service in the same step.
-  await 2 has_stood_down || ! find_successors || through_sentinel || {
-    set -- $awaited
-    tell "failover to $1 ${PORTS.redis} timeout 5000"
-  }
+  await 2 has_stood_down || ! find_successors || through_sentinel || directly
   await 10 is_at_rest
 }
 
 # Also gives a promotion that is under way time to arrive, and the Service time to move.
 withdraw() {
   look && [ "$role" = slave ] && [ -n "$source" ] || return 0
-  tell 'config set replica-priority 0' 'acl setuser ${USERS.replica} off' \
-    'acl setuser ${USERS.sentinel} ${STEER_RULES.replaceAll('+', '-')}'
+  tell 'config set replica-priority 0' 'acl setuser ${USERS.replica} off' '${NO_STEERING}'
   sleep 1.5
 }
 

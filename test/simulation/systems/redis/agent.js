@@ -1,6 +1,14 @@
 // agent.sh, function for function. One look at a server takes no time here.
 import { NORMAL_PRIORITY, TRUST_SERVICE_SECONDS } from '#dist/operators/redis/scripts/agent.js';
-import { copyHistory, isSucceededBy, reaches, recallHistory, storeHistory, trackHistory } from './ancestry.js';
+import {
+  copyHistory,
+  findAncestor,
+  isSucceededBy,
+  reaches,
+  recallHistory,
+  storeHistory,
+  trackHistory,
+} from './ancestry.js';
 import { dropClients, servedBy } from './clients.js';
 import { secondsSince, SERVERS } from './network.js';
 import { ackingReplicas, askSentinel, lookAt, vouchedBy } from './peers.js';
@@ -41,6 +49,7 @@ function rejoin(world, server, { name }) {
   const peer = lookAt(world, server, name);
   if (peer === undefined || !isSucceededBy(server, peer)) return;
   world.note('an agent rejoins the master');
+  server.agent.joined = { id: peer.id, ancestors: peer.report.ancestors };
   follow(world, server, name, 'its agent');
   Object.assign(server, { priority: 0, pausedUntil: 0 });
   dropClients(world, server);
@@ -124,7 +133,12 @@ function asReplica(world, server) {
 
 function havePeersStoodDown(world, server) {
   const peers = server.agent.peers.map((name) => lookAt(world, server, name));
-  return peers.length > 0 && peers.every((peer) => peer?.isMaster === false && peer.priority === 0);
+  const hasStoodDown = (peer) =>
+    peer?.isMaster === false &&
+    peer.priority === 0 &&
+    peer.report &&
+    !findAncestor(peer.report.ancestors, server.agent.at);
+  return peers.length > 0 && peers.every(hasStoodDown);
 }
 
 const hasTheService = (world, server) => servedBy(world, `${SERVERS}-master-peer`) === server.name;

@@ -39,6 +39,7 @@ export function trackHistory(server) {
     agent.ancestors = [...between, last, ...agent.ancestors];
     Object.assign(agent, { at: id, seenId: id, fromLog: undefined, reportedAt: { id, offset }, sourceRun: undefined });
     Object.assign(agent, { offsets: [0, 0, 0], goal: undefined });
+    if (agent.joined?.id === id) takeAncestors(server, agent.joined.ancestors);
   }
   if (agent.fromLog === undefined) agent.atOffset = offset;
   if (hasResumed) storeHistory(server);
@@ -49,8 +50,10 @@ export function copyHistory(world, server) {
   const peer = lookAt(world, server, server.follows);
   if (peer?.id !== id || (peer.report?.at.id ?? id) !== id) return;
   agent.sourceRun = peer.runId;
-  if (peer.report === undefined) return;
-  const { ancestors } = peer.report;
+  if (peer.report !== undefined) takeAncestors(server, peer.report.ancestors);
+}
+
+function takeAncestors({ agent, id }, ancestors) {
   for (const former of agent.left.splice(0)) {
     const fork =
       findAncestor(ancestors, former.id) ??

@@ -20,8 +20,10 @@ export function servedBy({ api }, service) {
   return pod !== undefined && isPodReady(pod) && !isTerminating(pod) ? name : undefined;
 }
 
-export function dropClients({ state }, { runId }) {
-  if (state.connection?.runId === runId) state.connection = undefined;
+/** CLIENT KILL TYPE normal, which also closes Keelhook's connections. */
+export function dropClients({ state }, server) {
+  server.kills = (server.kills ?? 0) + 1;
+  if (state.connection?.runId === server.runId) state.connection = undefined;
 }
 
 function noteMissed(world, master, bit, members = {}) {
@@ -30,6 +32,9 @@ function noteMissed(world, master, bit, members = {}) {
     const { health, lastTransitionTime } = members[name];
     // A status from before it last caught up says nothing of now.
     if (health || name === master.name || caughtUpAt.get(name) > world.state.observedAt) continue;
+    // Nor is it behind if it holds the writes of a later master.
+    if (world.state.terms > master.term && (world.state.servers.get(name)?.data.writes ?? 0n) & ~master.data.writes)
+      continue;
     const since = Math.max(Date.parse(lastTransitionTime), caughtUpAt.get(name) ?? 0);
     if (secondsSince(world, since) >= KNOWN_BEHIND_SECONDS) missed.set(name, (missed.get(name) ?? 0n) | bit);
   }

@@ -171,8 +171,13 @@ export function connect(call, host, port) {
   const processes = port === SERVER_PORT ? servers : sentinels;
   const name = world.api.list('Pod').find(({ status }) => status?.podIP === host)?.metadata.name;
   const process = neighbour?.ip === host ? neighbour : processes.get(name);
+  let kills = process?.kills;
   const ensureOpen = () => {
-    if (!reach(world, KEELHOOK, process) || (process !== neighbour && processes.get(name) !== process)) {
+    if (
+      !reach(world, KEELHOOK, process) ||
+      kills !== process.kills ||
+      (process !== neighbour && processes.get(name) !== process)
+    ) {
       throw new KeelhookError('ClusterUnavailable', 'no connection');
     }
   };
@@ -188,7 +193,10 @@ export function connect(call, host, port) {
       // This command has no precondition, so one that is held up on its way is a fault like any other.
       if (command === 'SENTINEL FAILOVER' && world.now - sentAt >= 1000) world.state.isHarmed = true;
       if (read === undefined) world.log(`to ${name}: ${words.slice(0, 4).join(' ')}`);
-      return (read ?? WRITES[command])(world, process, ...words.slice(length));
+      const reply = (read ?? WRITES[command])(world, process, ...words.slice(length));
+      // A client does not kill itself.
+      ({ kills } = process);
+      return reply;
     };
     if (!(read || command in WRITES)) world.fail('the model knows every command', command);
     return read ? call.pass(answer) : call.write(answer);

@@ -40,6 +40,21 @@ function* throughSentinel(world, server, awaited) {
   return false;
 }
 
+function bar(world, server, names) {
+  for (const peer of names.flatMap((name) => lookAt(world, server, name) ?? [])) {
+    peer.priority = 0;
+    if (peer.sentinelMay === 'steer') peer.sentinelMay = 'watch';
+  }
+}
+
+function* directly(world, server, [successor, ...awaited]) {
+  const others = [...server.replicas.keys()].filter((name) => name !== successor);
+  bar(world, server, awaited);
+  startFailover(world, server, successor, 5000, BY);
+  yield* until(world, 10, () => server.failover === undefined);
+  bar(world, server, others);
+}
+
 function* handOver(world, server) {
   const isAtRest = () => server.failover === undefined;
   yield* until(world, 10, isAtRest);
@@ -47,7 +62,7 @@ function* handOver(world, server) {
   const hasStoodDown = yield* until(world, 2, () => isAtRest() && !server.isMaster);
   const awaited = hasStoodDown ? [] : successorsOf(world, server);
   if (awaited.length > 0 && !(yield* throughSentinel(world, server, awaited))) {
-    startFailover(world, server, awaited[0], 5000, BY);
+    yield* directly(world, server, awaited);
   }
   yield* until(world, 10, isAtRest);
 }
