@@ -283,14 +283,22 @@ const OUTAGES = [
     run.assert(late.length === 0, `${master.name} took ${late.length} writes after it was replaced`);
   }),
 
-  // Sentinel has chosen a replica that refuses it, so the preStop hook switches over without it.
-  history('sentinel-stuck-in-handover', WITH_SENTINELS, async (cluster) => {
-    const { master, replicas } = cluster;
-    await faults.deletePod(cluster, replicas[1]);
-    await wait(0.7);
-    await faults.deletePod(cluster, master);
-    await wait(25);
-  }),
+  // The replica that is left follows the old master, and a sentinel that promoted it would undo the switchover.
+  history(
+    'handover-by-the-hook-alone',
+    TRIO,
+    async (cluster, run) => {
+      const { master, replicas } = cluster;
+      await run.stopControlPlane(BOTH);
+      await faults.deletePod(cluster, master);
+      await cluster.expect(`${master.name} ends`, () => !master.container.isRunning);
+      const infos = await Promise.all(replicas.map((server) => server.call('INFO', 'replication')));
+      const states = infos.map((info) => /role:master|slave_priority:\d+/.exec(info)[0]).sort();
+      run.assert(states.join() === 'role:master,slave_priority:0', `the replicas say ${states}`);
+      await run.startControlPlane();
+    },
+    { round: 'control plane down' },
+  ),
 
   // The master's log lacks its last write, and the replica's gets it only once there is room again.
   history('logs-fail-and-master-dies', { ...PAIR, directives: { appendonly: 'yes' } }, async (cluster) => {
