@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 4beb4acb27ecdac4bdd15fdc7ce0621e6526866c1a9c8c087c7777204dd1991f
+      anywhy.github.io/config-hash: 4bb8952afb2ad5f4a410196cc9ee5d78c1fa63aacf21806d796a25c9b4ae7069
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 9247490db9d511903cbb444ac4ba562a1a35760a47175d7ad436a06b863ba623
+      anywhy.github.io/config-hash: 70bfd2a81280ab4acbf005ad3d467e6c216ccbeef4bb277c4aa4e858183f3af7
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis
@@ -162,7 +162,7 @@ serviceName: cache-sentinel-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 2f17a5c4767bae7c61355d5b43f6fd96b2d6ccb5662b0c0cbbf1228e7b9a4687
+      anywhy.github.io/config-hash: 7c2ce27af205e212e50daea4ea12d04a7435c9c6ab4cb6f5bc387b94c7fa5713
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: sentinel

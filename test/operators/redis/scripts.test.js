@@ -1,13 +1,13 @@
 // The rendered scripts, with a real shell and a real server. What takes several pods is in the fault histories.
 import { once } from 'node:events';
-import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { describePoint, isUntraced, lossFrom, reaches } from '#dist/operators/redis/history.js';
 import { eventually } from '#support/processes.js';
 import { LoopbackPod } from '#support/redis/pod.js';
-import { installRedis, withRedis } from '#support/redis/server.js';
+import { installRedis, SERVER_BINARY, withRedis } from '#support/redis/server.js';
 
 const options = { skip: process.platform === 'linux' ? await installRedis() : 'needs Linux' };
 t.jobs = 4;
@@ -248,4 +248,48 @@ t.test('a running server takes on new internal passwords', options, async (t) =>
   t.has(await pod.until('the new password', isServing), { runId });
   t.strictSame(await pod.as('admin', 'CONFIG', 'GET', 'masterauth'), ['masterauth', 'replicaLater']);
   t.strictSame([await pod.as('replica', 'PING'), await pod.as('sentinel', 'PING')], ['PONG', 'PONG']);
+});
+
+const asRoot = { skip: options.skip || (process.getuid() !== 0 && 'needs root') };
+
+/** Like Redis 8's on a volume with other files, it gives up root and repairs no ownership. Like Valkey's, it goes by the name. */
+function addEntryPoint(pod, name) {
+  const dropRoot = 'setpriv --reuid redis --regid redis --clear-groups';
+  pod.write('bin/docker-entrypoint.sh', `#!/bin/sh\n[ "$1" != ${name} ] || exec ${dropRoot} "$@"\nexec "$@"\n`);
+  for (const path of ['', 'bin/docker-entrypoint.sh']) chmodSync(pod.path(path), 0o755);
+}
+
+async function uidOf(pod) {
+  const [, pid] = /process_id:(\d+)/.exec(await pod.as('admin', 'INFO', 'server'));
+  return Number(/^Uid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
+}
+
+t.test('a server that starts as root gives that up, and can save', asRoot, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  addEntryPoint(pod, 'redis-server');
+  await serve(pod);
+  t.not(await uidOf(pod), 0);
+  t.equal(await pod.ask('SAVE'), 'OK');
+});
+
+t.test('so does a sentinel, which must write its configuration', asRoot, async (t) => {
+  const pod = await LoopbackPod.create(t, { component: 'sentinel' });
+  addEntryPoint(pod, 'redis-server');
+  await pod.start();
+  t.not(await uidOf(pod), 0);
+  t.equal(await pod.as('admin', 'SENTINEL', 'FLUSHCONFIG'), 'OK');
+});
+
+t.test("and Valkey, whose image has Redis's names too", asRoot, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  symlinkSync(SERVER_BINARY, pod.path('bin/valkey-server'));
+  addEntryPoint(pod, 'valkey-server');
+  await pod.start();
+  t.not(await uidOf(pod), 0);
+});
+
+t.test("the user's save points replace the default ones, and add up among themselves", options, async (t) => {
+  const pod = await LoopbackPod.create(t);
+  await pod.start({ directives: 'save 7200 5\nSAVE 60 9' });
+  t.strictSame(await pod.as('admin', 'CONFIG', 'GET', 'save'), ['save', '7200 5 60 9']);
 });

@@ -31,7 +31,8 @@ export function maxmemoryOf({ redis }: Spec): number {
 function serverConfig(spec: Spec, user: UserConfig): string {
   const maxmemory = maxmemoryOf(spec);
   return linesToText([
-    'save 900 1 300 10 60 10000',
+    // Unlike other directives, these add up.
+    ...(user.lines.some((line) => directiveOf(line) === 'save') ? [] : ['save 900 1 300 10 60 10000']),
     'appendonly no',
     'repl-backlog-size 16mb',
     ...(maxmemory > 0 ? [`maxmemory ${BigInt(maxmemory)}`] : []),

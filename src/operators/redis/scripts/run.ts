@@ -16,12 +16,18 @@ export const RUN_SCRIPT = sh`#!/bin/sh
 trap 'exit 143' TERM INT
 . /etc/redis/library.sh
 set -e +f
-server=$(command -v redis-server || command -v valkey-server)
+# The image's entry point recognises the server by its bare name. Valkey's image has both names, and goes by its own.
+product=redis
+! command -v valkey-server >/dev/null || product=valkey
+entry_point=$(command -v docker-entrypoint.sh || :)
 conf=/run/redis/$COMPONENT.conf
 
 secret() { cat "${PATHS.users}/$1"; }
 digest() { echo "#$(sha256sum <"$1" | cut -c1-64)"; }
 add() { printf '%s\n' "$@" >>"$conf"; }
+# The entry point then gives up root. Redis 8's first repairs ownership only where it finds nothing but its own files.
+is_root() { [ -n "$entry_point" ] && [ "$(id -u)" = 0 ]; }
+give_away() { chown -R "$product" "$@" || :; }
 
 # Written anew on each start: Sentinel makes servers rewrite this file, and a leftover would bring back an old role.
 rm -f "$conf" ${PATHS.stopping}
@@ -37,7 +43,8 @@ if [ "$COMPONENT" = sentinel ]; then
   add "$default_user ${NO_VOTING}" "$admin_user" "$sentinel_user &* +@all"
   add 'sentinel sentinel-user ${USERS.sentinel}' "sentinel sentinel-pass $(secret sentinel)"
   add "sentinel announce-ip $address" "sentinel myid $(printf %s "$NAMESPACE/$POD_NAME" | sha1sum | cut -c1-40)"
-  exec "$server" "$conf" --sentinel
+  if is_root; then give_away /run/redis; else entry_point=''; fi
+  exec $entry_point "$product-server" "$conf" --sentinel
 fi
 
 # Redis takes its users from the configuration or from an ACL file, never from both.
@@ -72,10 +79,10 @@ elif [ $WANTS_LOG = 0 ] || has_dump; then
 fi
 export WANTS_LOG FROM_LOG
 
-# The image's entry point is where Redis 8 loads its modules. It recognises the server by its bare name.
-set +e -- "$server" "$conf"
-if command -v docker-entrypoint.sh >/dev/null; then set -- docker-entrypoint.sh "$(basename "$server")" "$conf"; fi
-"$@" &
+! is_root || give_away /run/redis /data
+set +e
+# The entry point is also where Redis 8 loads its modules.
+$entry_point "$product-server" "$conf" &
 pid=$!
 while :; do /bin/sh /etc/redis/agent.sh; sleep 1; done &
 
