@@ -54,6 +54,7 @@ export * as field from './schema/field.ts';
 export { formats } from './schema/formats.ts';
 export { asNode } from './schema/node.ts';
 export { compileReader } from './schema/reader.ts';
+export * from './schema/shorthands.ts';
 export * from './workload/builders.ts';
 export * from './workload/members.ts';
 export * from './workload/pod-state.ts';

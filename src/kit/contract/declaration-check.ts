@@ -5,6 +5,7 @@ import * as field from '../schema/field.ts';
 import { formats } from '../schema/formats.ts';
 import { asNode } from '../schema/node.ts';
 import { compileReader, type Reader } from '../schema/reader.ts';
+import { MAX_INT32 } from '../schema/shorthands.ts';
 
 const text = field.string('Text.', { minLength: 1 });
 const apiName = field.string('A name in a URL.', { format: 'serviceName' });
@@ -54,7 +55,7 @@ const declarations = field.block('The declarations.', {
     children: field.list('The kinds of children.', resourceType),
     permissions: field.list('Permissions.', permission),
     guards: field.list('Guards.', field.block('A guard.', { resource: resourceType, matchCondition: text })),
-    resyncPeriodSeconds: field.integer('The period.', 1, 2 ** 31 - 1),
+    resyncPeriodSeconds: field.integer('The period.', 1, MAX_INT32),
     holdsUnknownFields: flag,
     replansOnConflict: flag,
     adoption: field.block('What adopt removes.', { finalizers: field.list('Finalizers.', text) }),

@@ -2,6 +2,7 @@ import type { Static } from '@sinclair/typebox';
 import { type Finding, problem } from '../base/findings.ts';
 import type { Path } from '../base/json.ts';
 import * as field from '../schema/field.ts';
+import { MAX_INT32, optionalBlock } from '../schema/shorthands.ts';
 import { checkUnique } from './rules.ts';
 
 const labelKey = (description: string) => field.string(description, { format: 'labelKey' });
@@ -20,29 +21,23 @@ const requirements = (operators: readonly string[]) =>
 
 const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
 
-const nodeTerm = field.block(
-  'Matches nodes.',
-  field.optional({
-    matchExpressions: requirements([...SET_OPERATORS, 'Gt', 'Lt']),
-    matchFields: field.list(
-      "Requirements on a node's name.",
-      field.block('One requirement.', {
-        key: field.choice('The field.', ['metadata.name']),
-        operator: field.choice('How the name is compared.', ['In', 'NotIn']),
-        values: field.list('Exactly one name.', field.string("A node's name.", { format: 'objectName' })),
-      }),
-    ),
-  }),
-);
+const nodeTerm = optionalBlock('Matches nodes.', {
+  matchExpressions: requirements([...SET_OPERATORS, 'Gt', 'Lt']),
+  matchFields: field.list(
+    "Requirements on a node's name.",
+    field.block('One requirement.', {
+      key: field.choice('The field.', ['metadata.name']),
+      operator: field.choice('How the name is compared.', ['In', 'NotIn']),
+      values: field.list('Exactly one name.', field.string("A node's name.", { format: 'objectName' })),
+    }),
+  ),
+});
 
 const selector = (description: string) =>
-  field.block(
-    description,
-    field.optional({
-      matchLabels: field.map('Labels that must all be present.', labelValue, 'labelKey'),
-      matchExpressions: requirements(SET_OPERATORS),
-    }),
-  );
+  optionalBlock(description, {
+    matchLabels: field.map('Labels that must all be present.', labelValue, 'labelKey'),
+    matchExpressions: requirements(SET_OPERATORS),
+  });
 
 const podTerm = field.block('Matches other pods.', {
   topologyKey: labelKey('The node label that defines "the same place", such as kubernetes.io/hostname.'),
@@ -56,49 +51,40 @@ const podTerm = field.block('Matches other pods.', {
 });
 
 const podRules = (description: string) =>
-  field.block(
-    description,
-    field.optional({
-      requiredDuringSchedulingIgnoredDuringExecution: field.list('Terms that must all hold.', podTerm),
-      preferredDuringSchedulingIgnoredDuringExecution: field.list(
-        'Terms that the scheduler favours.',
-        field.block('A weighted term.', { weight, podAffinityTerm: podTerm }),
-      ),
-    }),
-  );
-
-export const affinityField = field.block(
-  'Where these pods run, relative to nodes and to other pods.',
-  field.optional({
-    nodeAffinity: field.block(
-      'Nodes to run on.',
-      field.optional({
-        requiredDuringSchedulingIgnoredDuringExecution: field.block('What a node must match.', {
-          nodeSelectorTerms: field.list('Terms of which one must hold.', nodeTerm, { minItems: 1 }),
-        }),
-        preferredDuringSchedulingIgnoredDuringExecution: field.list(
-          'Terms that the scheduler favours.',
-          field.block('A weighted term.', { weight, preference: nodeTerm }),
-        ),
-      }),
+  optionalBlock(description, {
+    requiredDuringSchedulingIgnoredDuringExecution: field.list('Terms that must all hold.', podTerm),
+    preferredDuringSchedulingIgnoredDuringExecution: field.list(
+      'Terms that the scheduler favours.',
+      field.block('A weighted term.', { weight, podAffinityTerm: podTerm }),
     ),
-    podAffinity: podRules('Pods to run near.'),
-    podAntiAffinity: podRules('Pods to keep away from.'),
+  });
+
+export const affinityField = optionalBlock('Where these pods run, relative to nodes and to other pods.', {
+  nodeAffinity: optionalBlock('Nodes to run on.', {
+    requiredDuringSchedulingIgnoredDuringExecution: field.block('What a node must match.', {
+      nodeSelectorTerms: field.list('Terms of which one must hold.', nodeTerm, { minItems: 1 }),
+    }),
+    preferredDuringSchedulingIgnoredDuringExecution: field.list(
+      'Terms that the scheduler favours.',
+      field.block('A weighted term.', { weight, preference: nodeTerm }),
+    ),
   }),
-);
+  podAffinity: podRules('Pods to run near.'),
+  podAntiAffinity: podRules('Pods to keep away from.'),
+});
 
 const inclusion = (what: string) => field.choice(`Whether ${what} decide which nodes count.`, ['Honor', 'Ignore']);
 
 export const topologySpreadField = field.list(
   'How evenly these pods spread over zones, nodes or other domains.',
   field.block('One constraint.', {
-    maxSkew: field.integer('The most by which two domains may differ, in pods.', 1, 2 ** 31 - 1),
+    maxSkew: field.integer('The most by which two domains may differ, in pods.', 1, MAX_INT32),
     topologyKey: labelKey('The node label that defines a domain.'),
     whenUnsatisfiable: field.choice('What to do with a pod that breaks it.', ['DoNotSchedule', 'ScheduleAnyway']),
     ...field.optional({
       labelSelector: selector('Picks the pods that are counted.'),
       matchLabelKeys: field.list('Labels whose values must equal those of this pod.', labelKey('A key.')),
-      minDomains: field.integer('The fewest domains to spread over.', 1, 2 ** 31 - 1),
+      minDomains: field.integer('The fewest domains to spread over.', 1, MAX_INT32),
       nodeAffinityPolicy: inclusion('node affinity and selector'),
       nodeTaintsPolicy: inclusion('taints'),
     }),

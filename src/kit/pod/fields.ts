@@ -2,17 +2,15 @@
 // field is a warning at admission, and a bad value a denial, instead of a child that the API server refuses.
 import type { Static } from '@sinclair/typebox';
 import * as field from '../schema/field.ts';
+import { optionalBlock } from '../schema/shorthands.ts';
 
 const amounts = (description: string) =>
   field.map(description, field.quantity('A quantity, such as 500m or 4Gi.'), 'labelKey');
 
-export const resourcesField = field.block(
-  "The container's CPU, memory and other resources.",
-  field.optional({
-    requests: amounts('What the scheduler reserves, by resource name. Defaults to the limits.'),
-    limits: amounts('The most that the container may use, by resource name.'),
-  }),
-);
+export const resourcesField = optionalBlock("The container's CPU, memory and other resources.", {
+  requests: amounts('What the scheduler reserves, by resource name. Defaults to the limits.'),
+  limits: amounts('The most that the container may use, by resource name.'),
+});
 
 const objectName = (kind: string) => field.string(`The name of the ${kind}.`, { format: 'objectName' });
 const mayBeMissing = field.optional({ optional: field.boolean('Whether pods start when it is missing.') });
@@ -24,24 +22,21 @@ const keyRef = (kind: string) =>
     ...mayBeMissing,
   });
 
-const valueFrom = field.block(
-  'Where the value comes from. Set exactly one source.',
-  field.optional({
-    secretKeyRef: keyRef('Secret'),
-    configMapKeyRef: keyRef('ConfigMap'),
-    fieldRef: field.block('A field of the pod.', {
-      fieldPath: field.string('The field, such as status.podIP.'),
-      ...field.optional({ apiVersion: field.choice('The version in which the path is written.', ['v1']) }),
-    }),
-    resourceFieldRef: field.block('A request or limit of a container.', {
-      resource: field.string('The amount, such as limits.memory.'),
-      ...field.optional({
-        containerName: field.string('The container; by default this one.'),
-        divisor: field.quantity('The unit of the result; by default 1.'),
-      }),
+const valueFrom = optionalBlock('Where the value comes from. Set exactly one source.', {
+  secretKeyRef: keyRef('Secret'),
+  configMapKeyRef: keyRef('ConfigMap'),
+  fieldRef: field.block('A field of the pod.', {
+    fieldPath: field.string('The field, such as status.podIP.'),
+    ...field.optional({ apiVersion: field.choice('The version in which the path is written.', ['v1']) }),
+  }),
+  resourceFieldRef: field.block('A request or limit of a container.', {
+    resource: field.string('The amount, such as limits.memory.'),
+    ...field.optional({
+      containerName: field.string('The container; by default this one.'),
+      divisor: field.quantity('The unit of the result; by default 1.'),
     }),
   }),
-);
+});
 
 export const envField = field.list(
   'Environment variables.',
@@ -56,20 +51,19 @@ const wholeRef = (kind: string) =>
 
 export const envFromField = field.list(
   'Secrets and ConfigMaps whose keys all become environment variables.',
-  field.block(
-    'One source. Set either secretRef or configMapRef.',
-    field.optional({
-      prefix: field.string('Put before each key.'),
-      secretRef: wholeRef('Secret'),
-      configMapRef: wholeRef('ConfigMap'),
-    }),
-  ),
+  optionalBlock('One source. Set either secretRef or configMapRef.', {
+    prefix: field.string('Put before each key.'),
+    secretRef: wholeRef('Secret'),
+    configMapRef: wholeRef('ConfigMap'),
+  }),
 );
 
 export const imagePullSecretsField = field.list(
   'Secrets that hold registry credentials.',
   field.block('A Secret in this namespace.', { name: objectName('Secret') }),
 );
+
+export const pullPolicyField = (description: string) => field.choice(description, ['Always', 'IfNotPresent', 'Never']);
 
 export const nodeSelectorField = field.map(
   'Labels that a node must have to run these pods.',
@@ -85,25 +79,17 @@ export const podAnnotationsField = field.map(
 
 export const tolerationsField = field.list(
   'Node taints that these pods tolerate.',
-  field.block(
-    'One toleration.',
-    field.optional({
-      key: field.string("The taint's key. Empty, with the operator Exists, matches every taint."),
-      operator: field.choice('How the value is compared; by default Equal.', ['', 'Equal', 'Exists']),
-      value: field.string("The taint's value.", { format: 'labelValue' }),
-      effect: field.choice("The taint's effect. Empty matches all.", [
-        '',
-        'NoSchedule',
-        'PreferNoSchedule',
-        'NoExecute',
-      ]),
-      tolerationSeconds: field.integer(
-        'How long a pod stays after a NoExecute taint appears; by default for ever.',
-        Number.MIN_SAFE_INTEGER,
-        Number.MAX_SAFE_INTEGER,
-      ),
-    }),
-  ),
+  optionalBlock('One toleration.', {
+    key: field.string("The taint's key. Empty, with the operator Exists, matches every taint."),
+    operator: field.choice('How the value is compared; by default Equal.', ['', 'Equal', 'Exists']),
+    value: field.string("The taint's value.", { format: 'labelValue' }),
+    effect: field.choice("The taint's effect. Empty matches all.", ['', 'NoSchedule', 'PreferNoSchedule', 'NoExecute']),
+    tolerationSeconds: field.integer(
+      'How long a pod stays after a NoExecute taint appears; by default for ever.',
+      Number.MIN_SAFE_INTEGER,
+      Number.MAX_SAFE_INTEGER,
+    ),
+  }),
 );
 
 export type Resources = Static<typeof resourcesField>;

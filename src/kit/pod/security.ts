@@ -3,6 +3,7 @@ import { type Finding, problem } from '../base/findings.ts';
 import type { Path } from '../base/json.ts';
 import type { PodSecurityContext, SecurityContext } from '../kube/resources.ts';
 import * as field from '../schema/field.ts';
+import { countField, optionalBlock } from '../schema/shorthands.ts';
 import { checkUnique } from './rules.ts';
 
 /** With `restrictedContainer` on each container, a pod passes Pod Security `restricted`. */
@@ -14,34 +15,29 @@ export function restrictedContainer(): SecurityContext {
   return { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 }
 
-const MAX_ID = 2 ** 31 - 1;
-
 const profileField = field.block('The profile that confines the processes.', {
   type: field.choice('Where it comes from.', ['RuntimeDefault', 'Unconfined', 'Localhost']),
   ...field.optional({ localhostProfile: field.string('Its name on the node, for Localhost.') }),
 });
 
-export const podSecurityContextField = field.block(
+export const podSecurityContextField = optionalBlock(
   'Who the processes are, and what confines them. It replaces any default whole.',
-  field.optional({
-    runAsUser: field.integer('The uid of the processes.', 0, MAX_ID),
-    runAsGroup: field.integer('Their gid.', 0, MAX_ID),
+  {
+    runAsUser: countField('The uid of the processes.'),
+    runAsGroup: countField('Their gid.'),
     runAsNonRoot: field.boolean('Whether to refuse to run as root.'),
-    fsGroup: field.integer('The group that is given the volumes.', 0, MAX_ID),
+    fsGroup: countField('The group that is given the volumes.'),
     fsGroupChangePolicy: field.choice('When volumes are given to that group.', ['Always', 'OnRootMismatch']),
-    supplementalGroups: field.list('Further groups of the processes.', field.integer('A gid.', 0, MAX_ID)),
+    supplementalGroups: field.list('Further groups of the processes.', countField('A gid.')),
     supplementalGroupsPolicy: field.choice("Whether the image's groups count too.", ['Merge', 'Strict']),
     seccompProfile: profileField,
     appArmorProfile: profileField,
-    seLinuxOptions: field.block(
-      'The SELinux context.',
-      field.optional({
-        user: field.string('Its user.'),
-        role: field.string('Its role.'),
-        type: field.string('Its type.'),
-        level: field.string('Its level.'),
-      }),
-    ),
+    seLinuxOptions: optionalBlock('The SELinux context.', {
+      user: field.string('Its user.'),
+      role: field.string('Its role.'),
+      type: field.string('Its type.'),
+      level: field.string('Its level.'),
+    }),
     sysctls: field.list(
       'Kernel settings for the pod.',
       field.block('One setting.', {
@@ -49,7 +45,7 @@ export const podSecurityContextField = field.block(
         value: field.text('Its value.', { format: 'sysctlValue' }),
       }),
     ),
-  }),
+  },
 );
 
 export function* checkPodSecurityContext(

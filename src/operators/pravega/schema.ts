@@ -1,8 +1,10 @@
 import {
   affinityField,
   conditionsField,
+  countField,
   envField,
   field,
+  optionalBlock,
   podSecurityContextField,
   resourcesField,
   type Static,
@@ -11,34 +13,25 @@ import {
 } from '../../kit/index.ts';
 import * as part from './fields/schema.ts';
 
-const bookkeeper = field.block(
-  'Bookies for Keelhook to run, as in v1alpha1. Ignored with a bookkeeperUri.',
-  field.optional({
-    image: part.image('pravega/bookkeeper'),
-    replicas: part.replicas('How many bookies; at least 3. They leave one at a time, and are drained.'),
-    storage: field.block(
-      "Each bookie's PVCs. Default: 10Gi each.",
-      field.optional({
-        ledgerVolumeClaimTemplate: part.claimTemplate('ledgers'),
-        journalVolumeClaimTemplate: part.claimTemplate('the journal'),
-        indexVolumeClaimTemplate: part.claimTemplate('the index'),
-      }),
-    ),
-    autoRecovery: field.boolean("Whether bookies copy a lost bookie's ledgers. Default: true."),
-    serviceAccountName: field.string('The service account of the bookies.'),
-    resources: resourcesField,
-    options: part.variables('BookKeeper settings. Each becomes the variable BK_<key>.'),
-    bookkeeperJVMOptions: field.block(
-      'JVM flags, merged into the built-in ones.',
-      field.optional({
-        memoryOpts: part.flags('For memory.'),
-        gcOpts: part.flags('For the garbage collector.'),
-        gcLoggingOpts: part.flags('For its log.'),
-        extraOpts: part.flags('Any others.'),
-      }),
-    ),
+const bookkeeper = optionalBlock('Bookies for Keelhook to run, as in v1alpha1. Ignored with a bookkeeperUri.', {
+  image: part.image('pravega/bookkeeper'),
+  replicas: part.replicas('How many bookies; at least 3. They leave one at a time, and are drained.'),
+  storage: optionalBlock("Each bookie's PVCs. Default: 10Gi each.", {
+    ledgerVolumeClaimTemplate: part.claimTemplate('ledgers'),
+    journalVolumeClaimTemplate: part.claimTemplate('the journal'),
+    indexVolumeClaimTemplate: part.claimTemplate('the index'),
   }),
-);
+  autoRecovery: field.boolean("Whether bookies copy a lost bookie's ledgers. Default: true."),
+  serviceAccountName: field.string('The service account of the bookies.'),
+  resources: resourcesField,
+  options: part.variables('BookKeeper settings. Each becomes the variable BK_<key>.'),
+  bookkeeperJVMOptions: optionalBlock('JVM flags, merged into the built-in ones.', {
+    memoryOpts: part.flags('For memory.'),
+    gcOpts: part.flags('For the garbage collector.'),
+    gcLoggingOpts: part.flags('For its log.'),
+    extraOpts: part.flags('Any others.'),
+  }),
+});
 
 const roleFields = {
   Replicas: part.replicas('How many pods. Default: 1.'),
@@ -61,9 +54,9 @@ const betaRoleFields = {
 const betaFields = field.optional({
   ...part.prefixed('controller', betaRoleFields),
   ...part.prefixed('segmentStore', betaRoleFields),
-  maxUnavailableControllerReplicas: part.count('How many controllers may be evicted at once. Default: 1.'),
-  maxUnavailableSegmentStoreReplicas: part.count('How many segment stores may be evicted at once. Default: 1.'),
-  rollbacktimeout: part.count('Minutes without progress after which an upgrade or rollback fails. Default: 10.'),
+  maxUnavailableControllerReplicas: countField('How many controllers may be evicted at once. Default: 1.'),
+  maxUnavailableSegmentStoreReplicas: countField('How many segment stores may be evicted at once. Default: 1.'),
+  rollbacktimeout: countField('Minutes without progress after which an upgrade or rollback fails. Default: 10.'),
   controllerSvcNameSuffix: field.string("Ends the name of the controller's Service. It cannot change."),
   segmentStoreStsNameSuffix: field.string("Ends the name of the segment stores' StatefulSet. It cannot change."),
   segmentStoreHeadlessSvcNameSuffix: field.string('Ends the name of their headless Service. It cannot change.'),
@@ -72,22 +65,16 @@ const betaFields = field.optional({
   segmentStoreEnvVars: field.string('The name of a ConfigMap whose keys become variables of the segment stores.'),
   segmentStoreSecret: part.mountedSecret('A Secret for the segment stores: files with a mountPath, else variables.'),
   influxDBSecret: part.mountedSecret("A Secret with InfluxDB's username and password."),
-  authImplementations: field.block(
-    'Authentication plug-ins for the controller.',
-    field.optional({
-      mountPath: field.string('Where they are put. Default: /opt/pravega/pluginlib.'),
-      authHandlers: field.list(
-        'Images to copy them from.',
-        field.block(
-          'One plug-in.',
-          field.optional({
-            image: field.string('An image with /bin/sh and cp.'),
-            source: field.string('The files to copy; a glob is allowed.'),
-          }),
-        ),
-      ),
-    }),
-  ),
+  authImplementations: optionalBlock('Authentication plug-ins for the controller.', {
+    mountPath: field.string('Where they are put. Default: /opt/pravega/pluginlib.'),
+    authHandlers: field.list(
+      'Images to copy them from.',
+      optionalBlock('One plug-in.', {
+        image: field.string('An image with /bin/sh and cp.'),
+        source: field.string('The files to copy; a glob is allowed.'),
+      }),
+    ),
+  }),
   segmentStoreContainers: part.containers('Further containers for the segment store pods.'),
   segmentStoreAdditionalVolumes: field.list('Further volumes for them.', field.opaque<Volume>('As in a pod.')),
   segmentStoreLoadBalancerIP: field.string('One address for all segment stores, each on ports of its own.'),
@@ -114,47 +101,32 @@ const pravega = field.block('The controllers and the segment stores.', {
   ...betaFields,
 });
 
-const spec = field.block(
-  'The cluster that is wanted.',
-  field.optional({
-    version: field.string("Pravega's version, and the tag of every image. A change starts an upgrade."),
-    zookeeperUri: field.string('Your ZooKeeper, as host:port, or several separated by commas.'),
-    bookkeeperUri: field.string('Bookies that you run, as host:port separated by commas. Segment stores await them.'),
-    externalAccess: field.block(
-      'Access from outside Kubernetes.',
-      field.optional({
-        enabled: field.boolean('Gives each segment store a Service of its own.'),
-        type: part.serviceType('The type of the Services. Default: LoadBalancer.'),
-        domainName: field.string('A domain under which external-dns names the segment stores.'),
-      }),
-    ),
-    reservedPortList: field.list('Ports to skip on a shared address.', field.integer('A port.', 1, 65_535)),
-    tls: field.block(
-      'Certificates to mount. Options turn TLS on.',
-      field.optional({
-        static: field.block(
-          'Secrets that you provide.',
-          field.optional({
-            controllerSecret: part.secretName("for the controller's /etc/secret-volume"),
-            segmentStoreSecret: part.secretName("for the segment stores' /etc/secret-volume"),
-            caBundle: part.secretName("for the segment stores' /etc/secret-volume/ca-bundle"),
-          }),
-        ),
-      }),
-    ),
-    authentication: field.block(
-      'Authentication of clients.',
-      field.optional({
-        enabled: field.boolean('Whether clients must authenticate.'),
-        passwordAuthSecret: part.secretName("for the controller's /etc/auth-passwd-volume"),
-        controllerTokenSecret: part.secretName("for the controller's /etc/controller-auth-volume"),
-        segmentStoreTokenSecret: part.secretName("for the segment stores' /etc/ss-auth-volume"),
-      }),
-    ),
-    bookkeeper,
-    pravega,
+const spec = optionalBlock('The cluster that is wanted.', {
+  version: field.string("Pravega's version, and the tag of every image. A change starts an upgrade."),
+  zookeeperUri: field.string('Your ZooKeeper, as host:port, or several separated by commas.'),
+  bookkeeperUri: field.string('Bookies that you run, as host:port separated by commas. Segment stores await them.'),
+  externalAccess: optionalBlock('Access from outside Kubernetes.', {
+    enabled: field.boolean('Gives each segment store a Service of its own.'),
+    type: part.serviceType('The type of the Services. Default: LoadBalancer.'),
+    domainName: field.string('A domain under which external-dns names the segment stores.'),
   }),
-);
+  reservedPortList: field.list('Ports to skip on a shared address.', field.integer('A port.', 1, 65_535)),
+  tls: optionalBlock('Certificates to mount. Options turn TLS on.', {
+    static: optionalBlock('Secrets that you provide.', {
+      controllerSecret: part.secretName("for the controller's /etc/secret-volume"),
+      segmentStoreSecret: part.secretName("for the segment stores' /etc/secret-volume"),
+      caBundle: part.secretName("for the segment stores' /etc/secret-volume/ca-bundle"),
+    }),
+  }),
+  authentication: optionalBlock('Authentication of clients.', {
+    enabled: field.boolean('Whether clients must authenticate.'),
+    passwordAuthSecret: part.secretName("for the controller's /etc/auth-passwd-volume"),
+    controllerTokenSecret: part.secretName("for the controller's /etc/controller-auth-volume"),
+    segmentStoreTokenSecret: part.secretName("for the segment stores' /etc/ss-auth-volume"),
+  }),
+  bookkeeper,
+  pravega,
+});
 
 const condition = field.block('One aspect of the current state.', {
   ...conditionsField.items.properties,
@@ -163,20 +135,17 @@ const condition = field.block('One aspect of the current state.', {
 
 const podNames = (description: string) => field.list(description, field.string("A pod's name."));
 
-const status = field.block(
-  'The cluster as it was last seen.',
-  field.optional({
-    currentVersion: field.string('The last version that every component reached.'),
-    targetVersion: field.string('Where the upgrade or rollback under way leads.'),
-    versionHistory: field.list('The versions that have run, oldest first.', field.string('A version.')),
-    replicas: part.count('How many pods are wanted.'),
-    currentReplicas: part.count('How many exist.'),
-    readyReplicas: part.count('How many are ready.'),
-    members: field.block('The pods.', field.optional({ ready: podNames('Ready.'), unready: podNames('Not ready.') })),
-    cleanupRequestTime: field.string('Since when the ZooKeeper clean-up Job has been asked for, and not seen.'),
-    conditions: field.list('What holds now, and why.', condition),
-  }),
-);
+const status = optionalBlock('The cluster as it was last seen.', {
+  currentVersion: field.string('The last version that every component reached.'),
+  targetVersion: field.string('Where the upgrade or rollback under way leads.'),
+  versionHistory: field.list('The versions that have run, oldest first.', field.string('A version.')),
+  replicas: countField('How many pods are wanted.'),
+  currentReplicas: countField('How many exist.'),
+  readyReplicas: countField('How many are ready.'),
+  members: optionalBlock('The pods.', { ready: podNames('Ready.'), unready: podNames('Not ready.') }),
+  cleanupRequestTime: field.string('Since when the ZooKeeper clean-up Job has been asked for, and not seen.'),
+  conditions: field.list('What holds now, and why.', condition),
+});
 
 export const schema = { spec, status };
 

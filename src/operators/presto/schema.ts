@@ -1,12 +1,16 @@
 import {
   affinityField,
   conditionsField,
+  countField,
   envField,
   envFromField,
   field,
   imagePullSecretsField,
+  MAX_INT32,
   nodeSelectorField,
+  optionalBlock,
   podAnnotationsField,
+  pullPolicyField,
   resourcesField,
   type Static,
   tolerationsField,
@@ -15,7 +19,6 @@ import {
 export const DEFAULTS = { image: 'prestodb/presto:0.293', workers: 2, serviceType: 'ClusterIP' } as const;
 export const AUTOSCALING_DEFAULTS = { minWorkers: 1, targetCPUUtilizationPercentage: 50 };
 const MAX_WORKERS = 10_000;
-const MAX_INT32 = 2 ** 31 - 1;
 
 const files = (description: string) => field.map(description, field.text("The file's content."), 'fileName');
 
@@ -40,58 +43,49 @@ const autoscaling = field.block('Adds a HorizontalPodAutoscaler that sets worker
   }),
 });
 
-const spec = field.block(
-  'The cluster that is wanted.',
-  field.optional({
-    name: field.string('Has no effect: children are named after metadata.name, which is also the default.'),
-    image: field.string(`The image of both roles. Default: ${DEFAULTS.image}.`, { format: 'image' }),
-    layout: field.choice(
-      'Where the image keeps its configuration. Default: prestodb for a prestodb/presto image, otherwise legacy.',
-      ['prestodb', 'legacy'],
-    ),
-    imagePullPolicy: field.choice("When to pull. Default: Always in the legacy layout, otherwise Kubernetes' own.", [
-      'Always',
-      'IfNotPresent',
-      'Never',
-    ]),
-    imagePullSecrets: imagePullSecretsField,
-    serviceAccountName: field.string('The service account of both roles.', { format: 'objectName' }),
-    serviceType: field.choice(`The type of the coordinator's Service. Default: ${DEFAULTS.serviceType}.`, [
-      'ClusterIP',
-      'NodePort',
-      'LoadBalancer',
-    ]),
-    workers: field.integer(
-      `How many workers. Default: ${DEFAULTS.workers}, or the current number in an update.`,
-      0,
-      MAX_WORKERS,
-    ),
-    autoscaling,
-    coordinatorConfig: field.block("The coordinator's files, resources and placement.", roleFields),
-    workerConfig: field.block("The workers' files, resources and placement.", {
-      ...roleFields,
-      ...field.optional({
-        terminationGracePeriodSeconds: field.integer(
-          'How long a leaving worker may take to finish its tasks. Default: twice shutdown.grace-period, plus 300.',
-          0,
-          MAX_INT32,
-        ),
-      }),
+const spec = optionalBlock('The cluster that is wanted.', {
+  name: field.string('Has no effect: children are named after metadata.name, which is also the default.'),
+  image: field.string(`The image of both roles. Default: ${DEFAULTS.image}.`, { format: 'image' }),
+  layout: field.choice(
+    'Where the image keeps its configuration. Default: prestodb for a prestodb/presto image, otherwise legacy.',
+    ['prestodb', 'legacy'],
+  ),
+  imagePullPolicy: pullPolicyField("When to pull. Default: Always in the legacy layout, otherwise Kubernetes' own."),
+  imagePullSecrets: imagePullSecretsField,
+  serviceAccountName: field.string('The service account of both roles.', { format: 'objectName' }),
+  serviceType: field.choice(`The type of the coordinator's Service. Default: ${DEFAULTS.serviceType}.`, [
+    'ClusterIP',
+    'NodePort',
+    'LoadBalancer',
+  ]),
+  workers: field.integer(
+    `How many workers. Default: ${DEFAULTS.workers}, or the current number in an update.`,
+    0,
+    MAX_WORKERS,
+  ),
+  autoscaling,
+  coordinatorConfig: field.block("The coordinator's files, resources and placement.", roleFields),
+  workerConfig: field.block("The workers' files, resources and placement.", {
+    ...roleFields,
+    ...field.optional({
+      terminationGracePeriodSeconds: countField(
+        'How long a leaving worker may take to finish its tasks. Default: twice shutdown.grace-period, plus 300.',
+      ),
     }),
-    catalogConfig: files('Files for etc/catalog in both roles, by name, such as hive.properties.'),
-    catalogSecrets: field.list(
-      'Secrets whose keys all become files in etc/catalog. Needs the prestodb layout.',
-      field.string('The name of a Secret in this namespace.', { format: 'objectName' }),
-    ),
-    coresite: files('Files for /tmp in both roles, by name, such as core-site.xml. Catalogs refer to those paths.'),
-    env: envField,
-    envFrom: envFromField,
   }),
-);
+  catalogConfig: files('Files for etc/catalog in both roles, by name, such as hive.properties.'),
+  catalogSecrets: field.list(
+    'Secrets whose keys all become files in etc/catalog. Needs the prestodb layout.',
+    field.string('The name of a Secret in this namespace.', { format: 'objectName' }),
+  ),
+  coresite: files('Files for /tmp in both roles, by name, such as core-site.xml. Catalogs refer to those paths.'),
+  env: envField,
+  envFrom: envFromField,
+});
 
 const status = field.block('The cluster as it was last seen.', {
-  availableWorkers: field.integer('How many workers are ready.', 0, MAX_INT32),
-  workers: field.integer('How many worker pods exist.', 0, MAX_INT32),
+  availableWorkers: countField('How many workers are ready.'),
+  workers: countField('How many worker pods exist.'),
   selector: field.string('Selects the worker pods, for autoscalers.'),
   endpoint: field.string("The coordinator's address inside the cluster."),
   conditions: conditionsField,

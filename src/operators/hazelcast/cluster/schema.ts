@@ -1,10 +1,13 @@
 import {
   affinityField,
   conditionsField,
+  countField,
   envField,
   field,
   imagePullSecretsField,
   nodeSelectorField,
+  optionalBlock,
+  pullPolicyField,
   resourcesField,
   type Static,
   tolerationsField,
@@ -21,35 +24,25 @@ export const DEFAULTS = {
 } as const;
 export const JET_DEFAULTS = { enabled: true, resourceUploadEnabled: false };
 const MAX_MEMBERS = 300;
-const MAX_INT32 = 2 ** 31 - 1;
 
 const share = (description: string) => field.text(`${description}, as a percentage of the container's memory.`);
 
-const jvm = field.block(
-  'Options for the Java virtual machine.',
-  field.optional({
-    memory: field.block(
-      'The size of the heap.',
-      field.optional({
-        initialRAMPercentage: share('The heap at start'),
-        minRAMPercentage: share('The largest heap in a very small container'),
-        maxRAMPercentage: share('The largest heap'),
-      }),
-    ),
-    gc: field.block(
-      'Garbage collection.',
-      field.optional({
-        logging: field.boolean('Whether each collection is logged.'),
-        collector: field.choice('The collector.', ['Serial', 'Parallel', 'G1']),
-      }),
-    ),
-    args: field.list('More arguments.', field.string('One argument, without white space.')),
+const jvm = optionalBlock('Options for the Java virtual machine.', {
+  memory: optionalBlock('The size of the heap.', {
+    initialRAMPercentage: share('The heap at start'),
+    minRAMPercentage: share('The largest heap in a very small container'),
+    maxRAMPercentage: share('The largest heap'),
   }),
-);
+  gc: optionalBlock('Garbage collection.', {
+    logging: field.boolean('Whether each collection is logged.'),
+    collector: field.choice('The collector.', ['Serial', 'Parallel', 'G1']),
+  }),
+  args: field.list('More arguments.', field.string('One argument, without white space.')),
+});
 
-const spec = field.block(
+const spec = optionalBlock(
   'The cluster that is wanted. While any field that is not listed here is set, nothing is created or changed.',
-  field.optional({
+  {
     clusterSize: field.integer(
       `How many members. Default: ${DEFAULTS.clusterSize}, or the current number in an update.`,
       0,
@@ -66,25 +59,18 @@ const spec = field.block(
       minLength: 1,
     }),
     properties: field.map("Hazelcast's system properties. A change restarts the members.", field.text('A value.')),
-    imagePullPolicy: field.choice(`When to pull. Default: ${DEFAULTS.imagePullPolicy}.`, [
-      'Always',
-      'IfNotPresent',
-      'Never',
-    ]),
+    imagePullPolicy: pullPolicyField(`When to pull. Default: ${DEFAULTS.imagePullPolicy}.`),
     imagePullSecrets: imagePullSecretsField,
     resources: resourcesField,
     serviceAccountName: field.string("The members' service account. It needs no permissions.", {
       format: 'objectName',
     }),
-    scheduling: field.block(
-      'Where the members run.',
-      field.optional({
-        affinity: affinityField,
-        tolerations: tolerationsField,
-        nodeSelector: nodeSelectorField,
-        topologySpreadConstraints: topologySpreadField,
-      }),
-    ),
+    scheduling: optionalBlock('Where the members run.', {
+      affinity: affinityField,
+      tolerations: tolerationsField,
+      nodeSelector: nodeSelectorField,
+      topologySpreadConstraints: topologySpreadField,
+    }),
     loggingLevel: field.choice(`How much the members log. Default: ${DEFAULTS.loggingLevel}.`, [
       'OFF',
       'FATAL',
@@ -99,57 +85,47 @@ const spec = field.block(
     labels: field.map('For the children and the pods.', field.text('A value.', { format: 'labelValue' }), 'labelKey'),
     annotations: field.map('For the children and the pods.', field.text('A value.'), 'annotationKey'),
     jvm,
-    jet: field.block(
-      'The stream processing engine.',
-      field.optional({
-        enabled: field.boolean(`Whether it runs. Default: ${JET_DEFAULTS.enabled}.`),
-        resourceUploadEnabled: field.boolean(
-          `Whether clients may upload code with a job. Default: ${JET_DEFAULTS.resourceUploadEnabled}.`,
-        ),
-      }),
-    ),
+    jet: optionalBlock('The stream processing engine.', {
+      enabled: field.boolean(`Whether it runs. Default: ${JET_DEFAULTS.enabled}.`),
+      resourceUploadEnabled: field.boolean(
+        `Whether clients may upload code with a job. Default: ${JET_DEFAULTS.resourceUploadEnabled}.`,
+      ),
+    }),
     agent: field.opaque("Has no effect: the vendor's sidecar is not run."),
-  }),
+  },
 );
 
-const member = field.block(
-  'One pod.',
-  field.optional({
-    podName: field.string("The pod's name."),
-    ip: field.string("The pod's address."),
-    connected: field.boolean('Whether the member let Keelhook in.'),
-    uid: field.string("The member's UUID."),
-    version: field.string('The version that the member reports.'),
-    restartCount: field.integer('How often its container has restarted.', 0, MAX_INT32),
-    reason: field.string('Why its container is not running, as one word.'),
-    message: field.string('Why it is not connected.'),
-    state: field.string("Set only by the vendor's operator."),
-    master: field.boolean("Set only by the vendor's operator."),
-    lite: field.boolean("Set only by the vendor's operator."),
-    ownedPartitions: field.integer("Set only by the vendor's operator.", 0, MAX_INT32),
-  }),
-);
+const member = optionalBlock('One pod.', {
+  podName: field.string("The pod's name."),
+  ip: field.string("The pod's address."),
+  connected: field.boolean('Whether the member let Keelhook in.'),
+  uid: field.string("The member's UUID."),
+  version: field.string('The version that the member reports.'),
+  restartCount: countField('How often its container has restarted.'),
+  reason: field.string('Why its container is not running, as one word.'),
+  message: field.string('Why it is not connected.'),
+  state: field.string("Set only by the vendor's operator."),
+  master: field.boolean("Set only by the vendor's operator."),
+  lite: field.boolean("Set only by the vendor's operator."),
+  ownedPartitions: countField("Set only by the vendor's operator."),
+});
 
-const status = field.block(
-  'The cluster as it was last seen.',
-  field.optional({
-    phase: field.choice('Running once all members are ready and form one cluster.', [
-      'Pending',
-      'Running',
-      'Failed',
-      'Terminating',
-    ]),
-    message: field.string('Why it is not running.'),
-    members: field.list('The pods, by name.', member),
-    hazelcastClusterStatus: field.block(
-      'A summary.',
-      field.optional({ readyMembers: field.string('Connected and wanted members, such as 2/3.') }),
-    ),
-    clusterSize: field.integer('How many pods exist.', 0, MAX_INT32),
-    selector: field.string('Selects the pods, for autoscalers.'),
-    conditions: conditionsField,
+const status = optionalBlock('The cluster as it was last seen.', {
+  phase: field.choice('Running once all members are ready and form one cluster.', [
+    'Pending',
+    'Running',
+    'Failed',
+    'Terminating',
+  ]),
+  message: field.string('Why it is not running.'),
+  members: field.list('The pods, by name.', member),
+  hazelcastClusterStatus: optionalBlock('A summary.', {
+    readyMembers: field.string('Connected and wanted members, such as 2/3.'),
   }),
-);
+  clusterSize: countField('How many pods exist.'),
+  selector: field.string('Selects the pods, for autoscalers.'),
+  conditions: conditionsField,
+});
 
 export const schema = { spec, status };
 

@@ -1,6 +1,5 @@
-import { field, type Parent, type Static } from '../../../kit/index.ts';
+import { countField, field, MAX_INT32, optionalBlock, type Parent, type Static } from '../../../kit/index.ts';
 
-const MAX_INT32 = 2 ** 31 - 1;
 export const MAX_BACKUPS = 6;
 
 export const DEFAULTS = {
@@ -70,7 +69,7 @@ export const queueSpec = field.block(`A distributed queue. ${FROZEN}`, {
   ...backups,
   ...codeNamespace,
   ...field.optional({
-    maxSize: field.integer(`The most items. Default: ${DEFAULTS.queue.maxSize}, for no limit.`, 0, MAX_INT32),
+    maxSize: countField(`The most items. Default: ${DEFAULTS.queue.maxSize}, for no limit.`),
     emptyQueueTTLSeconds: field.integer(
       `How long an empty queue is kept. Default: ${DEFAULTS.queue.emptyQueueTTLSeconds}, for ever.`,
       -1,
@@ -97,23 +96,20 @@ export const topicSpec = field.block(`A topic to publish and subscribe to. ${FRO
 export const commonSpec = field.block('What all data structures have.', { ...name, ...cluster, ...codeNamespace });
 
 /** No conditions: the vendor's CRDs would prune them, and each sync would write them again. */
-export const statusSchema = field.block(
-  'How far the definition has got.',
-  field.optional({
-    state: field.choice('Success once every member has it and a restart would keep it.', [
-      'Pending',
-      'Persisting',
-      'Success',
-      'Failed',
-      'Terminating',
-    ]),
-    message: field.string('Why it is not at Success.'),
-    memberStatuses: field.map(
-      "Each member's answer, by its UUID, or by its pod's name if it could not be reached.",
-      field.string('Success or Failed.'),
-    ),
-  }),
-);
+export const statusSchema = optionalBlock('How far the definition has got.', {
+  state: field.choice('Success once every member has it and a restart would keep it.', [
+    'Pending',
+    'Persisting',
+    'Success',
+    'Failed',
+    'Terminating',
+  ]),
+  message: field.string('Why it is not at Success.'),
+  memberStatuses: field.map(
+    "Each member's answer, by its UUID, or by its pod's name if it could not be reached.",
+    field.string('Success or Failed.'),
+  ),
+});
 
 export type CommonSpec = Static<typeof commonSpec>;
 export type Status = Static<typeof statusSchema>;

@@ -1,10 +1,8 @@
 // The building blocks that several parts of the spec share.
-import { type Container, field, type Static } from '../../../kit/index.ts';
+import { type Container, countField, field, optionalBlock, type Static } from '../../../kit/index.ts';
 
-export const MAX_INT32 = 2 ** 31 - 1;
 export const MAX_REPLICAS = 1000;
 
-export const count = (description: string) => field.integer(description, 0, MAX_INT32);
 export const replicas = (description: string) => field.integer(description, 0, MAX_REPLICAS);
 export const secretName = (use: string) => field.string(`The name of a Secret ${use}.`);
 export const flags = (description: string) => field.list(description, field.string('One JVM flag.'));
@@ -19,10 +17,10 @@ export const labels = (description: string) =>
   field.map(description, field.text('The value.', { format: 'labelValue' }), 'labelKey');
 
 export const mountedSecret = (description: string) =>
-  field.block(
-    description,
-    field.optional({ secret: secretName('in this namespace'), mountPath: field.string('Where it is mounted.') }),
-  );
+  optionalBlock(description, {
+    secret: secretName('in this namespace'),
+    mountPath: field.string('Where it is mounted.'),
+  });
 
 export function image(repository: string) {
   const fields = field.optional({
@@ -37,79 +35,61 @@ export function image(repository: string) {
 export function claimTemplate(use: string) {
   const amounts = (description: string) => field.block(description, { storage: field.quantity('Such as 10Gi.') });
   const accessMode = field.choice('A mode.', ['ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod']);
-  return field.block(
-    `The PVC that each pod gets for ${use}. It cannot change.`,
-    field.optional({
-      accessModes: field.list('How the volume can be mounted.', accessMode),
-      resources: field.block('Its size.', field.optional({ requests: amounts('Least.'), limits: amounts('Most.') })),
-      storageClassName: field.string('Its class. Empty means none; absent means the default class.'),
-      volumeAttributesClassName: field.string('Its attributes class.', { format: 'objectName' }),
-      volumeMode: field.choice('Only a file system can be mounted.', ['Filesystem']),
-      volumeName: field.string('A volume to bind.'),
-      selector: field.opaque('Picks the volumes to bind, as in a PVC.'),
-      dataSource: field.opaque('What fills the volume, as in a PVC.'),
-      dataSourceRef: field.opaque('What fills the volume, as in a PVC.'),
-    }),
-  );
+  return optionalBlock(`The PVC that each pod gets for ${use}. It cannot change.`, {
+    accessModes: field.list('How the volume can be mounted.', accessMode),
+    resources: optionalBlock('Its size.', { requests: amounts('Least.'), limits: amounts('Most.') }),
+    storageClassName: field.string('Its class. Empty means none; absent means the default class.'),
+    volumeAttributesClassName: field.string('Its attributes class.', { format: 'objectName' }),
+    volumeMode: field.choice('Only a file system can be mounted.', ['Filesystem']),
+    volumeName: field.string('A volume to bind.'),
+    selector: field.opaque('Picks the volumes to bind, as in a PVC.'),
+    dataSource: field.opaque('What fills the volume, as in a PVC.'),
+    dataSourceRef: field.opaque('What fills the volume, as in a PVC.'),
+  });
 }
 
 const probe = (description: string) =>
-  field.block(
-    `${description} Fields left out of a given probe get the defaults of Kubernetes.`,
-    field.optional({
-      initialDelaySeconds: count('The wait before the first check.'),
-      periodSeconds: count('The time between checks.'),
-      failureThreshold: count('How many failures in a row count.'),
-      successThreshold: count('How many successes in a row count.'),
-      timeoutSeconds: count('How long a check may take.'),
-    }),
-  );
+  optionalBlock(`${description} Fields left out of a given probe get the defaults of Kubernetes.`, {
+    initialDelaySeconds: countField('The wait before the first check.'),
+    periodSeconds: countField('The time between checks.'),
+    failureThreshold: countField('How many failures in a row count.'),
+    successThreshold: countField('How many successes in a row count.'),
+    timeoutSeconds: countField('How long a check may take.'),
+  });
 
-export const probes = field.block(
-  'The timing of the probes.',
-  field.optional({ readinessProbe: probe('Gates traffic.'), livenessProbe: probe('Restarts the container.') }),
-);
+export const probes = optionalBlock('The timing of the probes.', {
+  readinessProbe: probe('Gates traffic.'),
+  livenessProbe: probe('Restarts the container.'),
+});
 
-export const longTermStore = field.block(
+export const longTermStore = optionalBlock(
   'The long-term store. Its kind cannot change. Default: the PVC pravega-tier2, which you create.',
-  field.optional({
-    filesystem: field.block(
-      'A shared file system.',
-      field.optional({
-        persistentVolumeClaim: field.block(
-          'A PVC that every segment store can mount. It is never deleted.',
-          field.optional({ claimName: field.string('Its name.'), readOnly: field.boolean('Mounts it read-only.') }),
-        ),
+  {
+    filesystem: optionalBlock('A shared file system.', {
+      persistentVolumeClaim: optionalBlock('A PVC that every segment store can mount. It is never deleted.', {
+        claimName: field.string('Its name.'),
+        readOnly: field.boolean('Mounts it read-only.'),
       }),
-    ),
-    ecs: field.block(
-      'An ECS bucket.',
-      field.optional({
-        configUri: field.string('The endpoint and its parameters, for Pravega 0.7 and later.'),
-        bucket: field.string('The bucket.'),
-        prefix: field.string('The prefix of the objects, for Pravega 0.7 and later.'),
-        credentials: secretName('with the keys ACCESS_KEY_ID and SECRET_KEY'),
-        uri: field.string('The endpoint, before Pravega 0.7.'),
-        root: field.string('The prefix of the objects, before Pravega 0.7.'),
-        namespace: field.string('The ECS namespace, before Pravega 0.7.'),
-      }),
-    ),
-    hdfs: field.block(
-      'An HDFS directory.',
-      field.optional({
-        uri: field.string('The name node.'),
-        root: field.string('The directory.'),
-        replicationFactor: count('How many copies HDFS keeps.'),
-      }),
-    ),
-    custom: field.block(
-      'Any other binding; not with managed bookies.',
-      field.optional({
-        options: properties('System properties for the segment stores.'),
-        env: variables('Environment variables for the segment stores.'),
-      }),
-    ),
-  }),
+    }),
+    ecs: optionalBlock('An ECS bucket.', {
+      configUri: field.string('The endpoint and its parameters, for Pravega 0.7 and later.'),
+      bucket: field.string('The bucket.'),
+      prefix: field.string('The prefix of the objects, for Pravega 0.7 and later.'),
+      credentials: secretName('with the keys ACCESS_KEY_ID and SECRET_KEY'),
+      uri: field.string('The endpoint, before Pravega 0.7.'),
+      root: field.string('The prefix of the objects, before Pravega 0.7.'),
+      namespace: field.string('The ECS namespace, before Pravega 0.7.'),
+    }),
+    hdfs: optionalBlock('An HDFS directory.', {
+      uri: field.string('The name node.'),
+      root: field.string('The directory.'),
+      replicationFactor: countField('How many copies HDFS keeps.'),
+    }),
+    custom: optionalBlock('Any other binding; not with managed bookies.', {
+      options: properties('System properties for the segment stores.'),
+      env: variables('Environment variables for the segment stores.'),
+    }),
+  },
 );
 
 /** The same fields once more, with a prefix to each name. */
