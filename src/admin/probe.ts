@@ -1,6 +1,6 @@
 import { type AdminApi, pathOf } from '../cluster/admin-api.ts';
-import { parseOrNothing } from '../cluster/client.ts';
-import { valueAt } from '../kit/base/json.ts';
+import { parseOrNothing } from '../kit/base/exact-json.ts';
+import { textAt, valueAt } from '../kit/base/json.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
 import { services } from '../kit/kube/resources.ts';
 import { PORTS, SERVICE_NAME } from '../manifests/target.ts';
@@ -37,6 +37,5 @@ async function whyPortIsUnreachable(api: AdminApi, namespace: string): Promise<s
 }
 
 function messageOf(answer: unknown): string {
-  const message = valueAt(answer, ['message']);
-  return typeof message === 'string' ? message : 'no cause was given';
+  return textAt(answer, 'message') ?? 'no cause was given';
 }

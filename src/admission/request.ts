@@ -1,6 +1,6 @@
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fieldName } from '../kit/base/findings.ts';
-import { isRecord, type JsonRecord, valueAt } from '../kit/base/json.ts';
+import { isRecord, type JsonRecord, textAt, valueAt } from '../kit/base/json.ts';
 import { joinApiVersion } from '../kit/kube/objects.ts';
 
 export const REVIEW_TYPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
@@ -36,7 +36,7 @@ export function parseReview(review: unknown): ReviewRequest {
   if (!isRecord(request)) throw malformed(['request'], 'must be an object');
   const subject = subjectOf(request);
   const operation = requiredText(request, 'operation');
-  if (operation === 'DELETE' || operation === 'CONNECT' || optionalText(request, 'subResource') !== undefined) {
+  if (operation === 'DELETE' || operation === 'CONNECT' || textAt(request, 'subResource') !== undefined) {
     return { ...subject, operation: 'OTHER' };
   }
   if (operation !== 'CREATE' && operation !== 'UPDATE') {
@@ -45,7 +45,7 @@ export function parseReview(review: unknown): ReviewRequest {
   return {
     ...subject,
     operation,
-    requestVersion: optionalText(request, 'requestKind', 'version') ?? requiredText(request, 'kind', 'version'),
+    requestVersion: textAt(request, 'requestKind', 'version') ?? requiredText(request, 'kind', 'version'),
     object: requiredObject(request, 'object'),
     old: operation === 'UPDATE' ? requiredObject(request, 'oldObject') : undefined,
   };
@@ -55,19 +55,14 @@ function subjectOf(request: JsonRecord): Subject {
   return {
     uid: requiredText(request, 'uid'),
     kind: requiredText(request, 'kind', 'kind'),
-    apiVersion: joinApiVersion(optionalText(request, 'kind', 'group') ?? '', requiredText(request, 'kind', 'version')),
-    name: optionalText(request, 'name') ?? optionalText(request, 'object', 'metadata', 'name'),
-    namespace: optionalText(request, 'namespace'),
+    apiVersion: joinApiVersion(textAt(request, 'kind', 'group') ?? '', requiredText(request, 'kind', 'version')),
+    name: textAt(request, 'name') ?? textAt(request, 'object', 'metadata', 'name'),
+    namespace: textAt(request, 'namespace'),
   };
 }
 
-function optionalText(request: JsonRecord, ...path: string[]): string | undefined {
-  const value = valueAt(request, path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
-
 function requiredText(request: JsonRecord, ...path: string[]): string {
-  const value = optionalText(request, ...path);
+  const value = textAt(request, ...path);
   if (value === undefined) throw malformed(['request', ...path], 'must be a string, and not empty');
   return value;
 }

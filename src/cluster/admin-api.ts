@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { withDeadline } from '../kit/base/deadline.ts';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
-import { isList, valueAt } from '../kit/base/json.ts';
+import { parseOrNothing } from '../kit/base/exact-json.ts';
+import { listAt, textAt } from '../kit/base/json.ts';
 import { ApiError, type Change, hasApiStatus } from '../kit/kube/cluster.ts';
 import { type KubeObject, type ResourceType, selectorText, splitApiVersion } from '../kit/kube/objects.ts';
-import { isInCluster, parseOrNothing, refusal } from './client.ts';
+import { isInCluster, refusal } from './client.ts';
 import { type ApiRequest, type ApiResponse, connectionTo, type Send } from './connection.ts';
 
 const CALL_DEADLINE_MS = 30_000;
@@ -107,13 +108,9 @@ export class AdminApi {
     const { status, body } = await this.send(request);
     if (status >= 200 && status <= 299) return JSON.parse(body) as T;
     const message = `cannot ${purpose}: ${refusal(status, body).message}`;
-    const causes = valueAt(parseOrNothing(body), ['details', 'causes']);
-    const fields = (isList(causes) ? causes : []).map((cause) => valueAt(cause, ['field']));
     if (status !== 422) throw new ApiError(status, message);
-    throw new InvalidObject(
-      message,
-      fields.filter((field) => typeof field === 'string'),
-    );
+    const fields = listAt(parseOrNothing(body), ['details', 'causes']).flatMap((cause) => textAt(cause, 'field') ?? []);
+    throw new InvalidObject(message, fields);
   }
 }
 

@@ -1,3 +1,4 @@
+import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { valueAt } from '../kit/base/json.ts';
 import { ApiError, type Cluster, hasApiStatus, type ObjectRef } from '../kit/kube/cluster.ts';
 import { type KubeObject, splitApiVersion } from '../kit/kube/objects.ts';
@@ -18,7 +19,7 @@ export function lazyCluster(kubeconfig: string | undefined): Cluster {
   });
 }
 
-export function clusterOver(send: Send): Cluster {
+function clusterOver(send: Send): Cluster {
   const call = async (request: ApiRequest, signal: AbortSignal): Promise<string> => {
     const { status, body } = await send(request, signal);
     if (status < 200 || status > 299) throw refusal(status, body);
@@ -75,12 +76,4 @@ export function refusal(status: number, body: string): ApiError {
   const invalid = typeof field === 'string' ? `: ${field} is invalid` : '';
   const brief = policy === undefined ? invalid : `: denied by ${policy}`;
   return new ApiError(status, `the API server answered ${status}${isSafe ? `: ${message.slice(0, 500)}` : brief}`);
-}
-
-export function parseOrNothing(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return undefined;
-  }
 }

@@ -23,22 +23,31 @@ export {
   type PatchEffect,
   patchObject,
 } from './contract/effects.ts';
+export { parseOrNothing } from './base/exact-json.ts';
 export { isBug, KeelhookError, safeMessage } from './base/errors.ts';
-export { type Finding, isProblem, problem, quote, warning } from './base/findings.ts';
+export { type Finding, isProblem, listBriefly, problem, quote, warning } from './base/findings.ts';
 export { hashOf } from './base/hash.ts';
 export { isBelow, isFloatingImage, minorSeries, parseImage } from './kube/image.ts';
 export {
   compareText,
-  isList,
   isRecord,
   type JsonRecord,
+  listAt,
   type Path,
   sameJson,
   sortedEntries,
   sortedKeys,
+  textAt,
   valueAt,
 } from './base/json.ts';
-export { hasPendingChange, hold, isOversized, MAX_CHILD_BYTES, lastApplied } from './kube/last-applied.ts';
+export {
+  hasPendingChange,
+  hold,
+  holdIfPresent,
+  isOversized,
+  MAX_CHILD_BYTES,
+  lastApplied,
+} from './kube/last-applied.ts';
 export * from './kube/objects.ts';
 export { defineOperator, type Operator } from './contract/operator.ts';
 export * from './pod/affinity.ts';
@@ -51,7 +60,7 @@ export * from './pod/security.ts';
 export { compareQuantities, quantityValue } from './kube/quantity.ts';
 export * from './kube/resources.ts';
 export * as field from './schema/field.ts';
-export { formats } from './schema/formats.ts';
+export { checkFormat, formats } from './schema/formats.ts';
 export { asNode } from './schema/node.ts';
 export { compileReader } from './schema/reader.ts';
 export * from './schema/shorthands.ts';

@@ -1,8 +1,8 @@
 // What `kubectl apply` makes of a custom resource: a three-way JSON merge, in which lists are replaced whole.
-import { fromJson, toJson } from '../kit/base/exact-json.ts';
-import { isRecord, type JsonRecord, setOwn, valueAt } from '../kit/base/json.ts';
+import { parseOrNothing, toJson } from '../kit/base/exact-json.ts';
+import { isRecord, type JsonRecord, setOwn, textAt, valueAt } from '../kit/base/json.ts';
 
-export const KUBECTL_LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const KUBECTL_LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 const ASSIGNED = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
 
@@ -28,12 +28,8 @@ export function rememberingApplied<T extends JsonRecord>(stored: T, manifest: Js
 }
 
 export function lastAppliedManifest(stored: JsonRecord): JsonRecord | undefined {
-  try {
-    const applied = fromJson(String(valueAt(stored, ['metadata', 'annotations', KUBECTL_LAST_APPLIED])));
-    return isRecord(applied) ? applied : undefined;
-  } catch {
-    return undefined;
-  }
+  const applied = parseOrNothing(textAt(stored, 'metadata', 'annotations', KUBECTL_LAST_APPLIED));
+  return isRecord(applied) ? applied : undefined;
 }
 
 /** The object that admission sees when a manifest is applied to a stored one. */

@@ -1,7 +1,7 @@
 // What the API server itself does with metadata. No webhook has to, so offline nobody else would.
 import { problem, type Problem } from '../kit/base/findings.ts';
 import { isList, isRecord, type JsonRecord, type Path } from '../kit/base/json.ts';
-import { formats } from '../kit/schema/formats.ts';
+import { checkFormat, formats } from '../kit/schema/formats.ts';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
@@ -52,9 +52,7 @@ function textBytes(record: JsonRecord): number {
 function* checkFinalizers(finalizers: unknown, path: Path): Iterable<Problem> {
   if (!isList(finalizers)) return;
   for (const [index, name] of finalizers.entries()) {
-    if (typeof name === 'string' && !formats.labelKey.test(name)) {
-      yield problem([...path, index], `must be ${formats.labelKey.expected}`, 'BadFormat');
-    }
+    if (typeof name === 'string') yield* checkFormat(name, 'labelKey', [...path, index]);
   }
   if (finalizers.includes('orphan') && finalizers.includes('foregroundDeletion')) {
     yield problem(path, 'cannot have both orphan and foregroundDeletion', 'Inconsistent');

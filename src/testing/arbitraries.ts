@@ -1,6 +1,6 @@
 // Generates values from a kind's own schema, so that a new field is covered the day that it is added.
 import fc from 'fast-check';
-import { isList, type JsonRecord, type Path } from '../kit/base/json.ts';
+import { isList, type JsonRecord, type Path, replacedAt } from '../kit/base/json.ts';
 import type { FormatName } from '../kit/schema/formats.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
 
@@ -135,14 +135,6 @@ export function pathsIn(value: unknown, path: Path = []): Path[] {
   if (typeof value !== 'object' || value === null) return [];
   const entries = isList(value) ? [...value.entries()] : Object.entries(value);
   return entries.flatMap(([key, item]) => [[...path, key], ...pathsIn(item, [...path, key])]);
-}
-
-/** A copy with another value in one place. */
-export function replacedAt(value: unknown, [key, ...rest]: Path, replacement: unknown): unknown {
-  if (key === undefined) return replacement;
-  const holder = value as JsonRecord;
-  const inner = replacedAt(holder[key], rest, replacement);
-  return isList(value) ? value.with(Number(key), inner) : { ...holder, [key]: inner };
 }
 
 /** The same objects, with arbitrary JSON in one place. */

@@ -15,6 +15,15 @@ export function fromJson(text: string): unknown {
   return unmark(JSON.parse(markLongIntegers(text)));
 }
 
+/** `undefined` for text that is missing, or is not JSON. */
+export function parseOrNothing(text = ''): unknown {
+  try {
+    return fromJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** `JSON.stringify`, which also writes a `bigint`. */
 export function toJson(value: unknown, indent?: number): string {
   try {

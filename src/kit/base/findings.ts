@@ -60,7 +60,10 @@ export function describeFinding({ path, message }: Finding): string {
 
 /** One line for a status or an error body, which must stay small however many there are. */
 export function summarize(findings: readonly Finding[], most = 10): string {
-  const lines = findings.slice(0, most).map(describeFinding);
-  if (findings.length > most) lines.push(`and ${findings.length - most} more`);
-  return lines.join('; ');
+  return listBriefly(findings.map(describeFinding), most);
+}
+
+export function listBriefly(items: readonly string[], most = 5): string {
+  const more = items.length > most ? [`and ${items.length - most} more`] : [];
+  return [...items.slice(0, most), ...more].join('; ');
 }

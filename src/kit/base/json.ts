@@ -23,6 +23,25 @@ export function valueAt(root: unknown, path: Path): unknown {
   return value;
 }
 
+/** `undefined` for empty text too, which Go does not tell from none. */
+export function textAt(root: unknown, ...path: Path): string | undefined {
+  const value = valueAt(root, path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+/** Empty where there is no list. */
+export function listAt(root: unknown, path: Path): unknown[] {
+  const value = valueAt(root, path);
+  return isList(value) ? value : [];
+}
+
+/** A copy with another value in one place. */
+export function replacedAt(root: unknown, [key, ...rest]: Path, value: unknown): unknown {
+  if (key === undefined) return value;
+  const inner = replacedAt(valueAt(root, [key]), rest, value);
+  return isList(root) ? root.with(Number(key), inner) : { ...(root as JsonRecord), [key]: inner };
+}
+
 /** Plain assignment would treat `__proto__`, a legal ConfigMap key, as the prototype. */
 export function setOwn(target: JsonRecord, key: string, value: unknown): void {
   if (key === '__proto__') {
@@ -109,7 +128,7 @@ export function sortedJson(value: unknown): string {
   return toJson(withSortedKeys(value));
 }
 
-function withSortedKeys(value: unknown): unknown {
+export function withSortedKeys(value: unknown): unknown {
   if (isList(value)) return value.map(withSortedKeys);
   if (!isRecord(value)) return value;
   if (typeof value.toJSON === 'function') return withSortedKeys((value as { toJSON(): unknown }).toJSON());

@@ -1,5 +1,5 @@
 import { hashOf } from '../base/hash.ts';
-import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
+import { isRecord, type Path, replacedAt, valueAt } from '../base/json.ts';
 import { canonicalChild } from '../kube/canonical-child.ts';
 import { lastApplied, PLANNED_TEMPLATE } from '../kube/last-applied.ts';
 import type { KubeObject, ObjectSet } from '../kube/objects.ts';
@@ -58,9 +58,4 @@ function sourced(template: PodTemplate, { registryPrefix, pullSecrets = [] }: In
       ...(secrets.length > 0 && { imagePullSecrets: secrets.map((name) => ({ name })) }),
     },
   };
-}
-
-function replacedAt(root: unknown, [key, ...rest]: Path, value: unknown): unknown {
-  if (key === undefined) return value;
-  return { ...(root as JsonRecord), [key]: replacedAt(valueAt(root, [key]), rest, value) };
 }

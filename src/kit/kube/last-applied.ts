@@ -1,8 +1,8 @@
-import { fromJson, toJson } from '../base/exact-json.ts';
+import { parseOrNothing, toJson } from '../base/exact-json.ts';
 import { hashOf } from '../base/hash.ts';
 import { isList, isRecord, type JsonRecord, sameJson, valueAt } from '../base/json.ts';
 import { canonicalChild } from './canonical-child.ts';
-import type { KubeObject } from './objects.ts';
+import type { KubeObject, ObjectSet } from './objects.ts';
 
 /** Where Metacontroller keeps, on each child, what a hook last returned for it. */
 export const LAST_APPLIED = 'metacontroller.k8s.io/last-applied-configuration';
@@ -24,16 +24,12 @@ export function lastApplied<T extends KubeObject>(child: T): T | undefined {
 function parseLastApplied(child: KubeObject): KubeObject | undefined {
   const text = child.metadata.annotations?.[LAST_APPLIED];
   if (text === undefined) return undefined;
-  try {
-    const applied = fromJson(text);
-    if (!isRecord(applied)) return undefined;
-    // Anyone who can edit the child can edit the annotation, and another name would get the child deleted.
-    const { apiVersion, kind, metadata } = identityOf(child);
-    const appliedMetadata = isRecord(applied.metadata) ? applied.metadata : {};
-    return { ...applied, apiVersion, kind, metadata: { ...appliedMetadata, ...metadata } };
-  } catch {
-    return undefined;
-  }
+  const applied = parseOrNothing(text);
+  if (!isRecord(applied)) return undefined;
+  // Anyone who can edit the child can edit the annotation, and another name would get the child deleted.
+  const { apiVersion, kind, metadata } = identityOf(child);
+  const appliedMetadata = isRecord(applied.metadata) ? applied.metadata : {};
+  return { ...applied, apiVersion, kind, metadata: { ...appliedMetadata, ...metadata } };
 }
 
 /**
@@ -42,6 +38,12 @@ function parseLastApplied(child: KubeObject): KubeObject | undefined {
  */
 export function hold<T extends KubeObject>(child: T): T {
   return lastApplied(child) ?? (identityOf(child) as T);
+}
+
+/** Holds the child that stands in the place of `desired`, if there is one. */
+export function holdIfPresent<T extends KubeObject>(desired: T, children: ObjectSet): T {
+  const observed = children.get<T>(desired, desired.metadata.name);
+  return observed === undefined ? desired : hold(observed);
 }
 
 function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {

@@ -1,9 +1,9 @@
 import { type Finding, problem, quote, warning } from '../base/findings.ts';
 import type { Path } from '../base/json.ts';
 import { canonicalQuantity } from '../kube/quantity.ts';
-import { formats } from '../schema/formats.ts';
+import { checkFormat, formats } from '../schema/formats.ts';
 import type { Env, EnvFrom } from './fields.ts';
-import { checkUnique } from './rules.ts';
+import { checkUniqueNames } from './rules.ts';
 
 type ValueFrom = NonNullable<Env[number]['valueFrom']>;
 
@@ -14,10 +14,7 @@ const POD_FIELDS = [
 const CONTAINER_AMOUNT = /^(?:limits|requests)\.(cpu|memory|ephemeral-storage|hugepages-.+)$/;
 
 export function* checkEnv(env: Env = [], path: Path): Iterable<Finding> {
-  yield* checkUnique(
-    env.map(({ name }) => name),
-    (index) => [...path, index, 'name'],
-  );
+  yield* checkUniqueNames(env, path);
   for (const [index, { value = '', valueFrom }] of env.entries()) {
     if (valueFrom === undefined) continue;
     if (value !== '') yield problem([...path, index], 'must have either value or valueFrom, not both', 'Inconsistent');
@@ -83,8 +80,6 @@ export function* checkEnvFrom(envFrom: EnvFrom = [], path: Path): Iterable<Findi
     if ((secretRef === undefined) === (configMapRef === undefined)) {
       yield problem([...path, index], 'must have exactly one of secretRef and configMapRef', 'Inconsistent');
     }
-    if (prefix !== '' && !formats.envName.test(prefix)) {
-      yield problem([...path, index, 'prefix'], `must be ${formats.envName.expected}`, 'BadFormat');
-    }
+    if (prefix !== '') yield* checkFormat(prefix, 'envName', [...path, index, 'prefix']);
   }
 }

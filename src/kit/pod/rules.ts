@@ -2,7 +2,7 @@
 import { type Finding, problem, quote } from '../base/findings.ts';
 import { type Path, valueAt } from '../base/json.ts';
 import { canonicalQuantity, compareQuantities, quantityValue } from '../kube/quantity.ts';
-import { formats } from '../schema/formats.ts';
+import { checkFormat } from '../schema/formats.ts';
 import type { Resources, Tolerations } from './fields.ts';
 
 /** Metacontroller merges lists by name, so a repeated one would silently swallow the other. */
@@ -12,6 +12,11 @@ export function* checkUnique(names: readonly string[], pathOf: (index: number) =
     if (seen.has(name)) yield problem(pathOf(index), `${quote(name)} is listed twice`, 'Duplicate');
     seen.add(name);
   }
+}
+
+export function checkUniqueNames(items: readonly { name: string }[] = [], path: Path): Iterable<Finding> {
+  const names = items.map(({ name }) => name);
+  return checkUnique(names, (index) => [...path, index, 'name']);
 }
 
 const OVERCOMMITTABLE = new Set(['cpu', 'memory', 'ephemeral-storage']);
@@ -50,8 +55,7 @@ function requestFault(name: string, request: string, limit: string | undefined):
 export function* checkTolerations(tolerations: Tolerations = [], path: Path): Iterable<Finding> {
   for (const [index, { key = '', operator, value = '', effect, tolerationSeconds }] of tolerations.entries()) {
     const at = (name: string): Path => [...path, index, name];
-    if (key !== '' && !formats.labelKey.test(key))
-      yield problem(at('key'), `must be ${formats.labelKey.expected}`, 'BadFormat');
+    if (key !== '') yield* checkFormat(key, 'labelKey', at('key'));
     if (key === '' && operator !== 'Exists')
       yield problem(at('operator'), 'must be Exists when there is no key', 'Inconsistent');
     if (operator === 'Exists' && value !== '')

@@ -4,7 +4,7 @@ import type { Path } from '../base/json.ts';
 import type { PodSecurityContext, SecurityContext } from '../kube/resources.ts';
 import * as field from '../schema/field.ts';
 import { countField, optionalBlock } from '../schema/shorthands.ts';
-import { checkUnique } from './rules.ts';
+import { checkUniqueNames } from './rules.ts';
 
 /** With `restrictedContainer` on each container, a pod passes Pod Security `restricted`. */
 export function restrictedPod(identity: PodSecurityContext & { runAsUser: number }): PodSecurityContext {
@@ -58,6 +58,5 @@ export function* checkPodSecurityContext(
     if (type !== 'Localhost' && localhostProfile !== '') yield problem(at, 'needs the type Localhost', 'Inconsistent');
     if (type === 'Localhost' && !/^[^\s/]\S*$/.test(localhostProfile)) yield problem(at, 'must name a profile');
   }
-  const names = (context.sysctls ?? []).map(({ name }) => name);
-  yield* checkUnique(names, (index) => [...path, 'sysctls', index, 'name']);
+  yield* checkUniqueNames(context.sysctls, [...path, 'sysctls']);
 }

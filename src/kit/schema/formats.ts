@@ -1,3 +1,5 @@
+import { problem, type Problem } from '../base/findings.ts';
+import type { Path } from '../base/json.ts';
 import { compareQuantities, isQuantity } from '../kube/quantity.ts';
 
 interface Format {
@@ -66,3 +68,9 @@ export type FormatName = keyof typeof formats;
 
 /** The formats as ajv, and the code that it generates, take them. */
 export const formatTests = Object.fromEntries(Object.entries(formats).map(([name, { test }]) => [name, test]));
+
+/** For a value that no schema has checked. `lead` starts the message. */
+export function checkFormat(value: unknown, format: FormatName, path: Path, lead = 'must be'): Problem[] {
+  const { test, expected } = formats[format];
+  return typeof value === 'string' && test(value) ? [] : [problem(path, `${lead} ${expected}`, 'BadFormat')];
+}

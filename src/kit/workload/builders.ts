@@ -9,6 +9,9 @@ import {
 } from '../kube/resources.ts';
 import { restrictedContainer, restrictedPod } from '../pod/security.ts';
 
+/** A pod's revision label is the StatefulSet's name and eleven more characters, and must fit in 63. */
+export const MAX_STATEFUL_SET_NAME = 52;
+
 type Limit = { readonly maxUnavailable: number } | { readonly minAvailable: number };
 
 export function disruptionBudget(

@@ -1,3 +1,4 @@
+import { trueCondition } from '../contract/conditions.ts';
 import { hasPendingChange } from '../kube/last-applied.ts';
 import type { Deployment, Pod, StatefulSet } from '../kube/resources.ts';
 import { isServing } from './pod-state.ts';
@@ -22,4 +23,10 @@ export function isRolledOut(workload: Workload, own: readonly Pod[]): boolean {
 /** Whether Metacontroller has yet to write `desired`, or the workload's controller has yet to observe it. */
 export function isSpecPending(desired: Workload, observed: Workload): boolean {
   return hasPendingChange(desired, observed) || !isStatusCurrent(observed);
+}
+
+/** A quota, a Pod Security level or a missing service account shows only here, as there is no pod to describe. */
+export function whyNoPods({ kind, metadata, status }: Workload): string | undefined {
+  const failure = trueCondition(status, 'ReplicaFailure');
+  return failure && `${kind} ${metadata.name} cannot create pods: ${failure.message ?? 'no reason given'}`;
 }

@@ -39,8 +39,6 @@ export const VISIT_PERMISSIONS: readonly Permission[] = [
   { resource: statefulSets, verbs: ['get'] },
 ];
 
-const MAX_NAMED = 5;
-
 export function readyTargets(owned: readonly Pod[]): PodTarget[] {
   return owned.filter(isServing).flatMap((pod) => podTarget(pod) ?? []);
 }
@@ -75,10 +73,4 @@ export function visitMembers(
     }
   };
   return Promise.all(targets.map(visit));
-}
-
-/** Keeps a status small however large the cluster is. */
-export function listBriefly(items: readonly string[]): string {
-  const more = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
-  return [...items.slice(0, MAX_NAMED), ...more].join('; ');
 }

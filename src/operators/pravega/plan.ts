@@ -1,4 +1,12 @@
-import { hold, type KubeObject, type ObjectSet, type Plan, type PlanInput, services } from '../../kit/index.ts';
+import {
+  hold,
+  holdIfPresent,
+  type KubeObject,
+  type ObjectSet,
+  type Plan,
+  type PlanInput,
+  services,
+} from '../../kit/index.ts';
 import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
 import { podServices, sharedService } from './children/services.ts';
 import { budgetOf, configMap } from './children/supporting.ts';
@@ -53,13 +61,9 @@ function childrenOf(
     sharedService(topology, role),
     ...external,
   ];
-  const asRunning = (child: KubeObject): KubeObject => {
-    const observed = children.get(child, child.metadata.name);
-    return isHeld && observed !== undefined ? hold(observed) : child;
-  };
   const isExposed = role.component === SEGMENT_STORE && (isHeld || topology.spec.externalAccess.enabled === true);
   return [
-    ...supporting.map(asRunning),
+    ...(isHeld ? supporting.map((child) => holdIfPresent(child, children)) : supporting),
     ...(isExposed ? surplusServices(group, supporting, children) : []),
     ...orders.map((order) => workload(topology, { ...order, annotations }, children)),
     budgetOf(topology, role),

@@ -1,13 +1,14 @@
 import {
   condition,
-  type Deployment,
   emitEvent,
   findCondition,
   isPodReady,
   isServing,
   isStatusCurrent,
   replicasOf,
+  whyNoPods,
 } from '../../kit/index.ts';
+import type { BookiePlan } from './bookies.ts';
 import {
   ERROR,
   EVENT_REASONS,
@@ -23,10 +24,7 @@ import type { Condition, Status } from './schema.ts';
 import { arePodsReady, type Group, podsOfSet } from './survey.ts';
 
 /** What the bookies add to the picture. */
-interface Scaling {
-  readonly failure?: Failure;
-  readonly note?: string;
-}
+type Scaling = Pick<BookiePlan, 'failure' | 'note'>;
 
 export function statusOf(situation: Situation, rollout: Rollout, scaling: Scaling): Status {
   const { topology, groups, now } = situation;
@@ -76,12 +74,11 @@ function readiness({ topology, groups }: Situation, rollout: Rollout, scaling: S
   return delay ? notReady('VersionNotApplied', message) : condition('Ready', true, 'Available', message);
 }
 
-/** A quota, a Pod Security level or a missing service account shows only here, as there is no pod to describe. */
 function podRefusal(group: Group): string | undefined {
   for (const workload of group.workloads) {
     const { kind, metadata, status } = workload;
-    const refused = findCondition((workload as Deployment).status?.conditions, 'ReplicaFailure');
-    if (refused?.status === 'True') return `${kind} ${metadata.name} cannot create pods: ${refused.message ?? ''}`;
+    const refused = whyNoPods(workload);
+    if (refused !== undefined) return refused;
     // A StatefulSet has no such condition.
     const hasTried = kind === 'StatefulSet' && status !== undefined && isStatusCurrent(workload);
     if (hasTried && replicasOf(workload) > 0 && podsOfSet(group, metadata.name).length === 0) {

@@ -1,6 +1,7 @@
 import {
   type Deployment,
   hashOf,
+  holdIfPresent,
   missingReferences,
   type Plan,
   type PlanInput,
@@ -10,7 +11,7 @@ import { catalogConfigMap, etcConfigMap, roleData } from './children/config-maps
 import { autoscaler, workerBudget } from './children/scaling.ts';
 import { deployment, service } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
-import { keepAsIs, keepPods, referencesOf } from './references.ts';
+import { keepPods, referencesOf } from './references.ts';
 import type { Status } from './schema.ts';
 import { eventsFor, statusOf } from './status.ts';
 import { type Role, topologyOf } from './topology.ts';
@@ -19,6 +20,8 @@ export function plan({ parent, children, related }: PlanInput<Spec, Status>): Pl
   const topology = topologyOf(parent);
   const { catalogConfig = {}, coresite = {} } = parent.spec;
   const references = referencesOf(parent.spec);
+  // While a Secret or ConfigMap is missing, no new pod can start. So nothing may stop the pods that run, or change
+  // the files and the port that they rely on.
   const missing = missingReferences(references, related);
 
   // Presto reads its files once. The uid keeps the hash from confirming a guess at a Secret in another cluster.
@@ -31,7 +34,7 @@ export function plan({ parent, children, related }: PlanInput<Spec, Status>): Pl
   };
   const [coordinator, workers] = [workload(topology.coordinator), workload(topology.worker)];
   const supporting = [etcConfigMap(topology), catalogConfigMap(topology), service(topology)].map((desired) =>
-    missing.length === 0 ? desired : keepAsIs(desired, children),
+    missing.length === 0 ? desired : holdIfPresent(desired, children),
   );
   const scaling = [autoscaler(parent), workerBudget(topology)].filter((child) => child !== undefined);
 

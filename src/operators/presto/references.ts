@@ -1,26 +1,10 @@
-import {
-  type Deployment,
-  envReferences,
-  hold,
-  type KubeObject,
-  lastApplied,
-  type ObjectSet,
-  type Reference,
-} from '../../kit/index.ts';
+import { type Deployment, envReferences, hold, lastApplied, type ObjectSet, type Reference } from '../../kit/index.ts';
 import type { Spec } from './defaults.ts';
 import { CONFIG_HASH_ANNOTATION } from './names.ts';
 
 /** The Secrets and ConfigMaps that the pods of both roles read when they start. */
 export function referencesOf({ catalogSecrets = [], env, envFrom }: Spec): Reference[] {
   return [...catalogSecrets.map((name): Reference => ({ kind: 'Secret', name })), ...envReferences(env, envFrom)];
-}
-
-// While a Secret or ConfigMap is missing, no new pod can start. So nothing may stop the pods that run, or change
-// the files and the port that they rely on.
-
-export function keepAsIs<T extends KubeObject>(desired: T, children: ObjectSet): T {
-  const observed = children.get<T>(desired, desired.metadata.name);
-  return observed === undefined ? desired : hold(observed);
 }
 
 /** `build` makes the Deployment for a given config hash. Only its number of replicas follows the spec. */

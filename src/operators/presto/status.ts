@@ -9,7 +9,7 @@ import {
   type ObjectSet,
   type Reference,
   selectorText,
-  trueCondition,
+  whyNoPods,
 } from '../../kit/index.ts';
 import { urlOf } from './config/listener.ts';
 import type { PrestoCluster } from './defaults.ts';
@@ -77,16 +77,10 @@ function readiness(coordinator: Rollout, workers: Rollout, wanted: number): Cond
   if (available(coordinator) > 0 && available(workers) >= wanted) {
     return condition('Ready', true, 'Available', `The coordinator and ${count}`);
   }
-  const refusal = podRefusal(coordinator) ?? podRefusal(workers);
+  const refusal = [coordinator, workers].map(({ observed }) => observed && whyNoPods(observed)).find(Boolean);
   if (refusal !== undefined) return condition('Ready', false, 'PodsNotCreated', refusal);
   if (available(coordinator) > 0) return condition('Ready', false, 'WorkersUnavailable', count);
   return condition('Ready', false, 'CoordinatorUnavailable', `The coordinator is not available; ${count}`);
-}
-
-/** A quota, a Pod Security level or a missing service account shows only here, as there is no pod to describe. */
-function podRefusal({ desired, observed }: Rollout): string | undefined {
-  const failure = trueCondition(observed?.status, 'ReplicaFailure');
-  return failure && `Deployment ${desired.metadata.name} cannot create pods: ${failure.message ?? 'no reason given'}`;
 }
 
 function progress(workloads: readonly Rollout[]): Condition {

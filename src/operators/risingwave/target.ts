@@ -1,5 +1,5 @@
 // Reads a RisingWave. It is another operator's object, and offline nothing has checked it, so any part may be missing.
-import { isList, type Path, resourceType, valueAt } from '../../kit/index.ts';
+import { listAt, type Path, resourceType, textAt, valueAt } from '../../kit/index.ts';
 import { API_GROUP, API_VERSION, groupNames, MAX_COUNT, type Spec } from './schema.ts';
 
 export const risingWaves = resourceType(`${API_GROUP}/${API_VERSION}`, 'RisingWave', 'risingwaves');
@@ -32,9 +32,9 @@ export function nodeGroups(target: unknown, component: string): NodeGroup[] {
 
 export function locksOn(target: unknown): Lock[] {
   return listAt(target, ['status', 'scaleViews']).map((entry) => ({
-    name: textOf(entry, 'name'),
-    uid: textOf(entry, 'uid'),
-    component: textOf(entry, 'component'),
+    name: textAt(entry, 'name') ?? '',
+    uid: textAt(entry, 'uid') ?? '',
+    component: textAt(entry, 'component') ?? '',
     generation: countOf(entry, 'generation'),
     groups: listAt(entry, ['groupLocks']).map(groupCount),
     entry,
@@ -48,7 +48,7 @@ export function currentTotal(target: unknown, spec: Spec): number {
 
 export function readyTotal(target: unknown, spec: Spec): number {
   const reported = listAt(target, ['status', 'componentReplicas', spec.targetRef.component, 'groups']);
-  const ready = reported.map((group) => ({ name: textOf(group, 'name'), replicas: countOf(group, 'running') }));
+  const ready = reported.map((group) => ({ name: textAt(group, 'name') ?? '', replicas: countOf(group, 'running') }));
   return totalOf(ready, spec);
 }
 
@@ -62,17 +62,7 @@ function totalOf(groups: readonly GroupCount[], spec: Spec): number {
 }
 
 function groupCount(group: unknown): GroupCount {
-  return { name: textOf(group, 'name'), replicas: countOf(group, 'replicas') };
-}
-
-function listAt(root: unknown, path: Path): unknown[] {
-  const value = valueAt(root, path);
-  return isList(value) ? value : [];
-}
-
-function textOf(record: unknown, key: string): string {
-  const value = valueAt(record, [key]);
-  return typeof value === 'string' ? value : '';
+  return { name: textAt(group, 'name') ?? '', replicas: countOf(group, 'replicas') };
 }
 
 function countOf(record: unknown, key: string): number {

@@ -1,7 +1,7 @@
 import {
   type AdmissionContext,
+  checkFormat,
   type Finding,
-  formats,
   type KubeObject,
   type Path,
   problem,
@@ -80,9 +80,8 @@ function* checkGroups(view: View, target: KubeObject): Iterable<Finding> {
   }
 }
 
-function* checkSelectable(path: Path, name: string): Iterable<Finding> {
-  const { test, expected } = formats.labelValue;
-  if (!test(name)) yield problem(path, `selects pods by label, so it must be ${expected}`, 'BadFormat');
+function checkSelectable(path: Path, name: string): Iterable<Finding> {
+  return checkFormat(name, 'labelValue', path, 'selects pods by label, so it must be');
 }
 
 /** Never reads the target, which may be gone. */

@@ -1,6 +1,6 @@
 import { intendedOperator } from '../../admission/review.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
-import { sameJson, valueAt } from '../../kit/base/json.ts';
+import { sameJson, textAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { type KubeObject, ObjectSet } from '../../kit/kube/objects.ts';
 import { admitOne, byIdentity, identityOf } from '../../model/admit.ts';
@@ -43,10 +43,10 @@ export async function compare(
       ? applied(comparison, document, earlier.get(identity))
       : removed(comparison, document);
     const verdict = await work.catch(failingAt(document));
-    const text = (key: string): string | undefined =>
-      [valueAt(object, ['metadata', key])].find((value) => typeof value === 'string');
-    const name = text('name') ?? text('generateName') ?? '';
-    changes.push({ kind: operator.type.kind, namespace: text('namespace') ?? 'default', name, ...verdict });
+
+    const name = textAt(object, 'metadata', 'name') ?? textAt(object, 'metadata', 'generateName') ?? '';
+    const namespace = textAt(object, 'metadata', 'namespace') ?? 'default';
+    changes.push({ kind: operator.type.kind, namespace, name, ...verdict });
   }
   return changes;
 }

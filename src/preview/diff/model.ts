@@ -1,7 +1,7 @@
 // Runs a parent to its end state on a cluster in which nothing fails.
 import { PAUSED_ANNOTATION } from '../../hooks/holding.ts';
 import { describeFinding, isProblem } from '../../kit/base/findings.ts';
-import { isList, valueAt } from '../../kit/base/json.ts';
+import { listAt } from '../../kit/base/json.ts';
 import { type Condition, findCondition } from '../../kit/contract/conditions.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
@@ -129,6 +129,5 @@ export function terminating({ parent, ...rest }: World): World {
 }
 
 function readiness(parent: World['parent']): Condition | undefined {
-  const conditions = valueAt(parent, ['status', 'conditions']);
-  return isList(conditions) ? findCondition(conditions.filter(Boolean) as Condition[], 'Ready') : undefined;
+  return findCondition(listAt(parent, ['status', 'conditions']).filter(Boolean) as Condition[], 'Ready');
 }

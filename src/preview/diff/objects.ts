@@ -1,5 +1,5 @@
 // The difference between two worlds, object by object.
-import { isList, isRecord, sameJson, sortedEntries, withoutNulls } from '../../kit/base/json.ts';
+import { sameJson, withoutNulls, withSortedKeys } from '../../kit/base/json.ts';
 import { lastApplied } from '../../kit/kube/last-applied.ts';
 import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
 import { persistentVolumeClaims, pods } from '../../kit/kube/resources.ts';
@@ -33,12 +33,7 @@ function essence(object: KubeObject | undefined): unknown {
   const labels = Object.entries(metadata.labels ?? {}).filter(([key]) => key !== 'controller-uid');
   const { name, annotations } = metadata;
   const shown = { name, annotations, labels: labels.length > 0 ? Object.fromEntries(labels) : undefined };
-  return sorted(withoutNulls({ ...rest, metadata: shown }));
-}
-
-function sorted(value: unknown): unknown {
-  if (isList(value)) return value.map(sorted);
-  return isRecord(value) ? Object.fromEntries(sortedEntries(value).map(([key, item]) => [key, sorted(item)])) : value;
+  return withSortedKeys(withoutNulls({ ...rest, metadata: shown }));
 }
 
 /** What effects have done. Pods come and go, and claims that do are listed by themselves. */

@@ -5,11 +5,11 @@ import {
   hold,
   isOversized,
   isTerminating,
+  listBriefly,
   type Plan,
   pods,
   type RelatedRule,
 } from '../../../kit/index.ts';
-import { listBriefly } from '../members.ts';
 import { labelsOf } from '../names.ts';
 import { structureKinds } from '../structures/kinds.ts';
 import { structureSections, structuresOf } from '../structures/persisted.ts';

@@ -5,6 +5,7 @@ import {
   isSpecPending,
   isTerminating,
   type KubeObject,
+  listBriefly,
   type PlanInput,
   type Pod,
   selectorText,
@@ -12,7 +13,7 @@ import {
   statefulSets,
   whyStuck,
 } from '../../../kit/index.ts';
-import { listBriefly, type Visit } from '../members.ts';
+import type { Visit } from '../members.ts';
 import { labelsOf } from '../names.ts';
 import type { Settings } from '../settings.ts';
 import type { Spec } from './defaults.ts';

@@ -2,11 +2,13 @@ import {
   type AdmissionContext,
   checkEnv,
   checkEnvOrder,
+  checkFormat,
   checkPodOptions,
   checkTopologySpread,
-  checkUnique,
+  checkUniqueNames,
   type Finding,
   formats,
+  MAX_STATEFUL_SET_NAME,
   parseImage,
   problem,
   sortedEntries,
@@ -18,8 +20,6 @@ import { CHECKSUM_ANNOTATION, labelsOf } from '../names.ts';
 import type { Hazelcast, Spec } from './defaults.ts';
 import { checkJvm } from './jvm.ts';
 
-/** A pod's revision label is the StatefulSet's name and eleven more characters, and must fit in 63. */
-const MAX_NAME_LENGTH = 52;
 const TAG = /^\w[-\w.]{0,127}(?:@sha256:[0-9a-f]{64})?$/;
 const SET_FROM = new Map([
   ['JAVA_OPTS', 'spec.jvm'],
@@ -37,29 +37,25 @@ export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelc
 function* objectName({ metadata: { name } }: Hazelcast): Iterable<Finding> {
   const path = ['metadata', 'name'];
   if (!formats.serviceName.test(name)) yield problem(path, `must be ${formats.serviceName.expected}`, 'BadFormat');
-  else if (name.length > MAX_NAME_LENGTH) {
+  else if (name.length > MAX_STATEFUL_SET_NAME) {
     yield problem(
       path,
-      `must be at most ${MAX_NAME_LENGTH} characters, or its StatefulSet can create no pod`,
+      `must be at most ${MAX_STATEFUL_SET_NAME} characters, or its StatefulSet can create no pod`,
       'TooLarge',
     );
   }
 }
 
 function* image({ spec }: Hazelcast): Iterable<Finding> {
-  const { repository = '', version, imagePullSecrets = [] } = spec;
+  const { repository = '', version, imagePullSecrets } = spec;
   if (parseImage(repository).repository !== repository) {
     yield problem(['spec', 'repository'], 'must have no tag or digest; put that in spec.version', 'BadFormat');
   }
   if (!TAG.test(version)) yield problem(['spec', 'version'], 'must be an image tag, such as 5.4.0', 'BadFormat');
   for (const key of ['licenseKeySecretName', 'licenseKeySecret'] as const) {
-    const name = spec[key] ?? '';
-    if (name !== '' && !formats.objectName.test(name)) {
-      yield problem(['spec', key], `must be ${formats.objectName.expected}`, 'BadFormat');
-    }
+    if (spec[key]) yield* checkFormat(spec[key], 'objectName', ['spec', key]);
   }
-  const pullSecrets = imagePullSecrets.map(({ name }) => name);
-  yield* checkUnique(pullSecrets, (index) => ['spec', 'imagePullSecrets', index, 'name']);
+  yield* checkUniqueNames(imagePullSecrets, ['spec', 'imagePullSecrets']);
 }
 
 function* configText({ spec: { clusterName, properties } }: Hazelcast): Iterable<Finding> {

@@ -1,5 +1,5 @@
 // The annotation that records the spec that reached Success.
-import { type KubeObject, valueAt } from '../../../kit/index.ts';
+import { type KubeObject, parseOrNothing, valueAt } from '../../../kit/index.ts';
 import { APPLIED_ANNOTATION } from '../names.ts';
 import type { StructureKind } from './kind.ts';
 import type { CommonSpec } from './schema.ts';
@@ -21,9 +21,5 @@ export function hasApplied({ metadata }: KubeObject): boolean {
 
 /** `undefined` when there is no annotation, or when it holds no valid spec. */
 export function appliedSpec(kind: StructureKind, { metadata }: KubeObject): CommonSpec | undefined {
-  try {
-    return kind.read(JSON.parse(metadata.annotations?.[APPLIED_ANNOTATION] ?? 'null'));
-  } catch {
-    return undefined;
-  }
+  return kind.read(parseOrNothing(metadata.annotations?.[APPLIED_ANNOTATION]));
 }

@@ -14,13 +14,14 @@ import {
   type RelatedRule,
   secrets,
   statefulSets,
+  textAt,
 } from '../../../kit/index.ts';
 import { readyTargets } from '../members.ts';
 import { APPLIED_ANNOTATION, hazelcasts, labelsOf, VENDOR_FINALIZER } from '../names.ts';
 import { appliedSpec, hasApplied, sameSpec } from './applied.ts';
 import type { StructureKind } from './kind.ts';
 import type { Status, Structure } from './schema.ts';
-import { type SendEffect, sendEffect, textAt } from './send.ts';
+import { type SendEffect, sendEffect } from './send.ts';
 import { type Input, outcomeOf, RESYNC_SECONDS, waiting } from './status.ts';
 
 export function related({ spec: { hazelcastResourceName: name } }: Structure): RelatedRule[] {

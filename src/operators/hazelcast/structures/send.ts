@@ -8,7 +8,7 @@ import {
   type PodTarget,
   secrets,
   type SyncInput,
-  valueAt,
+  textAt,
 } from '../../../kit/index.ts';
 import { type Visit, visitMembers } from '../members.ts';
 import { DEFAULT_CLUSTER_NAME } from '../names.ts';
@@ -31,11 +31,6 @@ export interface SendEffect extends Effect {
 const SEND_DEADLINE_MS = 5000;
 
 /** The Hazelcast may be the vendor's, so nothing about its shape is assumed. */
-export function textAt(object: KubeObject, ...path: string[]): string | undefined {
-  const value = valueAt(object, path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
-
 export function sendEffect(hazelcast: KubeObject, targets: readonly PodTarget[], accepted: string[]): SendEffect {
   const secretName = textAt(hazelcast, 'spec', 'tls', 'secretName');
   const isMutual = textAt(hazelcast, 'spec', 'tls', 'mutualAuthentication') !== 'None';

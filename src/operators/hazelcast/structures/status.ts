@@ -1,6 +1,13 @@
-import { type EffectResult, type Hold, type Outcome, type PlanInput, secrets } from '../../../kit/index.ts';
+import {
+  type EffectResult,
+  type Hold,
+  listBriefly,
+  type Outcome,
+  type PlanInput,
+  secrets,
+} from '../../../kit/index.ts';
 import { readConfig } from '../config-file.ts';
-import { listBriefly, type Visit } from '../members.ts';
+import type { Visit } from '../members.ts';
 import { APPLIED_ANNOTATION, CONFIG_FILE, VENDOR_FINALIZER } from '../names.ts';
 import type { Settings } from '../settings.ts';
 import { appliedText } from './applied.ts';

@@ -1,9 +1,11 @@
 // What Kubernetes would refuse in a child. A hook is never told of that.
 import {
+  checkFormat,
   type Finding,
   formats,
   isOversized,
   MAX_CHILD_BYTES,
+  MAX_STATEFUL_SET_NAME,
   ObjectSet,
   type Path,
   problem,
@@ -17,8 +19,6 @@ import { ADMIN_PORT, findOption, SERVER_PORT } from '../options.ts';
 import { externalType, type Topology, workloadName } from '../topology.ts';
 import { optionPath, pravegaPath, type Rule } from './rule.ts';
 
-/** A pod's label holds the set's name and a hash of ten characters. */
-const MAX_SET_NAME_LENGTH = 52;
 const MAX_PORT = 65_535;
 
 export const childRules: readonly Rule[] = [names, clashes, ports, externalAccess, sharedAddress, sizes];
@@ -35,16 +35,11 @@ function* names(topology: Topology): Iterable<Finding> {
     [topology.segmentStoreService, 'segmentStoreHeadlessSvcNameSuffix'],
   ] as const;
   for (const [name, suffix] of serviceNames) {
-    if (formats.serviceName.test(name)) continue;
-    yield problem(
-      culprit(topology, suffix),
-      `is part of a Service's name, which must be ${formats.serviceName.expected}`,
-      'BadFormat',
-    );
+    yield* checkFormat(name, 'serviceName', culprit(topology, suffix), "is part of a Service's name, which must be");
   }
   const set = workloadName(topology, SEGMENT_STORE, topology.spec.version);
-  if (set.length > MAX_SET_NAME_LENGTH || !formats.dnsLabel.test(set)) {
-    const expected = `at most ${MAX_SET_NAME_LENGTH} lower-case letters, digits or '-'`;
+  if (set.length > MAX_STATEFUL_SET_NAME || !formats.dnsLabel.test(set)) {
+    const expected = `at most ${MAX_STATEFUL_SET_NAME} lower-case letters, digits or '-'`;
     yield problem(
       culprit(topology, 'segmentStoreStsNameSuffix'),
       `is part of a StatefulSet's name, which must be ${expected}`,

@@ -1,5 +1,6 @@
 import {
   checkEnv,
+  checkFormat,
   checkPodOptions,
   checkPodSecurityContext,
   type Finding,
@@ -52,9 +53,9 @@ function* references({ pravega }: Topology): Iterable<Finding> {
 }
 
 function* plugins({ pravega }: Topology): Iterable<Finding> {
-  for (const [index, { image = '', source }] of (pravega.authImplementations?.authHandlers ?? []).entries()) {
+  for (const [index, { image, source }] of (pravega.authImplementations?.authHandlers ?? []).entries()) {
     const path = pravegaPath('authImplementations', 'authHandlers', index);
-    if (!formats.image.test(image)) yield problem([...path, 'image'], `must be ${formats.image.expected}`, 'BadFormat');
+    yield* checkFormat(image, 'image', [...path, 'image']);
     if (!source) yield problem([...path, 'source'], 'is required', 'Required');
   }
 }
@@ -105,8 +106,7 @@ function* volumes(role: Role, topology: Topology): Iterable<Finding> {
   for (const attachment of attachments) {
     const { mount, source, path, secretPath = path } = attachment;
     yield* checkName(source?.secret?.secretName, secretPath);
-    if (!formats.dnsLabel.test(mount.name))
-      yield problem(path, `a volume's name must be ${formats.dnsLabel.expected}`, 'BadFormat');
+    yield* checkFormat(mount.name, 'dnsLabel', path, "a volume's name must be");
     if (source?.hostPath?.path.split('/').includes('..')) yield problem(path, "a host path must not hold '..'");
     for (const earlier of new Set([byPath.get(mount.mountPath), byName.get(mount.name)])) {
       if (earlier !== undefined) yield* checkDistinct(earlier, attachment);
@@ -158,10 +158,7 @@ function* claimName(item: unknown, taken: Set<string>, path: Path): Iterable<Fin
 }
 
 function* checkContainer(container: unknown, volumeNames: ReadonlySet<unknown>, path: Path): Iterable<Finding> {
-  const image = valueAt(container, ['image']);
-  if (typeof image !== 'string' || !formats.image.test(image)) {
-    yield problem([...path, 'image'], `must be ${formats.image.expected}`, 'BadFormat');
-  }
+  yield* checkFormat(valueAt(container, ['image']), 'image', [...path, 'image']);
   const mounts = valueAt(container, ['volumeMounts']) ?? [];
   if (!Array.isArray(mounts)) {
     yield problem([...path, 'volumeMounts'], 'must be a list', 'WrongType');

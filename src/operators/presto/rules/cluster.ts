@@ -1,4 +1,4 @@
-import { type Finding, formats, isFloatingImage, problem, quantityValue, warning } from '../../../kit/index.ts';
+import { checkFormat, type Finding, isFloatingImage, problem, quantityValue, warning } from '../../../kit/index.ts';
 import { flag } from '../config/properties.ts';
 import { isImageOf } from '../layout.ts';
 import type { Rule, Topology } from '../topology.ts';
@@ -6,13 +6,7 @@ import type { Rule, Topology } from '../topology.ts';
 export const clusterRules: readonly Rule[] = [names, image, catalogSecrets, workers, autoscaling];
 
 function* names({ name, spec }: Topology): Iterable<Finding> {
-  if (!formats.serviceName.test(name)) {
-    yield problem(
-      ['metadata', 'name'],
-      `also names a Service, so it must be ${formats.serviceName.expected}`,
-      'BadFormat',
-    );
-  }
+  yield* checkFormat(name, 'serviceName', ['metadata', 'name'], 'also names a Service, so it must be');
   if (spec.name !== undefined && spec.name !== name) {
     yield warning(['spec', 'name'], 'has no effect; children are named after metadata.name', 'NoEffect');
   }

@@ -3,6 +3,7 @@ import {
   checkEnvFrom,
   checkPodOptions,
   checkUnique,
+  checkUniqueNames,
   type Finding,
   problem,
   warning,
@@ -21,9 +22,8 @@ function* environment({ spec: { env = [], envFrom } }: Topology): Iterable<Findi
   }
 }
 
-function* secretLists({ spec: { imagePullSecrets = [], catalogSecrets = [] } }: Topology): Iterable<Finding> {
-  const pullSecrets = imagePullSecrets.map(({ name }) => name);
-  yield* checkUnique(pullSecrets, (index) => ['spec', 'imagePullSecrets', index, 'name']);
+function* secretLists({ spec: { imagePullSecrets, catalogSecrets = [] } }: Topology): Iterable<Finding> {
+  yield* checkUniqueNames(imagePullSecrets, ['spec', 'imagePullSecrets']);
   yield* checkUnique(catalogSecrets, (index) => ['spec', 'catalogSecrets', index]);
 }
 
