@@ -4,7 +4,7 @@ import { hashOf } from '../kit/base/hash.ts';
 import { type Secret, secrets } from '../kit/kube/resources.ts';
 import { labelled } from '../manifests/index.ts';
 import { CA_SECRET, TLS_SECRET, TOKEN_SECRET } from '../manifests/target.ts';
-import type { KeyPair } from '../pki/certificates.ts';
+import type { KeyPair } from '../pki/certificate-checks.ts';
 
 /** Text that is missing from a Secret is empty here. */
 export interface Credentials {

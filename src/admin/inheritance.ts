@@ -3,9 +3,9 @@ import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { PAUSED_ANNOTATION } from '../hooks/holding.ts';
 import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
+import { controllerOf, type KubeObject, withAnnotations } from '../kit/kube/objects.ts';
 import { step, type World } from '../model/settle.ts';
-import { controllerUid, type Inventory, isLabelledFor, type StoredParent } from './inventory.ts';
+import { type Inventory, isLabelledFor, type StoredParent } from './inventory.ts';
 import { describe } from './resources.ts';
 
 export interface Inheritance {
@@ -20,8 +20,7 @@ export interface Inheritance {
 export async function inheritanceOf(kind: Operator, stored: StoredParent, inventory: Inventory): Promise<Inheritance> {
   // Metacontroller disowns unlabelled children even where Keelhook holds everything.
   const operator = { ...kind, site: { ...kind.site, namespaces: undefined } };
-  const annotations = { ...stored.metadata.annotations, [PAUSED_ANNOTATION]: 'false' };
-  const parent = { ...stored, metadata: { ...stored.metadata, annotations } };
+  const parent = withAnnotations(stored, { [PAUSED_ANNOTATION]: 'false' });
   const rules = relatedRules(operator, readParent(operator, parent));
   const others = selectRelated(
     rules,
@@ -31,12 +30,12 @@ export async function inheritanceOf(kind: Operator, stored: StoredParent, invent
     ),
   );
   const candidates = await inventory.beside(parent, childTypesOf(operator));
-  const owned = candidates.filter((child) => controllerUid(child) === parent.metadata.uid);
+  const owned = candidates.filter((child) => controllerOf(child)?.uid === parent.metadata.uid);
 
   // What Metacontroller has already disowned is known only by having the name of a child.
   const { world } = await step(operator, { parent, children: owned, others }, new Date());
   const wanted = new Set(world.children.map(describe));
-  const disowned = candidates.filter((child) => controllerUid(child) === undefined && wanted.has(describe(child)));
+  const disowned = candidates.filter((child) => controllerOf(child) === undefined && wanted.has(describe(child)));
   const children = [...owned, ...disowned];
   return {
     operator,

@@ -38,10 +38,6 @@ export class Inventory {
   }
 }
 
-export function controllerUid({ metadata }: KubeObject): string | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller === true)?.uid;
-}
-
 export function isLabelledFor(parent: KubeObject, child: KubeObject): boolean {
   return child.metadata.labels?.[CONTROLLER_LABEL] === parent.metadata.uid;
 }

@@ -1,7 +1,8 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
-import { parseImage } from '../kit/kube/image.ts';
+import { isBelow, parseImage } from '../kit/kube/image.ts';
 import { splitApiVersion } from '../kit/kube/objects.ts';
-import { type Deployment, deployments, type StatefulSet, statefulSets } from '../kit/kube/resources.ts';
+import { deployments, statefulSets } from '../kit/kube/resources.ts';
+import type { Workload } from '../kit/workload/rollout.ts';
 import { CONTROLLER_TYPES, crds, describe } from './resources.ts';
 
 export const INSTALL_METACONTROLLER = 'Install it: kubectl apply -k manifests/metacontroller';
@@ -26,13 +27,13 @@ export async function hasMetacontrollerCrds(api: AdminApi): Promise<boolean> {
 /** By its image, since its manifests and its chart agree on no name or label. */
 export async function findMetacontroller(api: AdminApi): Promise<Metacontroller | undefined> {
   for (const type of [statefulSets, deployments]) {
-    const found = (await api.list<StatefulSet | Deployment>(type)).flatMap((workload) => runBy(workload) ?? []);
+    const found = (await api.list<Workload>(type)).flatMap((workload) => runBy(workload) ?? []);
     if (found.length > 0) return found.find(({ isReady }) => isReady) ?? found[0];
   }
   return undefined;
 }
 
-function runBy(workload: StatefulSet | Deployment): Metacontroller | undefined {
+function runBy(workload: Workload): Metacontroller | undefined {
   const container = workload.spec?.template.spec?.containers.find(({ image = '' }) =>
     /(?:^|\/)metacontroller$/.test(parseImage(image).repository),
   );
@@ -50,7 +51,7 @@ function runBy(workload: StatefulSet | Deployment): Metacontroller | undefined {
 /** Why Keelhook cannot work with it, and what to do. */
 export function incompatibility(found: Metacontroller): { cause: string; remedy: string } | undefined {
   const { version = OLDEST_VERSION } = found;
-  if (version.localeCompare(OLDEST_VERSION, 'en', { numeric: true }) < 0) {
+  if (isBelow(version, OLDEST_VERSION)) {
     const cause = `Metacontroller v${version} cannot call hooks with a CA and a token`;
     return { cause, remedy: `Upgrade it to v${OLDEST_VERSION} or later` };
   }

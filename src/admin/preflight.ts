@@ -2,12 +2,12 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
 import { valueAt } from '../kit/base/json.ts';
 import { controllerName, installationOf, type Operator } from '../kit/contract/operator.ts';
-import { hasLabels, type KubeObject, resourceType } from '../kit/kube/objects.ts';
+import { controllerOf, hasLabels, type KubeObject, resourceType } from '../kit/kube/objects.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { customResourceDefinition } from '../manifests/crd.ts';
 import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
-import { controllerUid, Inventory, isLabelledFor } from './inventory.ts';
-import { type Controller, CONTROLLER_TYPES, type Crd, crds, describe } from './resources.ts';
+import { Inventory, isLabelledFor } from './inventory.ts';
+import { type Controller, type Crd, crds, describe, listControllers } from './resources.ts';
 
 /** A CRD from before the label is known by its description. */
 export function isOurCrd(live: Crd, operator: Operator): boolean {
@@ -36,7 +36,7 @@ export async function unlabelledChildren(api: AdminApi, operators: readonly Oper
       : `Leave ${operator.definition.name} out of --operators, or see the migration guide`;
     for (const parent of await inventory.parentsOf(operator)) {
       const owned = (await inventory.beside(parent, children)).filter(
-        (child) => controllerUid(child) === parent.metadata.uid,
+        (child) => controllerOf(child)?.uid === parent.metadata.uid,
       );
       if (owned.every((child) => isLabelledFor(parent, child))) continue;
       obstacles.push(
@@ -50,7 +50,7 @@ export async function unlabelledChildren(api: AdminApi, operators: readonly Oper
 /** Without its controller a parent is not reconciled, and its finalizer is never removed. */
 export async function abandonedParents(api: AdminApi, operators: readonly Operator[]): Promise<string[]> {
   const wanted = operators.filter((operator) => installationOf(operator).controller).map(controllerName);
-  const registered = (await Promise.all(CONTROLLER_TYPES.map((type) => api.list(type, undefined, LABELS)))).flat();
+  const registered = await listControllers(api, LABELS);
   const obstacles: string[] = [];
   for (const controller of registered.filter(({ metadata }) => !wanted.includes(metadata.name))) {
     const [parent] = await parentsUnder(api, controller);

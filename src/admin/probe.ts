@@ -1,4 +1,5 @@
-import { type AdminApi, pathOf } from '../cluster/admin-api.ts';
+import type { AdminApi } from '../cluster/admin-api.ts';
+import { pathOf } from '../cluster/client.ts';
 import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { textAt, valueAt } from '../kit/base/json.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';

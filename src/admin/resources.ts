@@ -1,6 +1,8 @@
 // The kinds of object that an installation is made of.
+import type { AdminApi } from '../cluster/admin-api.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
+import { trueCondition } from '../kit/contract/conditions.ts';
 import { type KubeObject, resourceType, type ResourceType, sameType } from '../kit/kube/objects.ts';
 import { deployments, podDisruptionBudgets, secrets, services } from '../kit/kube/resources.ts';
 
@@ -57,6 +59,14 @@ export function typeOf(manifest: KubeObject): ResourceType {
   const type = ALL_TYPES.find((known) => sameType(known, manifest));
   if (type === undefined) throw new KeelhookError('Internal', `${manifest.kind} is no part of an installation`);
   return type;
+}
+
+export async function listControllers(api: AdminApi, labels?: Record<string, string>): Promise<Controller[]> {
+  return (await Promise.all(CONTROLLER_TYPES.map((type) => api.list(type, undefined, labels)))).flat();
+}
+
+export function isEstablished(crd: Crd | undefined): boolean {
+  return trueCondition({ conditions: crd?.status?.conditions ?? [] }, 'Established') !== undefined;
 }
 
 export function describe({ kind, metadata: { namespace, name } }: KubeObject): string {

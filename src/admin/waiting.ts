@@ -3,6 +3,7 @@ import type { AdminApi } from '../cluster/admin-api.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { findCondition } from '../kit/contract/conditions.ts';
 import { type Deployment, deployments, pods } from '../kit/kube/resources.ts';
+import { isStatusCurrent, replicasOf } from '../kit/workload/rollout.ts';
 import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
 
 const POLL_MS = 500;
@@ -30,10 +31,9 @@ export async function waitUntilClear(seconds: number, obstacle: WaitReason): Pro
 export async function rolloutObstacle(api: AdminApi, namespace: string): Promise<string | undefined> {
   const live = await api.get(deployments, SERVICE_NAME, namespace);
   if (live === undefined) return 'the Deployment is gone';
-  const wanted = live.spec?.replicas ?? 1;
-  const { observedGeneration = 0, replicas, updatedReplicas, availableReplicas = 0 } = live.status ?? {};
-  const isCurrent = observedGeneration >= (live.metadata.generation ?? 0);
-  if (isCurrent && [replicas, updatedReplicas, availableReplicas].every((count) => count === wanted)) return undefined;
+  const { replicas, updatedReplicas, availableReplicas = 0 } = live.status ?? {};
+  const isFull = [replicas, updatedReplicas, availableReplicas].every((count) => count === replicasOf(live));
+  if (isStatusCurrent(live) && isFull) return undefined;
   return `the Deployment has not rolled out${await podTrouble(api, live)}`;
 }
 

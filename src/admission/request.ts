@@ -2,6 +2,7 @@ import { KeelhookError } from '../kit/base/errors.ts';
 import { fieldName } from '../kit/base/findings.ts';
 import { isRecord, type JsonRecord, textAt, valueAt } from '../kit/base/json.ts';
 import { joinApiVersion } from '../kit/kube/objects.ts';
+import type { Submission } from './judge.ts';
 
 export const REVIEW_TYPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
 
@@ -13,12 +14,7 @@ interface Subject {
   readonly namespace?: string;
 }
 
-export interface WriteRequest extends Subject {
-  readonly operation: 'CREATE' | 'UPDATE';
-  readonly requestVersion: string;
-  readonly object: JsonRecord;
-  readonly old?: JsonRecord;
-}
+export type WriteRequest = Subject & Submission;
 
 /** A deletion, or a call to a subresource. We register for neither, and have no rule for them. */
 export interface OtherRequest extends Subject {

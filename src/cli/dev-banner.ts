@@ -1,6 +1,7 @@
 import { REVIEW_TYPE } from '../admission/request.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { splitApiVersion } from '../kit/kube/objects.ts';
+import { shellWord } from '../kit/pod/options.ts';
 import type { Ports } from '../server/service.ts';
 
 /** Curl lines that work as they stand, from any directory that the server was started in. */
@@ -21,8 +22,4 @@ export function devBanner(operators: readonly Operator[], address: string, ports
     );
   }
   return [...lines, '  # Calls so far', `  curl http://${host}:${ports.operations}/metrics`, '', ''].join('\n');
-}
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

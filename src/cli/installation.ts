@@ -5,7 +5,7 @@ import type { Operator } from '../kit/contract/operator.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { SERVICE_NAME } from '../manifests/target.ts';
 import { namespaceOption } from './options.ts';
-import { choiceOptions, type SelectionFlags, selectOperators, variableOf } from './selection.ts';
+import { addChoices, choiceOptions, type SelectionFlags, selectOperators, variableOf } from './selection.ts';
 
 export interface ClusterFlags extends SelectionFlags {
   readonly kubeconfig?: string;
@@ -28,8 +28,7 @@ export function addClusterOptions(command: Command): Command {
     .option('--kubeconfig <file>', 'how to reach the cluster (default: as kubectl)')
     .option('--context <name>', "the kubeconfig's context to use")
     .addOption(namespaceOption());
-  for (const option of choiceOptions()) command.addOption(option);
-  return command;
+  return addChoices(command);
 }
 
 /** A flag that is left out keeps its installed value: forgetting `--registry-prefix` would restart every database. */

@@ -4,7 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { operators } from '../operators/index.ts';
-import { addOfflineCommands, addServiceCommands } from './commands/index.ts';
+import { addCommands } from './commands/index.ts';
 import { EXIT } from './output.ts';
 import { operatorFileOption, withOwnOperators } from './own-operators.ts';
 
@@ -13,8 +13,7 @@ const { version, description } = JSON.parse(packageJson) as { version: string; d
 
 function createProgram(served: readonly Operator[]): Command {
   const program = new Command('keelhook').description(description).version(version).exitOverride();
-  addOfflineCommands(program, served);
-  addServiceCommands(program, served);
+  addCommands(program, served);
   // Already acted on. Each command only has to accept it, and list it in its help.
   for (const command of [program, ...program.commands]) command.addOption(operatorFileOption());
   return program;

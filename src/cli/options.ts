@@ -20,13 +20,18 @@ export function namespaceOption(): Option {
     .argParser(inFormat('dnsLabel'));
 }
 
+export function metacontrollerNamespaceOption(note = ''): Option {
+  const description = `the one namespace that may call the hooks${note}`;
+  return new Option('--metacontroller-namespace <name>', description).argParser(inFormat('dnsLabel'));
+}
+
 export function imageOption(): Option {
   return new Option('--image <image>', "Keelhook's own image, as built from its Dockerfile").argParser(
     inFormat('image'),
   );
 }
 
-export function inFormat(name: keyof typeof formats): (text: string) => string {
+function inFormat(name: keyof typeof formats): (text: string) => string {
   return (text) => {
     if (!formats[name].test(text)) throw new InvalidArgumentError(`It must be ${formats[name].expected}.`);
     return text;

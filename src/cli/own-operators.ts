@@ -4,11 +4,7 @@ import { commaList } from './options.ts';
 
 export function operatorFileOption(): Option {
   const description = 'a module that defines a kind of your own; may be repeated (env: KEELHOOK_OPERATOR)';
-  return new Option('--operator <file>', description).argParser(addFile);
-}
-
-function addFile(file: string, earlier: string[] | undefined): string[] {
-  return [...(earlier ?? []), file];
+  return new Option('--operator <file>', description).argParser((file, earlier: string[] = []) => [...earlier, file]);
 }
 
 /** Runs before the commands are built, so that each of them knows a user's kinds just as it knows ours. */

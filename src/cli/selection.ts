@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { InstallConfig } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
@@ -18,40 +18,41 @@ export interface SelectionFlags extends InstallConfig {
   readonly set?: readonly Assignment[];
 }
 
-export function operatorsOption(): Option {
-  return new Option('--operators <names>', 'only these operators, separated by commas').argParser(commaList);
+type Choice = keyof SelectionFlags;
+
+/** All that is chosen for an installation: the flag, its help, and how its text is read. */
+const CHOICES: Record<Choice, [string, string, (text: string, earlier: never) => unknown]> = {
+  operators: ['--operators <names>', 'only these operators, separated by commas', commaList],
+  set: ['--set <settings>', 'install settings as OPERATOR.KEY=VALUE, separated by commas', parseAssignments],
+  namespaces: ['--namespaces <names>', 'serve only these namespaces, separated by commas', namesOf('dnsLabel')],
+  registryPrefix: ['--registry-prefix <prefix>', 'pull every image from under this prefix', parsePrefix],
+  pullSecrets: [
+    '--pull-secrets <names>',
+    'image pull Secrets for every pod, separated by commas',
+    namesOf('objectName'),
+  ],
+};
+
+/** Those that change a parent's children. */
+export const CHILD_CHOICES: readonly Choice[] = ['set', 'registryPrefix', 'pullSecrets'];
+
+export function choiceOptions(choices: readonly Choice[] = Object.keys(CHOICES) as Choice[]): Option[] {
+  return choices.map((choice) => {
+    const [flags, description, parse] = CHOICES[choice];
+    const option = new Option(flags, description).argParser((text, earlier) => parse(text, earlier as never));
+    return choice === 'operators' ? option : option.env(variableOf(option));
+  });
 }
 
-export function setOption(): Option {
-  const description = 'install settings as OPERATOR.KEY=VALUE, separated by commas';
-  return new Option('--set <settings>', description).env('KEELHOOK_SET').argParser(parseAssignments);
+export function addChoices(command: Command, choices?: readonly Choice[]): Command {
+  for (const option of choiceOptions(choices)) command.addOption(option);
+  return command;
 }
 
-export function namespacesOption(): Option {
-  return new Option('--namespaces <names>', 'serve only these namespaces, separated by commas')
-    .env('KEELHOOK_NAMESPACES')
-    .argParser(namesOf('dnsLabel'));
-}
-
-export function registryPrefixOption(): Option {
-  return new Option('--registry-prefix <prefix>', 'pull every image from under this prefix')
-    .env('KEELHOOK_REGISTRY_PREFIX')
-    .argParser((text) => {
-      const prefix = text.replace(/\/+$/, '');
-      if (prefix === '' || /^[a-z0-9][-.a-z0-9]*(?::\d+)?(?:\/[a-z0-9][-._a-z0-9]*)*$/.test(prefix)) return prefix;
-      throw new InvalidArgumentError('It must be a host and perhaps a path, such as registry.example.com/mirror.');
-    });
-}
-
-export function pullSecretsOption(): Option {
-  return new Option('--pull-secrets <names>', 'image pull Secrets for every pod, separated by commas')
-    .env('KEELHOOK_PULL_SECRETS')
-    .argParser(namesOf('objectName'));
-}
-
-/** All that is chosen for an installation. */
-export function choiceOptions(): Option[] {
-  return [operatorsOption(), setOption(), namespacesOption(), registryPrefixOption(), pullSecretsOption()];
+function parsePrefix(text: string): string {
+  const prefix = text.replace(/\/+$/, '');
+  if (prefix === '' || /^[a-z0-9][-.a-z0-9]*(?::\d+)?(?:\/[a-z0-9][-._a-z0-9]*)*$/.test(prefix)) return prefix;
+  throw new InvalidArgumentError('It must be a host and perhaps a path, such as registry.example.com/mirror.');
 }
 
 export function variableOf(option: Option): string {

@@ -1,15 +1,14 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { withDeadline } from '../kit/base/deadline.ts';
-import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { KeelhookError } from '../kit/base/errors.ts';
 import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { listAt, textAt } from '../kit/base/json.ts';
-import { ApiError, type Change, hasApiStatus } from '../kit/kube/cluster.ts';
-import { type KubeObject, type ResourceType, selectorText, splitApiVersion } from '../kit/kube/objects.ts';
-import { isInCluster, refusal } from './client.ts';
-import { type ApiRequest, type ApiResponse, connectionTo, type Send } from './connection.ts';
+import { ApiError, type Change } from '../kit/kube/cluster.ts';
+import { type KubeObject, type ResourceType, selectorText } from '../kit/kube/objects.ts';
+import { absent, isInCluster, patchRequest, pathOf, refusal } from './client.ts';
+import { type ApiRequest, type ApiResponse, connectionTo, loadConfig, type Send } from './connection.ts';
 
 const CALL_DEADLINE_MS = 30_000;
 const PAGE_SIZE = 100;
@@ -90,9 +89,7 @@ export class AdminApi {
     isDryRun = false,
   ): Promise<T> {
     const path = pathOf(type, metadata.namespace, metadata.name) + (isDryRun ? '?dryRun=All' : '');
-    const [body, format] = 'merge' in change ? [change.merge, 'merge'] : [change.operations, 'json'];
-    const request = { method: 'PATCH', path, body, contentType: `application/${format}-patch+json` } as const;
-    return this.#call(request, `change ${type.kind} ${metadata.name}`);
+    return this.#call(patchRequest(path, change), `change ${type.kind} ${metadata.name}`);
   }
 
   async delete(type: ResourceType, { metadata: { namespace, name, uid } }: KubeObject): Promise<void> {
@@ -114,18 +111,6 @@ export class AdminApi {
   }
 }
 
-function absent(error: unknown): undefined {
-  if (hasApiStatus(error, 404)) return undefined;
-  throw error;
-}
-
-export function pathOf({ apiVersion, plural }: ResourceType, namespace?: string, name?: string): string {
-  const root = splitApiVersion(apiVersion).group === '' ? 'api' : 'apis';
-  return ['', root, apiVersion, namespace && `namespaces/${namespace}`, plural, name]
-    .filter((part) => part !== undefined)
-    .join('/');
-}
-
 /** Finds the cluster as kubectl does. */
 export function connectAdmin(kubeconfig: string | undefined, context: string | undefined): AdminApi {
   const fail = (cause: string): KeelhookError => new KeelhookError('InvalidConfiguration', cause);
@@ -133,13 +118,7 @@ export function connectAdmin(kubeconfig: string | undefined, context: string | u
   const hasDefault = Boolean(process.env.KUBECONFIG) || existsSync(join(homedir(), '.kube', 'config')) || isInCluster();
   if (kubeconfig === undefined && !hasDefault)
     throw fail('there is no kubeconfig; give --kubeconfig, or set KUBECONFIG');
-  const config = new KubeConfig();
-  try {
-    if (kubeconfig === undefined) config.loadFromDefault();
-    else config.loadFromFile(kubeconfig);
-  } catch (error) {
-    throw fail(`the kubeconfig cannot be loaded: ${safeMessage(error)}`);
-  }
+  const config = loadConfig(kubeconfig, 'loadFromDefault');
   if (context !== undefined && !config.getContextObject(context))
     throw fail(`the kubeconfig has no context "${context}"`);
   if (context !== undefined) config.setCurrentContext(context);

@@ -1,7 +1,7 @@
 import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { valueAt } from '../kit/base/json.ts';
-import { ApiError, type Cluster, hasApiStatus, type ObjectRef } from '../kit/kube/cluster.ts';
-import { type KubeObject, splitApiVersion } from '../kit/kube/objects.ts';
+import { ApiError, type Change, type Cluster, hasApiStatus, type ObjectRef } from '../kit/kube/cluster.ts';
+import { type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
 import { formats } from '../kit/schema/formats.ts';
 import type { ApiRequest, Send } from './connection.ts';
 
@@ -27,20 +27,15 @@ function clusterOver(send: Send): Cluster {
   };
   return {
     async get<T extends KubeObject>(ref: ObjectRef<T>, signal: AbortSignal): Promise<T | undefined> {
-      try {
-        return JSON.parse(await call({ method: 'GET', path: objectPath(ref) }, signal)) as T;
-      } catch (error) {
-        if (hasApiStatus(error, 404)) return undefined;
-        throw error;
-      }
+      const body = await call({ method: 'GET', path: objectPath(ref) }, signal).catch(absent);
+      return body === undefined ? undefined : (JSON.parse(body) as T);
     },
     async create(ref, object, signal): Promise<void> {
       await call({ method: 'POST', path: collectionPath(ref), body: object }, signal);
     },
     async patch(ref, change, signal): Promise<void> {
       const path = objectPath(ref) + (ref.subresource === undefined ? '' : `/${ref.subresource}`);
-      const [body, format] = 'merge' in change ? [change.merge, 'merge'] : [change.operations, 'json'];
-      await call({ method: 'PATCH', path, body, contentType: `application/${format}-patch+json` }, signal);
+      await call(patchRequest(path, change), signal);
     },
     async delete(ref, signal): Promise<void> {
       const body = { preconditions: { uid: ref.uid }, propagationPolicy: 'Background' };
@@ -49,10 +44,25 @@ function clusterOver(send: Send): Cluster {
   };
 }
 
+export function absent(error: unknown): undefined {
+  if (hasApiStatus(error, 404)) return undefined;
+  throw error;
+}
+
+export function patchRequest(path: string, change: Change): ApiRequest {
+  const [body, format] = 'merge' in change ? [change.merge, 'merge'] : [change.operations, 'json'];
+  return { method: 'PATCH', path, body, contentType: `application/${format}-patch+json` };
+}
+
+export function pathOf({ apiVersion, plural }: ResourceType, namespace?: string, name?: string): string {
+  const root = splitApiVersion(apiVersion).group === '' ? 'api' : 'apis';
+  return ['', root, apiVersion, namespace && `namespaces/${namespace}`, plural, name]
+    .filter((part) => part !== undefined)
+    .join('/');
+}
+
 function collectionPath({ resource, namespace }: ObjectRef): string {
-  const root = splitApiVersion(resource.apiVersion).group === '' ? 'api' : 'apis';
-  const scope = resource.clusterScoped === true ? '' : `/namespaces/${segment(namespace)}`;
-  return `/${root}/${resource.apiVersion}${scope}/${resource.plural}`;
+  return pathOf(resource, resource.clusterScoped === true ? undefined : segment(namespace));
 }
 
 function objectPath(ref: ObjectRef): string {

@@ -19,7 +19,7 @@ export interface ApiResponse {
 export type Send = (request: ApiRequest, signal: AbortSignal) => Promise<ApiResponse>;
 
 export function openConnection(kubeconfig: string | undefined): Send {
-  return connectionTo(loadConfig(kubeconfig));
+  return connectionTo(loadConfig(kubeconfig, 'loadFromCluster'));
 }
 
 /**
@@ -46,10 +46,13 @@ export function connectionTo(config: KubeConfig): Send {
   };
 }
 
-function loadConfig(kubeconfig: string | undefined): KubeConfig {
+export function loadConfig(
+  kubeconfig: string | undefined,
+  otherwise: 'loadFromCluster' | 'loadFromDefault',
+): KubeConfig {
   const config = new KubeConfig();
   try {
-    if (kubeconfig === undefined) config.loadFromCluster();
+    if (kubeconfig === undefined) config[otherwise]();
     else config.loadFromFile(kubeconfig);
   } catch (error) {
     throw new KeelhookError('InvalidConfiguration', `the kubeconfig cannot be loaded: ${safeMessage(error)}`);

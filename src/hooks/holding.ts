@@ -1,5 +1,4 @@
 import { problem, type Problem, summarize } from '../kit/base/findings.ts';
-import type { Path } from '../kit/base/json.ts';
 import type { Hold } from '../kit/contract/definition.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type AnyParent, defaultStored, type ParentReading, standingProblems } from '../kit/contract/parent.ts';
@@ -13,21 +12,15 @@ export function admitStored(operator: Operator, hook: HookName, reading: ParentR
   if (reading.metadata.annotations?.[PAUSED_ANNOTATION] === 'true') {
     return { reason: 'Paused', message: `Nothing is changed while the annotation ${PAUSED_ANNOTATION} is "true"` };
   }
-  if (reading.parent === undefined || reading.problems.length > 0) return invalid(reading.problems);
-  if (hook === 'sync' && reading.unsupportedFields.length > 0) return unsupported(reading.unsupportedFields);
+  if (reading.parent === undefined || reading.problems.length > 0) return heldFor('InvalidSpec', reading.problems);
+  const unsupported = reading.unsupportedFields.map((path) => problem(path, 'is not supported', 'UnsupportedField'));
+  if (hook === 'sync' && unsupported.length > 0) return heldFor('UnsupportedFields', unsupported);
   const parent = defaultStored(operator, reading.parent);
   // A broken rule is no reason to skip a clean-up.
   const problems = hook === 'sync' ? standingProblems(operator, parent) : [];
-  return problems.length === 0 ? parent : invalid(problems);
+  return problems.length === 0 ? parent : heldFor('InvalidSpec', problems);
 }
 
-function invalid(problems: readonly Problem[]): Hold {
-  return { reason: 'InvalidSpec', message: `Nothing is changed until this is fixed: ${summarize(problems)}` };
-}
-
-function unsupported(paths: readonly Path[]): Hold {
-  return {
-    ...invalid(paths.map((path) => problem(path, 'is not supported', 'UnsupportedField'))),
-    reason: 'UnsupportedFields',
-  };
+function heldFor(reason: Hold['reason'], problems: readonly Problem[]): Hold {
+  return { reason, message: `Nothing is changed until this is fixed: ${summarize(problems)}` };
 }

@@ -20,7 +20,7 @@ import { ensureBoundHere, liveAccess } from './live-access.ts';
 export interface EffectContext {
   readonly operator: Operator;
   readonly input: SyncInput<JsonRecord, JsonRecord, JsonRecord>;
-  readonly cluster: Cluster | undefined;
+  readonly cluster?: Cluster;
   /** Milliseconds until the call must be answered. */
   readonly timeLeft: () => number;
   readonly standIns?: StandIns;
@@ -66,15 +66,9 @@ async function perform(
 ): Promise<unknown> {
   const { operator, input, standIns, noteError } = context;
   const { namespace } = input.parent.metadata;
-  if (!isBuiltIn(effect))
-    return operator.definition.perform?.(
-      effect,
-      input,
-      liveAccess(cluster, namespace, signal, { standIns, noteError }),
-    );
-  if (effect.type !== 'event' && effect.resource.clusterScoped === true) {
-    await ensureBoundHere(effect.name, liveAccess(cluster, namespace, signal));
-  }
+  const live = liveAccess(cluster, namespace, signal, { standIns, noteError });
+  if (!isBuiltIn(effect)) return operator.definition.perform?.(effect, input, live);
+  if (effect.type !== 'event' && effect.resource.clusterScoped === true) await ensureBoundHere(effect.name, live);
   switch (effect.type) {
     case 'event': {
       const event = eventObject(effect, input);

@@ -1,9 +1,10 @@
 // request → withDefaults → observe → plan → guard → effects → settle → reply
 import { withDeadline } from '../kit/base/deadline.ts';
 import { isBug, KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { summarize } from '../kit/base/findings.ts';
 import { type JsonRecord, sameJson } from '../kit/base/json.ts';
 import type { FinalPlan, Hold, Outcome, Plan, PlanInput, StandIns } from '../kit/contract/definition.ts';
-import { type EffectResult, failureIn } from '../kit/contract/effects.ts';
+import { type EffectResult, emitEvent, failureIn } from '../kit/contract/effects.ts';
 import { withImageSource } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyParent } from '../kit/contract/parent.ts';
@@ -16,7 +17,6 @@ import { liveAccess } from './live-access.ts';
 import { type EffectContext, performEffects } from './perform.ts';
 import { type Answer, type HookReply, toReply } from './reply.ts';
 import type { HookRequest } from './request.ts';
-import { reportSkippedCleanUp } from './skipped-clean-up.ts';
 import { failureEvents, finishStatus, heldStatus, withEffectFailure } from './status.ts';
 
 /** What Metacontroller is told to wait for a hook. */
@@ -90,16 +90,33 @@ async function holdEverything(call: TimedCall, held?: Hold): Promise<HookResult>
     finalized: call.hook === 'finalize' ? held?.reason !== 'Paused' : undefined,
   };
   if (changesParent(call, answer)) await ensureCurrent(call);
-  const effects = answer.finalized === true ? await reportSkippedCleanUp(call, held) : [];
+  const isSkipped = answer.finalized === true && held?.reason === 'InvalidSpec' && needsCleanUp(call);
+  const effects = isSkipped ? await reportSkippedCleanUp(call) : [];
   return { reply: toReply(operator, answer), effects, held };
 }
 
+/**
+ * A spec that breaks the schema gets no clean-up: a default in place of a broken address could point it at another's
+ * data. The status goes with the parent, so only an Event can say what was left.
+ */
+function reportSkippedCleanUp(call: TimedCall): Promise<EffectResult[]> {
+  const { metadata, problems } = call.request.reading;
+  const { apiVersion, kind } = call.operator.type;
+  const left = `Deleted without its clean-up, so what this ${kind} keeps outside its children remains`;
+  const event = emitEvent('Warning', 'CleanUpSkipped', `${left}. The spec cannot be read: ${summarize(problems)}`);
+  return performEffects([event], { ...call, input: inputFor(call, { apiVersion, kind, metadata, spec: {} }) });
+}
+
+function inputFor({ operator, request, now }: HookCall, parent: AnyParent): EffectContext['input'] {
+  return { parent, children: request.children, related: request.related, now, settings: operator.settings };
+}
+
 async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookResult> {
-  const { operator, request, now, cluster, timeLeft } = call;
-  const seen = { parent, children: request.children, related: request.related, now, settings: operator.settings };
+  const { operator, request } = call;
+  const seen = inputFor(call, parent);
   const contextFor = (part: 'observe' | 'perform'): EffectContext => {
     const noteError = (error: unknown): void => (isBug(error) ? call.onBug?.(part, error) : undefined);
-    return { operator, input: seen, cluster, timeLeft, standIns: call.standIns, noteError };
+    return { ...call, input: seen, noteError };
   };
   const { observed, observeFailure } =
     call.observed === undefined ? await observe(contextFor('observe')) : { observed: call.observed };

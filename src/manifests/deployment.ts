@@ -2,12 +2,13 @@ import { type JsonRecord, sortedEntries } from '../kit/base/json.ts';
 import { withRegistryPrefix } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { Container, Deployment } from '../kit/kube/resources.ts';
+import { HOSTNAME_LABEL, unexpanded } from '../kit/pod/options.ts';
 import { restrictedContainer, restrictedPod } from '../kit/pod/security.ts';
 import { LABELS, PORTS, SERVICE_NAME, type Target, TLS_SECRET, TOKEN_SECRET } from './target.ts';
 
 export const REPLICAS = 2;
 /** What `docker build -t keelhook .` makes. */
-export const DEFAULT_IMAGE = 'keelhook';
+const DEFAULT_IMAGE = 'keelhook';
 
 /**
  * The heap gets half of the memory limit; the rest is for request bodies and Node.js itself. A larger young generation
@@ -40,7 +41,7 @@ export function deployment(operators: readonly Operator[], target: Target): Depl
           enableServiceLinks: false,
           imagePullSecrets: operators[0]?.site.pullSecrets?.map((name) => ({ name })),
           securityContext: restrictedPod({ runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 }),
-          topologySpreadConstraints: ['kubernetes.io/hostname', 'topology.kubernetes.io/zone'].map(spread),
+          topologySpreadConstraints: [HOSTNAME_LABEL, 'topology.kubernetes.io/zone'].map(spread),
           containers: [container(operators, target)],
           volumes: [
             { name: 'tls', secret: { secretName: TLS_SECRET, defaultMode: 0o440 } },
@@ -71,7 +72,7 @@ function container(operators: readonly Operator[], target: Target): Container {
     args: ['serve'],
     env: Object.entries(variables)
       .filter(([, value]) => value !== '')
-      .map(([name, value]) => ({ name, value: value.replaceAll('$', '$$$$') })),
+      .map(([name, value]) => ({ name, value: unexpanded(value) })),
     ports: Object.entries(PORTS).map(([name, containerPort]) => ({ name, containerPort })),
     startupProbe: { ...probe('/readyz'), periodSeconds: 1, failureThreshold: 60 },
     readinessProbe: { ...probe('/readyz'), periodSeconds: 2 },

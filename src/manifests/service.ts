@@ -17,21 +17,12 @@ export function namespaceOf({ namespace }: Target): Manifest {
 
 export function service({ namespace }: Target): Manifest {
   const ports = Object.entries(PORTS).map(([name, port]) => ({ name, port, targetPort: name }));
-  return {
-    apiVersion: 'v1',
-    kind: 'Service',
-    metadata: { name: SERVICE_NAME, namespace },
-    spec: { selector: LABELS, ports },
-  };
+  return own('v1', 'Service', namespace, { selector: LABELS, ports });
 }
 
 export function disruptionBudget({ namespace }: Target): Manifest {
-  return {
-    apiVersion: 'policy/v1',
-    kind: 'PodDisruptionBudget',
-    metadata: { name: SERVICE_NAME, namespace },
-    spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', selector: { matchLabels: LABELS } },
-  };
+  const spec = { maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', selector: { matchLabels: LABELS } };
+  return own('policy/v1', 'PodDisruptionBudget', namespace, spec);
 }
 
 /** No selector can name the API server, nor all the pods that the service dials, so only the hooks are closed. */
@@ -39,17 +30,16 @@ export function networkPolicy({ namespace, metacontrollerNamespace = METACONTROL
   const metacontroller = {
     namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': metacontrollerNamespace } },
   };
-  return {
-    apiVersion: 'networking.k8s.io/v1',
-    kind: 'NetworkPolicy',
-    metadata: { name: SERVICE_NAME, namespace },
-    spec: {
-      podSelector: { matchLabels: LABELS },
-      policyTypes: ['Ingress'],
-      ingress: [
-        { ports: [{ port: PORTS.admission }, { port: PORTS.operations }] },
-        { ports: [{ port: PORTS.hooks }], from: [metacontroller] },
-      ],
-    },
-  };
+  return own('networking.k8s.io/v1', 'NetworkPolicy', namespace, {
+    podSelector: { matchLabels: LABELS },
+    policyTypes: ['Ingress'],
+    ingress: [
+      { ports: [{ port: PORTS.admission }, { port: PORTS.operations }] },
+      { ports: [{ port: PORTS.hooks }], from: [metacontroller] },
+    ],
+  });
+}
+
+function own(apiVersion: string, kind: string, namespace: string, spec: object): Manifest {
+  return { apiVersion, kind, metadata: { name: SERVICE_NAME, namespace }, spec };
 }

@@ -1,7 +1,7 @@
 // How Metacontroller's default strategy brings children to a hook's reply.
 import { isList, isRecord, type JsonRecord, sameJson, setOwn, sortedJson, valueAt } from '../kit/base/json.ts';
 import { LAST_APPLIED, lastApplied } from '../kit/kube/last-applied.ts';
-import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { type KubeObject, ObjectSet, withAnnotations } from '../kit/kube/objects.ts';
 
 export interface Write {
   readonly verb: 'create' | 'update' | 'delete';
@@ -77,6 +77,5 @@ function updated(live: KubeObject, desired: KubeObject): KubeObject {
 }
 
 function remembering(child: KubeObject, desired: KubeObject): KubeObject {
-  const annotations = { ...child.metadata.annotations, [LAST_APPLIED]: sortedJson(desired) };
-  return { ...child, metadata: { ...child.metadata, annotations } };
+  return withAnnotations(child, { [LAST_APPLIED]: sortedJson(desired) });
 }

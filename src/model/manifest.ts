@@ -40,6 +40,6 @@ export function asStoredParent(
   return { ...admitted, apiVersion: type.apiVersion, metadata, status: old?.status };
 }
 
-function asDocument(object: Pick<KubeObject, 'apiVersion' | 'kind'>): SourceDocument {
+export function asDocument(object: Pick<KubeObject, 'apiVersion' | 'kind'>): SourceDocument {
   return { object: { ...object } };
 }

@@ -1,15 +1,15 @@
 // The Deployment and StatefulSet controllers, with no time passing. A Deployment's pods are numbered like a set's.
 import { hashOf } from '../kit/base/hash.ts';
-import { type KubeObject, objectKey, type OwnerReference, sameType } from '../kit/kube/objects.ts';
+import { child, type KubeObject, objectKey, type OwnerReference, sameType } from '../kit/kube/objects.ts';
 import {
   deployments,
-  type PersistentVolumeClaim,
   persistentVolumeClaims,
   type Pod,
   pods,
   type StatefulSet,
   statefulSets,
 } from '../kit/kube/resources.ts';
+import { replicasOf } from '../kit/workload/rollout.ts';
 
 /** A Deployment is read as a set that uses none of a set's own fields. */
 export type Workload = StatefulSet;
@@ -22,10 +22,6 @@ const REVISION_LABEL = 'controller-revision-hash';
 
 export function isWorkload(object: KubeObject): object is Workload {
   return sameType(object, statefulSets) || sameType(object, deployments);
-}
-
-export function replicasOf({ spec }: Workload): number {
-  return spec?.replicas ?? 1;
 }
 
 /** Brings the workload's pods and claims among `objects` to its spec, and returns it with its status. */
@@ -66,9 +62,7 @@ function readyPod(workload: Workload, name: string, revision: string): Pod {
   const { metadata = {}, spec } = workload.spec?.template ?? {};
   const labels = { ...metadata.labels, [REVISION_LABEL]: revision };
   const { namespace } = workload.metadata;
-  return {
-    apiVersion: pods.apiVersion,
-    kind: pods.kind,
+  return child(pods, {
     metadata: {
       name,
       namespace,
@@ -79,16 +73,14 @@ function readyPod(workload: Workload, name: string, revision: string): Pod {
     },
     spec,
     status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True', lastTransitionTime: LONG_AGO }] },
-  };
+  });
 }
 
 function provide(workload: Workload, pod: string, objects: Objects): void {
   const { selector, volumeClaimTemplates = [], persistentVolumeClaimRetentionPolicy: policy } = workload.spec ?? {};
   for (const { metadata = {}, spec } of volumeClaimTemplates) {
     const name = `${metadata.name ?? ''}-${pod}`;
-    const claim: PersistentVolumeClaim = {
-      apiVersion: persistentVolumeClaims.apiVersion,
-      kind: persistentVolumeClaims.kind,
+    const claim = child(persistentVolumeClaims, {
       metadata: {
         name,
         namespace: workload.metadata.namespace,
@@ -98,7 +90,7 @@ function provide(workload: Workload, pod: string, objects: Objects): void {
       },
       spec,
       status: { phase: 'Bound', capacity: spec?.resources?.requests },
-    };
+    });
     if (!objects.has(objectKey(claim, name))) objects.set(objectKey(claim, name), claim);
   }
 }

@@ -1,13 +1,20 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import type { KeyPair } from './certificates.ts';
 
-const DAY_MS = 24 * 60 * 60 * 1000;
+/** Both in PEM. */
+export interface KeyPair {
+  readonly certificate: string;
+  readonly key: string;
+}
+
+export const DAY_MS = 24 * 60 * 60 * 1000;
 /** With fewer days left, `install` renews a certificate and `doctor` warns of it. */
 export const RENEWAL_DAYS = 90;
 
+export const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
 /** Leaves out what cannot be parsed. */
 export function certificatesIn(pem: string): X509Certificate[] {
-  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).flatMap((block) => {
+  return (pem.match(PEM_CERTIFICATE) ?? []).flatMap((block) => {
     try {
       return [new X509Certificate(block)];
     } catch {

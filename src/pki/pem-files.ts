@@ -1,8 +1,8 @@
-import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { certificatesIn, PEM_CERTIFICATE } from './certificate-checks.ts';
 
 export interface TlsFiles {
   readonly cert: string;
@@ -36,17 +36,9 @@ export function readTls(directory: string): TlsFiles {
 
 /** Only the certificates: a PEM file may hold its key as well. */
 export function readCertificates(path: string, what: string): string {
-  const certificates = readRequiredFile(path, what).match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  if (certificates?.every(isCertificate) !== true) {
+  const certificates = readRequiredFile(path, what).match(PEM_CERTIFICATE);
+  if (certificates?.every((pem) => certificatesIn(pem).length > 0) !== true) {
     throw new KeelhookError('InvalidConfiguration', `${path} holds no PEM certificate, or a broken one`);
   }
   return `${certificates.join('\n')}\n`;
-}
-
-function isCertificate(pem: string): boolean {
-  try {
-    return new X509Certificate(pem).raw.length > 0;
-  } catch {
-    return false;
-  }
 }

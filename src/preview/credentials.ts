@@ -4,7 +4,7 @@ import { type Path, valueAt } from '../kit/base/json.ts';
 export const CREDENTIAL_WORD =
   /pass(?:word|wd|phrase|code)|(?<![a-z])(?:pass|pwd)(?![a-z])|requirepass|masterauth|secret|token|credential|(?:access|account|api|auth|encryption|licen[cs]e|private|signing|sas)[-_.]?key/i;
 
-export function isCredentialName(name: unknown): boolean {
+function isCredentialName(name: unknown): boolean {
   return typeof name === 'string' && CREDENTIAL_WORD.test(name) && !/secretName$/i.test(name);
 }
 

@@ -2,23 +2,15 @@ import type { FastifyInstance } from 'fastify';
 import { clusterLookups } from '../admission/lookups.ts';
 import { parseReview } from '../admission/request.ts';
 import { review } from '../admission/review.ts';
-import { findOperator, type Operator } from '../kit/contract/operator.ts';
-import type { Cluster } from '../kit/kube/cluster.ts';
-import type { TlsFiles } from '../pki/pem-files.ts';
-import { clipped, createApp, recordCalls, type Runtime } from './app.ts';
+import { findOperator } from '../kit/contract/operator.ts';
+import { clipped, createApp, type ListenerOptions, recordCalls, type Runtime } from './app.ts';
 import { bodyOf, parseJson } from './body.ts';
 
 /** An update carries two objects of up to 3 MiB each. */
 const BODY_LIMIT = 7 * 2 ** 20;
 const MAX_VALUES = 500_000;
 
-export interface AdmissionOptions {
-  readonly operators: readonly Operator[];
-  readonly cluster?: Cluster;
-  readonly tls?: TlsFiles;
-}
-
-export function admissionApp(runtime: Runtime, { operators, cluster, tls }: AdmissionOptions): FastifyInstance {
+export function admissionApp(runtime: Runtime, { operators, cluster, tls }: ListenerOptions): FastifyInstance {
   const app = createApp(runtime, { bodyLimit: BODY_LIMIT, tls, serves: 'POST /mutate and POST /validate' });
   recordCalls(app, runtime);
   const reviewer = { operators, fetchLookups: clusterLookups(cluster) };

@@ -3,6 +3,8 @@ import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyRepl
 import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { toJson } from '../kit/base/exact-json.ts';
 import { valueAt } from '../kit/base/json.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import type { Cluster } from '../kit/kube/cluster.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import { BodyReader } from './body-reader.ts';
 import { ARRIVAL_SECONDS, clientFault, writeRefusal } from './client-errors.ts';
@@ -14,6 +16,13 @@ export interface Runtime {
   readonly metrics: Metrics;
   /** True from the moment that a shutdown begins. */
   isDraining: boolean;
+}
+
+/** What the admission and the hook listener both take. */
+export interface ListenerOptions {
+  readonly operators: readonly Operator[];
+  readonly cluster?: Cluster;
+  readonly tls?: TlsFiles;
 }
 
 /** What a handler learns of its call, for the one log line and the metrics. Never any content of an object. */
@@ -70,7 +79,7 @@ export function createApp(runtime: Runtime, options: AppOptions): FastifyInstanc
 
   // fastify's own parser refuses `__proto__`, which is a legal ConfigMap key, and curl labels YAML as a form.
   app.removeAllContentTypeParsers();
-  const bodyReader = new BodyReader({ bytes: bodyLimit, bytesAtOnce });
+  const bodyReader = new BodyReader(bodyLimit, bytesAtOnce);
   app.addContentTypeParser('*', ({ raw, response }, _payload, done) => bodyReader.receive(raw, response, done));
 
   app.decorateRequest('call');

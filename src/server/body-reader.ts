@@ -7,12 +7,6 @@ export const MIB = 2 ** 20;
 export const SMALL_BODY_BYTES = 64 * 1024;
 const MAX_WAIT_MS = 5000;
 
-export interface BodyLimits {
-  readonly bytes: number;
-  /** For all the large bodies whose calls are under way. */
-  readonly bytesAtOnce: number;
-}
-
 type Done = (error: Error | null, body?: Buffer) => void;
 
 interface Reservation {
@@ -56,8 +50,9 @@ export class BodyReader {
   readonly #limit: number;
   readonly #budget: ByteBudget;
 
-  constructor({ bytes, bytesAtOnce }: BodyLimits) {
-    this.#limit = bytes;
+  /** `bytesAtOnce` is for all the large bodies whose calls are under way. */
+  constructor(limit: number, bytesAtOnce: number) {
+    this.#limit = limit;
     this.#budget = new ByteBudget(bytesAtOnce);
   }
 

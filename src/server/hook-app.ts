@@ -10,9 +10,8 @@ import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/ef
 import type { Operator } from '../kit/contract/operator.ts';
 import type { ParentReading } from '../kit/contract/parent.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
-import type { TlsFiles } from '../pki/pem-files.ts';
 import type { BearerCheck } from '../pki/tokens.ts';
-import { clipped, createApp, recordCalls, type Runtime } from './app.ts';
+import { clipped, createApp, type ListenerOptions, recordCalls, type Runtime } from './app.ts';
 import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
 import { bodyOf, parseJson } from './body.ts';
 
@@ -21,10 +20,7 @@ const BODY_LIMIT = 64 * MIB;
 const BYTES_AT_ONCE = 80 * MIB;
 const MAX_VALUES = 4_000_000;
 
-export interface HookOptions {
-  readonly operators: readonly Operator[];
-  readonly cluster?: Cluster;
-  readonly tls?: TlsFiles;
+export interface HookOptions extends ListenerOptions {
   /** Leaving the hooks open takes saying so. */
   readonly tokens: BearerCheck | 'none';
 }

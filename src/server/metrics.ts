@@ -16,12 +16,9 @@ const HOOK_ROUTES = new Set(['sync', 'finalize', 'customize']);
 
 export function createMetrics(): Metrics {
   const registry = new Registry();
-  const calls = new Counter({
-    name: 'keelhook_calls_total',
-    help: 'Admission and hook calls answered.',
-    labelNames: ['route', 'kind', 'outcome'],
-    registers: [registry],
-  });
+  const counter = (name: string, help: string, labelNames: string[]): Counter =>
+    new Counter({ name, help, labelNames, registers: [registry] });
+  const calls = counter('keelhook_calls_total', 'Admission and hook calls answered.', ['route', 'kind', 'outcome']);
   const duration = new Histogram({
     name: 'keelhook_call_duration_seconds',
     help: 'Time from the start of a call to its answer.',
@@ -29,24 +26,13 @@ export function createMetrics(): Metrics {
     buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10],
     registers: [registry],
   });
-  const denials = new Counter({
-    name: 'keelhook_denials_total',
-    help: 'Writes that admission refused.',
-    labelNames: ['kind'],
-    registers: [registry],
-  });
-  const effects = new Counter({
-    name: 'keelhook_effects_total',
-    help: "Keelhook's own writes, to the cluster or to a data system.",
-    labelNames: ['kind', 'type', 'outcome'],
-    registers: [registry],
-  });
-  const bugs = new Counter({
-    name: 'keelhook_bugs_total',
-    help: "Unexpected errors in a kind's observe or perform.",
-    labelNames: ['kind', 'part'],
-    registers: [registry],
-  });
+  const denials = counter('keelhook_denials_total', 'Writes that admission refused.', ['kind']);
+  const effects = counter('keelhook_effects_total', "Keelhook's own writes, to the cluster or to a data system.", [
+    'kind',
+    'type',
+    'outcome',
+  ]);
+  const bugs = counter('keelhook_bugs_total', "Unexpected errors in a kind's observe or perform.", ['kind', 'part']);
   const gauge = (name: string, help: string): Gauge => new Gauge({ name, help, registers: [registry] });
   const expiry = gauge('keelhook_certificate_expiry_timestamp_seconds', 'When the certificate in use expires.');
   const reloadFailing = gauge(

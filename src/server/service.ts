@@ -6,6 +6,7 @@ import { pino } from 'pino';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
+import type { PORTS } from '../manifests/target.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import { bearerCheck, type BearerCheck } from '../pki/tokens.ts';
 import { admissionApp } from './admission-app.ts';
@@ -15,11 +16,7 @@ import { createMetrics } from './metrics.ts';
 import { operationsApp } from './operations-app.ts';
 import { type Credentials, reloadOnChange } from './reload.ts';
 
-export interface Ports {
-  readonly admission: number;
-  readonly hooks: number;
-  readonly operations: number;
-}
+export type Ports = Readonly<Record<keyof typeof PORTS, number>>;
 
 export interface ServiceOptions {
   readonly operators: readonly Operator[];
@@ -100,7 +97,7 @@ function renewTls({ server }: FastifyInstance, tls: TlsFiles): void {
   if (server instanceof Server) server.setSecureContext(tls);
 }
 
-async function listen(app: FastifyInstance, host: string, port: number, purpose: string): Promise<number> {
+async function listen(app: FastifyInstance, host: string, port: number, purpose: keyof Ports): Promise<number> {
   try {
     await app.listen({ host, port });
   } catch (error) {

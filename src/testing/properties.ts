@@ -9,8 +9,8 @@ import { readParent } from '../kit/contract/parent.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
 import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 import { admitDocuments } from '../model/admit.ts';
+import { asDocument } from '../model/manifest.ts';
 import { step } from '../model/settle.ts';
-import type { SourceDocument } from '../yaml/documents.ts';
 import { corrupted, pathsIn } from './arbitraries.ts';
 import { type Generation, type Manifest, manifestsOf, pin } from './generate.ts';
 import { stored, Subject } from './subject.ts';
@@ -77,7 +77,6 @@ function ensurePassed<T>({
 }
 
 async function admitsAll({ operator, others }: Subject, examples: readonly KubeObject[]): Promise<void> {
-  const asDocument = (object: KubeObject): SourceDocument => ({ object: { ...object } });
   for (const example of examples) {
     const [admission] = await admitDocuments([operator], [asDocument(example)], others.map(asDocument));
     const findings = admission?.findings ?? [

@@ -43,7 +43,7 @@ export interface ReadLimits {
 export function readContent(bytes: Uint8Array, file: string, limits: ReadLimits = {}): FileContent {
   const text = decode(bytes, file);
   const positionOf = positionsIn(text, file);
-  const fault = faultAt(positionOf);
+  const fault: SyntaxErrorAt = (offset, reason) => new Unreadable(positionOf(offset), reason);
   const reader = new ValueReader(limits.maxAliasBytes ?? Math.max(3 * 2 ** 20, 20 * text.length), fault);
   const roots = Array.from(parseRoots(text, fault, limits.maxTokens), (root) => reader.document(root));
   const documents = roots.flatMap((root) => objectsIn(root, fault)).map((found) => documentOf(found, positionOf));
@@ -52,10 +52,6 @@ export function readContent(bytes: Uint8Array, file: string, limits: ReadLimits 
 
 export function readDocuments(bytes: Uint8Array, file: string, limits?: ReadLimits): FileDocument[] {
   return readContent(bytes, file, limits).documents;
-}
-
-function faultAt(positionOf: (offset: number) => Position): SyntaxErrorAt {
-  return (offset, reason) => new Unreadable(positionOf(offset), reason);
 }
 
 function objectsIn(found: Found, fault: SyntaxErrorAt, implied: JsonRecord = {}): Found[] {

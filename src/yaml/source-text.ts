@@ -1,3 +1,4 @@
+import { LineCounter } from 'yaml';
 import { KeelhookError } from '../kit/base/errors.ts';
 
 export interface Position {
@@ -25,16 +26,12 @@ export class Unreadable extends KeelhookError {
 
 /** Turns offsets into positions, without keeping the text. */
 export function positionsIn(text: string, file: string): (offset: number) => Position {
-  const starts = [0];
-  for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', end + 1)) starts.push(end + 1);
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
   return (offset) => {
-    let [low, high] = [0, starts.length];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if ((starts[middle] ?? 0) <= offset) low = middle;
-      else high = middle;
-    }
-    return { file, line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
+    const { line, col } = lines.linePos(offset);
+    return { file, line, column: col };
   };
 }
 

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import t from 'tap';
-import { operatorsOption, selectOperators, setOption } from '#dist/cli/selection.js';
+import { addChoices, selectOperators } from '#dist/cli/selection.js';
 import { field } from '#dist/kit/index.js';
 import { presto } from '#support/presto/index.js';
 import { defineWidget } from '#support/widget.js';
@@ -13,11 +13,7 @@ const schema = field.block('Settings.', {
 const widget = defineWidget({ settings: { schema, defaults: { port: 1, skip: false, tag: '' } } });
 
 function select(...args) {
-  const command = new Command()
-    .exitOverride()
-    .configureOutput({ writeErr() {} })
-    .addOption(operatorsOption())
-    .addOption(setOption());
+  const command = addChoices(new Command().exitOverride().configureOutput({ writeErr() {} }), ['operators', 'set']);
   return selectOperators([presto, widget], command.parse(args, { from: 'user' }).opts());
 }
 

@@ -1,9 +1,9 @@
 import type { AdminApi } from '../../cluster/admin-api.ts';
 import { valueAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import type { KubeObject } from '../../kit/kube/objects.ts';
+import { controllerOf, type KubeObject } from '../../kit/kube/objects.ts';
 import { inheritanceOf } from '../inheritance.ts';
-import { controllerUid, Inventory } from '../inventory.ts';
+import { Inventory } from '../inventory.ts';
 import { describe } from '../resources.ts';
 import { type AdoptionPlan, planAdoption } from './plan.ts';
 
@@ -26,38 +26,30 @@ export async function adopt({ api, operators, apply, report }: AdoptRequest): Pr
   }
   for (const plan of plans) {
     report(`${describePlan(plan).join('\n')}\n`);
-    if (!apply || plan.obstacle !== undefined) continue;
+    if (!apply || plan.problem !== undefined) continue;
     for (const { type, object, change } of plan.writes) await api.patch(type, object, change);
   }
-  const blocked = plans.filter(({ obstacle }) => obstacle !== undefined).length;
+  const blocked = plans.filter(({ problem }) => problem !== undefined).length;
   report(summary(plans.length - blocked, blocked, apply));
   return blocked === 0;
 }
 
 function describePlan(plan: AdoptionPlan): string[] {
-  const {
-    parent,
-    unadopted,
-    finalizers,
-    replacedFields = [],
-    created = [],
-    restarted = [],
-    deleted = [],
-    obstacle,
-  } = plan;
+  const { parent, unadopted, finalizers, consequences, problem } = plan;
+  const { replacedFields = [], created = [], restarted = [], deleted } = consequences ?? {};
   const name = ({ kind, metadata }: KubeObject): string => `${kind} ${metadata.name}`;
   const pods = (workload: KubeObject): string => {
     const count = Number(valueAt(workload, ['spec', 'replicas']) ?? 1);
     return `${name(workload)} (${count} ${count === 1 ? 'pod' : 'pods'})`;
   };
   const lines = {
-    label: unadopted.map((child) => name(child) + (controllerUid(child) === undefined ? ' (it has no owner)' : '')),
+    label: unadopted.map((child) => name(child) + (controllerOf(child) === undefined ? ' (it has no owner)' : '')),
     remove: finalizers.map((finalizer) => `the finalizer ${finalizer}`),
     replace: [...replacedFields].map(([child, fields]) => `${fields.join(', ')} of ${name(child)}`),
     restart: restarted.map(pods),
     create: created.map(name),
-    delete: deleted.length === 0 && plan.deleted !== undefined ? ['nothing'] : deleted.map(name),
-    blocked: obstacle === undefined ? [] : [obstacle],
+    delete: deleted?.length === 0 ? ['nothing'] : (deleted ?? []).map(name),
+    blocked: problem === undefined ? [] : [problem],
   };
   return [
     describe(parent),

@@ -2,13 +2,12 @@ import { type AdminApi, InvalidObject } from '../../cluster/admin-api.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { toJson } from '../../kit/base/exact-json.ts';
 import { type JsonRecord, sameJson, sortedKeys, valueAt } from '../../kit/base/json.ts';
-import type { Hold } from '../../kit/contract/definition.ts';
 import { type DeleteEffect, isBuiltIn } from '../../kit/contract/effects.ts';
 import { templatePath } from '../../kit/contract/install-config.ts';
 import { childTypesOf, type Operator } from '../../kit/contract/operator.ts';
 import type { Change } from '../../kit/kube/cluster.ts';
 import { LAST_APPLIED, lastApplied } from '../../kit/kube/last-applied.ts';
-import { type KubeObject, ObjectSet, type ResourceType, sameType } from '../../kit/kube/objects.ts';
+import { type KubeObject, ObjectSet, type ResourceType, sameType, withAnnotations } from '../../kit/kube/objects.ts';
 import { persistentVolumeClaims, statefulSets } from '../../kit/kube/resources.ts';
 import { settle } from '../../model/settle.ts';
 import type { Inheritance } from '../inheritance.ts';
@@ -32,13 +31,15 @@ interface Consequences {
   readonly deleted: readonly KubeObject[];
 }
 
-export interface AdoptionPlan extends Partial<Consequences> {
+export interface AdoptionPlan {
   readonly parent: KubeObject;
   readonly unadopted: readonly KubeObject[];
   readonly finalizers: readonly string[];
   readonly writes: readonly Write[];
+  /** Missing where they could not be worked out. */
+  readonly consequences?: Consequences;
   /** Why this parent must be left alone. */
-  readonly obstacle?: string;
+  readonly problem?: string;
 }
 
 /** Tries each write, its own and Metacontroller's, as a dry run. `undefined` when there is nothing to adopt. */
@@ -56,7 +57,7 @@ export async function planAdoption(api: AdminApi, inheritance: Inheritance): Pro
   if (unadopted.length + finalizers.length === 0 && isApplied) return undefined;
   const plan = { parent, unadopted, finalizers, writes: [] };
   if (parent.metadata.deletionTimestamp !== undefined) {
-    return { ...plan, obstacle: 'it is being deleted. Let the original operator finish that' };
+    return { ...plan, problem: 'it is being deleted. Let the original operator finish that' };
   }
   try {
     const consequences = await foresee(api, inheritance, new Map());
@@ -65,10 +66,10 @@ export async function planAdoption(api: AdminApi, inheritance: Inheritance): Pro
       ...finalizerWrites(inheritance, finalizers),
     ];
     for (const { type, object, change } of writes) await api.patch(type, object, change, true);
-    return writes.length === 0 ? undefined : { ...plan, ...consequences, writes, obstacle: dataLoss(consequences) };
+    return writes.length === 0 ? undefined : { ...plan, consequences, writes, problem: dataLoss(consequences) };
   } catch (error) {
     if (!(error instanceof KeelhookError)) throw error;
-    return { ...plan, obstacle: error.message };
+    return { ...plan, problem: error.message };
   }
 }
 
@@ -94,6 +95,7 @@ async function foresee(api: AdminApi, inheritance: Inheritance, replacedFields: 
       return foresee(api, inheritance, new Map([...replacedFields, [live, further]]));
     }
   }
+
   const isIn = (set: ObjectSet, object: KubeObject): boolean => set.get(object, object.metadata.name) !== undefined;
   const [before, others] = [new ObjectSet(world.children), new ObjectSet(world.others)];
   const targets = new Set(deletions.flatMap(({ resource, name }) => others.get(resource, name) ?? []));
@@ -105,28 +107,21 @@ async function firstSyncs(
   { operator, world }: Inheritance,
   replacedFields: ReplacedFields,
 ): Promise<{ after: ObjectSet; deletions: DeleteEffect[] }> {
-  const children = world.children.map((child) => {
-    const annotations = { ...child.metadata.annotations, ...replacementAnnotation(child, replacedFields) };
-    return { ...child, metadata: { ...child.metadata, annotations } };
-  });
+  const children = world.children.map((child) => withAnnotations(child, replacementAnnotation(child, replacedFields)));
   const deletions: DeleteEffect[] = [];
   const settled = await settle(
     operator,
     { ...world, children },
     {
       from: new Date(),
-      react(synced) {
-        if (synced.held !== undefined) throw heldError(synced.held);
-        deletions.push(...synced.effects.filter(isBuiltIn).filter((effect) => effect.type === 'delete'));
-        return synced.world;
+      react({ held, effects, world: after }) {
+        if (held !== undefined) throw new KeelhookError('Denied', `its spec cannot be planned. ${held.message}`);
+        deletions.push(...effects.filter(isBuiltIn).filter((effect) => effect.type === 'delete'));
+        return after;
       },
     },
   );
   return { after: new ObjectSet(settled.children), deletions };
-}
-
-function heldError({ message }: Hold): KeelhookError {
-  return new KeelhookError('Denied', `its spec cannot be planned. ${message}`);
 }
 
 /** The fields for which an update was refused, if handing them over is something new to try. */

@@ -2,10 +2,10 @@ import { splitApiVersion } from '../../kit/kube/objects.ts';
 import { type Grant, grantsFor, nameOf } from '../../manifests/permissions.ts';
 import { SERVICE_NAME } from '../../manifests/target.ts';
 import { accessReviews } from '../resources.ts';
-import { type Diagnosis, type DoctorContext, failure, orWell, REINSTALL, some } from './check.ts';
+import { type Diagnoses, type DoctorContext, failure, ok, REINSTALL, some } from './check.ts';
 
 /** Asks the API server, and so is right whichever role grants a permission. */
-export async function checkPermissions(context: DoctorContext): Promise<Diagnosis[]> {
+export async function checkPermissions(context: DoctorContext): Promise<Diagnoses> {
   const grants = grantsFor(context.operators);
   const missing: string[] = [];
   for (const grant of grants) {
@@ -15,8 +15,8 @@ export async function checkPermissions(context: DoctorContext): Promise<Diagnosi
       missing.push(`${grant.verb} ${nameOf(grant)}${place === undefined ? '' : ` in ${place}`}`);
     }
   }
-  const troubles = missing.length > 0 ? [failure(`missing permission: ${some(missing)}`, REINSTALL)] : [];
-  return orWell(troubles, `the service account has all ${grants.length} that it needs`);
+  if (missing.length > 0) return failure(`missing permission: ${some(missing)}`, REINSTALL);
+  return ok(`the service account has all ${grants.length} that it needs`);
 }
 
 async function isAllowed(

@@ -24,7 +24,10 @@ export interface Diagnosis {
   readonly remedy?: string;
 }
 
-export type Check = (context: DoctorContext) => Diagnosis[] | Promise<Diagnosis[]>;
+/** A check has one thing to say, or several. */
+export type Diagnoses = Diagnosis | Diagnosis[];
+
+export type Check = (context: DoctorContext) => Diagnoses | Promise<Diagnoses>;
 
 export const REINSTALL = 'Run "keelhook install", or apply your manifests again';
 
@@ -36,9 +39,8 @@ export function caution(message: string, remedy: string): Diagnosis {
   return { result: 'warning', message, remedy };
 }
 
-/** The troubles, or else what is well. */
-export function orWell(troubles: readonly Diagnosis[], message: string): Diagnosis[] {
-  return troubles.length > 0 ? [...troubles] : [{ result: 'ok', message }];
+export function ok(message: string): Diagnosis {
+  return { result: 'ok', message };
 }
 
 /** A few of many names. */

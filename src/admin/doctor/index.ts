@@ -1,11 +1,12 @@
-import { type AdminApi, pathOf } from '../../cluster/admin-api.ts';
+import type { AdminApi } from '../../cluster/admin-api.ts';
+import { pathOf } from '../../cluster/client.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { deployments, type Pod, pods } from '../../kit/kube/resources.ts';
 import { LABELS, PORTS, SERVICE_NAME } from '../../manifests/target.ts';
 import { WEBHOOK_NAMES } from '../../manifests/webhooks.ts';
 import { readCredentials } from '../credentials.ts';
-import { CONTROLLER_TYPES, WEBHOOK_TYPES } from '../resources.ts';
+import { listControllers, WEBHOOK_TYPES } from '../resources.ts';
 import { checkPermissions } from './access.ts';
 import { type Check, type Diagnosis, type DoctorContext, failure } from './check.ts';
 import { checkChildren } from './children.ts';
@@ -32,24 +33,24 @@ export async function examine(
   operators: readonly Operator[],
   namespace: string,
 ): Promise<(Diagnosis & { check: string })[]> {
-  const context = await admit(api, operators, namespace);
+  const context = await readContext(api, operators, namespace);
   const diagnoses = [];
   for (const [name, check] of Object.entries(CHECKS)) {
-    const found = await Promise.resolve(check(context)).catch(unchecked);
+    const found = [await Promise.resolve(check(context)).catch(unchecked)].flat();
     diagnoses.push(...found.map((diagnosis) => ({ check: name, ...diagnosis })));
   }
   return diagnoses;
 }
 
-function unchecked(error: unknown): Diagnosis[] {
+function unchecked(error: unknown): Diagnosis {
   if (!(error instanceof KeelhookError)) throw error;
-  return [failure(`not checked: ${error.message}`, 'Try again as a cluster administrator')];
+  return failure(`not checked: ${error.message}`, 'Try again as a cluster administrator');
 }
 
-async function admit(api: AdminApi, operators: readonly Operator[], namespace: string): Promise<DoctorContext> {
+async function readContext(api: AdminApi, operators: readonly Operator[], namespace: string): Promise<DoctorContext> {
   const names: readonly string[] = Object.values(WEBHOOK_NAMES);
   const webhooks = await Promise.all(WEBHOOK_TYPES.map((type) => api.list(type)));
-  const controllers = await Promise.all(CONTROLLER_TYPES.map((type) => api.list(type)));
+  const controllers = await listControllers(api);
   const running = (await api.list(pods, namespace, LABELS)).filter(
     ({ metadata, status }) => status?.podIP !== undefined && metadata.deletionTimestamp === undefined,
   );
@@ -58,7 +59,7 @@ async function admit(api: AdminApi, operators: readonly Operator[], namespace: s
     deployment: await api.get(deployments, SERVICE_NAME, namespace),
     credentials: await readCredentials(api, namespace),
     webhooks: webhooks.flat().filter(({ metadata }) => names.includes(metadata.name)),
-    controllers: controllers.flat().filter(({ metadata }) => metadata.name.startsWith(`${SERVICE_NAME}-`)),
+    controllers: controllers.filter(({ metadata }) => metadata.name.startsWith(`${SERVICE_NAME}-`)),
     replicas: await Promise.all(running.map((pod) => gaugesOf(api, pod))),
   };
 }

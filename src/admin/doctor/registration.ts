@@ -12,23 +12,23 @@ import {
 } from '../metacontroller.ts';
 import { isOurCrd } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
-import { type Crd, crds, describe, type WebhookConfiguration } from '../resources.ts';
+import { type Crd, crds, describe, isEstablished, type WebhookConfiguration } from '../resources.ts';
 import { podTrouble } from '../waiting.ts';
-import { caution, type Diagnosis, type DoctorContext, failure, orWell, REINSTALL, some } from './check.ts';
+import { caution, type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, REINSTALL, some } from './check.ts';
 
 /** Metacontroller's default is 5. */
 const FEWEST_REQUESTS_A_SECOND = 20;
 
-export async function checkMetacontroller({ api }: DoctorContext): Promise<Diagnosis[]> {
+export async function checkMetacontroller({ api }: DoctorContext): Promise<Diagnoses> {
   if (!(await hasMetacontrollerCrds(api)))
-    return [failure('Metacontroller is missing: its CRDs are not installed', INSTALL_METACONTROLLER)];
+    return failure('Metacontroller is missing: its CRDs are not installed', INSTALL_METACONTROLLER);
   const found = await findMetacontroller(api);
   if (found === undefined)
-    return [failure('Metacontroller is missing: no StatefulSet or Deployment runs its image', INSTALL_METACONTROLLER)];
+    return failure('Metacontroller is missing: no StatefulSet or Deployment runs its image', INSTALL_METACONTROLLER);
   const { description, version, isReady, namespace } = found;
   const unfit = incompatibility(found);
   const rate = Number(found.flag('client-go-qps') ?? 5);
-  const troubles = [
+  const problems = [
     !isReady &&
       failure(`${description} has no ready pod`, `Scale it up, or see why: kubectl -n ${namespace} describe pods`),
     unfit !== undefined && failure(unfit.cause, unfit.remedy),
@@ -39,24 +39,21 @@ export async function checkMetacontroller({ api }: DoctorContext): Promise<Diagn
         `it can sync only about ${rate} times a second`,
         'Give it the flags in manifests/metacontroller/settings.yaml',
       ),
-  ];
-  return orWell(
-    troubles.filter((trouble) => trouble !== false),
-    `v${version ?? ''} runs as ${description}`,
-  );
+  ].filter((problem) => problem !== false);
+  return problems.length > 0 ? problems : ok(`v${version ?? ''} runs as ${description}`);
 }
 
-export async function checkCrds({ api, operators }: DoctorContext): Promise<Diagnosis[]> {
+export async function checkCrds({ api, operators }: DoctorContext): Promise<Diagnoses> {
   const served = operators.filter((operator) => installationOf(operator).crd || installationOf(operator).controller);
-  const troubles: Diagnosis[] = [];
+  const problems: Diagnosis[] = [];
   for (const operator of served) {
-    const trouble = crdTrouble(operator, await api.get(crds, customResourceDefinition(operator).metadata.name));
-    if (trouble !== undefined) troubles.push(trouble);
+    const problem = crdProblem(operator, await api.get(crds, customResourceDefinition(operator).metadata.name));
+    if (problem !== undefined) problems.push(problem);
   }
-  return orWell(troubles, `${served.length} are established`);
+  return problems.length > 0 ? problems : ok(`${served.length} are established`);
 }
 
-function crdTrouble(operator: Operator, live: Crd | undefined): Diagnosis | undefined {
+function crdProblem(operator: Operator, live: Crd | undefined): Diagnosis | undefined {
   const {
     metadata: { name },
     spec,
@@ -68,7 +65,7 @@ function crdTrouble(operator: Operator, live: Crd | undefined): Diagnosis | unde
   if (live === undefined) return failure(`${name} is missing`, REINSTALL);
   if (!isOurCrd(live, operator))
     return failure(`${name} is another operator's`, 'Stop that one, then run "keelhook install --replace-crds"');
-  if (live.status?.conditions?.some(({ type, status }) => type === 'Established' && status === 'True') !== true) {
+  if (!isEstablished(live)) {
     return failure(`${name} is not established`, `See why: kubectl describe crd ${name}`);
   }
   const isCurrent = sameJson(live.spec.versions, (withoutNulls(spec) as Crd['spec']).versions);
@@ -77,43 +74,38 @@ function crdTrouble(operator: Operator, live: Crd | undefined): Diagnosis | unde
     : caution(`${name} is from another release than this command`, `If that is not meant: ${REINSTALL}`);
 }
 
-export async function checkService({ api, deployment, namespace }: DoctorContext): Promise<Diagnosis[]> {
+export async function checkService({ api, deployment, namespace }: DoctorContext): Promise<Diagnoses> {
   if (deployment === undefined) {
-    return [
-      failure(
-        `there is no Deployment ${namespace}/${SERVICE_NAME}`,
-        'Run "keelhook install", or give the right --namespace',
-      ),
-    ];
+    return failure(
+      `there is no Deployment ${namespace}/${SERVICE_NAME}`,
+      'Run "keelhook install", or give the right --namespace',
+    );
   }
   const [available, wanted] = [deployment.status?.availableReplicas ?? 0, deployment.spec?.replicas ?? 1];
   const state = `${available} of ${wanted} pods are available`;
   if (wanted === 0)
-    return [failure('it is scaled to zero', `kubectl -n ${namespace} scale deployment/${SERVICE_NAME} --replicas=2`)];
-  if (available >= wanted) return orWell([], state);
+    return failure('it is scaled to zero', `kubectl -n ${namespace} scale deployment/${SERVICE_NAME} --replicas=2`);
+  if (available >= wanted) return ok(state);
   const remedy = `See why: kubectl -n ${namespace} describe pods`;
-  return [(available === 0 ? failure : caution)(state + (await podTrouble(api, deployment)), remedy)];
+  return (available === 0 ? failure : caution)(state + (await podTrouble(api, deployment)), remedy);
 }
 
-export function checkControllers({ operators, namespace, controllers }: DoctorContext): Diagnosis[] {
+export function checkControllers({ operators, namespace, controllers }: DoctorContext): Diagnoses {
   const wanted = manifests(operators, { namespace }, ['controllers']).map(describe);
   const missing = wanted.filter((name) => !controllers.map(describe).includes(name));
-  return orWell(
-    missing.length > 0 ? [failure(`missing: ${some(missing)}`, REINSTALL)] : [],
-    `${wanted.length} are registered`,
-  );
+  return missing.length > 0 ? failure(`missing: ${some(missing)}`, REINSTALL) : ok(`${wanted.length} are registered`);
 }
 
-export async function checkWebhooks({ api, operators, namespace, webhooks }: DoctorContext): Promise<Diagnosis[]> {
+export async function checkWebhooks({ api, operators, namespace, webhooks }: DoctorContext): Promise<Diagnoses> {
   const namesIn = (configurations: readonly WebhookConfiguration[]): string[] =>
     configurations.flatMap(({ kind, webhooks: own = [] }) => own.map(({ name }) => `${name} in the ${kind}`));
   const registered = namesIn(webhooks);
   const missing = namesIn(manifests(operators, { namespace }, ['webhooks'])).filter(
     (name) => !registered.includes(name),
   );
-  if (missing.length > 0) return [failure(`missing: ${some(missing)}`, REINSTALL)];
-  const obstacle = await whyAdmissionIsUnreachable(api, operators, namespace);
+  if (missing.length > 0) return failure(`missing: ${some(missing)}`, REINSTALL);
+  const cause = await whyAdmissionIsUnreachable(api, operators, namespace);
   const remedy =
     'Fix any other failure first. Then make sure that no firewall keeps the control plane from port 8443 of the pods';
-  return orWell(obstacle === undefined ? [] : [failure(obstacle, remedy)], 'the API server reaches them');
+  return cause === undefined ? ok('the API server reaches them') : failure(cause, remedy);
 }

@@ -18,7 +18,16 @@ import {
 } from '../metacontroller.ts';
 import { abandonedParents, otherInstallations, unlabelledChildren, withForeignCrd } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
-import { CONTROLLER_TYPES, crds, describe, namespaces, nodes, ROLE_TYPES, typeOf } from '../resources.ts';
+import {
+  CONTROLLER_TYPES,
+  crds,
+  describe,
+  isEstablished,
+  namespaces,
+  nodes,
+  ROLE_TYPES,
+  typeOf,
+} from '../resources.ts';
 import { rolloutObstacle, waitAtMost, waitUntilClear } from '../waiting.ts';
 import { departingPod, watchRestarts } from './restarts.ts';
 import { credentialSteps, type Rotation } from './rotation.ts';
@@ -108,8 +117,7 @@ async function layGround(request: InstallRequest, foreign: readonly Operator[]):
   await applyParts(request, target, ['crds', 'rbac']);
   for (const { metadata } of manifests(operators, target, ['crds'])) {
     await waitUntilClear(request.timeout, async () => {
-      const conditions = (await api.get(crds, metadata.name))?.status?.conditions ?? [];
-      const isServed = conditions.some(({ type, status }) => type === 'Established' && status === 'True');
+      const isServed = isEstablished(await api.get(crds, metadata.name));
       return isServed ? undefined : `the CRD ${metadata.name} is not established`;
     });
   }

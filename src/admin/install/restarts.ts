@@ -3,7 +3,7 @@ import type { AdminApi } from '../../cluster/admin-api.ts';
 import type { KubeObject, ResourceType } from '../../kit/kube/objects.ts';
 import { events, pods } from '../../kit/kube/resources.ts';
 import { LABELS } from '../../manifests/target.ts';
-import { CONTROLLER_TYPES, METACONTROLLER } from '../resources.ts';
+import { listControllers, METACONTROLLER } from '../resources.ts';
 
 interface Event extends KubeObject {
   involvedObject: { uid?: string };
@@ -23,19 +23,17 @@ export async function departingPod(api: AdminApi, namespace: string, now: Date):
  * Metacontroller has not yet started again. It says so only in an Event, since a controller has no status.
  */
 export async function watchRestarts(api: AdminApi): Promise<() => Promise<string[]>> {
-  const generations = new Map((await controllers(api)).map(({ metadata }) => [metadata.uid, metadata.generation]));
+  const generations = new Map(
+    (await listControllers(api, LABELS)).map(({ metadata }) => [metadata.uid, metadata.generation]),
+  );
   const counts = new Map((await starts(api)).map(({ metadata, count }) => [metadata.uid, count ?? 1]));
   return async () => {
     const fresh = (await starts(api)).filter(({ metadata, count }) => counts.get(metadata.uid) !== (count ?? 1));
-    return (await controllers(api))
+    return (await listControllers(api, LABELS))
       .filter(({ metadata: { uid, generation } }) => generations.has(uid) && generations.get(uid) !== generation)
       .filter(({ metadata: { uid } }) => !fresh.some(({ involvedObject }) => involvedObject.uid === uid))
       .map(({ metadata }) => metadata.name);
   };
-}
-
-async function controllers(api: AdminApi): Promise<KubeObject[]> {
-  return (await Promise.all(CONTROLLER_TYPES.map((type) => api.list(type, undefined, LABELS)))).flat();
 }
 
 /** The Events of an object that has no namespace are kept in `default`. */

@@ -2,11 +2,10 @@ import type { Command } from 'commander';
 import type { Operator } from '../../kit/contract/operator.ts';
 import type { AdmitFlags } from '../admit-files.ts';
 import { printJson, type ReportFormat, reportOption } from '../output.ts';
-import { type SelectionFlags, selectOperators, setOption } from '../selection.ts';
+import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
 
 export function addCheck(program: Command, operators: readonly Operator[]): void {
-  program
-    .command('check')
+  addChoices(program.command('check'), ['set'])
     .summary('say whether admission would accept manifests')
     .description(
       'Runs admission offline. Exits with 0 when all are allowed, 1 when one is denied, 2 when one is unreadable.',
@@ -15,7 +14,7 @@ export function addCheck(program: Command, operators: readonly Operator[]): void
     .option('--old <path>', 'what is in the cluster now; a document of the same name is applied onto it')
     .option('--strict', 'exit with 1 for a warning too')
     .addOption(reportOption())
-    .addOption(setOption())
+
     .action(async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
       const { admitFiles } = await import('../admit-files.ts');
       const { failures, lines, summary, json, exitCode } = await admitFiles(

@@ -2,27 +2,16 @@ import type { Command } from 'commander';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { type ReportFormat, reportOption } from '../output.ts';
-import {
-  pullSecretsOption,
-  registryPrefixOption,
-  type SelectionFlags,
-  selectOperators,
-  setOption,
-} from '../selection.ts';
+import { addChoices, CHILD_CHOICES, type SelectionFlags, selectOperators } from '../selection.ts';
 
 export function addDiff(program: Command, operators: readonly Operator[]): void {
-  program
-    .command('diff')
+  addChoices(program.command('diff').addOption(reportOption()), CHILD_CHOICES)
     .summary('show what an edit would change, restart and delete')
     .description(
       'Applies NEW over OLD on a cluster in memory. Exits with 0 for no change, 1 for a change, 2 when the edit is refused or an input is unreadable.',
     )
     .argument('<old>', 'what is in the cluster now: a file, a directory, or - for standard input')
     .argument('<new>', 'what is to be applied, likewise')
-    .addOption(reportOption())
-    .addOption(setOption())
-    .addOption(registryPrefixOption())
-    .addOption(pullSecretsOption())
     .action(async (old: string, edited: string, flags: SelectionFlags & { output: ReportFormat }) => {
       if (old === '-' && edited === '-') throw new KeelhookError('InvalidConfiguration', 'only one side can be -');
       const { diffFiles } = await import('../diff-files.ts');

@@ -11,15 +11,13 @@ import { addRender } from './render.ts';
 import { addSchema } from './schema.ts';
 import { addServe } from './serve.ts';
 
-export function addOfflineCommands(program: Command, operators: readonly Operator[]): void {
+export function addCommands(program: Command, operators: readonly Operator[]): void {
   program.commandsGroup('Preview manifests, with no cluster:');
   addCheck(program, operators);
   addRender(program, operators);
   addDiff(program, operators);
   addSchema(program, operators);
-}
 
-export function addServiceCommands(program: Command, operators: readonly Operator[]): void {
   program.commandsGroup('Install and run the service:');
   addInstall(program, operators);
   addDoctor(program, operators);

@@ -3,7 +3,7 @@ import type { Rotation } from '../../admin/install/rotation.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
-import { imageOption, inFormat, wholeNumber } from '../options.ts';
+import { imageOption, metacontrollerNamespaceOption, wholeNumber } from '../options.ts';
 import { EXIT } from '../output.ts';
 
 interface InstallFlags extends ClusterFlags, Rotation {
@@ -18,11 +18,7 @@ export function addInstall(program: Command, all: readonly Operator[]): void {
     .summary('install or upgrade Keelhook in a cluster')
     .description('Applies the installation and makes its credentials. Run again, it keeps those and the earlier flags.')
     .addOption(imageOption())
-    .option(
-      '--metacontroller-namespace <name>',
-      'the one namespace that may call the hooks (default: where it runs)',
-      inFormat('dnsLabel'),
-    )
+    .addOption(metacontrollerNamespaceOption(' (default: where it runs)'))
     .option('--replace-crds', "replace another operator's CRDs, keeping their resources")
     .addOption(new Option('--rotate-token', 'replace the token, with no failed call').conflicts('wait'))
     .addOption(new Option('--rotate-ca', 'replace the CA and the certificate, with no failed call').conflicts('wait'))

@@ -3,9 +3,9 @@ import type { Operator } from '../../kit/contract/operator.ts';
 import { manifests, type Part, PARTS, partsFor } from '../../manifests/index.ts';
 import { METACONTROLLER_NAMESPACE } from '../../manifests/target.ts';
 import { readCertificates } from '../../pki/pem-files.ts';
-import { commaList, imageOption, inFormat, namespaceOption } from '../options.ts';
+import { commaList, imageOption, metacontrollerNamespaceOption, namespaceOption } from '../options.ts';
 import { type OutputFormat, outputOption, print } from '../output.ts';
-import { choiceOptions, type SelectionFlags, selectOperators } from '../selection.ts';
+import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
 
 interface ManifestFlags extends SelectionFlags {
   readonly only?: Part[];
@@ -28,18 +28,12 @@ export function addManifests(program: Command, operators: readonly Operator[]): 
     .option('--no-crds', 'leave the CRDs out')
     .addOption(namespaceOption())
     .addOption(imageOption())
-    .option(
-      '--metacontroller-namespace <name>',
-      'the one namespace that may call the hooks',
-      inFormat('dnsLabel'),
-      METACONTROLLER_NAMESPACE,
-    )
+    .addOption(metacontrollerNamespaceOption().default(METACONTROLLER_NAMESPACE))
     .option('--ca-file <file>', 'a CA certificate to put into the webhook configurations')
     .option('--admission-url <url>', 'where the API server calls, in place of the Service', parseUrl)
     .option('--hook-url <url>', 'where Metacontroller calls, in place of the Service', parseUrl)
     .addOption(outputOption());
-  for (const option of choiceOptions()) command.addOption(option);
-  command.action(async (flags: ManifestFlags) => {
+  addChoices(command).action(async (flags: ManifestFlags) => {
     const { namespace, image, metacontrollerNamespace, admissionUrl, hookUrl, caFile, operators: selected } = flags;
     const caBundle = caFile && readCertificates(caFile, 'CA certificate');
     const target = { namespace, image, metacontrollerNamespace, selected, admissionUrl, hookUrl, caBundle };

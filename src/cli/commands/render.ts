@@ -6,13 +6,7 @@ import { firstSync } from '../../model/first-sync.ts';
 import { InputObjects } from '../../model/input-objects.ts';
 import type { Report } from '../admit-files.ts';
 import { EXIT, type OutputFormat, outputOption, print } from '../output.ts';
-import {
-  pullSecretsOption,
-  registryPrefixOption,
-  type SelectionFlags,
-  selectOperators,
-  setOption,
-} from '../selection.ts';
+import { addChoices, CHILD_CHOICES, type SelectionFlags, selectOperators } from '../selection.ts';
 
 interface RenderFlags extends SelectionFlags {
   readonly output: OutputFormat;
@@ -21,15 +15,10 @@ interface RenderFlags extends SelectionFlags {
 }
 
 export function addRender(program: Command, operators: readonly Operator[]): void {
-  program
-    .command('render')
+  addChoices(program.command('render').addOption(outputOption()), CHILD_CHOICES)
     .summary('print the children that manifests would get')
     .description('Admits manifests offline, then prints the children of their first sync. Exits as check does.')
     .argument('<paths...>', 'files, directories, or - for standard input')
-    .addOption(outputOption())
-    .addOption(setOption())
-    .addOption(registryPrefixOption())
-    .addOption(pullSecretsOption())
     .option('--defaults', 'print the defaulted parents instead, with a comment on each default')
     .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'))
     .action(async (paths: string[], flags: RenderFlags) => {

@@ -12,7 +12,7 @@ import type { Credentials } from '../../server/reload.ts';
 import type { Service, ServiceOptions } from '../../server/service.ts';
 import { devBanner } from '../dev-banner.ts';
 import { certDirOption, wholeNumber } from '../options.ts';
-import { choiceOptions, type SelectionFlags, selectOperators } from '../selection.ts';
+import { choiceOptions, type SelectionFlags, selectOperators, variableOf } from '../selection.ts';
 import { LOOPBACK_HOSTS, makeCertificates } from './certs.ts';
 
 interface ServeFlags extends SelectionFlags {
@@ -55,9 +55,7 @@ export function addServe(program: Command, operators: readonly Operator[]): void
     ).argParser(wholeNumber(0, 3600)),
   ];
   const command = program.command('serve').description('answer admission and hook calls');
-  for (const option of options) {
-    command.addOption(option.env(`KEELHOOK_${option.name().toUpperCase().replaceAll('-', '_')}`));
-  }
+  for (const option of options) command.addOption(option.env(variableOf(option)));
   command.action((flags: ServeFlags) => {
     // Commander takes the variable's mere presence for true, and KEELHOOK_DEV=false must not open the hooks.
     const isOff =

@@ -60,10 +60,10 @@ export function describeFinding({ path, message }: Finding): string {
 
 /** One line for a status or an error body, which must stay small however many there are. */
 export function summarize(findings: readonly Finding[], most = 10): string {
-  return listBriefly(findings.map(describeFinding), most);
+  return listBriefly(findings, most, describeFinding);
 }
 
-export function listBriefly(items: readonly string[], most = 5): string {
+export function listBriefly<T>(items: readonly T[], most = 5, describe: (item: T) => string = String): string {
   const more = items.length > most ? [`and ${items.length - most} more`] : [];
-  return [...items.slice(0, most), ...more].join('; ');
+  return [...items.slice(0, most).map(describe), ...more].join('; ');
 }

@@ -99,7 +99,7 @@ export function tooLarge(path: Path, child: KubeObject): Problem {
 }
 
 /** Denies a spec whose first sync could never be answered or applied. `parent` is defaulted, and breaks no rule. */
-export function childSizeProblems(operator: Operator, parent: AnyParent): Problem[] {
+function childSizeProblems(operator: Operator, parent: AnyParent): Problem[] {
   const { definition, settings } = operator;
   if (isSmallSpec(parent.spec) || childTypesOf(operator).length === 0) return [];
   const nothing = new ObjectSet();

@@ -116,6 +116,10 @@ export function child<T extends KubeObject>(
   return { apiVersion, kind, ...fields } as T;
 }
 
+export function withAnnotations<T extends KubeObject>(object: T, added: Readonly<Record<string, string>>): T {
+  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...added } } };
+}
+
 export function hasLabels({ metadata }: KubeObject, labels: Readonly<Record<string, string>>): boolean {
   return Object.entries(labels).every(([key, value]) => metadata.labels?.[key] === value);
 }

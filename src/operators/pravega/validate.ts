@@ -32,7 +32,7 @@ const BETA_PATHS: readonly Path[] = [
   ...BETA_FIELDS.map((name) => ['pravega', name]),
 ];
 
-export function* ignoredFields({ spec, isAlpha }: Topology): Iterable<Finding> {
+function* ignoredFields({ spec, isAlpha }: Topology): Iterable<Finding> {
   const cause = isAlpha ? 'that runs its own bookies, as in v1alpha1' : 'with a bookkeeperUri';
   for (const path of isAlpha ? BETA_PATHS : [['bookkeeper']]) {
     if (valueAt(spec, path) !== undefined)

@@ -6,12 +6,13 @@ import { type Condition, findCondition } from '../../kit/contract/conditions.ts'
 import type { Operator } from '../../kit/contract/operator.ts';
 import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
 import { pods } from '../../kit/kube/resources.ts';
+import { replicasOf } from '../../kit/workload/rollout.ts';
 import { admitOne, withDefaults } from '../../model/admit.ts';
 import { healthyCluster } from '../../model/controllers.ts';
 import { isFromCluster, rememberingApplied } from '../../model/kubectl-apply.ts';
 import { asStoredParent } from '../../model/manifest.ts';
 import { settle, type World } from '../../model/settle.ts';
-import { isWorkload, MAX_PODS, replicasOf } from '../../model/workloads.ts';
+import { isWorkload, MAX_PODS } from '../../model/workloads.ts';
 import type { Manifest } from '../../yaml/documents.ts';
 import type { DiffContext } from './context.ts';
 import type { Timeline } from './timeline.ts';

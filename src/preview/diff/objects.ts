@@ -3,9 +3,10 @@ import { sameJson, withoutNulls, withSortedKeys } from '../../kit/base/json.ts';
 import { lastApplied } from '../../kit/kube/last-applied.ts';
 import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
 import { persistentVolumeClaims, pods } from '../../kit/kube/resources.ts';
+import { replicasOf } from '../../kit/workload/rollout.ts';
 import { asWritten } from '../../model/kubectl-apply.ts';
 import type { World } from '../../model/settle.ts';
-import { isWorkload, MAX_PODS, replicasOf } from '../../model/workloads.ts';
+import { isWorkload, MAX_PODS } from '../../model/workloads.ts';
 import type { Consequences, ObjectChange } from './change.ts';
 import { Mask } from './mask.ts';
 

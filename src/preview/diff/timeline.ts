@@ -1,8 +1,9 @@
 import { sameJson } from '../../kit/base/json.ts';
 import { type KubeObject, objectKey, sameType } from '../../kit/kube/objects.ts';
 import { jobs } from '../../kit/kube/resources.ts';
+import { replicasOf } from '../../kit/workload/rollout.ts';
 import type { Write } from '../../model/apply.ts';
-import { isWorkload, replicasOf, type Workload } from '../../model/workloads.ts';
+import { isWorkload, type Workload } from '../../model/workloads.ts';
 import type { Restart } from './change.ts';
 
 /** What happens on the way to an end state, and does not show in it. */

@@ -1,4 +1,4 @@
-import { isBelow, sortedEntries } from '../../../kit/index.ts';
+import { isBelow, shellWord, sortedEntries } from '../../../kit/index.ts';
 import type { Options } from '../options.ts';
 
 export const HEAP_DUMP_DIRECTORY = '/tmp/dumpfile/heap';
@@ -32,11 +32,7 @@ function identityOf(flag: string): string {
   return name === undefined ? flag : `-XX:${name}`;
 }
 
+/** Quoted, since Pravega's start scripts pass JAVA_OPTS through the shell's `eval`. */
 export function systemProperties(options: Options | undefined): string[] {
   return sortedEntries(options).map(([key, value]) => shellWord(`-D${key}=${value}`));
-}
-
-/** Pravega's start scripts pass JAVA_OPTS through the shell's `eval`. */
-function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,5 +1,14 @@
 // No message quotes the text of an option: signing keys and tokens are among them.
-import { type Finding, isBelow, isProblem, jvmSize, problem, quantityValue, warning } from '../../../kit/index.ts';
+import {
+  type Finding,
+  isBelow,
+  isProblem,
+  jvmOption,
+  jvmSize,
+  problem,
+  quantityValue,
+  warning,
+} from '../../../kit/index.ts';
 import { ACK_QUORUM, ENSEMBLE, findOption, WRITE_QUORUM } from '../options.ts';
 import type { Topology } from '../topology.ts';
 import { optionPath, pravegaPath, type Rule } from './rule.ts';
@@ -78,14 +87,10 @@ function* limits({ segmentStores }: Topology): Iterable<Finding> {
 }
 
 function* memory({ pravega, options, segmentStores }: Topology): Iterable<Finding> {
-  const lastFlag = (prefix: string): string | undefined =>
-    pravega.segmentStoreJVMOptions
-      ?.findLast((flag) => flag.startsWith(prefix))
-      ?.slice(prefix.length)
-      .replace(/^=/, '');
+  const flags = pravega.segmentStoreJVMOptions;
   const operands = [
-    { name: '-Xmx', path: FLAGS_PATH, text: lastFlag('-Xmx') },
-    { name: '-XX:MaxDirectMemorySize', path: FLAGS_PATH, text: lastFlag('-XX:MaxDirectMemorySize') },
+    { name: '-Xmx', path: FLAGS_PATH, text: jvmOption(flags, /^-Xmx=?/) },
+    { name: '-XX:MaxDirectMemorySize', path: FLAGS_PATH, text: jvmOption(flags, /^-XX:MaxDirectMemorySize=?/) },
     { name: CACHE_SIZE, path: optionPath(CACHE_SIZE), text: findOption(options, [CACHE_SIZE])?.value },
   ].map((operand) => ({ ...operand, bytes: jvmSize(operand.text ?? '') }));
   for (const { name, path, text, bytes } of operands) {

@@ -1,4 +1,4 @@
-import { jvmSize, quantityValue, type Resources } from '../../../kit/index.ts';
+import { jvmOption, jvmSize, quantityValue, type Resources } from '../../../kit/index.ts';
 import { endLine } from './properties.ts';
 import { MEBIBYTE } from './units.ts';
 
@@ -35,19 +35,13 @@ export function launcherLines(text = ''): string[] {
     .filter((line) => line !== '' && !line.startsWith('#'));
 }
 
-function lastValue(jvmConfig: string | undefined, option: RegExp): string | undefined {
-  return launcherLines(jvmConfig)
-    .findLast((line) => option.test(line))
-    ?.replace(option, '');
-}
-
 /** The text after the last `-Xmx`. */
 export function heapSize(jvmConfig: string | undefined): string | undefined {
-  return lastValue(jvmConfig, HEAP_SIZE);
+  return jvmOption(launcherLines(jvmConfig), HEAP_SIZE);
 }
 
 export function setsHeap(jvmConfig: string | undefined): boolean {
-  return (heapSize(jvmConfig) ?? lastValue(jvmConfig, HEAP_PERCENTAGE)) !== undefined;
+  return (heapSize(jvmConfig) ?? jvmOption(launcherLines(jvmConfig), HEAP_PERCENTAGE)) !== undefined;
 }
 
 /** To Kubernetes, zero is the same as none. */
@@ -67,7 +61,7 @@ export function completeJvmConfig(written = DEFAULT_JVM_CONFIG, resources: Resou
 export function heapBytes(jvmConfig: string | undefined, resources: Resources | undefined): number | undefined {
   const size = heapSize(jvmConfig);
   if (size !== undefined) return jvmSize(size) === undefined ? undefined : Number(jvmSize(size));
-  const percentage = Number(lastValue(jvmConfig, HEAP_PERCENTAGE));
+  const percentage = Number(jvmOption(launcherLines(jvmConfig), HEAP_PERCENTAGE));
   const limit = memoryBytes(resources, 'limits');
   return limit !== undefined && percentage > 0 ? Math.floor((limit * percentage) / 100) : undefined;
 }
