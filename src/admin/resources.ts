@@ -1,10 +1,8 @@
 // The kinds of object that an installation is made of.
 import type { AdminApi } from '../cluster/admin-api.ts';
-import { KeelhookError } from '../kit/base/errors.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { trueCondition } from '../kit/contract/conditions.ts';
-import { type KubeObject, resourceType, type ResourceType, sameType } from '../kit/kube/objects.ts';
-import { deployments, podDisruptionBudgets, secrets, services } from '../kit/kube/resources.ts';
+import { builtInType, type KubeObject, type ResourceType } from '../kit/kube/objects.ts';
 
 export interface Crd extends KubeObject {
   spec: JsonRecord;
@@ -23,42 +21,29 @@ const RBAC = 'rbac.authorization.k8s.io/v1';
 const ADMISSION = 'admissionregistration.k8s.io/v1';
 export const METACONTROLLER = 'metacontroller.k8s.io/v1alpha1';
 
-export const namespaces = resourceType('v1', 'Namespace', 'namespaces');
-export const nodes = resourceType('v1', 'Node', 'nodes');
-export const crds = resourceType<Crd>(
-  'apiextensions.k8s.io/v1',
-  'CustomResourceDefinition',
-  'customresourcedefinitions',
-);
-export const accessReviews = resourceType('authorization.k8s.io/v1', 'SubjectAccessReview', 'subjectaccessreviews');
+export const namespaces = builtInType('v1', 'Namespace');
+export const nodes = builtInType('v1', 'Node');
+export const crds = builtInType<Crd>('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
+export const accessReviews = builtInType('authorization.k8s.io/v1', 'SubjectAccessReview');
 
 export const WEBHOOK_TYPES = [
-  resourceType<WebhookConfiguration>(ADMISSION, 'MutatingWebhookConfiguration', 'mutatingwebhookconfigurations'),
-  resourceType<WebhookConfiguration>(ADMISSION, 'ValidatingWebhookConfiguration', 'validatingwebhookconfigurations'),
+  builtInType<WebhookConfiguration>(ADMISSION, 'MutatingWebhookConfiguration'),
+  builtInType<WebhookConfiguration>(ADMISSION, 'ValidatingWebhookConfiguration'),
 ];
 
 export const CONTROLLER_TYPES = [
-  resourceType<Controller>(METACONTROLLER, 'CompositeController', 'compositecontrollers'),
-  resourceType<Controller>(METACONTROLLER, 'DecoratorController', 'decoratorcontrollers'),
+  builtInType<Controller>(METACONTROLLER, 'CompositeController'),
+  builtInType<Controller>(METACONTROLLER, 'DecoratorController'),
 ];
 
 export const ROLE_TYPES = [
-  resourceType(RBAC, 'RoleBinding', 'rolebindings'),
-  resourceType(RBAC, 'ClusterRoleBinding', 'clusterrolebindings'),
-  resourceType(RBAC, 'ClusterRole', 'clusterroles'),
+  builtInType(RBAC, 'RoleBinding'),
+  builtInType(RBAC, 'ClusterRoleBinding'),
+  builtInType(RBAC, 'ClusterRole'),
 ];
 
-const ALL_TYPES: readonly ResourceType[] = [
-  ...[namespaces, crds, secrets, services, deployments, podDisruptionBudgets],
-  resourceType('v1', 'ServiceAccount', 'serviceaccounts'),
-  resourceType('networking.k8s.io/v1', 'NetworkPolicy', 'networkpolicies'),
-  ...[...WEBHOOK_TYPES, ...CONTROLLER_TYPES, ...ROLE_TYPES],
-];
-
-export function typeOf(manifest: KubeObject): ResourceType {
-  const type = ALL_TYPES.find((known) => sameType(known, manifest));
-  if (type === undefined) throw new KeelhookError('Internal', `${manifest.kind} is no part of an installation`);
-  return type;
+export function typeOf({ apiVersion, kind }: KubeObject): ResourceType {
+  return builtInType(apiVersion, kind);
 }
 
 export async function listControllers(api: AdminApi, labels?: Record<string, string>): Promise<Controller[]> {

@@ -1,21 +1,9 @@
 import { toJson } from '../kit/base/exact-json.ts';
 import { describeFinding, fieldName, isProblem, type Problem, summarize } from '../kit/base/findings.ts';
 import { splitApiVersion } from '../kit/kube/objects.ts';
+import type { ApiStatus } from '../kit/kube/resources.ts';
 import type { Verdict } from './judge.ts';
 import { REVIEW_TYPE, type ReviewRequest } from './request.ts';
-
-interface Cause {
-  readonly reason: string;
-  readonly field: string;
-  readonly message: string;
-}
-
-interface DenialStatus {
-  readonly code: number;
-  readonly reason: string;
-  readonly message: string;
-  readonly details: { group: string; kind: string; name?: string; causes: Cause[] };
-}
 
 export interface ReviewResponse {
   readonly apiVersion: string;
@@ -23,7 +11,7 @@ export interface ReviewResponse {
   readonly response: {
     readonly uid: string;
     readonly allowed: boolean;
-    readonly status?: DenialStatus;
+    readonly status?: ApiStatus;
     readonly patchType?: 'JSONPatch';
     readonly patch?: string;
     readonly warnings?: string[];
@@ -49,7 +37,7 @@ export function respond(request: ReviewRequest, { findings, patch = [] }: Verdic
 }
 
 /** For a 422 kubectl prints only the causes, and other clients only the message, so both say everything. */
-function denial({ apiVersion, kind, name }: ReviewRequest, problems: readonly Problem[]): DenialStatus {
+function denial({ apiVersion, kind, name }: ReviewRequest, problems: readonly Problem[]): ApiStatus {
   const isConflict = problems.some(({ reason }) => reason === 'Conflict');
   return {
     code: isConflict ? 409 : 422,

@@ -3,7 +3,7 @@ import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type Admission, admitDocuments } from '../model/admit.ts';
 import { describeFileFinding, type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
-import type { FileDocument, SourceDocument } from '../yaml/documents.ts';
+import type { FileDocument } from '../yaml/documents.ts';
 import type { Unreadable } from '../yaml/source-text.ts';
 import { readInputs } from './inputs.ts';
 import { EXIT } from './output.ts';
@@ -34,12 +34,11 @@ export async function admitFiles(
   const { documents, failures: unread } = await readInputs(paths);
   const earlier = await readInputs(old === undefined ? [] : [old], { mayBeEmpty: true });
   const failures = [...unread, ...earlier.failures];
-  const admissions = await admitDocuments(
-    operators,
-    documents,
-    await stored(operators, earlier.documents, documents),
-    'apply',
-  );
+  const stored =
+    earlier.documents.length === 0
+      ? []
+      : await (await import('../preview/diff/compare.ts')).asInCluster(operators, earlier.documents, documents);
+  const admissions = await admitDocuments(operators, documents, stored, 'apply');
   const remarks = [...admissions.flatMap(findingsInFile), ...findingsOnRest(operators, documents)];
 
   const denied = admissions.filter(({ defaulted }) => defaulted === undefined).length;
@@ -54,14 +53,6 @@ export async function admitFiles(
   const exitCode = failures.length > 0 ? EXIT.unusable : denied + failing > 0 ? EXIT.denied : EXIT.ok;
   const json = { ...counts, unreadable: failures.length, findings: findingsAsJson(remarks, failures) };
   return { documents, admissions, failures, lines: remarks.map(describeFileFinding), summary, json, exitCode };
-}
-
-async function stored(
-  operators: readonly Operator[],
-  old: readonly FileDocument[],
-  edited: readonly FileDocument[],
-): Promise<SourceDocument[]> {
-  return old.length === 0 ? [] : (await import('../preview/diff/compare.ts')).asInCluster(operators, old, edited);
 }
 
 export function findingsAsJson(remarks: readonly FileFinding[], failures: readonly Unreadable[] = []): JsonRecord[] {

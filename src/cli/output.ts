@@ -5,17 +5,13 @@ import type { Comments } from '../yaml/write.ts';
 export type OutputFormat = 'yaml' | 'json';
 export type ReportFormat = 'text' | 'json';
 
-export function outputOption(): Option {
-  return new Option('-o, --output <format>', 'YAML documents, or one JSON List')
-    .choices(['yaml', 'json'])
-    .default('yaml');
+/** `usual` is the format that is not JSON. */
+function formatOption(usual: 'yaml' | 'text', description: string): Option {
+  return new Option('-o, --output <format>', description).choices([usual, 'json']).default(usual);
 }
 
-export function reportOption(): Option {
-  return new Option('-o, --output <format>', 'lines for people, or one JSON object')
-    .choices(['text', 'json'])
-    .default('text');
-}
+export const outputOption = (): Option => formatOption('yaml', 'YAML documents, or one JSON List');
+export const reportOption = (help = 'lines for people, or one JSON object'): Option => formatOption('text', help);
 
 /** `comments` go with the items in order, and only into YAML. */
 export async function print(

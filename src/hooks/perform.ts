@@ -13,8 +13,8 @@ import {
 } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type Change, type Cluster, hasApiStatus } from '../kit/kube/cluster.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
-import { events } from '../kit/kube/resources.ts';
+import { child } from '../kit/kube/objects.ts';
+import { type Event, events } from '../kit/kube/resources.ts';
 import { ensureBoundHere, liveAccess } from './live-access.ts';
 
 export interface EffectContext {
@@ -114,15 +114,10 @@ function conditional({ change, resourceVersion }: PatchEffect): Change {
 }
 
 /** Named after the state that caused it, so that a repeated call adds no second Event. */
-function eventObject(
-  { severity, reason, message }: EventEffect,
-  { parent, now }: EffectContext['input'],
-): KubeObject & JsonRecord {
+function eventObject({ severity, reason, message }: EventEffect, { parent, now }: EffectContext['input']): Event {
   const { name, namespace, uid, resourceVersion } = parent.metadata;
   const prefix = name.slice(0, 200).replace(/[-.]+$/, '');
-  return {
-    apiVersion: events.apiVersion,
-    kind: events.kind,
+  return child(events, {
     metadata: { name: `${prefix}.${hashOf([uid, resourceVersion, reason, message]).slice(0, 16)}`, namespace },
     involvedObject: { apiVersion: parent.apiVersion, kind: parent.kind, name, namespace, uid, resourceVersion },
     type: severity,
@@ -132,5 +127,5 @@ function eventObject(
     firstTimestamp: timestamp(now),
     lastTimestamp: timestamp(now),
     count: 1,
-  };
+  });
 }

@@ -28,18 +28,7 @@ export { isBug, KeelhookError, safeMessage } from './base/errors.ts';
 export { type Finding, isProblem, listBriefly, problem, quote, warning } from './base/findings.ts';
 export { hashOf } from './base/hash.ts';
 export { isBelow, isFloatingImage, minorSeries, parseImage } from './kube/image.ts';
-export {
-  compareText,
-  isRecord,
-  type JsonRecord,
-  listAt,
-  type Path,
-  sameJson,
-  sortedEntries,
-  sortedKeys,
-  textAt,
-  valueAt,
-} from './base/json.ts';
+export * from './base/json.ts';
 export {
   hasPendingChange,
   hold,

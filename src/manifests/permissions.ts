@@ -1,19 +1,13 @@
 import { compareText } from '../kit/base/json.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
 import { type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
-import { events } from '../kit/kube/resources.ts';
+import { events, type PolicyRule } from '../kit/kube/resources.ts';
 
 /** One verb on one resource. */
 export interface Grant {
   readonly resource: ResourceType;
   readonly subresource?: string;
   readonly verb: string;
-}
-
-export interface PolicyRule {
-  readonly apiGroups: readonly string[];
-  readonly resources: readonly string[];
-  readonly verbs: readonly string[];
 }
 
 /** All that the service asks of the API server for these kinds, as they are set up. */

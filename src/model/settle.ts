@@ -1,6 +1,7 @@
 import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { runHook } from '../hooks/pipeline.ts';
 import { childrenOf } from '../hooks/reply.ts';
+import type { HookRequest } from '../hooks/request.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fieldName } from '../kit/base/findings.ts';
 import { type JsonRecord, sameJson, withoutNulls } from '../kit/base/json.ts';
@@ -52,6 +53,13 @@ export interface SettleOptions extends Observation {
   readonly mostSyncs?: number;
 }
 
+/** What Metacontroller would send. */
+export function requestIn(operator: Operator, { parent, children, others }: World): HookRequest {
+  const reading = readParent(operator, parent);
+  const related = new ObjectSet(selectRelated(relatedRules(operator, reading), [...others, ...children]));
+  return { reading, storedStatus: parent.status, children: new ObjectSet(children), related };
+}
+
 /** One sync, applied; for a parent that is being deleted, one call of `finalize`. */
 export async function step(
   operator: Operator,
@@ -60,15 +68,12 @@ export async function step(
   { observed, standIns }: Observation = {},
 ): Promise<Step> {
   const { parent, children, others } = world;
-  const reading = readParent(operator, parent);
-  const related = new ObjectSet(selectRelated(relatedRules(operator, reading), [...others, ...children]));
-  const request = { reading, storedStatus: parent.status, children: new ObjectSet(children), related };
   const isFinalizing = parent.metadata.deletionTimestamp !== undefined && operator.definition.finalize !== undefined;
   const bugs: unknown[] = [];
   const { reply, effects, held } = await runHook({
     operator,
     hook: isFinalizing ? 'finalize' : 'sync',
-    request,
+    request: requestIn(operator, world),
     now,
     standIns,
     observed: observed?.(world),

@@ -10,6 +10,7 @@ export type Hints = Readonly<Record<string, readonly unknown[] | fc.Arbitrary<un
 const word = fc.stringMatching(/^[a-z][a-z0-9]{0,6}$/);
 const AWKWARD = ['', ' ', 'yes', '0755', '1e3', 'a"b\'c', '$(x) `y` ${z}', 'line\nbreak', 'ü∑😀', '<&>', 'back\\'];
 const freeText = fc.oneof(word, fc.constantFrom(...AWKWARD));
+const prefixedWord = word.map((name) => `example.com/${name}`);
 const oddKey = fc.constantFrom('__proto__', 'constructor', 'toString', 'a.b', 'A_b-c');
 
 export const quantities = fc
@@ -26,15 +27,9 @@ const BY_FORMAT: Partial<Record<FormatName, fc.Arbitrary<unknown>>> = {
   objectName: word,
   dnsLabel: word,
   serviceName: word,
-  labelKey: fc.oneof(
-    word,
-    word.map((name) => `example.com/${name}`),
-  ),
+  labelKey: fc.oneof(word, prefixedWord),
   labelValue: fc.oneof(word, fc.constantFrom('', 'true', '10')),
-  annotationKey: fc.oneof(
-    word,
-    word.map((name) => `example.com/${name}`),
-  ),
+  annotationKey: fc.oneof(word, prefixedWord),
   fileName: fc.oneof(word, oddKey),
   sysctlName: word.map((name) => `net.${name}`),
   sysctlValue: fc.oneof(word, fc.nat(9999)),

@@ -1,15 +1,13 @@
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
 import { mutate, validate, type Verdict } from '../admission/judge.ts';
-import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { type HookResult, runHook } from '../hooks/pipeline.ts';
 import { isProblem } from '../kit/base/findings.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import { readParent } from '../kit/contract/parent.ts';
 import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 import { PLACEHOLDER_UID } from '../model/input-objects.ts';
-import { settle, type World } from '../model/settle.ts';
+import { requestIn, settle, type World } from '../model/settle.ts';
 import type { Manifest } from './generate.ts';
 
 const NOW = new Date('2026-01-02T03:04:05.678Z');
@@ -43,12 +41,14 @@ export class Subject {
   }
 
   /** A first sync. */
-  sync(parent: JsonRecord): Promise<HookResult> {
-    const { operator } = this;
-    const reading = readParent(operator, parent);
-    const related = new ObjectSet(selectRelated(relatedRules(operator, reading), this.others));
-    const request = { reading, storedStatus: parent.status, children: new ObjectSet(), related };
-    return runHook({ operator, hook: 'sync', request, now: NOW });
+  sync(parent: Manifest): Promise<HookResult> {
+    const { operator, others } = this;
+    return runHook({
+      operator,
+      hook: 'sync',
+      request: requestIn(operator, { parent, children: [], others }),
+      now: NOW,
+    });
   }
 
   settled(parent: Manifest, children: readonly KubeObject[] = []): Promise<World> {

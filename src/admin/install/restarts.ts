@@ -1,14 +1,8 @@
 // Who may still be running with the settings and credentials of before.
 import type { AdminApi } from '../../cluster/admin-api.ts';
-import type { KubeObject, ResourceType } from '../../kit/kube/objects.ts';
-import { events, pods } from '../../kit/kube/resources.ts';
+import { type Event, events, pods } from '../../kit/kube/resources.ts';
 import { LABELS } from '../../manifests/target.ts';
 import { listControllers, METACONTROLLER } from '../resources.ts';
-
-interface Event extends KubeObject {
-  involvedObject: { uid?: string };
-  count?: number;
-}
 
 /** A replaced pod serves on while its Service forgets it. One that outstays its grace period is on a lost node. */
 export async function departingPod(api: AdminApi, namespace: string, now: Date): Promise<string | undefined> {
@@ -39,5 +33,5 @@ export async function watchRestarts(api: AdminApi): Promise<() => Promise<string
 /** The Events of an object that has no namespace are kept in `default`. */
 function starts(api: AdminApi): Promise<Event[]> {
   const fields = { reason: 'Started', 'involvedObject.apiVersion': METACONTROLLER };
-  return api.list(events as ResourceType<Event>, 'default', {}, fields);
+  return api.list(events, 'default', {}, fields);
 }

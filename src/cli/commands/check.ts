@@ -5,7 +5,8 @@ import { printJson, type ReportFormat, reportOption } from '../output.ts';
 import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
 
 export function addCheck(program: Command, operators: readonly Operator[]): void {
-  addChoices(program.command('check'), ['set'])
+  const command = program
+    .command('check')
     .summary('say whether admission would accept manifests')
     .description(
       'Runs admission offline. Exits with 0 when all are allowed, 1 when one is denied, 2 when one is unreadable.',
@@ -13,9 +14,9 @@ export function addCheck(program: Command, operators: readonly Operator[]): void
     .argument('<paths...>', 'files, directories, or - for standard input')
     .option('--old <path>', 'what is in the cluster now; a document of the same name is applied onto it')
     .option('--strict', 'exit with 1 for a warning too')
-    .addOption(reportOption())
-
-    .action(async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
+    .addOption(reportOption());
+  addChoices(command, ['set']).action(
+    async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
       const { admitFiles } = await import('../admit-files.ts');
       const { failures, lines, summary, json, exitCode } = await admitFiles(
         selectOperators(operators, flags),
@@ -29,5 +30,6 @@ export function addCheck(program: Command, operators: readonly Operator[]): void
       }
       for (const { message } of failures) console.error(message);
       process.stdout.write([...lines, summary, ''].join('\n'));
-    });
+    },
+  );
 }

@@ -1,13 +1,13 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
-import { EXIT } from '../output.ts';
+import { EXIT, reportOption } from '../output.ts';
 
 export function addDoctor(program: Command, all: readonly Operator[]): void {
   addClusterOptions(program.command('doctor'))
     .summary('find what is wrong with an installation')
     .description('Checks an installation, and gives a remedy for each failure. Changes nothing. Exits with 1 on any.')
-    .addOption(new Option('-o, --output <format>', 'lines, or one JSON list').choices(['text', 'json']).default('text'))
+    .addOption(reportOption('lines, or one JSON list'))
     .action(async (flags: ClusterFlags & { output: 'text' | 'json' }) => {
       const { api, operators } = await openInstallation(all, flags);
       const { examine } = await import('../../admin/doctor/index.ts');

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import type { InstallRequest } from '../../admin/install/index.ts';
 import type { Rotation } from '../../admin/install/rotation.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
@@ -6,11 +7,8 @@ import { addClusterOptions, type ClusterFlags, openInstallation, report } from '
 import { imageOption, metacontrollerNamespaceOption, wholeNumber } from '../options.ts';
 import { EXIT } from '../output.ts';
 
-interface InstallFlags extends ClusterFlags, Rotation {
+interface InstallFlags extends ClusterFlags, Rotation, Pick<InstallRequest, 'replaceCrds' | 'wait' | 'timeout'> {
   readonly metacontrollerNamespace?: string;
-  readonly replaceCrds?: boolean;
-  readonly wait: boolean;
-  readonly timeout: number;
 }
 
 export function addInstall(program: Command, all: readonly Operator[]): void {

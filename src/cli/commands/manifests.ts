@@ -1,21 +1,16 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { manifests, type Part, PARTS, partsFor } from '../../manifests/index.ts';
-import { METACONTROLLER_NAMESPACE } from '../../manifests/target.ts';
+import { METACONTROLLER_NAMESPACE, type Target } from '../../manifests/target.ts';
 import { readCertificates } from '../../pki/pem-files.ts';
 import { commaList, imageOption, metacontrollerNamespaceOption, namespaceOption } from '../options.ts';
 import { type OutputFormat, outputOption, print } from '../output.ts';
 import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
 
-interface ManifestFlags extends SelectionFlags {
+interface ManifestFlags extends SelectionFlags, Target {
   readonly only?: Part[];
   readonly crds: boolean;
-  readonly namespace: string;
-  readonly image?: string;
-  readonly metacontrollerNamespace: string;
   readonly caFile?: string;
-  readonly admissionUrl?: string;
-  readonly hookUrl?: string;
   readonly output: OutputFormat;
 }
 
@@ -34,9 +29,8 @@ export function addManifests(program: Command, operators: readonly Operator[]): 
     .option('--hook-url <url>', 'where Metacontroller calls, in place of the Service', parseUrl)
     .addOption(outputOption());
   addChoices(command).action(async (flags: ManifestFlags) => {
-    const { namespace, image, metacontrollerNamespace, admissionUrl, hookUrl, caFile, operators: selected } = flags;
-    const caBundle = caFile && readCertificates(caFile, 'CA certificate');
-    const target = { namespace, image, metacontrollerNamespace, selected, admissionUrl, hookUrl, caBundle };
+    const caBundle = flags.caFile && readCertificates(flags.caFile, 'CA certificate');
+    const target = { ...flags, selected: flags.operators, caBundle };
     const parts = (flags.only ?? partsFor(target)).filter((part) => flags.crds || part !== 'crds');
     await print(manifests(selectOperators(operators, flags), target, parts), flags.output);
   });

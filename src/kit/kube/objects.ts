@@ -1,27 +1,14 @@
+// Types only: the client library itself is slow to load, and only cluster/ may do that.
+import type { V1ObjectMeta, V1OwnerReference } from '@kubernetes/client-node/dist/gen/models/all.js';
 import { compareText } from '../base/json.ts';
 
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-  blockOwnerDeletion?: boolean;
-}
+/** The client's models as they are on the wire, where a time is a string. */
+export type Wire<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Wire<T[Key]> } : T;
 
-export interface Metadata {
+export type OwnerReference = Wire<V1OwnerReference>;
+
+export interface Metadata extends Wire<V1ObjectMeta> {
   name: string;
-  generateName?: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-  finalizers?: string[];
-  ownerReferences?: OwnerReference[];
 }
 
 export interface KubeObject {
@@ -55,6 +42,11 @@ export function resourceType<T extends KubeObject = KubeObject>(
   plural: string,
 ): ResourceType<T> {
   return { apiVersion, kind, plural };
+}
+
+/** For Kubernetes' and Metacontroller's own kinds, whose plurals are regular. */
+export function builtInType<T extends KubeObject = KubeObject>(apiVersion: string, kind: string): ResourceType<T> {
+  return resourceType(apiVersion, kind, `${kind.toLowerCase().replace(/y$/, 'ie')}s`);
 }
 
 type Typed = Pick<KubeObject, 'apiVersion' | 'kind'>;

@@ -13,9 +13,12 @@ const POD_FIELDS = [
 ];
 const CONTAINER_AMOUNT = /^(?:limits|requests)\.(cpu|memory|ephemeral-storage|hugepages-.+)$/;
 
-export function* checkEnv(env: Env = [], path: Path): Iterable<Finding> {
+/** `taken` holds the variables that the kind sets itself, each with what ends the message. */
+export function* checkEnv(env: Env = [], path: Path, taken?: ReadonlyMap<string, string>): Iterable<Finding> {
   yield* checkUniqueNames(env, path);
-  for (const [index, { value = '', valueFrom }] of env.entries()) {
+  for (const [index, { name, value = '', valueFrom }] of env.entries()) {
+    const how = taken?.get(name);
+    if (how !== undefined) yield problem([...path, index, 'name'], `${name} is already set${how}`, 'Duplicate');
     if (valueFrom === undefined) continue;
     if (value !== '') yield problem([...path, index], 'must have either value or valueFrom, not both', 'Inconsistent');
     yield* checkSource(valueFrom, [...path, index, 'valueFrom']);

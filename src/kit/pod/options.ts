@@ -1,6 +1,6 @@
 import type { Finding } from '../base/findings.ts';
 import type { Path } from '../base/json.ts';
-import type { Affinity } from '../kube/resources.ts';
+import type { Affinity, PodAffinityTerm } from '../kube/resources.ts';
 import { type AffinitySpec, checkAffinity } from './affinity.ts';
 import type { Env, Resources, Tolerations } from './fields.ts';
 import { checkResources, checkTolerations } from './rules.ts';
@@ -20,10 +20,6 @@ export function* checkPodOptions(options: PodOptions, pathOf: (key: keyof PodOpt
 }
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
-
-type PodAffinityTerm = NonNullable<
-  NonNullable<Affinity['podAntiAffinity']>['requiredDuringSchedulingIgnoredDuringExecution']
->[number];
 
 /** The default affinity: the selected pods keep apart, where there is room. */
 export function preferApart(podAffinityTerm: PodAffinityTerm): Affinity {

@@ -9,8 +9,7 @@ import {
   services,
 } from '../../kit/index.ts';
 import { withDefaults } from './defaults.ts';
-import { plan } from './plan.ts';
-import { referencesOf } from './references.ts';
+import { plan, referencesOf } from './plan.ts';
 import { schema } from './schema.ts';
 import { heldStatus } from './status.ts';
 import { validate } from './validate.ts';

@@ -1,19 +1,23 @@
 import {
   type Deployment,
+  deployments,
+  envReferences,
   hashOf,
+  hold,
   holdIfPresent,
+  lastApplied,
   missingReferences,
   type Plan,
   type PlanInput,
+  type Reference,
   referencedData,
 } from '../../kit/index.ts';
 import { catalogConfigMap, etcConfigMap, roleData } from './children/config-maps.ts';
-import { autoscaler, workerBudget } from './children/scaling.ts';
-import { deployment, service } from './children/workloads.ts';
+import { autoscaler, deployment, service, workerBudget } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
-import { keepPods, referencesOf } from './references.ts';
+import { CONFIG_HASH_ANNOTATION } from './names.ts';
 import type { Status } from './schema.ts';
-import { eventsFor, statusOf } from './status.ts';
+import { eventsFor, type Rollout, statusOf } from './status.ts';
 import { type Role, topologyOf } from './topology.ts';
 
 export function plan({ parent, children, related }: PlanInput<Spec, Status>): Plan<Status, never> {
@@ -27,17 +31,32 @@ export function plan({ parent, children, related }: PlanInput<Spec, Status>): Pl
   // Presto reads its files once. The uid keeps the hash from confirming a guess at a Secret in another cluster.
   const referenced = references.map((reference) => referencedData(reference, related));
   const shared = hashOf([parent.metadata.uid, catalogConfig, coresite, referenced]);
-  const workload = (role: Role): Deployment => {
+  const workload = (role: Role): Rollout => {
     const build = (hash: string): Deployment => deployment(topology, role, hash);
     const desired = build(hashOf([shared, roleData(topology, role)]));
-    return missing.length === 0 ? desired : keepPods(desired, children, build);
+    const observed = children.get(deployments, desired.metadata.name);
+    return { desired: observed && missing.length > 0 ? keepPods(desired, observed, build) : desired, observed };
   };
   const [coordinator, workers] = [workload(topology.coordinator), workload(topology.worker)];
   const supporting = [etcConfigMap(topology), catalogConfigMap(topology), service(topology)].map((desired) =>
     missing.length === 0 ? desired : holdIfPresent(desired, children),
   );
-  const scaling = [autoscaler(parent), workerBudget(topology)].filter((child) => child !== undefined);
+  const scaling = [autoscaler(topology), workerBudget(topology)].filter((child) => child !== undefined);
 
-  const status = statusOf({ parent, topology, children, coordinator, workers, missing });
-  return { children: [...supporting, coordinator, workers, ...scaling], status, effects: eventsFor(parent, status) };
+  const status = statusOf(topology, coordinator, workers, missing);
+  const planned = [...supporting, coordinator.desired, workers.desired, ...scaling];
+  return { children: planned, status, effects: eventsFor(parent, status) };
+}
+
+/** The Secrets and ConfigMaps that the pods of both roles read when they start. */
+export function referencesOf({ catalogSecrets = [], env, envFrom }: Spec): Reference[] {
+  return [...catalogSecrets.map((name): Reference => ({ kind: 'Secret', name })), ...envReferences(env, envFrom)];
+}
+
+/** `build` makes the Deployment for a given config hash. Only its number of replicas follows the spec. */
+function keepPods(desired: Deployment, observed: Deployment, build: (hash: string) => Deployment): Deployment {
+  const observedHash = observed.spec?.template.metadata?.annotations?.[CONFIG_HASH_ANNOTATION];
+  if (lastApplied(observed) === undefined && observedHash !== undefined) return build(observedHash);
+  const held = hold(observed);
+  return { ...held, spec: { ...held.spec, replicas: desired.spec?.replicas } } as Deployment;
 }

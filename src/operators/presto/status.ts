@@ -2,11 +2,9 @@ import {
   condition,
   type Condition,
   type Deployment,
-  deployments,
   describeReference,
   emitEvent,
   isSpecPending,
-  type ObjectSet,
   type Reference,
   selectorText,
   whyNoPods,
@@ -17,35 +15,26 @@ import { labelsOf } from './names.ts';
 import type { Status } from './schema.ts';
 import type { Topology } from './topology.ts';
 
-interface Facts {
-  readonly parent: PrestoCluster;
-  readonly topology: Topology;
-  readonly children: ObjectSet;
-  /** The two Deployments that this sync returns. */
-  readonly coordinator: Deployment;
-  readonly workers: Deployment;
-  readonly missing: readonly Reference[];
-}
-
-interface Rollout {
+/** A Deployment as this sync returns it, and as the request shows it. */
+export interface Rollout {
   readonly desired: Deployment;
   readonly observed: Deployment | undefined;
 }
 
-export function statusOf({ parent, topology, children, missing, ...planned }: Facts): Status {
-  const { name, namespace } = parent.metadata;
-  const pair = (desired: Deployment): Rollout => ({
-    desired,
-    observed: children.get(deployments, desired.metadata.name),
-  });
-  const [coordinator, workers] = [pair(planned.coordinator), pair(planned.workers)];
+export function statusOf(
+  topology: Topology,
+  coordinator: Rollout,
+  workers: Rollout,
+  missing: readonly Reference[],
+): Status {
+  const { name, namespace } = topology.parent.metadata;
   return {
     availableWorkers: available(workers),
     workers: workers.observed?.status?.replicas ?? 0,
     selector: selectorText(labelsOf(name, 'worker')),
     endpoint: urlOf(topology.coordinator.listener, `${name}.${namespace}.svc`),
     conditions: [
-      referenceTrouble(missing) ?? readiness(coordinator, workers, parent.spec.workers),
+      referenceTrouble(missing) ?? readiness(coordinator, workers, topology.spec.workers),
       progress([coordinator, workers]),
     ],
   };

@@ -22,6 +22,7 @@ export interface Role {
 
 /** All that follows from a spec, worked out once for the rules and the children alike. */
 export interface Topology {
+  readonly parent: PrestoCluster;
   readonly name: string;
   readonly spec: Spec;
   readonly layout: Layout;
@@ -39,7 +40,9 @@ export function topologyOf(cluster: PrestoCluster): Topology {
   return topology;
 }
 
-function workOut({ metadata: { name }, spec }: PrestoCluster): Topology {
+function workOut(parent: PrestoCluster): Topology {
+  const { spec } = parent;
+  const { name } = parent.metadata;
   const layout = layoutOf(spec);
   const written = (role: RoleName): Files => spec[`${role}Config`].etcConfig ?? {};
   const coordinator = listenerOf(parseProperties(written('coordinator')[CONFIG_FILE]));
@@ -59,7 +62,8 @@ function workOut({ metadata: { name }, spec }: PrestoCluster): Topology {
       listener: listenerOf(config),
     };
   };
-  return { name, spec, layout, coordinator: role('coordinator', 'worker'), worker: role('worker', 'coordinator') };
+  const roles = { coordinator: role('coordinator', 'worker'), worker: role('worker', 'coordinator') };
+  return { parent, name, spec, layout, ...roles };
 }
 
 export function filePath(role: Role, file: string): Path {

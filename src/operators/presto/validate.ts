@@ -1,9 +1,8 @@
 import { type AdmissionContext, checkEnvOrder, type Finding } from '../../kit/index.ts';
 import type { PrestoCluster } from './defaults.ts';
-import { clusterRules } from './rules/cluster.ts';
+import { clusterRules, podRules } from './rules/cluster.ts';
 import { fileRules, oversizedFiles } from './rules/files.ts';
 import { memoryRules } from './rules/memory.ts';
-import { podRules } from './rules/pods.ts';
 import { propertyRules } from './rules/properties.ts';
 import { type Rule, topologyOf } from './topology.ts';
 

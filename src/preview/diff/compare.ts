@@ -16,11 +16,6 @@ import { endState, run, type Running, running, terminating } from './model.ts';
 import { changesBetween, claimChanges, sizeNotes, targetChanges } from './objects.ts';
 import { Timeline } from './timeline.ts';
 
-interface Comparison {
-  readonly operator: Operator;
-  readonly surroundings: DiffContext;
-}
-
 type Verdict = Omit<ParentChange, 'kind' | 'namespace' | 'name'>;
 
 const UNCHANGED: Verdict = { action: 'unchanged', findings: [], ...NO_CONSEQUENCES };
@@ -31,17 +26,16 @@ export async function compare(
   old: readonly FileDocument[],
   edited: readonly FileDocument[],
 ): Promise<ParentChange[]> {
-  const surroundings = new DiffContext(old, edited);
+  const context = new DiffContext(old, edited);
   const [earlier, later] = [byIdentity(old), byIdentity(edited)];
   const changes: ParentChange[] = [];
   for (const [identity, document] of [...later, ...[...earlier].filter(([key]) => !later.has(key))]) {
     const { object } = document;
     const operator = intendedOperator(operators, object.apiVersion, object.kind);
     if (operator === undefined) continue;
-    const comparison = { operator, surroundings };
     const work = later.has(identity)
-      ? applied(comparison, document, earlier.get(identity))
-      : removed(comparison, document);
+      ? applied(operator, context, document, earlier.get(identity))
+      : removed(operator, context, document);
     const verdict = await work.catch(failingAt(document));
 
     const name = textAt(object, 'metadata', 'name') ?? textAt(object, 'metadata', 'generateName') ?? '';
@@ -66,27 +60,27 @@ export async function asInCluster(
   old: readonly SourceDocument[],
   edited: readonly SourceDocument[],
 ): Promise<SourceDocument[]> {
-  const surroundings = new DiffContext(old, edited);
+  const context = new DiffContext(old, edited);
   const later = byIdentity(edited);
   const stored: SourceDocument[] = [];
   for (const { object } of old) {
     const operator = intendedOperator(operators, object.apiVersion, object.kind);
     const isAsGiven = operator === undefined || isFromCluster(object) || !later.has(identityOf(object));
-    stored.push({ object: isAsGiven ? object : (await running(operator, object, surroundings)).stored });
+    stored.push({ object: isAsGiven ? object : (await running(operator, object, context)).stored });
   }
   return stored;
 }
 
 async function applied(
-  comparison: Comparison,
+  operator: Operator,
+  context: DiffContext,
   document: FileDocument,
   old: FileDocument | undefined,
 ): Promise<Verdict> {
-  const { operator, surroundings } = comparison;
   const isSame = old !== undefined && sameJson(asWritten(old.object), asWritten(document.object));
-  if (isSame && !surroundings.affects(operator, document.object)) return UNCHANGED;
-  const before = old && (await running(operator, old.object, surroundings));
-  const judgement = await admitOne(operator, document.object, surroundings.after, before?.stored);
+  if (isSame && !context.affects(operator, document.object)) return UNCHANGED;
+  const before = old && (await running(operator, old.object, context));
+  const judgement = await admitOne(operator, document.object, context.after, before?.stored);
   const findings = findingsInFile({ operator, document, ...judgement });
   if (judgement.defaulted === undefined) {
     return { action: 'refused', findings, ...NO_CONSEQUENCES, notes: before?.notes ?? [] };
@@ -94,24 +88,25 @@ async function applied(
   const parent = asStoredParent(operator, judgement.defaulted, before?.world.parent);
   const earlier = before ? [{ ...before.stored, apiVersion: parent.apiVersion }] : [];
   const own = changesBetween('parent', earlier, [parent]);
-  const consequences = await consequencesOf(comparison, parent, before);
+  const consequences = await consequencesOf(operator, context, parent, before);
   const objects = [...own, ...consequences.objects];
   if (objects.length === 0) return { ...UNCHANGED, findings };
   return { action: old ? 'changed' : 'added', findings, ...consequences, objects };
 }
 
 async function consequencesOf(
-  { operator, surroundings }: Comparison,
+  operator: Operator,
+  context: DiffContext,
   parent: World['parent'],
   before?: Running,
 ): Promise<Consequences> {
   const { children = [], others: earlier = [] } = before?.world ?? {};
-  const others = surroundings.relatedAfter(operator, parent, earlier);
-  const standIns = await surroundings.standIns(operator, { parent, children, others });
+  const others = context.relatedAfter(operator, parent, earlier);
+  const standIns = await context.standIns(operator, { parent, children, others });
   const start = { parent, children, others: new ObjectSet([...others, ...standIns]).all() };
   const timeline = new Timeline(children);
   const { world, notes } = await endState(operator, start, timeline);
-  const inputs = before && surroundings.changedInputs(operator, parent);
+  const inputs = before && context.changedInputs(operator, parent);
   const isCore = ({ apiVersion }: KubeObject): boolean => apiVersion === 'v1';
   const assumed = standIns.map(
     ({ kind, metadata }) =>
@@ -128,8 +123,8 @@ async function consequencesOf(
   };
 }
 
-async function removed({ operator, surroundings }: Comparison, old: FileDocument): Promise<Verdict> {
-  const { world: start, stored, notes } = await running(operator, old.object, surroundings);
+async function removed(operator: Operator, context: DiffContext, old: FileDocument): Promise<Verdict> {
+  const { world: start, stored, notes } = await running(operator, old.object, context);
   const timeline = new Timeline([]);
   const finalized = await run(operator, terminating(start), timeline);
   const gone = new Set([start.parent, ...finalized.children].flatMap(({ metadata }) => metadata.uid ?? []));

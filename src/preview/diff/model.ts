@@ -45,16 +45,16 @@ export function run(operator: Operator, world: World, timeline?: Timeline): Prom
 }
 
 /** The cluster in which an old document has been running for some time. */
-export async function running(operator: Operator, old: Manifest, surroundings: DiffContext): Promise<Running> {
-  const { parent, notes } = await asStored(operator, old, surroundings);
+export async function running(operator: Operator, old: Manifest, context: DiffContext): Promise<Running> {
+  const { parent, notes } = await asStored(operator, old, context);
   // It had its children before it was paused.
   const annotations = { ...parent.metadata.annotations, [PAUSED_ANNOTATION]: 'false' };
   const metadata = { ...parent.metadata, annotations, deletionTimestamp: undefined };
   const fresh = { ...parent, metadata, status: undefined };
-  const start = { parent: fresh, children: [], others: surroundings.relatedBefore(operator, fresh) };
+  const start = { parent: fresh, children: [], others: context.relatedBefore(operator, fresh) };
   const world = await run(operator, {
     ...start,
-    others: [...start.others, ...(await surroundings.standIns(operator, start))],
+    others: [...start.others, ...(await context.standIns(operator, start))],
   });
   const ready = readiness(parent);
   const isAstray = ready !== undefined && ready.status !== 'True';

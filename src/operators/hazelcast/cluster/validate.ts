@@ -22,8 +22,8 @@ import { checkJvm } from './jvm.ts';
 
 const TAG = /^\w[-\w.]{0,127}(?:@sha256:[0-9a-f]{64})?$/;
 const SET_FROM = new Map([
-  ['JAVA_OPTS', 'spec.jvm'],
-  ['LOGGING_LEVEL', 'spec.loggingLevel'],
+  ['JAVA_OPTS', ' from spec.jvm'],
+  ['LOGGING_LEVEL', ' from spec.loggingLevel'],
 ]);
 
 const rules = [objectName, image, configText, environment, placementAndSize, childMetadata];
@@ -64,10 +64,9 @@ function* configText({ spec: { clusterName, properties } }: Hazelcast): Iterable
 }
 
 function* environment({ spec: { env = [] } }: Hazelcast): Iterable<Finding> {
-  yield* checkEnv(env, ['spec', 'env']);
+  yield* checkEnv(env, ['spec', 'env'], SET_FROM);
   for (const [index, { name }] of env.entries()) {
-    const [path, source] = [['spec', 'env', index, 'name'], SET_FROM.get(name)];
-    if (source !== undefined) yield problem(path, `${name} is already set from ${source}`, 'Duplicate');
+    const path = ['spec', 'env', index, 'name'];
     if (name.startsWith('HZ_')) yield problem(path, 'must not start with HZ_, which overrides the config file');
   }
 }

@@ -4,20 +4,13 @@ import { API, OPERATOR_NAME } from '../names.ts';
 import { settings } from '../settings.ts';
 import type { StructureKind } from './kind.ts';
 import { finalize, plan, related } from './plan.ts';
-import { type commonSpec, type CommonSpec, statusSchema } from './schema.ts';
+import { statusSchema } from './schema.ts';
 import { send, type SendEffect } from './send.ts';
 import { heldStatus, settle } from './status.ts';
 import { validate } from './validate.ts';
 
 export function structureOperator(kind: StructureKind): Operator {
-  return defineOperator<
-    typeof commonSpec,
-    typeof statusSchema,
-    CommonSpec,
-    undefined,
-    SendEffect,
-    typeof settings.schema
-  >({
+  return defineOperator({
     name: OPERATOR_NAME,
     resource: {
       ...API,
@@ -42,7 +35,7 @@ export function structureOperator(kind: StructureKind): Operator {
     related,
     plan: (input) => plan(kind, input),
     finalize: (input) => finalize(kind, input),
-    perform: (effect, input, live) => send(kind, effect, input, live),
+    perform: (effect: SendEffect, input, live) => send(kind, effect, input, live),
     settle: (planned, results, input) => settle(kind, planned, results, input),
     heldStatus,
   });

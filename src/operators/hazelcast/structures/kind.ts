@@ -3,12 +3,15 @@ import {
   compileReader,
   type Finding,
   type JsonRecord,
+  type KubeObject,
+  parseOrNothing,
   type ResourceType,
   resourceType,
   type Static,
   type TObject,
+  valueAt,
 } from '../../../kit/index.ts';
-import { API_VERSION } from '../names.ts';
+import { API_VERSION, APPLIED_ANNOTATION } from '../names.ts';
 import type { Request } from '../protocol/requests.ts';
 import type { commonSpec, CommonSpec, Structure } from './schema.ts';
 
@@ -55,4 +58,27 @@ export function defineStructure<Schema extends TObject, const Defaults extends P
 
 export function nameInHazelcast({ metadata, spec }: Pick<Structure, 'spec'> & { metadata: { name: string } }): string {
   return spec.name === undefined || spec.name === '' ? metadata.name : spec.name;
+}
+
+/**
+ * The annotation that records the spec that reached Success. Byte for byte as Go would write it: the vendor's webhook
+ * compares the text, and refuses updates if it differs.
+ */
+export function appliedText({ schema }: StructureKind, spec: CommonSpec): string {
+  const fields = Object.keys(schema.properties).map((key) => [key, valueAt(spec, [key])]);
+  const json = JSON.stringify(Object.fromEntries(fields.filter(([, value]) => value !== '')));
+  return json.replace(/[<>&\u2028\u2029]/g, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function sameSpec(kind: StructureKind, a: CommonSpec, b: CommonSpec): boolean {
+  return appliedText(kind, a) === appliedText(kind, b);
+}
+
+export function hasApplied({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[APPLIED_ANNOTATION] !== undefined;
+}
+
+/** `undefined` when there is no annotation, or when it holds no valid spec. */
+export function appliedSpec(kind: StructureKind, { metadata }: KubeObject): CommonSpec | undefined {
+  return kind.read(parseOrNothing(metadata.annotations?.[APPLIED_ANNOTATION]));
 }

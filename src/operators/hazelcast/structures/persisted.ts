@@ -9,8 +9,7 @@ import {
   sameJson,
   valueAt,
 } from '../../../kit/index.ts';
-import { appliedSpec } from './applied.ts';
-import { nameInHazelcast, type StructureKind } from './kind.ts';
+import { appliedSpec, nameInHazelcast, type StructureKind } from './kind.ts';
 import { structureKinds } from './kinds.ts';
 import type { CommonSpec, Structure } from './schema.ts';
 import { checkSpec } from './validate.ts';

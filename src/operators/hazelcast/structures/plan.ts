@@ -18,8 +18,7 @@ import {
 } from '../../../kit/index.ts';
 import { readyTargets } from '../members.ts';
 import { APPLIED_ANNOTATION, hazelcasts, labelsOf, VENDOR_FINALIZER } from '../names.ts';
-import { appliedSpec, hasApplied, sameSpec } from './applied.ts';
-import type { StructureKind } from './kind.ts';
+import { appliedSpec, hasApplied, sameSpec, type StructureKind } from './kind.ts';
 import type { Status, Structure } from './schema.ts';
 import { type SendEffect, sendEffect } from './send.ts';
 import { type Input, outcomeOf, RESYNC_SECONDS, waiting } from './status.ts';

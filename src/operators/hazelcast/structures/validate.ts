@@ -1,7 +1,6 @@
 import { type Finding, formats, problem, warning } from '../../../kit/index.ts';
 import { checkLiteral } from '../config-file.ts';
-import { hasApplied, sameSpec } from './applied.ts';
-import type { StructureKind } from './kind.ts';
+import { hasApplied, sameSpec, type StructureKind } from './kind.ts';
 import type { CommonSpec, Structure } from './schema.ts';
 
 export function* checkSpec(kind: StructureKind, spec: CommonSpec): Iterable<Finding> {

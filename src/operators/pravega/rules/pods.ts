@@ -83,12 +83,8 @@ function* basics(role: Role, { spec }: Topology): Iterable<Finding> {
   }
 }
 
-function* environment(role: Role, topology: Topology): Iterable<Finding> {
-  yield* checkEnv(role.env, envPath(role));
-  const ours = builtInEnv(topology, role.component).map(({ name }) => name);
-  for (const [index, { name }] of (role.env ?? []).entries()) {
-    if (ours.includes(name)) yield problem([...envPath(role), index, 'name'], `${name} is already set`, 'Duplicate');
-  }
+function environment(role: Role, topology: Topology): Iterable<Finding> {
+  return checkEnv(role.env, envPath(role), new Map(builtInEnv(topology, role.component).map(({ name }) => [name, ''])));
 }
 
 function attachmentsFor(role: Role, topology: Topology): Attachment[] {

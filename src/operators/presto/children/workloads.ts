@@ -1,5 +1,15 @@
-import { child, type Deployment, deployments, type Service, services } from '../../../kit/index.ts';
-import { labelsOf, workloadName } from '../names.ts';
+import {
+  child,
+  type Deployment,
+  deployments,
+  disruptionBudget,
+  type HorizontalPodAutoscaler,
+  horizontalPodAutoscalers,
+  type PodDisruptionBudget,
+  type Service,
+  services,
+} from '../../../kit/index.ts';
+import { clusterLabels, labelsOf, workloadName } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
 import { podTemplate } from './pod.ts';
 
@@ -29,4 +39,32 @@ export function service({ name, spec, coordinator }: Topology): Service {
       ports: [{ name: 'http', protocol: 'TCP', port, targetPort: port }],
     },
   });
+}
+
+/** Scales the parent, not the Deployment, so that the Deployment's replicas have one writer. */
+export function autoscaler({
+  parent: { apiVersion, kind },
+  name,
+  spec,
+}: Topology): HorizontalPodAutoscaler | undefined {
+  if (spec.autoscaling === undefined) return undefined;
+  const { minWorkers, maxWorkers, targetCPUUtilizationPercentage } = spec.autoscaling;
+  const target = { type: 'Utilization', averageUtilization: targetCPUUtilizationPercentage };
+  return child(horizontalPodAutoscalers, {
+    metadata: { name: workloadName(name, 'worker'), labels: clusterLabels(name) },
+    spec: {
+      scaleTargetRef: { apiVersion, kind, name },
+      minReplicas: minWorkers,
+      maxReplicas: maxWorkers,
+      metrics: [{ type: 'Resource', resource: { name: 'cpu', target } }],
+      behavior: { scaleDown: { stabilizationWindowSeconds: 300 } },
+    },
+  });
+}
+
+export function workerBudget({ name }: Topology): PodDisruptionBudget {
+  return disruptionBudget(
+    { name: workloadName(name, 'worker'), labels: clusterLabels(name) },
+    labelsOf(name, 'worker'),
+  );
 }

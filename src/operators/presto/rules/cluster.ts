@@ -1,9 +1,23 @@
-import { checkFormat, type Finding, isFloatingImage, problem, quantityValue, warning } from '../../../kit/index.ts';
+import {
+  checkEnv,
+  checkEnvFrom,
+  checkFormat,
+  checkPodOptions,
+  checkUnique,
+  checkUniqueNames,
+  type Finding,
+  isFloatingImage,
+  problem,
+  quantityValue,
+  warning,
+} from '../../../kit/index.ts';
 import { flag } from '../config/properties.ts';
 import { isImageOf } from '../layout.ts';
-import type { Rule, Topology } from '../topology.ts';
+import { CONFIG_HASH_ANNOTATION, POD_NAME_VARIABLE } from '../names.ts';
+import { forEachRole, type Role, type Rule, type Topology } from '../topology.ts';
 
 export const clusterRules: readonly Rule[] = [names, image, catalogSecrets, workers, autoscaling];
+export const podRules: readonly Rule[] = [environment, secretLists, forEachRole(placementAndSize)];
 
 function* names({ name, spec }: Topology): Iterable<Finding> {
   yield* checkFormat(name, 'serviceName', ['metadata', 'name'], 'also names a Service, so it must be');
@@ -59,6 +73,27 @@ function* autoscaling({ spec, worker }: Topology): Iterable<Finding> {
       ['spec', 'autoscaling'],
       'needs a CPU request or limit in spec.workerConfig.resources to measure against',
       'Inconsistent',
+    );
+  }
+}
+
+function* environment({ spec: { env, envFrom } }: Topology): Iterable<Finding> {
+  yield* checkEnv(env, ['spec', 'env'], new Map([[POD_NAME_VARIABLE, " to the pod's name"]]));
+  yield* checkEnvFrom(envFrom, ['spec', 'envFrom']);
+}
+
+function* secretLists({ spec: { imagePullSecrets, catalogSecrets = [] } }: Topology): Iterable<Finding> {
+  yield* checkUniqueNames(imagePullSecrets, ['spec', 'imagePullSecrets']);
+  yield* checkUnique(catalogSecrets, (index) => ['spec', 'catalogSecrets', index]);
+}
+
+function* placementAndSize({ spec, path }: Role): Iterable<Finding> {
+  yield* checkPodOptions(spec, (key) => [...path, key]);
+  if (spec.annotations?.[CONFIG_HASH_ANNOTATION] !== undefined) {
+    yield warning(
+      [...path, 'annotations', CONFIG_HASH_ANNOTATION],
+      'has no effect; Keelhook sets this annotation',
+      'NoEffect',
     );
   }
 }
