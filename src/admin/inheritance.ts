@@ -3,9 +3,9 @@ import { relatedRules, selectRelated } from '../hooks/customize.ts';
 import { PAUSED_ANNOTATION } from '../hooks/holding.ts';
 import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { controllerOf, type KubeObject, withAnnotations } from '../kit/kube/objects.ts';
+import { type AnyObject, controllerOf, type KubeObject, withAnnotations } from '../kit/kube/objects.ts';
 import { step, type World } from '../model/settle.ts';
-import { type Inventory, isLabelledFor, type StoredParent } from './inventory.ts';
+import { type Inventory, isLabelledFor } from './inventory.ts';
 import { describe } from './resources.ts';
 
 export interface Inheritance {
@@ -17,7 +17,7 @@ export interface Inheritance {
   readonly unadopted: readonly KubeObject[];
 }
 
-export async function inheritanceOf(kind: Operator, stored: StoredParent, inventory: Inventory): Promise<Inheritance> {
+export async function inheritanceOf(kind: Operator, stored: AnyObject, inventory: Inventory): Promise<Inheritance> {
   // Metacontroller disowns unlabelled children even where Keelhook holds everything.
   const operator = { ...kind, site: { ...kind.site, namespaces: undefined } };
   const parent = withAnnotations(stored, { [PAUSED_ANNOTATION]: 'false' });

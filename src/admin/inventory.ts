@@ -1,9 +1,12 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
-import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import { joinApiVersion, type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
-
-export type StoredParent = KubeObject & JsonRecord;
+import {
+  type AnyObject,
+  joinApiVersion,
+  type KubeObject,
+  type ResourceType,
+  splitApiVersion,
+} from '../kit/kube/objects.ts';
 
 /** Metacontroller sees only the children that carry their parent's uid in this label, and disowns the others. */
 export const CONTROLLER_LABEL = 'controller-uid';
@@ -18,11 +21,11 @@ export class Inventory {
   }
 
   /** Another operator's CRD may serve only one of our versions. */
-  async parentsOf({ type, versions }: Operator): Promise<StoredParent[]> {
+  async parentsOf({ type, versions }: Operator): Promise<AnyObject[]> {
     const { group } = splitApiVersion(type.apiVersion);
     for (const version of versions) {
       const parents = await this.#api.list({ ...type, apiVersion: joinApiVersion(group, version) });
-      if (parents.length > 0) return parents as StoredParent[];
+      if (parents.length > 0) return parents as AnyObject[];
     }
     return [];
   }

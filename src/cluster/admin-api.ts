@@ -3,25 +3,13 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { withDeadline } from '../kit/base/deadline.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
-import { parseOrNothing } from '../kit/base/exact-json.ts';
-import { listAt, textAt } from '../kit/base/json.ts';
-import { ApiError, type Change } from '../kit/kube/cluster.ts';
+import { type Change, ignoring } from '../kit/kube/cluster.ts';
 import { type KubeObject, type ResourceType, selectorText } from '../kit/kube/objects.ts';
-import { absent, isInCluster, patchRequest, pathOf, refusal } from './client.ts';
+import { isInCluster, patchRequest, pathOf, refusal } from './client.ts';
 import { type ApiRequest, type ApiResponse, connectionTo, loadConfig, type Send } from './connection.ts';
 
 const CALL_DEADLINE_MS = 30_000;
 const PAGE_SIZE = 100;
-
-/** A write that the API server found invalid. */
-export class InvalidObject extends ApiError {
-  readonly fields: readonly string[];
-
-  constructor(message: string, fields: readonly string[]) {
-    super(422, message);
-    this.fields = fields;
-  }
-}
 
 interface Page<T> {
   readonly items: readonly T[];
@@ -46,7 +34,7 @@ export class AdminApi {
 
   get<T extends KubeObject>(type: ResourceType<T>, name: string, namespace?: string): Promise<T | undefined> {
     return this.#call<T>({ method: 'GET', path: pathOf(type, namespace, name) }, `read ${type.kind} ${name}`).catch(
-      absent,
+      ignoring(404),
     );
   }
 
@@ -63,7 +51,7 @@ export class AdminApi {
     do {
       const query = new URLSearchParams({ ...selectors, limit: String(PAGE_SIZE), continue: next });
       const path = `${pathOf(type, namespace)}?${query.toString()}`;
-      const page = await this.#call<Page<T>>({ method: 'GET', path }, `list ${type.plural}`).catch(absent);
+      const page = await this.#call<Page<T>>({ method: 'GET', path }, `list ${type.plural}`).catch(ignoring(404));
       found.push(...(page?.items ?? []).map((item) => ({ ...item, apiVersion: type.apiVersion, kind: type.kind })));
       next = page?.metadata.continue ?? '';
     } while (next !== '');
@@ -98,16 +86,13 @@ export class AdminApi {
       path: pathOf(type, namespace, name),
       body: { preconditions: { uid } },
     } as const;
-    await this.#call(request, `delete ${type.kind} ${name}`).catch(absent);
+    await this.#call(request, `delete ${type.kind} ${name}`).catch(ignoring(404));
   }
 
   async #call<T>(request: ApiRequest, purpose: string): Promise<T> {
     const { status, body } = await this.send(request);
     if (status >= 200 && status <= 299) return JSON.parse(body) as T;
-    const message = `cannot ${purpose}: ${refusal(status, body).message}`;
-    if (status !== 422) throw new ApiError(status, message);
-    const fields = listAt(parseOrNothing(body), ['details', 'causes']).flatMap((cause) => textAt(cause, 'field') ?? []);
-    throw new InvalidObject(message, fields);
+    throw refusal(status, body, `cannot ${purpose}: `);
   }
 }
 

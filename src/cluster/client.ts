@@ -1,6 +1,6 @@
 import { parseOrNothing } from '../kit/base/exact-json.ts';
-import { valueAt } from '../kit/base/json.ts';
-import { ApiError, type Change, type Cluster, hasApiStatus, type ObjectRef } from '../kit/kube/cluster.ts';
+import { listAt, textAt } from '../kit/base/json.ts';
+import { ApiError, type Change, type Cluster, ignoring, type ObjectRef } from '../kit/kube/cluster.ts';
 import { type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
 import { formats } from '../kit/schema/formats.ts';
 import type { ApiRequest, Send } from './connection.ts';
@@ -27,7 +27,7 @@ function clusterOver(send: Send): Cluster {
   };
   return {
     async get<T extends KubeObject>(ref: ObjectRef<T>, signal: AbortSignal): Promise<T | undefined> {
-      const body = await call({ method: 'GET', path: objectPath(ref) }, signal).catch(absent);
+      const body = await call({ method: 'GET', path: objectPath(ref) }, signal).catch(ignoring(404));
       return body === undefined ? undefined : (JSON.parse(body) as T);
     },
     async create(ref, object, signal): Promise<void> {
@@ -42,11 +42,6 @@ function clusterOver(send: Send): Cluster {
       await call({ method: 'DELETE', path: objectPath(ref), body }, signal);
     },
   };
-}
-
-export function absent(error: unknown): undefined {
-  if (hasApiStatus(error, 404)) return undefined;
-  throw error;
 }
 
 export function patchRequest(path: string, change: Change): ApiRequest {
@@ -76,14 +71,14 @@ function segment(name: string): string {
 }
 
 /** A schema error quotes the offending value, which may be a secret, so of those only the fields are repeated. */
-export function refusal(status: number, body: string): ApiError {
+export function refusal(status: number, body: string, lead = ''): ApiError {
   const answer = parseOrNothing(body);
-  const message = valueAt(answer, ['message']);
-  const field = valueAt(answer, ['details', 'causes', 0, 'field']);
-  const isSafe =
-    typeof message === 'string' && (![400, 422, 500].includes(status) || message.includes('admission webhook'));
-  const policy = /ValidatingAdmissionPolicy '[-.a-z0-9]+'/.exec(typeof message === 'string' ? message : '')?.[0];
-  const invalid = typeof field === 'string' ? `: ${field} is invalid` : '';
+  const message = textAt(answer, 'message') ?? '';
+  const fields = listAt(answer, ['details', 'causes']).flatMap((cause) => textAt(cause, 'field') ?? []);
+  const isSafe = message !== '' && (![400, 422, 500].includes(status) || message.includes('admission webhook'));
+  const policy = /ValidatingAdmissionPolicy '[-.a-z0-9]+'/.exec(message)?.[0];
+  const invalid = fields[0] === undefined ? '' : `: ${fields[0]} is invalid`;
   const brief = policy === undefined ? invalid : `: denied by ${policy}`;
-  return new ApiError(status, `the API server answered ${status}${isSafe ? `: ${message.slice(0, 500)}` : brief}`);
+  const cause = isSafe ? `: ${message.slice(0, 500)}` : brief;
+  return new ApiError(status, `${lead}the API server answered ${status}${cause}`, fields);
 }

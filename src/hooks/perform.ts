@@ -12,7 +12,7 @@ import {
   type PatchEffect,
 } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import { type Change, type Cluster, hasApiStatus } from '../kit/kube/cluster.ts';
+import { type Change, type Cluster, hasApiStatus, ignoring } from '../kit/kube/cluster.ts';
 import { child } from '../kit/kube/objects.ts';
 import { type Event, events } from '../kit/kube/resources.ts';
 import { ensureBoundHere, liveAccess } from './live-access.ts';
@@ -73,12 +73,12 @@ async function perform(
     case 'event': {
       const event = eventObject(effect, input);
       const ref = { resource: events, namespace, name: event.metadata.name };
-      return cluster.create(ref, event, signal).catch(alreadyDone(409));
+      return cluster.create(ref, event, signal).catch(ignoring(409));
     }
     case 'create-object': {
       const { resource, name, object } = effect;
       const placed = { ...object, metadata: { ...object.metadata, namespace } };
-      return cluster.create({ resource, namespace, name }, placed, signal).catch(alreadyDone(409));
+      return cluster.create({ resource, namespace, name }, placed, signal).catch(ignoring(409));
     }
     case 'patch': {
       const { resource, subresource, name } = effect;
@@ -87,15 +87,9 @@ async function perform(
     case 'delete': {
       const ref = { resource: effect.resource, namespace, name: effect.name, uid: precondition(effect.uid) };
       // A conflict means another uid, so the observed object is gone either way.
-      return cluster.delete(ref, signal).catch(alreadyDone(404, 409));
+      return cluster.delete(ref, signal).catch(ignoring(404, 409));
     }
   }
-}
-
-function alreadyDone(...statuses: number[]): (error: unknown) => void {
-  return (error) => {
-    if (!hasApiStatus(error, ...statuses)) throw error;
-  };
 }
 
 /** The API server would take an empty precondition for none. */

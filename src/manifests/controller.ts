@@ -1,13 +1,13 @@
 import { HOOK_TIMEOUT_SECONDS } from '../hooks/pipeline.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { childTypesOf, controllerName, type Operator } from '../kit/contract/operator.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
+import type { AnyObject } from '../kit/kube/objects.ts';
 import { PORTS, serviceHost, type Target, TLS_SECRET, TOKEN_SECRET } from './target.ts';
 
 export const CREDENTIALS_PARAMETER = 'credentials';
 
 /** The object that tells Metacontroller to call our hooks for one kind. */
-export function controller(operator: Operator, target: Target): KubeObject & JsonRecord {
+export function controller(operator: Operator, target: Target): AnyObject {
   const { definition, type, isDecorator } = operator;
   const parent = { apiVersion: type.apiVersion, resource: type.plural };
   // The default never updates a child, and the rolling methods stall for a namespaced parent.

@@ -1,6 +1,6 @@
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
+import type { AnyObject } from '../kit/kube/objects.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
 
 const KEEP_UNKNOWN = { 'x-kubernetes-preserve-unknown-fields': true };
@@ -12,7 +12,7 @@ const DO_NOT_PRUNE = {
   'kustomize.toolkit.fluxcd.io/prune': 'disabled',
 };
 
-export function customResourceDefinition(operator: Operator): KubeObject & JsonRecord {
+export function customResourceDefinition(operator: Operator): AnyObject {
   const { group, version: stored, kind, plural, shortNames, categories, columns, scale } = operator.definition.resource;
   const versions = operator.versions.map((name) => ({
     name,

@@ -1,10 +1,11 @@
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import type { AnyObject } from '../kit/kube/objects.ts';
 import { controller } from './controller.ts';
 import { customResourceDefinition } from './crd.ts';
 import { deployment } from './deployment.ts';
 import { accessControl } from './rbac.ts';
 import { disruptionBudget, namespaceOf, networkPolicy, service } from './service.ts';
-import { LABELS, type Manifest, type Target } from './target.ts';
+import { LABELS, type Target } from './target.ts';
 import { webhookConfigurations } from './webhooks.ts';
 
 /** In the order in which they must be applied. */
@@ -12,10 +13,10 @@ export const PARTS = ['namespace', 'crds', 'rbac', 'service', 'webhooks', 'contr
 
 export type Part = (typeof PARTS)[number];
 
-export function manifests(operators: readonly Operator[], target: Target, parts = partsFor(target)): Manifest[] {
+export function manifests(operators: readonly Operator[], target: Target, parts = partsFor(target)): AnyObject[] {
   const having = (part: 'crd' | 'controller'): Operator[] =>
     operators.filter((operator) => installationOf(operator)[part]);
-  const build: Record<Part, () => Manifest[]> = {
+  const build: Record<Part, () => AnyObject[]> = {
     namespace: () => [namespaceOf(target)],
     crds: () => having('crd').map(customResourceDefinition),
     rbac: () => accessControl(operators, target),
@@ -31,6 +32,6 @@ export function partsFor({ admissionUrl, hookUrl }: Target): readonly Part[] {
   return admissionUrl === undefined && hookUrl === undefined ? PARTS : ['crds', 'webhooks', 'controllers'];
 }
 
-export function labelled(manifest: Manifest): Manifest {
+export function labelled(manifest: AnyObject): AnyObject {
   return { ...manifest, metadata: { ...manifest.metadata, labels: { ...LABELS, ...manifest.metadata.labels } } };
 }

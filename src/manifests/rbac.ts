@@ -1,12 +1,13 @@
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import type { AnyObject } from '../kit/kube/objects.ts';
 import { type Grant, grantsFor, rulesOf } from './permissions.ts';
-import { type Manifest, SERVICE_NAME, type Target } from './target.ts';
+import { SERVICE_NAME, type Target } from './target.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 const READ = ['get', 'list', 'watch'];
 const WRITE = ['create', 'update', 'patch', 'delete', 'deletecollection'];
 
-export function accessControl(operators: readonly Operator[], target: Target): Manifest[] {
+export function accessControl(operators: readonly Operator[], target: Target): AnyObject[] {
   const account = {
     apiVersion: 'v1',
     kind: 'ServiceAccount',
@@ -15,10 +16,10 @@ export function accessControl(operators: readonly Operator[], target: Target): M
   return [account, ...serviceRoles(operators, target), ...userRoles(operators)];
 }
 
-function serviceRoles(operators: readonly Operator[], target: Target): Manifest[] {
+function serviceRoles(operators: readonly Operator[], target: Target): AnyObject[] {
   const grants = grantsFor(operators);
   const namespaces = operators[0]?.site.namespaces;
-  const granted = (name: string, some: readonly Grant[], where: readonly (string | undefined)[]): Manifest[] =>
+  const granted = (name: string, some: readonly Grant[], where: readonly (string | undefined)[]): AnyObject[] =>
     some.length === 0 ? [] : [clusterRole(name, some), ...where.map((namespace) => binding(name, namespace, target))];
   const isClusterScoped = ({ resource }: Grant): boolean => resource.clusterScoped === true;
   const namespaced = grants.filter((grant) => !isClusterScoped(grant));
@@ -30,7 +31,7 @@ function serviceRoles(operators: readonly Operator[], target: Target): Manifest[
 }
 
 /** Whoever may view or edit a namespace may do so with our kinds. Nobody gets to write a status. */
-function userRoles(operators: readonly Operator[]): Manifest[] {
+function userRoles(operators: readonly Operator[]): AnyObject[] {
   const own = operators.filter((operator) => installationOf(operator).crd);
   const grants = (verbs: readonly string[], scaleVerbs: readonly string[]): Grant[] =>
     own.flatMap(({ type: resource, definition }) => [
@@ -44,12 +45,12 @@ function userRoles(operators: readonly Operator[]): Manifest[] {
   ];
 }
 
-function clusterRole(name: string, grants: readonly Grant[], aggregatedTo: readonly string[] = []): Manifest {
+function clusterRole(name: string, grants: readonly Grant[], aggregatedTo: readonly string[] = []): AnyObject {
   const labels = Object.fromEntries(aggregatedTo.map((role) => [`${GROUP}/aggregate-to-${role}`, 'true']));
   return { apiVersion: `${GROUP}/v1`, kind: 'ClusterRole', metadata: { name, labels }, rules: rulesOf(grants) };
 }
 
-function binding(name: string, namespace: string | undefined, target: Target): Manifest {
+function binding(name: string, namespace: string | undefined, target: Target): AnyObject {
   return {
     apiVersion: `${GROUP}/v1`,
     kind: namespace === undefined ? 'ClusterRoleBinding' : 'RoleBinding',

@@ -1,6 +1,3 @@
-import type { JsonRecord } from '../kit/base/json.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
-
 /** The names that an installation's parts know each other by. */
 export const SERVICE_NAME = 'keelhook';
 export const TLS_SECRET = 'keelhook-tls';
@@ -33,8 +30,6 @@ export interface Target {
 
 /** On every object of an installation, and the selector of its pods. */
 export const LABELS = { 'app.kubernetes.io/name': 'keelhook' } as const;
-
-export type Manifest = KubeObject & JsonRecord;
 
 export function serviceHost(namespace: string): string {
   return `${SERVICE_NAME}.${namespace}.svc`;

@@ -1,8 +1,8 @@
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operation } from '../kit/contract/definition.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
-import { type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
-import { type Manifest, PORTS, SERVICE_NAME, type Target } from './target.ts';
+import { type AnyObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
+import { PORTS, SERVICE_NAME, type Target } from './target.ts';
 
 interface Registration {
   readonly resource: ResourceType;
@@ -22,8 +22,8 @@ const SPEC_CHANGES = {
 /** Mutating webhooks run in name order, and another operator's must see an object before we default it. */
 export const WEBHOOK_NAMES = { mutating: 'zz-keelhook', validating: 'keelhook' } as const;
 
-export function webhookConfigurations(operators: readonly Operator[], target: Target): Manifest[] {
-  const configuration = (kind: string, name: string, path: string, registrations: Registration[]): Manifest => ({
+export function webhookConfigurations(operators: readonly Operator[], target: Target): AnyObject[] {
+  const configuration = (kind: string, name: string, path: string, registrations: Registration[]): AnyObject => ({
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind,
     metadata: { name },

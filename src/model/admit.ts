@@ -4,7 +4,7 @@ import { toJson } from '../kit/base/exact-json.ts';
 import { type Finding, isProblem, problem, warning } from '../kit/base/findings.ts';
 import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
-import { type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
+import { type AnyObject, type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
 import { InputObjects } from './input-objects.ts';
@@ -15,7 +15,7 @@ import { metadataProblems } from './server-metadata.ts';
 export interface Judgement {
   readonly findings: readonly Finding[];
   /** The object as the API server would store it, less what it assigns; `undefined` when it is denied. */
-  readonly defaulted?: KubeObject & JsonRecord;
+  readonly defaulted?: AnyObject;
 }
 
 export interface Admission<Document extends SourceDocument = SourceDocument> extends Judgement {
@@ -141,19 +141,14 @@ function submissionOf(written: Manifest, old?: JsonRecord): Submission {
 }
 
 /** A manifest as its creation would have stored it, had no rule objected. It keeps a status that it has. */
-export async function withDefaults(
-  operator: Operator,
-  manifest: Manifest,
-  inputs: InputObjects,
-): Promise<KubeObject & JsonRecord> {
+export async function withDefaults(operator: Operator, manifest: Manifest, inputs: InputObjects): Promise<AnyObject> {
   const { patch } = await mutate(operator, submissionOf(manifest), lookupsIn(inputs));
   return completed(patched(manifest, patch));
 }
 
-function completed(object: JsonRecord): KubeObject & JsonRecord {
+function completed(object: JsonRecord): AnyObject {
   const metadata = isRecord(object.metadata) ? object.metadata : {};
   const { generateName } = metadata;
   const name = metadata.name ?? (typeof generateName === 'string' ? provisionalName(generateName) : undefined);
-  return { ...object, metadata: { ...metadata, name, namespace: metadata.namespace ?? 'default' } } as KubeObject &
-    JsonRecord;
+  return { ...object, metadata: { ...metadata, name, namespace: metadata.namespace ?? 'default' } } as AnyObject;
 }

@@ -1,8 +1,7 @@
 // What Kubernetes' own controllers would do on a cluster in which nothing fails. No program runs in a pod.
 import { hashOf } from '../kit/base/hash.ts';
-import type { JsonRecord } from '../kit/base/json.ts';
 import { type Effect, isBuiltIn } from '../kit/contract/effects.ts';
-import { type KubeObject, objectKey, sameType } from '../kit/kube/objects.ts';
+import { type AnyObject, type KubeObject, objectKey, sameType } from '../kit/kube/objects.ts';
 import { jobs } from '../kit/kube/resources.ts';
 import { mergePatch } from './kubectl-apply.ts';
 import { patched } from './patches.ts';
@@ -33,7 +32,7 @@ export function isOrphaned({ metadata: { ownerReferences = [] } }: KubeObject, g
 function perform(effect: Effect, objects: Map<string, KubeObject>): void {
   if (!isBuiltIn(effect) || effect.type === 'event') return;
   const key = objectKey(effect.resource, effect.name);
-  const target = objects.get(key) as (KubeObject & JsonRecord) | undefined;
+  const target = objects.get(key) as AnyObject | undefined;
   if (effect.type === 'create-object') {
     objects.set(key, target ?? withIdentity(effect.object));
     return;
@@ -56,7 +55,7 @@ function withIdentity(child: KubeObject): KubeObject {
   return { ...child, metadata: { ...child.metadata, uid: hashOf(objectKey(child, name)).slice(0, 32), generation: 1 } };
 }
 
-function completed(job: KubeObject): KubeObject & JsonRecord {
+function completed(job: KubeObject): AnyObject {
   const conditions = [{ type: 'Complete', status: 'True', lastTransitionTime: LONG_AGO }];
   return { ...job, status: { succeeded: 1, conditions } };
 }

@@ -1,15 +1,14 @@
 import { relatedRules } from '../hooks/customize.ts';
 import { type HookResult, runHook } from '../hooks/pipeline.ts';
-import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { type AnyObject, ObjectSet } from '../kit/kube/objects.ts';
 import { type InputObjects, PLACEHOLDER_UID } from './input-objects.ts';
 
 /** What the first sync after creating an admitted object would answer. Observes nothing, and performs nothing. */
 export function firstSync(
   operator: Operator,
-  admitted: KubeObject & JsonRecord,
+  admitted: AnyObject,
   inputs: InputObjects,
   now: Date,
 ): Promise<HookResult> {

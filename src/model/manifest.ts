@@ -1,8 +1,8 @@
 import { KeelhookError } from '../kit/base/errors.ts';
 import { isProblem, summarize } from '../kit/base/findings.ts';
-import { type JsonRecord, sameJson } from '../kit/base/json.ts';
+import { sameJson } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
+import type { AnyObject, KubeObject } from '../kit/kube/objects.ts';
 import type { SourceDocument } from '../yaml/documents.ts';
 import { admitDocuments } from './admit.ts';
 import { PLACEHOLDER_UID } from './input-objects.ts';
@@ -29,11 +29,7 @@ export async function applyManifest(
 }
 
 /** With what the API server assigns to an admitted object. */
-export function asStoredParent(
-  { type }: Operator,
-  admitted: KubeObject & JsonRecord,
-  old?: World['parent'],
-): World['parent'] {
+export function asStoredParent({ type }: Operator, admitted: AnyObject, old?: World['parent']): World['parent'] {
   const uid = old?.metadata.uid ?? admitted.metadata.uid ?? PLACEHOLDER_UID;
   const generation = old ? (old.metadata.generation ?? 1) + Number(!sameJson(old.spec, admitted.spec)) : 1;
   const metadata = { ...admitted.metadata, uid, generation };

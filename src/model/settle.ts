@@ -11,13 +11,13 @@ import type { Operator } from '../kit/contract/operator.ts';
 import { defaultStored, readParent } from '../kit/contract/parent.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
-import { type KubeObject, objectKey, ObjectSet } from '../kit/kube/objects.ts';
+import { type AnyObject, type KubeObject, objectKey, ObjectSet } from '../kit/kube/objects.ts';
 import { planWrites, withControllerLabel, type Write } from './apply.ts';
 import { differences } from './patches.ts';
 
 /** One namespace, in memory. */
 export interface World {
-  readonly parent: KubeObject & JsonRecord;
+  readonly parent: AnyObject;
   readonly children: readonly KubeObject[];
   /** Objects that the parent may ask for as related. */
   readonly others: readonly KubeObject[];

@@ -96,10 +96,13 @@ function provide(workload: Workload, pod: string, objects: Objects): void {
 }
 
 /** Returns whether there was such a pod. */
-function retire({ spec }: Workload, pod: string, objects: Objects): boolean {
+function retire(workload: Workload, pod: string, objects: Objects): boolean {
   if (!objects.delete(objectKey(pods, pod))) return false;
-  const claims = spec?.persistentVolumeClaimRetentionPolicy?.whenScaled === 'Delete' ? spec.volumeClaimTemplates : [];
-  for (const { metadata } of claims ?? [])
-    objects.delete(objectKey(persistentVolumeClaims, `${metadata?.name ?? ''}-${pod}`));
+  const isDeleted = workload.spec?.persistentVolumeClaimRetentionPolicy?.whenScaled === 'Delete';
+  for (const name of isDeleted ? pvcNames(workload, pod) : []) objects.delete(objectKey(persistentVolumeClaims, name));
   return true;
+}
+
+export function pvcNames({ spec }: Workload, pod: string): string[] {
+  return (spec?.volumeClaimTemplates ?? []).map(({ metadata }) => `${metadata?.name ?? ''}-${pod}`);
 }

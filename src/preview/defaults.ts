@@ -1,11 +1,11 @@
 // A defaulted object as `render --defaults` shows it.
-import { isList, isRecord, type JsonRecord, type Path, sameJson, valueAt } from '../kit/base/json.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
+import { isList, isRecord, type Path, sameJson, valueAt } from '../kit/base/json.ts';
+import type { AnyObject } from '../kit/kube/objects.ts';
 import { asWritten } from '../model/kubectl-apply.ts';
 import type { FileDocument } from '../yaml/documents.ts';
 
 /** Without what the API server assigns, such as the name that completes a `generateName`. */
-export function forDisplay(defaulted: KubeObject & JsonRecord, { object }: FileDocument): unknown {
+export function forDisplay(defaulted: AnyObject, { object }: FileDocument): unknown {
   const shown = asWritten(defaulted);
   const metadata = { ...shown.metadata, name: valueAt(object, ['metadata', 'name']) ?? undefined };
   return { ...shown, metadata };

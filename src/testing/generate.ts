@@ -2,10 +2,8 @@ import fc from 'fast-check';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import type { KubeObject } from '../kit/kube/objects.ts';
+import type { AnyObject, KubeObject } from '../kit/kube/objects.ts';
 import { type Hints, strayHints, valuesOf } from './arbitraries.ts';
-
-export type Manifest = KubeObject & JsonRecord;
 
 /** What a schema cannot say about the manifests that its kind admits. */
 export interface Generation {
@@ -21,7 +19,7 @@ export interface Generation {
 }
 
 /** Manifests that fit the kind's schema. Its rules will still deny many. */
-export function manifestsOf(operator: Operator, { examples = [], hints = {} }: Generation): fc.Arbitrary<Manifest> {
+export function manifestsOf(operator: Operator, { examples = [], hints = {} }: Generation): fc.Arbitrary<AnyObject> {
   const { apiVersion, kind } = operator.type;
   const strays = strayHints(operator.specSchema, hints);
   if (strays.length > 0) {
@@ -32,11 +30,11 @@ export function manifestsOf(operator: Operator, { examples = [], hints = {} }: G
     ...examples.map((example) => fc.constant(example.spec ?? {})),
   );
   const metadata = { name: 'generated' };
-  return specs.map((spec) => JSON.parse(JSON.stringify({ apiVersion, kind, metadata, spec })) as Manifest);
+  return specs.map((spec) => JSON.parse(JSON.stringify({ apiVersion, kind, metadata, spec })) as AnyObject);
 }
 
 /** The manifest as an edit of `earlier` could have it. */
-export function pin({ pinned }: Generation, manifest: Manifest, earlier: Manifest): Manifest {
+export function pin({ pinned }: Generation, manifest: AnyObject, earlier: AnyObject): AnyObject {
   const spec = manifest.spec as JsonRecord;
   const pinnedSpec = typeof pinned === 'function' ? pinned(spec, earlier.spec as JsonRecord) : { ...spec, ...pinned };
   return { ...manifest, spec: pinnedSpec };

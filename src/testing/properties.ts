@@ -7,17 +7,17 @@ import { isList, isRecord, type JsonRecord, valueAt } from '../kit/base/json.ts'
 import type { Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
-import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { type AnyObject, type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 import { admitDocuments } from '../model/admit.ts';
 import { asDocument } from '../model/manifest.ts';
 import { step } from '../model/settle.ts';
 import { corrupted, pathsIn } from './arbitraries.ts';
-import { type Generation, type Manifest, manifestsOf, pin } from './generate.ts';
+import { type Generation, manifestsOf, pin } from './generate.ts';
 import { stored, Subject } from './subject.ts';
 
 export interface PropertyOptions extends Generation {
   /** Objects that the kind looks up, or relates to. */
-  readonly others?: readonly (KubeObject | Manifest)[];
+  readonly others?: readonly (KubeObject | AnyObject)[];
   /** How many admitted manifests each property gets. 100 by default. */
   readonly runs?: number;
   /** Fixed by default, so that a run can be repeated. */
@@ -86,14 +86,14 @@ async function admitsAll({ operator, others }: Subject, examples: readonly KubeO
   }
 }
 
-async function defaultsOnce(subject: Subject, manifest: Manifest): Promise<void> {
+async function defaultsOnce(subject: Subject, manifest: AnyObject): Promise<void> {
   const object = await subject.admitted(manifest);
   for (const old of [undefined, object]) {
     assert.deepEqual(await subject.review('mutate', object, old), { findings: [], patch: [] });
   }
 }
 
-function leavesArgumentAlone({ operator, others }: Subject, manifest: Manifest): void {
+function leavesArgumentAlone({ operator, others }: Subject, manifest: AnyObject): void {
   const { definition, settings } = operator;
   const { parent } = readParent(operator, manifest);
   fc.pre(parent !== undefined);
@@ -103,7 +103,7 @@ function leavesArgumentAlone({ operator, others }: Subject, manifest: Manifest):
   assert.deepEqual(parent, before);
 }
 
-async function isPlanned(subject: Subject, manifest: Manifest): Promise<void> {
+async function isPlanned(subject: Subject, manifest: AnyObject): Promise<void> {
   const { held, reply } = await subject.sync(await subject.admitted(manifest));
   assert.ok(held === undefined, `it was admitted, and then held: ${held?.message ?? ''}`);
   const children: unknown = JSON.parse(JSON.stringify(childrenOf(reply)));
@@ -113,9 +113,9 @@ async function isPlanned(subject: Subject, manifest: Manifest): Promise<void> {
   );
 }
 
-async function isDeterministic(subject: Subject, manifest: Manifest): Promise<void> {
+async function isDeterministic(subject: Subject, manifest: AnyObject): Promise<void> {
   const parent = await subject.admitted(manifest);
-  const [first, second] = [await subject.sync(parent), await subject.sync(reversedKeys(parent) as Manifest)];
+  const [first, second] = [await subject.sync(parent), await subject.sync(reversedKeys(parent) as AnyObject)];
   assert.deepEqual([second.reply, second.effects], [first.reply, first.effects]);
 }
 
@@ -126,13 +126,13 @@ function reversedKeys(value: unknown): unknown {
   return Object.fromEntries(entries.map(([key, item]) => [key, reversedKeys(item)]));
 }
 
-async function staysSettled(subject: Subject, manifest: Manifest): Promise<void> {
+async function staysSettled(subject: Subject, manifest: AnyObject): Promise<void> {
   const world = await subject.settled(await subject.admitted(manifest));
   const { writes, isStatusChanged } = await step(subject.operator, world, YEARS_LATER);
   assert.deepEqual({ writes, isStatusChanged }, { writes: [], isStatusChanged: false });
 }
 
-async function forgetsA(subject: Subject, { a, b }: Record<'a' | 'b', Manifest>, options: Generation): Promise<void> {
+async function forgetsA(subject: Subject, { a, b }: Record<'a' | 'b', AnyObject>, options: Generation): Promise<void> {
   const first = await subject.settled(await subject.admitted(a));
   const second = pin(options, b, first.parent);
   const direct = await subject.admitted(second);

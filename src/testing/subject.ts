@@ -5,10 +5,9 @@ import { type HookResult, runHook } from '../hooks/pipeline.ts';
 import { isProblem } from '../kit/base/findings.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { type AnyObject, type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 import { PLACEHOLDER_UID } from '../model/input-objects.ts';
 import { requestIn, settle, type World } from '../model/settle.ts';
-import type { Manifest } from './generate.ts';
 
 const NOW = new Date('2026-01-02T03:04:05.678Z');
 
@@ -31,7 +30,7 @@ export class Subject {
   }
 
   /** The stored object, which replaces `old` whole. Discards the run if it is denied, so that only admitted ones count. */
-  async admitted(manifest: Manifest, old?: Manifest): Promise<Manifest> {
+  async admitted(manifest: AnyObject, old?: AnyObject): Promise<AnyObject> {
     const object = { ...manifest, status: old?.status };
     const { findings, patch = [] } = await this.review('mutate', object, old);
     fc.pre(!findings.some(isProblem));
@@ -41,7 +40,7 @@ export class Subject {
   }
 
   /** A first sync. */
-  sync(parent: Manifest): Promise<HookResult> {
+  sync(parent: AnyObject): Promise<HookResult> {
     const { operator, others } = this;
     return runHook({
       operator,
@@ -51,13 +50,13 @@ export class Subject {
     });
   }
 
-  settled(parent: Manifest, children: readonly KubeObject[] = []): Promise<World> {
+  settled(parent: AnyObject, children: readonly KubeObject[] = []): Promise<World> {
     return settle(this.operator, { parent, children, others: this.others });
   }
 }
 
 /** With what the API server assigns. */
-export function stored(object: Manifest): Manifest {
+export function stored(object: AnyObject): AnyObject {
   const assigned = { namespace: 'default', uid: PLACEHOLDER_UID, resourceVersion: '7', generation: 1 };
   return { ...object, metadata: { ...assigned, ...object.metadata } };
 }

@@ -101,13 +101,7 @@ function documentOf({ json, source, repeats }: Found, positionOf: (offset: numbe
 }
 
 function nearestSource(root: Source, path: Path): Source {
-  let source = root;
-  for (const key of path) {
-    const next = source.entries?.get(key);
-    if (next === undefined) break;
-    source = next;
-  }
-  return source;
+  return sourceAt(root, path) ?? nearestSource(root, path.slice(0, -1));
 }
 
 /** `undefined` for a field that is not written down. */

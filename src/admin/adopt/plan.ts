@@ -1,13 +1,20 @@
-import { type AdminApi, InvalidObject } from '../../cluster/admin-api.ts';
+import type { AdminApi } from '../../cluster/admin-api.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { toJson } from '../../kit/base/exact-json.ts';
 import { type JsonRecord, sameJson, sortedKeys, valueAt } from '../../kit/base/json.ts';
 import { type DeleteEffect, isBuiltIn } from '../../kit/contract/effects.ts';
 import { templatePath } from '../../kit/contract/install-config.ts';
 import { childTypesOf, type Operator } from '../../kit/contract/operator.ts';
-import type { Change } from '../../kit/kube/cluster.ts';
+import { ApiError, type Change } from '../../kit/kube/cluster.ts';
 import { LAST_APPLIED, lastApplied } from '../../kit/kube/last-applied.ts';
-import { type KubeObject, ObjectSet, type ResourceType, sameType, withAnnotations } from '../../kit/kube/objects.ts';
+import {
+  type AnyObject,
+  type KubeObject,
+  ObjectSet,
+  type ResourceType,
+  sameType,
+  withAnnotations,
+} from '../../kit/kube/objects.ts';
 import { persistentVolumeClaims, statefulSets } from '../../kit/kube/resources.ts';
 import { settle } from '../../model/settle.ts';
 import type { Inheritance } from '../inheritance.ts';
@@ -131,7 +138,7 @@ function moreReplacedFields(
   wanted: KubeObject,
   replacedFields: ReplacedFields,
 ): string[] | undefined {
-  if (!(error instanceof InvalidObject) || lastApplied(live) !== undefined) return undefined;
+  if (!(error instanceof ApiError) || error.apiStatus !== 422 || lastApplied(live) !== undefined) return undefined;
   const known = replacedFields.get(live) ?? [];
   const [theirs, ours] = [live, lastApplied(wanted)].map((object) =>
     sortedKeys(valueAt(object, ['spec']) as JsonRecord),
@@ -159,9 +166,7 @@ function picked(value: unknown, paths: readonly (readonly string[])[]): unknown 
 }
 
 function contentChange(wanted: KubeObject): Change {
-  const content = Object.entries(wanted as KubeObject & JsonRecord).filter(
-    ([key]) => key !== 'metadata' && key !== 'status',
-  );
+  const content = Object.entries(wanted as AnyObject).filter(([key]) => key !== 'metadata' && key !== 'status');
   return { operations: content.map(([key, value]) => ({ op: 'add', path: `/${key}`, value })) };
 }
 

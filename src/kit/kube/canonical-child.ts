@@ -1,7 +1,7 @@
 // Metacontroller writes a child whenever the desired JSON differs from the stored one. So a child must be spelt
 // exactly as the API server stores it, or every sync ends in a write.
 import { isList, isRecord, type JsonRecord, setOwn, withoutNulls } from '../base/json.ts';
-import { type KubeObject, splitApiVersion } from './objects.ts';
+import { type AnyObject, type KubeObject, splitApiVersion } from './objects.ts';
 import { canonicalQuantity, isQuantity } from './quantity.ts';
 
 /** Maps of users' own keys, in which an empty string is a value like any other. */
@@ -22,9 +22,9 @@ export function canonicalChild(child: KubeObject): KubeObject {
   const { group } = splitApiVersion(child.apiVersion);
   const isBuiltIn = !group.includes('.') || /^[^.]+(?:\.authorization)?\.k8s\.io$/.test(group);
   if (!isBuiltIn) return withoutNulls(child) as KubeObject;
-  const copy = canonicalRecord(child as KubeObject & JsonRecord);
+  const copy = canonicalRecord(child as AnyObject);
   if (child.kind === 'Secret') encodeStringData(copy);
-  return copy as KubeObject & JsonRecord;
+  return copy as AnyObject;
 }
 
 function canonicalRecord(record: JsonRecord): JsonRecord {

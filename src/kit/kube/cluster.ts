@@ -28,13 +28,23 @@ export interface Cluster {
 
 export class ApiError extends KeelhookError {
   readonly apiStatus: number;
+  /** Those that the API server found invalid. */
+  readonly fields: readonly string[];
 
-  constructor(apiStatus: number, message: string) {
+  constructor(apiStatus: number, message: string, fields: readonly string[] = []) {
     super('ClusterUnavailable', message);
     this.apiStatus = apiStatus;
+    this.fields = fields;
   }
 }
 
 export function hasApiStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof ApiError && statuses.includes(error.apiStatus);
+}
+
+/** For `catch`, where one of these answers is as good as success. */
+export function ignoring(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasApiStatus(error, ...statuses)) throw error;
+  };
 }

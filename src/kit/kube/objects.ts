@@ -1,6 +1,6 @@
 // Types only: the client library itself is slow to load, and only cluster/ may do that.
 import type { V1ObjectMeta, V1OwnerReference } from '@kubernetes/client-node/dist/gen/models/all.js';
-import { compareText } from '../base/json.ts';
+import { compareText, type JsonRecord } from '../base/json.ts';
 
 /** The client's models as they are on the wire, where a time is a string. */
 export type Wire<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Wire<T[Key]> } : T;
@@ -16,6 +16,9 @@ export interface KubeObject {
   kind: string;
   metadata: Metadata;
 }
+
+/** With whatever else it holds. */
+export type AnyObject = KubeObject & JsonRecord;
 
 /** A custom resource of one of our kinds. At creation, defaults see an empty `uid`, and perhaps an empty `name`. */
 export interface Parent<Spec = unknown, Status = unknown> extends KubeObject {

@@ -21,14 +21,7 @@ export function excessIn(schema: SchemaNode, value: unknown): Problem | undefine
 function walk(holder: unknown, depth: number, count: { values: number }): Path[number][] | undefined {
   if (typeof holder !== 'object' || holder === null) return undefined;
   if (depth > MAX_DEPTH) return [];
-  if (isList(holder)) {
-    for (let index = 0; index < holder.length && ++count.values <= MAX_VALUES; index++) {
-      const tooDeep = walk(holder[index], depth + 1, count);
-      if (tooDeep !== undefined) return [...tooDeep, index];
-    }
-    return undefined;
-  }
-  for (const key in holder) {
+  for (const key of isList(holder) ? holder.keys() : Object.keys(holder)) {
     if (++count.values > MAX_VALUES) break;
     const tooDeep = walk((holder as JsonRecord)[key], depth + 1, count);
     if (tooDeep !== undefined) return [...tooDeep, key];

@@ -1,5 +1,5 @@
 import { type AdmissionContext, isBelow, type Parent, type Resources } from '../../kit/index.ts';
-import type { ClaimTemplate, Image, LongTermStore, Probes } from './fields/schema.ts';
+import { type ClaimTemplate, DEFAULTS, type Image, type LongTermStore, type Probes } from './fields/schema.ts';
 import { isVersion } from './names.ts';
 import { ACK_QUORUM, DEFAULT_QUORUM, ENSEMBLE, WRITE_QUORUM } from './options.ts';
 import type { BookkeeperSpec, PravegaSpec, Status, WrittenSpec } from './schema.ts';
@@ -80,7 +80,7 @@ function versionOf(spec: WrittenSpec, old: WrittenSpec | undefined, isAlpha: boo
 function pravegaDefaults(pravega: PravegaSpec, isAlpha: boolean): PravegaSpec {
   const store = isAlpha ? 'tier2' : 'longtermStorage';
   const hasStore = [pravega.tier2, pravega.longtermStorage].some((given) => backEndsOf(given, isAlpha).length > 0);
-  const filesystem = { persistentVolumeClaim: { claimName: 'pravega-tier2' } };
+  const filesystem = { persistentVolumeClaim: { claimName: DEFAULTS.storeClaim } };
   return {
     debugLogging: false,
     options: {},
@@ -91,9 +91,9 @@ function pravegaDefaults(pravega: PravegaSpec, isAlpha: boolean): PravegaSpec {
     controllerSvcAnnotations: {},
     segmentStoreSvcAnnotations: {},
     ...pravega,
-    image: imageDefaults(pravega.image, 'pravega/pravega'),
-    controllerReplicas: atLeast(isAlpha ? 1 : 0, pravega.controllerReplicas ?? 1),
-    segmentStoreReplicas: atLeast(1, pravega.segmentStoreReplicas),
+    image: imageDefaults(pravega.image, DEFAULTS.repository.pravega),
+    controllerReplicas: atLeast(isAlpha ? 1 : 0, pravega.controllerReplicas ?? DEFAULTS.replicas),
+    segmentStoreReplicas: atLeast(DEFAULTS.replicas, pravega.segmentStoreReplicas),
     ...(hasStore ? {} : { [store]: { ...pravega[store], filesystem } }),
   };
 }
@@ -115,20 +115,17 @@ function alphaDefaults(spec: WrittenSpec, pravega: PravegaSpec): Flavoured {
 }
 
 function bookkeeperDefaults(bookkeeper: BookkeeperSpec): BookkeeperSpec {
+  const template = claimOf(DEFAULTS.bookies.storage);
+  const templates = ['ledger', 'journal', 'index'].map((name) => [`${name}VolumeClaimTemplate`, template] as const);
   const noFlags = { memoryOpts: [], gcOpts: [], gcLoggingOpts: [], extraOpts: [] };
   return {
-    autoRecovery: true,
+    autoRecovery: DEFAULTS.bookies.autoRecovery,
     resources: LARGE,
     options: {},
     ...bookkeeper,
-    image: imageDefaults(bookkeeper.image, 'pravega/bookkeeper'),
-    replicas: atLeast(3, bookkeeper.replicas),
-    storage: {
-      ledgerVolumeClaimTemplate: claimOf('10Gi'),
-      journalVolumeClaimTemplate: claimOf('10Gi'),
-      indexVolumeClaimTemplate: claimOf('10Gi'),
-      ...bookkeeper.storage,
-    },
+    image: imageDefaults(bookkeeper.image, DEFAULTS.repository.bookkeeper),
+    replicas: atLeast(DEFAULTS.bookies.fewest, bookkeeper.replicas),
+    storage: { ...Object.fromEntries(templates), ...bookkeeper.storage },
     bookkeeperJVMOptions: { ...noFlags, ...bookkeeper.bookkeeperJVMOptions },
   };
 }
@@ -151,9 +148,9 @@ function betaDefaults(spec: WrittenSpec, pravega: PravegaSpec, version: string, 
       ...pravega,
       ...filled(pravega, DEFAULT_SUFFIXES),
       options: { ...options, ...filled(options, Object.fromEntries(quorums)) },
-      maxUnavailableControllerReplicas: atLeast(1, pravega.maxUnavailableControllerReplicas),
-      maxUnavailableSegmentStoreReplicas: atLeast(1, pravega.maxUnavailableSegmentStoreReplicas),
-      rollbacktimeout: rollbacktimeout < 1 ? 10 : rollbacktimeout,
+      maxUnavailableControllerReplicas: atLeast(DEFAULTS.maxUnavailable, pravega.maxUnavailableControllerReplicas),
+      maxUnavailableSegmentStoreReplicas: atLeast(DEFAULTS.maxUnavailable, pravega.maxUnavailableSegmentStoreReplicas),
+      rollbacktimeout: rollbacktimeout < 1 ? DEFAULTS.rollbackMinutes : rollbacktimeout,
       controllerProbes: { ...probesOf([20, 10, 3, 3, 60], [60, 15, 4, 1, 5]), ...pravega.controllerProbes },
       segmentStoreProbes: { ...probesOf([10, 10, 30, 1, 5], [300, 15, 4, 1, 5]), ...pravega.segmentStoreProbes },
       segmentStoreSecret: segmentStoreSecret.secret ? segmentStoreSecret : withoutMountPath(segmentStoreSecret),
@@ -168,8 +165,9 @@ function withoutMountPath({ secret }: { secret?: string }): { secret?: string } 
 
 /** A default beside `imageSpec` would hide what the user wrote in it. */
 function imageDefaults(image: Image = {}, repository: string): Image {
+  const { pullPolicy } = DEFAULTS;
   const lacks = (key: 'repository' | 'pullPolicy'): boolean => !firstGiven(image[key], image.imageSpec?.[key]);
-  return { ...image, ...(lacks('repository') && { repository }), ...(lacks('pullPolicy') && { pullPolicy: 'Always' }) };
+  return { ...image, ...(lacks('repository') && { repository }), ...(lacks('pullPolicy') && { pullPolicy }) };
 }
 
 /** Each list holds delay, period, failures, successes and timeout. */

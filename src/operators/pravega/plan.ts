@@ -9,8 +9,7 @@ import {
 } from '../../kit/index.ts';
 import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
 import { podServices, sharedService } from './children/services.ts';
-import { budgetOf, configMap } from './children/supporting.ts';
-import { workload } from './children/workloads.ts';
+import { budgetOf, configMap, workload } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { BOOKIE, SEGMENT_STORE } from './names.ts';
 import { advance, type Rollout } from './rollout/machine.ts';

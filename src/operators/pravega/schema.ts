@@ -13,15 +13,21 @@ import {
 } from '../../kit/index.ts';
 import * as part from './fields/schema.ts';
 
+const { DEFAULTS } = part;
+
 const bookkeeper = optionalBlock('Bookies for Keelhook to run, as in v1alpha1. Ignored with a bookkeeperUri.', {
-  image: part.image('pravega/bookkeeper'),
-  replicas: part.replicas('How many bookies; at least 3. They leave one at a time, and are drained.'),
-  storage: optionalBlock("Each bookie's PVCs. Default: 10Gi each.", {
+  image: part.image(DEFAULTS.repository.bookkeeper),
+  replicas: part.replicas(
+    `How many bookies; at least ${DEFAULTS.bookies.fewest}. They leave one at a time, and are drained.`,
+  ),
+  storage: optionalBlock(`Each bookie's PVCs. Default: ${DEFAULTS.bookies.storage} each.`, {
     ledgerVolumeClaimTemplate: part.claimTemplate('ledgers'),
     journalVolumeClaimTemplate: part.claimTemplate('the journal'),
     indexVolumeClaimTemplate: part.claimTemplate('the index'),
   }),
-  autoRecovery: field.boolean("Whether bookies copy a lost bookie's ledgers. Default: true."),
+  autoRecovery: field.boolean(
+    `Whether bookies copy a lost bookie's ledgers. Default: ${DEFAULTS.bookies.autoRecovery}.`,
+  ),
   serviceAccountName: field.string('The service account of the bookies.'),
   resources: resourcesField,
   options: part.variables('BookKeeper settings. Each becomes the variable BK_<key>.'),
@@ -34,7 +40,7 @@ const bookkeeper = optionalBlock('Bookies for Keelhook to run, as in v1alpha1. I
 });
 
 const roleFields = {
-  Replicas: part.replicas('How many pods. Default: 1.'),
+  Replicas: part.replicas(`How many pods. Default: ${DEFAULTS.replicas}.`),
   ServiceAccountName: field.string('The service account of these pods.'),
   Resources: resourcesField,
   ExtServiceType: part.serviceType('Overrides externalAccess.type.'),
@@ -54,9 +60,15 @@ const betaRoleFields = {
 const betaFields = field.optional({
   ...part.prefixed('controller', betaRoleFields),
   ...part.prefixed('segmentStore', betaRoleFields),
-  maxUnavailableControllerReplicas: countField('How many controllers may be evicted at once. Default: 1.'),
-  maxUnavailableSegmentStoreReplicas: countField('How many segment stores may be evicted at once. Default: 1.'),
-  rollbacktimeout: countField('Minutes without progress after which an upgrade or rollback fails. Default: 10.'),
+  maxUnavailableControllerReplicas: countField(
+    `How many controllers may be evicted at once. Default: ${DEFAULTS.maxUnavailable}.`,
+  ),
+  maxUnavailableSegmentStoreReplicas: countField(
+    `How many segment stores may be evicted at once. Default: ${DEFAULTS.maxUnavailable}.`,
+  ),
+  rollbacktimeout: countField(
+    `Minutes without progress after which an upgrade or rollback fails. Default: ${DEFAULTS.rollbackMinutes}.`,
+  ),
   controllerSvcNameSuffix: field.string("Ends the name of the controller's Service. It cannot change."),
   segmentStoreStsNameSuffix: field.string("Ends the name of the segment stores' StatefulSet. It cannot change."),
   segmentStoreHeadlessSvcNameSuffix: field.string('Ends the name of their headless Service. It cannot change.'),
@@ -66,7 +78,7 @@ const betaFields = field.optional({
   segmentStoreSecret: part.mountedSecret('A Secret for the segment stores: files with a mountPath, else variables.'),
   influxDBSecret: part.mountedSecret("A Secret with InfluxDB's username and password."),
   authImplementations: optionalBlock('Authentication plug-ins for the controller.', {
-    mountPath: field.string('Where they are put. Default: /opt/pravega/pluginlib.'),
+    mountPath: field.string(`Where they are put. Default: ${DEFAULTS.pluginDirectory}.`),
     authHandlers: field.list(
       'Images to copy them from.',
       optionalBlock('One plug-in.', {
@@ -88,7 +100,7 @@ const pravega = field.block('The controllers and the segment stores.', {
   ...field.optional({
     ...part.prefixed('controller', roleFields),
     ...part.prefixed('segmentStore', roleFields),
-    image: part.image('pravega/pravega'),
+    image: part.image(DEFAULTS.repository.pravega),
     debugLogging: field.boolean('Sets the log level to DEBUG.'),
     options: part.properties('Java system properties for both.'),
     controllerjvmOptions: part.flags("The controller's JVM flags."),
@@ -107,7 +119,7 @@ const spec = optionalBlock('The cluster that is wanted.', {
   bookkeeperUri: field.string('Bookies that you run, as host:port separated by commas. Segment stores await them.'),
   externalAccess: optionalBlock('Access from outside Kubernetes.', {
     enabled: field.boolean('Gives each segment store a Service of its own.'),
-    type: part.serviceType('The type of the Services. Default: LoadBalancer.'),
+    type: part.serviceType(`The type of the Services. Default: ${DEFAULTS.serviceType}.`),
     domainName: field.string('A domain under which external-dns names the segment stores.'),
   }),
   reservedPortList: field.list('Ports to skip on a shared address.', field.integer('A port.', 1, 65_535)),

@@ -8,7 +8,7 @@ import {
   type PravegaCluster,
   type Spec,
 } from './defaults.ts';
-import type { Image, LongTermStore, Probes } from './fields/schema.ts';
+import { DEFAULTS, type Image, type LongTermStore, type Probes } from './fields/schema.ts';
 import { BOOKIE, type Component, componentName, CONTROLLER, SEGMENT_STORE, selectorOf } from './names.ts';
 import { ADMIN_PORT, DEFAULT_PORTS, findOption, type Options, SERVER_PORT } from './options.ts';
 import { BETA_FIELDS, type BookkeeperSpec, type PravegaSpec } from './schema.ts';
@@ -150,5 +150,5 @@ export function workloadNames(topology: Topology, component: Component): string[
 /** `undefined` while external access is off. */
 export function externalType({ spec, pravega }: Topology, role: 'controller' | 'segmentStore'): string | undefined {
   if (spec.externalAccess.enabled !== true) return undefined;
-  return firstGiven(pravega[`${role}ExtServiceType`], spec.externalAccess.type) ?? 'LoadBalancer';
+  return firstGiven(pravega[`${role}ExtServiceType`], spec.externalAccess.type) ?? DEFAULTS.serviceType;
 }

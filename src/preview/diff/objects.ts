@@ -3,10 +3,11 @@ import { sameJson, withoutNulls, withSortedKeys } from '../../kit/base/json.ts';
 import { lastApplied } from '../../kit/kube/last-applied.ts';
 import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
 import { persistentVolumeClaims, pods } from '../../kit/kube/resources.ts';
+import { podsOwnedBy } from '../../kit/workload/members.ts';
 import { replicasOf } from '../../kit/workload/rollout.ts';
 import { asWritten } from '../../model/kubectl-apply.ts';
 import type { World } from '../../model/settle.ts';
-import { isWorkload, MAX_PODS } from '../../model/workloads.ts';
+import { isWorkload, MAX_PODS, pvcNames, type Workload } from '../../model/workloads.ts';
 import type { Consequences, ObjectChange } from './change.ts';
 import { Mask } from './mask.ts';
 
@@ -63,18 +64,11 @@ function claimsIn({ children, others }: Side): Set<string> {
   );
 }
 
-function claimsInUse({ children }: Side): Set<string> {
-  const names = children
-    .filter(isWorkload)
-    .flatMap((workload) =>
-      (workload.spec?.volumeClaimTemplates ?? []).flatMap(({ metadata }) =>
-        Array.from(
-          { length: Math.min(replicasOf(workload), MAX_PODS) },
-          (_, ordinal) => `${metadata?.name ?? ''}-${workload.metadata.name}-${ordinal}`,
-        ),
-      ),
-    );
-  return new Set(names);
+function claimsInUse({ children, others }: Side): Set<string> {
+  const running = new ObjectSet(others).list(pods);
+  const usedBy = (workload: Workload): string[] =>
+    podsOwnedBy(workload, running).flatMap(({ metadata }) => pvcNames(workload, metadata.name));
+  return new Set(children.filter(isWorkload).flatMap(usedBy));
 }
 
 export function sizeNotes(...sides: Side[]): string[] {

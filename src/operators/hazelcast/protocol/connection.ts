@@ -2,17 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
-import { connect as connectTls } from 'node:tls';
+import { connect as connectTls, type ConnectionOptions } from 'node:tls';
 import { type Protocol, withDeadline } from '../../../kit/index.ts';
 import { FLAGS, hasFlag, type Message, MessageReader, ProtocolError } from './frames.ts';
 import { authentication, encodeRequest, type Request } from './requests.ts';
 import { ERROR_TYPE, headerOf, type MemberIdentity, readAuthentication, readError } from './responses.ts';
 
-export interface TlsMaterial {
-  readonly ca: string[];
-  readonly cert?: string;
-  readonly key?: string;
-}
+export type TlsMaterial = Pick<ConnectionOptions, 'ca' | 'cert' | 'key'>;
 
 export interface Endpoint {
   readonly host: string;

@@ -1,4 +1,4 @@
-import { type Finding, problem } from '../../../kit/index.ts';
+import { type Finding, problem, textAt } from '../../../kit/index.ts';
 import { checkLiteral } from '../config-file.ts';
 import { defineStructure, type StructureKind } from './kind.ts';
 import { DEFAULTS, MAX_BACKUPS, multiMapSpec, queueSpec, replicatedMapSpec, topicSpec } from './schema.ts';
@@ -23,10 +23,6 @@ function backupEntry({ backupCount, asyncBackupCount }: Backups): Record<string,
 function* checkBackups({ backupCount, asyncBackupCount }: Backups): Iterable<Finding> {
   if (backupCount + asyncBackupCount <= MAX_BACKUPS) return;
   yield problem(['spec', 'asyncBackupCount'], `and backupCount must add up to ${MAX_BACKUPS} or less`, 'OutOfRange');
-}
-
-function unlessBlank(text: string | undefined): string | undefined {
-  return text === '' ? undefined : text;
 }
 
 const replicatedMap = defineStructure({
@@ -88,7 +84,7 @@ const queue = defineStructure({
     ...backupEntry(spec),
     'max-size': spec.maxSize,
     'empty-queue-ttl': spec.emptyQueueTTLSeconds,
-    'priority-comparator-class-name': unlessBlank(spec.priorityComparatorClassName),
+    'priority-comparator-class-name': textAt(spec, 'priorityComparatorClassName'),
   }),
   request: (name, spec) => ({
     type: 0x1b0b00,
@@ -99,7 +95,7 @@ const queue = defineStructure({
       NO_SPLIT_BRAIN_PROTECTION,
       NO_STORE,
       MERGE_POLICY,
-      unlessBlank(spec.priorityComparatorClassName) ?? null,
+      textAt(spec, 'priorityComparatorClassName') ?? null,
       spec.userCodeNamespace ?? null,
     ],
   }),

@@ -3,6 +3,7 @@ import { STORE_DIRECTORY } from '../config/environment.ts';
 import { HEAP_DUMP_DIRECTORY } from '../config/jvm.ts';
 import { JOURNAL_DIRECTORY } from '../config/scripts.ts';
 import { firstGiven } from '../defaults.ts';
+import { DEFAULTS } from '../fields/schema.ts';
 import { BOOKIE, CACHE_CLAIM, type Component, CONTROLLER } from '../names.ts';
 import type { Options } from '../options.ts';
 import type { Topology } from '../topology.ts';
@@ -54,7 +55,7 @@ export function volumesOf(attachments: readonly Attachment[]): Volume[] {
 }
 
 export function pluginDirectory({ pravega }: Topology): string {
-  return firstGiven(pravega.authImplementations?.mountPath) ?? '/opt/pravega/pluginlib';
+  return firstGiven(pravega.authImplementations?.mountPath) ?? DEFAULTS.pluginDirectory;
 }
 
 function attach(name: string, mountPath: string, path: Path, source?: Attachment['source']): Attachment {

@@ -1,16 +1,31 @@
 import {
   child,
+  type ConfigMap,
+  configMaps,
   type Deployment,
   deployments,
+  disruptionBudget,
   lastApplied,
   type ObjectSet,
+  type PodDisruptionBudget,
   type PodTemplate,
   type StatefulSet,
   statefulSets,
   type Workload,
 } from '../../../kit/index.ts';
+import { environmentOf } from '../config/environment.ts';
 import { DEFAULT_CACHE } from '../defaults.ts';
-import { BOOKIE, BOOKIE_CLAIMS, bookieServiceName, CACHE_CLAIM, CONTROLLER, selectorOf } from '../names.ts';
+import { DEFAULTS } from '../fields/schema.ts';
+import {
+  BOOKIE,
+  BOOKIE_CLAIMS,
+  bookieServiceName,
+  budgetName,
+  CACHE_CLAIM,
+  componentName,
+  CONTROLLER,
+  selectorOf,
+} from '../names.ts';
 import { hasCache, type Role, type Topology } from '../topology.ts';
 import { podTemplate } from './pod.ts';
 
@@ -123,4 +138,20 @@ function withClaimMountsOf(running: PodTemplate, desired: PodTemplate): PodTempl
     volumeMounts: container.volumeMounts?.map((mount) => mounts.find(({ name }) => name === mount.name) ?? mount),
   }));
   return { ...desired, spec: { ...desired.spec, containers } };
+}
+
+export function budgetOf({ name, isAlpha, pravega }: Topology, role: Role): PodDisruptionBudget {
+  const { component, replicas, labels } = role;
+  const isController = component === CONTROLLER;
+  const most =
+    pravega[`maxUnavailable${isController ? 'Controller' : 'SegmentStore'}Replicas`] ?? DEFAULTS.maxUnavailable;
+  const limit = isController && isAlpha ? { minAvailable: 1 } : { maxUnavailable: replicas === 1 ? 0 : most };
+  return disruptionBudget({ name: budgetName(name, component), labels }, selectorOf(name, component), limit);
+}
+
+export function configMap(topology: Topology, { component, labels }: Role, version: string): ConfigMap {
+  return child(configMaps, {
+    metadata: { name: componentName(topology.name, component), labels },
+    data: environmentOf(topology, component, version),
+  });
 }

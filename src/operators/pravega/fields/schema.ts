@@ -3,6 +3,19 @@ import { type Container, countField, field, optionalBlock, type Static } from '.
 
 export const MAX_REPLICAS = 1000;
 
+/** Those that a description states. */
+export const DEFAULTS = {
+  repository: { pravega: 'pravega/pravega', bookkeeper: 'pravega/bookkeeper' },
+  pullPolicy: 'Always',
+  replicas: 1,
+  maxUnavailable: 1,
+  rollbackMinutes: 10,
+  bookies: { fewest: 3, autoRecovery: true, storage: '10Gi' },
+  storeClaim: 'pravega-tier2',
+  serviceType: 'LoadBalancer',
+  pluginDirectory: '/opt/pravega/pluginlib',
+} as const;
+
 export const replicas = (description: string) => field.integer(description, 0, MAX_REPLICAS);
 export const secretName = (use: string) => field.string(`The name of a Secret ${use}.`);
 export const flags = (description: string) => field.list(description, field.string('One JVM flag.'));
@@ -25,7 +38,7 @@ export const mountedSecret = (description: string) =>
 export function image(repository: string) {
   const fields = field.optional({
     repository: field.string(`The image without a tag. Default: ${repository}.`),
-    pullPolicy: field.choice('When to pull. Default: Always.', ['', 'Always', 'IfNotPresent', 'Never']),
+    pullPolicy: field.choice(`When to pull. Default: ${DEFAULTS.pullPolicy}.`, ['', 'Always', 'IfNotPresent', 'Never']),
     tag: field.text('Images are tagged with spec.version, for which the Pravega tag is the default.'),
   });
   const imageSpec = field.block('Read where the field one level up is absent.', fields);
@@ -63,7 +76,7 @@ export const probes = optionalBlock('The timing of the probes.', {
 });
 
 export const longTermStore = optionalBlock(
-  'The long-term store. Its kind cannot change. Default: the PVC pravega-tier2, which you create.',
+  `The long-term store. Its kind cannot change. Default: the PVC ${DEFAULTS.storeClaim}, which you create.`,
   {
     filesystem: optionalBlock('A shared file system.', {
       persistentVolumeClaim: optionalBlock('A PVC that every segment store can mount. It is never deleted.', {

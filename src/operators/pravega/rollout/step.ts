@@ -9,6 +9,7 @@ import {
   secondsSince,
 } from '../../../kit/index.ts';
 import { type Cause, isSameCause } from '../conditions.ts';
+import { DEFAULTS } from '../fields/schema.ts';
 import { BOOKIE, type Component, CONTROLLER, SEGMENT_STORE } from '../names.ts';
 import type { Condition } from '../schema.ts';
 import { type Group, podVersion, templateVersion } from '../survey.ts';
@@ -21,7 +22,6 @@ export const STEP_REASONS: Readonly<Record<Component, string>> = {
 };
 
 const FATAL_WAITS = ['ImagePullBackOff', 'CrashLoopBackOff'];
-const DEFAULT_TIMEOUT_MINUTES = 10;
 
 /** An upgrade or a rollback under way. */
 export interface Upgrade {
@@ -57,7 +57,7 @@ export function progressOf({ role, pods }: Group, version: string): Cause {
 /** Why the component will not reach the target, or `undefined` while it still may. */
 export function whyFailed(topology: Topology, group: Group, upgrade: Upgrade, now: Date): string | undefined {
   const { target, condition } = upgrade;
-  const minutes = topology.pravega.rollbacktimeout ?? DEFAULT_TIMEOUT_MINUTES;
+  const minutes = topology.pravega.rollbacktimeout ?? DEFAULTS.rollbackMinutes;
   const isStalled =
     isSameCause(condition, progressOf(group, target)) &&
     (secondsSince(condition.lastUpdateTime, now) ?? 0) >= minutes * 60;

@@ -11,8 +11,7 @@ import {
   problem,
 } from '../../../kit/index.ts';
 import { segmentStorePorts, sharedService } from '../children/services.ts';
-import { configMap } from '../children/supporting.ts';
-import { workload } from '../children/workloads.ts';
+import { configMap, workload } from '../children/workloads.ts';
 import { DEFAULT_SUFFIXES } from '../defaults.ts';
 import { BOOKIE, componentName, CONTROLLER, SEGMENT_STORE } from '../names.ts';
 import { ADMIN_PORT, findOption, SERVER_PORT } from '../options.ts';
