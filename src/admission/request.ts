@@ -17,9 +17,7 @@ interface Subject {
 export type WriteRequest = Subject & Submission;
 
 /** A deletion, or a call to a subresource. We register for neither, and have no rule for them. */
-export interface OtherRequest extends Subject {
-  readonly operation: 'OTHER';
-}
+type OtherRequest = Subject & { readonly operation: 'OTHER' };
 
 export type ReviewRequest = WriteRequest | OtherRequest;
 

@@ -57,4 +57,4 @@ export * from './workload/builders.ts';
 export * from './workload/members.ts';
 export * from './workload/pod-state.ts';
 export * from './workload/rollout.ts';
-export type { Static, TObject } from '@sinclair/typebox';
+export type { Static, TObject, TProperties } from '@sinclair/typebox';

@@ -5,6 +5,7 @@ import { type Finding, isProblem, problem, warning } from '../kit/base/findings.
 import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import { type AnyObject, type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
+import { metadataField } from '../kit/schema/metadata.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
 import { InputObjects } from './input-objects.ts';
@@ -28,8 +29,9 @@ export type Update = 'replace' | 'apply';
 
 const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
 const METADATA_FIELDS = [
-  ...['name', 'generateName', 'namespace', 'labels', 'annotations', 'finalizers', 'ownerReferences', 'uid', 'selfLink'],
-  ...['resourceVersion', 'generation', 'creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds'],
+  ...Object.keys(metadataField.properties),
+  'selfLink',
+  'deletionGracePeriodSeconds',
   'managedFields',
 ];
 

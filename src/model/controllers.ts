@@ -33,19 +33,10 @@ function perform(effect: Effect, objects: Map<string, KubeObject>): void {
   if (!isBuiltIn(effect) || effect.type === 'event') return;
   const key = objectKey(effect.resource, effect.name);
   const target = objects.get(key) as AnyObject | undefined;
-  if (effect.type === 'create-object') {
-    objects.set(key, target ?? withIdentity(effect.object));
-    return;
-  }
-  if (effect.type === 'delete' || target === undefined) {
-    objects.delete(key);
-    return;
-  }
-  const { change } = effect;
-  objects.set(
-    key,
-    'merge' in change ? (mergePatch(target, change.merge) as typeof target) : patched(target, change.operations),
-  );
+  if (effect.type === 'create-object') objects.set(key, target ?? withIdentity(effect.object));
+  else if (effect.type === 'delete' || target === undefined) objects.delete(key);
+  else if ('merge' in effect.change) objects.set(key, mergePatch(target, effect.change.merge) as AnyObject);
+  else objects.set(key, patched(target, effect.change.operations));
 }
 
 /** Controllers catch up at once, so the generation need never move. */

@@ -1,6 +1,9 @@
+import { relatedRules } from '../hooks/customize.ts';
 import { toJson } from '../kit/base/exact-json.ts';
-import { isRecord, withoutNulls } from '../kit/base/json.ts';
+import { isRecord, type JsonRecord, withoutNulls } from '../kit/base/json.ts';
 import type { RelatedRule } from '../kit/contract/definition.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { readParent } from '../kit/contract/parent.ts';
 import { canonicalChild } from '../kit/kube/canonical-child.ts';
 import { hasLabels, type KubeObject } from '../kit/kube/objects.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
@@ -42,9 +45,15 @@ export class InputObjects {
     return this.#shelves.get(shelfKey(namespace, type))?.get(name);
   }
 
-  /** What Metacontroller would deliver for these rules. */
-  select(namespace: string, rules: readonly RelatedRule[]): KubeObject[] {
-    return [...new Set(rules.flatMap((rule) => this.#matching(namespace, rule)))];
+  /** What Metacontroller would deliver for this parent, by those of its rules that are wanted. */
+  relatedTo(
+    operator: Operator,
+    parent: JsonRecord,
+    isWanted: (rule: RelatedRule) => boolean = () => true,
+  ): KubeObject[] {
+    const reading = readParent(operator, parent);
+    const rules = relatedRules(operator, reading).filter(isWanted);
+    return [...new Set(rules.flatMap((rule) => this.#matching(reading.metadata.namespace, rule)))];
   }
 
   #matching(namespace: string, rule: RelatedRule): KubeObject[] {

@@ -1,5 +1,5 @@
 import { relatedRules, selectRelated } from '../hooks/customize.ts';
-import { runHook } from '../hooks/pipeline.ts';
+import { type HookResult, runHook } from '../hooks/pipeline.ts';
 import { childrenOf } from '../hooks/reply.ts';
 import type { HookRequest } from '../hooks/request.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
@@ -11,8 +11,9 @@ import type { Operator } from '../kit/contract/operator.ts';
 import { defaultStored, readParent } from '../kit/contract/parent.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
-import { type AnyObject, type KubeObject, objectKey, ObjectSet } from '../kit/kube/objects.ts';
+import { type AnyObject, type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 import { planWrites, withControllerLabel, type Write } from './apply.ts';
+import { type InputObjects, PLACEHOLDER_UID } from './input-objects.ts';
 import { differences } from './patches.ts';
 
 /** One namespace, in memory. */
@@ -157,11 +158,22 @@ function annotated(parent: World['parent'], changes: Outcome['annotations']): Wo
 }
 
 function afterWrites(children: readonly KubeObject[], writes: readonly Write[]): KubeObject[] {
-  const keyOf = (child: KubeObject): string => objectKey(child, child.metadata.name);
-  const byKey = new Map(children.map((child) => [keyOf(child), child]));
-  for (const { verb, object } of writes) {
-    if (verb === 'delete') byKey.delete(keyOf(object));
-    else byKey.set(keyOf(object), object);
-  }
-  return new ObjectSet(byKey.values()).all();
+  const deleted = new Set(writes.flatMap(({ verb, object }) => (verb === 'delete' ? [object] : [])));
+  return new ObjectSet([...children, ...writes.map(({ object }) => object)])
+    .all()
+    .filter((child) => !deleted.has(child));
+}
+
+/** What the first sync after creating an admitted object would answer. Observes nothing, and performs nothing. */
+export function firstSync(
+  operator: Operator,
+  admitted: AnyObject,
+  inputs: InputObjects,
+  now: Date,
+): Promise<HookResult> {
+  const uid = admitted.metadata.uid ?? PLACEHOLDER_UID;
+  const metadata = { ...admitted.metadata, uid, generation: 1, deletionTimestamp: undefined };
+  const parent = { ...admitted, metadata, status: undefined };
+  const request = requestIn(operator, { parent, children: [], others: inputs.relatedTo(operator, parent) });
+  return runHook({ operator, hook: 'sync', request, now });
 }

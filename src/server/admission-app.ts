@@ -3,7 +3,7 @@ import { clusterLookups } from '../admission/lookups.ts';
 import { parseReview } from '../admission/request.ts';
 import { review } from '../admission/review.ts';
 import { findOperator } from '../kit/contract/operator.ts';
-import { clipped, createApp, type ListenerOptions, recordCalls, type Runtime } from './app.ts';
+import { createApp, type ListenerOptions, noteObject, recordCalls, type Runtime } from './app.ts';
 import { bodyOf, parseJson } from './body.ts';
 
 /** An update carries two objects of up to 3 MiB each. */
@@ -18,15 +18,9 @@ export function admissionApp(runtime: Runtime, { operators, cluster, tls }: List
     app.post(`/${phase}`, async (http) => {
       http.call.route = phase;
       const request = parseReview(parseJson(bodyOf(http), MAX_VALUES));
-      const { apiVersion, namespace, name, uid, operation } = request;
-      const kind = findOperator(operators, apiVersion, request.kind)?.type.kind ?? '';
-      Object.assign(http.call, {
-        kind,
-        namespace: clipped(namespace),
-        name: clipped(name),
-        uid: clipped(uid),
-        operation,
-      });
+      http.call.kind = findOperator(operators, request.apiVersion, request.kind)?.type.kind ?? '';
+      noteObject(http, request);
+      http.call.operation = request.operation;
       const answer = await review(phase, request, reviewer);
       http.call.outcome = answer.response.allowed ? 'allowed' : 'denied';
       return answer;

@@ -5,6 +5,7 @@ import { toJson } from '../kit/base/exact-json.ts';
 import { valueAt } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
+import type { Metadata } from '../kit/kube/objects.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import { BodyReader } from './body-reader.ts';
 import { ARRIVAL_SECONDS, clientFault, writeRefusal } from './client-errors.ts';
@@ -116,8 +117,12 @@ export function recordCalls(app: FastifyInstance, { logger, metrics }: Runtime):
   });
 }
 
+export function noteObject({ call }: FastifyRequest, { namespace, name, uid }: Partial<Metadata>): void {
+  Object.assign(call, { namespace: clipped(namespace), name: clipped(name), uid: clipped(uid) });
+}
+
 /** A caller's text as the log may hold it. */
-export function clipped(text: string | undefined): string | undefined {
+function clipped(text: string | undefined): string | undefined {
   return text !== undefined && text.length > MAX_LOGGED_NAME_LENGTH
     ? `${text.slice(0, MAX_LOGGED_NAME_LENGTH)}...`
     : text;

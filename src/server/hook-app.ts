@@ -8,10 +8,9 @@ import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { isRecord } from '../kit/base/json.ts';
 import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import type { ParentReading } from '../kit/contract/parent.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import type { BearerCheck } from '../pki/tokens.ts';
-import { clipped, createApp, type ListenerOptions, recordCalls, type Runtime } from './app.ts';
+import { createApp, type ListenerOptions, noteObject, recordCalls, type Runtime } from './app.ts';
 import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
 import { bodyOf, parseJson } from './body.ts';
 
@@ -47,7 +46,7 @@ function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operato
   const { kind, plural } = operator.type;
   const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
-    noteParent(http, request.reading);
+    noteObject(http, request.reading.metadata);
     const { reply, effects, held, observeFailure, decision } = await runHook({
       operator,
       hook,
@@ -87,7 +86,7 @@ function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operato
   app.post(`/customize/${plural}`, (http) => {
     Object.assign(http.call, { route: 'customize', kind });
     const reading = parseParent(operator, parseJson(bodyOf(http), MAX_VALUES), 'parent');
-    noteParent(http, reading);
+    noteObject(http, reading.metadata);
     return customize(operator, reading);
   });
 }
@@ -102,10 +101,6 @@ function asHookRequest(bytes: Buffer): unknown {
     if (bytes.length > SMALL_BODY_BYTES && bytes.toString('latin1', 0, 2) === '{"') throw error;
     return undefined;
   }
-}
-
-function noteParent(http: FastifyRequest, { metadata: { namespace, name, uid } }: ParentReading): void {
-  Object.assign(http.call, { namespace, name, uid: clipped(uid) });
 }
 
 function describeResults(results: readonly EffectResult[]): string[] | undefined {

@@ -1,4 +1,4 @@
-import { Composer, type CST, Lexer, type ParsedNode, Parser } from 'yaml';
+import { Composer, type CST, Lexer, type ParsedNode, Parser, type YAMLError } from 'yaml';
 import { KeelhookError } from '../kit/base/errors.ts';
 
 export const MAX_DEPTH = 100;
@@ -60,10 +60,7 @@ function isTolerated(message: string): boolean {
 export const UNRENDERED = 'this looks like a template; pipe the output of helm template instead';
 
 /** The parser puts the offending text, which may be a password, at the end of these messages. */
-function reasonOf(
-  { code, message, pos: [at] }: { code: string; message: string; pos: number[] },
-  text: string,
-): string {
+function reasonOf({ code, message, pos: [at] }: YAMLError, text: string): string {
   if (code === 'BAD_DQ_ESCAPE') return 'invalid escape in a double-quoted string';
   const [line = ''] = text.slice(text.lastIndexOf('\n', at) + 1).split('\n', 1);
   if (/^(?:<{7}|={7}|>{7})/.test(line)) return 'this is a marker of a merge conflict';

@@ -7,10 +7,16 @@ import { LABELS, PORTS, SERVICE_NAME } from '../../manifests/target.ts';
 import { WEBHOOK_NAMES } from '../../manifests/webhooks.ts';
 import { readCredentials } from '../credentials.ts';
 import { listControllers, WEBHOOK_TYPES } from '../resources.ts';
-import { checkPermissions } from './access.ts';
 import { type Check, type Diagnosis, type DoctorContext, failure } from './check.ts';
 import { checkChildren } from './children.ts';
-import { checkControllers, checkCrds, checkMetacontroller, checkService, checkWebhooks } from './registration.ts';
+import {
+  checkControllers,
+  checkCrds,
+  checkMetacontroller,
+  checkPermissions,
+  checkService,
+  checkWebhooks,
+} from './registration.ts';
 import { checkAuthority, checkCertificate, checkToken } from './secrets.ts';
 
 /** Causes come before their effects. */

@@ -1,8 +1,10 @@
 // Whether the parts of an installation are there and running.
 import { sameJson, withoutNulls } from '../../kit/base/json.ts';
 import { installationOf, type Operator } from '../../kit/contract/operator.ts';
+import { splitApiVersion } from '../../kit/kube/objects.ts';
 import { customResourceDefinition } from '../../manifests/crd.ts';
 import { manifests } from '../../manifests/index.ts';
+import { type Grant, grantsFor, nameOf } from '../../manifests/permissions.ts';
 import { SERVICE_NAME } from '../../manifests/target.ts';
 import {
   findMetacontroller,
@@ -12,7 +14,7 @@ import {
 } from '../metacontroller.ts';
 import { isOurCrd } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
-import { type Crd, crds, describe, isEstablished, type WebhookConfiguration } from '../resources.ts';
+import { accessReviews, type Crd, crds, describe, isEstablished, type WebhookConfiguration } from '../resources.ts';
 import { podTrouble } from '../waiting.ts';
 import { caution, type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, REINSTALL, some } from './check.ts';
 
@@ -108,4 +110,34 @@ export async function checkWebhooks({ api, operators, namespace, webhooks }: Doc
   const remedy =
     'Fix any other failure first. Then make sure that no firewall keeps the control plane from port 8443 of the pods';
   return cause === undefined ? ok('the API server reaches them') : failure(cause, remedy);
+}
+
+/** Asks the API server, and so is right whichever role grants a permission. */
+export async function checkPermissions(context: DoctorContext): Promise<Diagnoses> {
+  const grants = grantsFor(context.operators);
+  const missing: string[] = [];
+  for (const grant of grants) {
+    const places = grant.resource.clusterScoped === true ? undefined : context.operators[0]?.site.namespaces;
+    for (const place of places ?? [undefined]) {
+      if (await isAllowed(context, grant, place)) continue;
+      missing.push(`${grant.verb} ${nameOf(grant)}${place === undefined ? '' : ` in ${place}`}`);
+    }
+  }
+  if (missing.length > 0) return failure(`missing permission: ${some(missing)}`, REINSTALL);
+  return ok(`the service account has all ${grants.length} that it needs`);
+}
+
+async function isAllowed(
+  { api, namespace }: DoctorContext,
+  { resource, subresource, verb }: Grant,
+  place?: string,
+): Promise<boolean> {
+  const { group } = splitApiVersion(resource.apiVersion);
+  const spec = {
+    user: `system:serviceaccount:${namespace}:${SERVICE_NAME}`,
+    groups: ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${namespace}`],
+    resourceAttributes: { group, resource: resource.plural, subresource, verb, namespace: place },
+  };
+  const { status } = await api.create<{ status: { allowed: boolean } }>(accessReviews, { spec });
+  return status.allowed;
 }

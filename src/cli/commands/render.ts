@@ -2,7 +2,6 @@ import { type Command, Option } from 'commander';
 import { childrenOf } from '../../hooks/reply.ts';
 import { valueAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { firstSync } from '../../model/first-sync.ts';
 import { InputObjects } from '../../model/input-objects.ts';
 import type { Report } from '../admit-files.ts';
 import { EXIT, type OutputFormat, outputOption, print } from '../output.ts';
@@ -45,6 +44,7 @@ async function printDefaulted({ admissions }: Report, { output }: RenderFlags): 
 }
 
 async function render({ admissions, documents }: Report, flags: RenderFlags): Promise<unknown[]> {
+  const { firstSync } = await import('../../model/settle.ts');
   const inputs = new InputObjects(documents);
   const rendered: unknown[] = [];
   for (const { operator, defaulted, document } of admissions) {

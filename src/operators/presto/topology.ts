@@ -13,6 +13,8 @@ export interface Role {
   readonly name: RoleName;
   /** Where `spec` stands in the parent. */
   readonly path: Path;
+  /** Where its config.properties stands, which most rules are about. */
+  readonly configPath: Path;
   readonly spec: Spec['coordinatorConfig'];
   readonly files: Files;
   readonly config: Properties;
@@ -52,21 +54,15 @@ function workOut(parent: PrestoCluster): Topology {
     const around = { service: name, coordinator, environment, resources: roleSpec.resources };
     const files = layout === 'prestodb' ? completeFiles(own, written(own), around) : written(own);
     const [config, node] = [parseProperties(files[CONFIG_FILE]), parseProperties(files[NODE_FILE])];
-    return {
-      name: own,
-      path: ['spec', `${own}Config`],
-      spec: roleSpec,
-      files,
-      config,
-      node,
-      listener: listenerOf(config),
-    };
+    const path = ['spec', `${own}Config`];
+    const configPath = filePath({ path }, CONFIG_FILE);
+    return { name: own, path, configPath, spec: roleSpec, files, config, node, listener: listenerOf(config) };
   };
   const roles = { coordinator: role('coordinator', 'worker'), worker: role('worker', 'coordinator') };
   return { parent, name, spec, layout, ...roles };
 }
 
-export function filePath(role: Role, file: string): Path {
+export function filePath(role: Pick<Role, 'path'>, file: string): Path {
   return [...role.path, 'etcConfig', file];
 }
 

@@ -2,7 +2,7 @@ import { intendedOperator } from '../../admission/review.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { sameJson, textAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { type KubeObject, ObjectSet } from '../../kit/kube/objects.ts';
+import { ObjectSet } from '../../kit/kube/objects.ts';
 import { admitOne, byIdentity, identityOf } from '../../model/admit.ts';
 import { isOrphaned } from '../../model/controllers.ts';
 import { asWritten, isFromCluster } from '../../model/kubectl-apply.ts';
@@ -106,19 +106,13 @@ async function consequencesOf(
   const start = { parent, children, others: new ObjectSet([...others, ...standIns]).all() };
   const timeline = new Timeline(children);
   const { world, notes } = await endState(operator, start, timeline);
-  const inputs = before && context.changedInputs(operator, parent);
-  const isCore = ({ apiVersion }: KubeObject): boolean => apiVersion === 'v1';
+  const inputs = before && changesBetween('input', ...context.changedInputs(operator, parent));
   const assumed = standIns.map(
     ({ kind, metadata }) =>
       `${kind} ${metadata.name} is not among the inputs, so it is taken to exist and not to change.`,
   );
   return {
-    ...between(
-      start,
-      world,
-      timeline,
-      inputs && changesBetween('input', inputs.before.filter(isCore), inputs.after.filter(isCore)),
-    ),
+    ...between(start, world, timeline, inputs),
     notes: [...(before?.notes ?? []), ...assumed, ...sizeNotes(start, world), ...notes],
   };
 }

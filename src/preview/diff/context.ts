@@ -48,31 +48,27 @@ export class DiffContext {
 
   /** Whether the edit touches an object that this parent reads. */
   affects(operator: Operator, parent: JsonRecord): boolean {
-    const { namespace, rules } = watchOf(operator, parent);
-    return this.#changed.some((side) => side.select(namespace, rules).length > 0);
+    return this.#changed.some((side) => side.relatedTo(operator, parent).length > 0);
   }
 
-  /** The objects that a parent reads by name, and that the edit touches. */
-  changedInputs(operator: Operator, parent: Parent): Record<'before' | 'after', KubeObject[]> {
-    const { namespace, rules } = watchOf(operator, parent);
-    const named = rules.filter((rule) => 'names' in rule);
-    return { before: this.#changed[0].select(namespace, named), after: this.#changed[1].select(namespace, named) };
-  }
-
-  relatedBefore(operator: Operator, parent: Parent): KubeObject[] {
-    const { namespace, rules } = watchOf(operator, parent);
-    return this.before.select(namespace, rules);
+  /** The core objects that a parent reads by name, and that the edit touches: as they were, and as they become. */
+  changedInputs(operator: Operator, parent: Parent): [KubeObject[], KubeObject[]] {
+    const isInput = (rule: RelatedRule): boolean => 'names' in rule && rule.resource.apiVersion === 'v1';
+    return [
+      this.#changed[0].relatedTo(operator, parent, isInput),
+      this.#changed[1].relatedTo(operator, parent, isInput),
+    ];
   }
 
   /** Applies the edit to the objects around a parent, which its earlier syncs may have patched. */
   relatedAfter(operator: Operator, parent: Parent, others: readonly KubeObject[]): KubeObject[] {
-    const { namespace, rules } = watchOf(operator, parent);
+    const { namespace } = readParent(operator, parent).metadata;
     const edited = others.flatMap((object) => {
       const [before, after] = this.#changed.map((side) => side.get(namespace, object, object.metadata.name));
       if (before === undefined) return [object];
       return after === undefined ? [] : [applyOnto({ ...object }, { ...after }, { ...before })];
     });
-    return new ObjectSet([...this.after.select(namespace, rules), ...edited]).all();
+    return new ObjectSet([...this.after.relatedTo(operator, parent), ...edited]).all();
   }
 
   /**
@@ -80,8 +76,9 @@ export class DiffContext {
    * manifests, and a kind that misses one would hold its pods still.
    */
   async standIns(operator: Operator, world: World): Promise<KubeObject[]> {
-    const { namespace, rules } = watchOf(operator, world.parent);
-    const absent = rules
+    const reading = readParent(operator, world.parent);
+    const { namespace } = reading.metadata;
+    const absent = relatedRules(operator, reading)
       .filter(({ resource }) => sameType(resource, secrets) || sameType(resource, configMaps))
       .flatMap((rule) => ('names' in rule ? [...new Set(rule.names)].map((name) => ({ ...rule.resource, name })) : []))
       .filter((ref) => [this.before, this.after].every((side) => side.get(namespace, ref, ref.name) === undefined));
@@ -104,11 +101,6 @@ function usable(documents: readonly SourceDocument[]): Map<string, { placed: Man
       return placed ? [[identityOf(object), { placed: { ...placed }, isLive: isFromCluster(object) }] as const] : [];
     }),
   );
-}
-
-function watchOf(operator: Operator, parent: JsonRecord): { namespace: string; rules: readonly RelatedRule[] } {
-  const reading = readParent(operator, parent);
-  return { namespace: reading.metadata.namespace, rules: relatedRules(operator, reading) };
 }
 
 /** For each Secret and ConfigMap that a pod cannot start without, the keys that it names. */

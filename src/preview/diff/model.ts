@@ -51,7 +51,7 @@ export async function running(operator: Operator, old: Manifest, context: DiffCo
   const annotations = { ...parent.metadata.annotations, [PAUSED_ANNOTATION]: 'false' };
   const metadata = { ...parent.metadata, annotations, deletionTimestamp: undefined };
   const fresh = { ...parent, metadata, status: undefined };
-  const start = { parent: fresh, children: [], others: context.relatedBefore(operator, fresh) };
+  const start = { parent: fresh, children: [], others: context.before.relatedTo(operator, fresh) };
   const world = await run(operator, {
     ...start,
     others: [...start.others, ...(await context.standIns(operator, start))],

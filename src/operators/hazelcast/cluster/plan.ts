@@ -13,8 +13,7 @@ import {
 import { labelsOf } from '../names.ts';
 import { structureKinds } from '../structures/kinds.ts';
 import { structureSections, structuresOf } from '../structures/persisted.ts';
-import { statefulSet } from './children/stateful-set.ts';
-import { secret, service } from './children/supporting.ts';
+import { secret, service, statefulSet } from './children.ts';
 import type { Hazelcast } from './defaults.ts';
 import type { Status } from './schema.ts';
 import { type Input, statusOf, whyNotRunning } from './status.ts';

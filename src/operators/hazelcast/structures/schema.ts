@@ -1,4 +1,12 @@
-import { countField, field, MAX_INT32, optionalBlock, type Parent, type Static } from '../../../kit/index.ts';
+import {
+  countField,
+  field,
+  MAX_INT32,
+  optionalBlock,
+  type Parent,
+  type Static,
+  type TProperties,
+} from '../../../kit/index.ts';
 
 export const MAX_BACKUPS = 6;
 
@@ -10,6 +18,15 @@ export const DEFAULTS = {
   topic: { globalOrderingEnabled: false, multiThreadingEnabled: false },
 } as const;
 
+/** Optional fields, each with its default at the end of its description. */
+function defaulted<Fields extends TProperties>(defaults: Record<keyof Fields, unknown>, fields: Fields) {
+  const stated = Object.entries(fields).map(([key, schema]) => [
+    key,
+    { ...schema, description: `${schema.description ?? ''} Default: ${String(defaults[key])}.` },
+  ]);
+  return field.optional(Object.fromEntries(stated) as Fields);
+}
+
 const name = field.optional({ name: field.string('Its name inside Hazelcast. Default: metadata.name.') });
 const cluster = {
   hazelcastResourceName: field.string('The Hazelcast in this namespace that holds it.', { minLength: 1 }),
@@ -17,17 +34,9 @@ const cluster = {
 const codeNamespace = field.optional({
   userCodeNamespace: field.string('Where its classes come from. Needs Hazelcast Enterprise 5.4.', { minLength: 1 }),
 });
-const backups = field.optional({
-  backupCount: field.integer(
-    `How many copies a write waits for. Default: ${DEFAULTS.backups.backupCount}.`,
-    0,
-    MAX_BACKUPS,
-  ),
-  asyncBackupCount: field.integer(
-    `How many more copies are made in the background. Default: ${DEFAULTS.backups.asyncBackupCount}.`,
-    0,
-    MAX_BACKUPS,
-  ),
+const backups = defaulted(DEFAULTS.backups, {
+  backupCount: field.integer('How many copies a write waits for.', 0, MAX_BACKUPS),
+  asyncBackupCount: field.integer('How many more copies are made in the background.', 0, MAX_BACKUPS),
 });
 
 const FROZEN = 'It cannot change once the members have it.';
@@ -36,14 +45,9 @@ const FROZEN = 'It cannot change once the members have it.';
 
 export const replicatedMapSpec = field.block(`A map that every member holds in full. ${FROZEN}`, {
   ...name,
-  ...field.optional({
-    asyncFillup: field.boolean(
-      `Whether a new member serves reads before it has all entries. Default: ${DEFAULTS.replicatedMap.asyncFillup}.`,
-    ),
-    inMemoryFormat: field.choice(`How values are kept in memory. Default: ${DEFAULTS.replicatedMap.inMemoryFormat}.`, [
-      'OBJECT',
-      'BINARY',
-    ]),
+  ...defaulted(DEFAULTS.replicatedMap, {
+    asyncFillup: field.boolean('Whether a new member serves reads before it has all entries.'),
+    inMemoryFormat: field.choice('How values are kept in memory.', ['OBJECT', 'BINARY']),
   }),
   ...cluster,
   ...codeNamespace,
@@ -54,12 +58,9 @@ export const multiMapSpec = field.block(`A map with several values for a key. ${
   ...cluster,
   ...backups,
   ...codeNamespace,
-  ...field.optional({
-    binary: field.boolean(`Whether values are kept serialized. Default: ${DEFAULTS.multiMap.binary}.`),
-    collectionType: field.choice(`What holds a key's values. Default: ${DEFAULTS.multiMap.collectionType}.`, [
-      'SET',
-      'LIST',
-    ]),
+  ...defaulted(DEFAULTS.multiMap, {
+    binary: field.boolean('Whether values are kept serialized.'),
+    collectionType: field.choice("What holds a key's values.", ['SET', 'LIST']),
   }),
 });
 
@@ -81,13 +82,9 @@ export const queueSpec = field.block(`A distributed queue. ${FROZEN}`, {
 
 export const topicSpec = field.block(`A topic to publish and subscribe to. ${FROZEN}`, {
   ...name,
-  ...field.optional({
-    globalOrderingEnabled: field.boolean(
-      `Whether all listeners see messages in one order. Default: ${DEFAULTS.topic.globalOrderingEnabled}.`,
-    ),
-    multiThreadingEnabled: field.boolean(
-      `Whether several threads deliver messages. Default: ${DEFAULTS.topic.multiThreadingEnabled}.`,
-    ),
+  ...defaulted(DEFAULTS.topic, {
+    globalOrderingEnabled: field.boolean('Whether all listeners see messages in one order.'),
+    multiThreadingEnabled: field.boolean('Whether several threads deliver messages.'),
   }),
   ...cluster,
   ...codeNamespace,

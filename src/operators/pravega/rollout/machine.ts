@@ -45,12 +45,8 @@ export function advance(situation: Situation): Rollout {
   const failure = storedFailure(status, 'UpgradeFailed', 'RollbackFailed');
   const condition = trueCondition(status, ROLLING_BACK) ?? trueCondition(status, UPGRADING);
   if (condition !== undefined && isVersion(target)) {
-    return continueUpgrade(
-      situation,
-      versions,
-      { target, condition, isRollback: condition.type === ROLLING_BACK },
-      failure,
-    );
+    const isRollback = condition.type === ROLLING_BACK;
+    return continueUpgrade(situation, versions, { target, condition, isRollback, failure });
   }
   return failure === undefined ? idle(situation, versions) : afterFailure(situation, versions, failure);
 }
@@ -98,14 +94,9 @@ function canResume(groups: readonly Group[], version: string): boolean {
   return groups.every(isRepaired) && groups.some(({ workloads }) => !workloads.every(isBack));
 }
 
-function continueUpgrade(
-  situation: Situation,
-  versions: Versions,
-  upgrade: Upgrade,
-  failure: Failure | undefined,
-): Rollout {
+function continueUpgrade(situation: Situation, versions: Versions, upgrade: Upgrade): Rollout {
   const { topology, now } = situation;
-  const { target, isRollback } = upgrade;
+  const { target, isRollback, failure } = upgrade;
   const route = isRollback ? wayBack(situation) : situation.groups;
   const group = route.find((candidate) => needsWork(candidate, upgrade));
   if (group === undefined) {

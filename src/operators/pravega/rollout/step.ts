@@ -8,7 +8,7 @@ import {
   replicasOf,
   secondsSince,
 } from '../../../kit/index.ts';
-import { type Cause, isSameCause } from '../conditions.ts';
+import { type Cause, type Failure, isSameCause } from '../conditions.ts';
 import { DEFAULTS } from '../fields/schema.ts';
 import { BOOKIE, type Component, CONTROLLER, SEGMENT_STORE } from '../names.ts';
 import type { Condition } from '../schema.ts';
@@ -29,6 +29,8 @@ export interface Upgrade {
   readonly isRollback: boolean;
   /** Its stored condition, which names the last step seen. */
   readonly condition: Condition;
+  /** What a rollback follows. */
+  readonly failure?: Failure;
 }
 
 export function hasStarted({ workloads }: Group, version: string): boolean {

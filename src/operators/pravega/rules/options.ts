@@ -11,7 +11,7 @@ import {
 } from '../../../kit/index.ts';
 import { ACK_QUORUM, ENSEMBLE, findOption, WRITE_QUORUM } from '../options.ts';
 import type { Topology } from '../topology.ts';
-import { optionPath, pravegaPath, type Rule } from './rule.ts';
+import { checkOneLine, optionPath, pravegaPath, type Rule } from './rule.ts';
 
 const RACKS = 'bookkeeper.write.quorum.racks.minimumCount.enable';
 const CACHE_SIZE = 'pravegaservice.cache.size.max';
@@ -52,8 +52,7 @@ function* singleLines({ options, store, storeField }: Topology): Iterable<Findin
     for (const [key, value] of Object.entries(entries)) {
       if (!/^[^\s=]+$/.test(key))
         yield problem([...path, key], "the key must not be empty, or hold '=' or white space", 'BadFormat');
-      if (/[\n\r\0]/.test(value))
-        yield problem([...path, key], 'must be one line, as it becomes part of JAVA_OPTS', 'UnsafeText');
+      yield* checkOneLine(value, [...path, key], 'JAVA_OPTS');
     }
   }
 }

@@ -11,3 +11,7 @@ export const optionPath = (key: string): Path => pravegaPath('options', key);
 export function checkName(name: string | undefined, path: Path): Iterable<Finding> {
   return name ? checkFormat(name, 'objectName', path) : [];
 }
+
+export function checkOneLine(text: string, path: Path, whole: string): Iterable<Finding> {
+  return /[\n\r\0]/.test(text) ? [problem(path, `must be one line, as it becomes part of ${whole}`, 'UnsafeText')] : [];
+}

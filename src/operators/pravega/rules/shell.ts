@@ -2,7 +2,7 @@
 // It cannot be quoted for them: one item may hold several flags, or name a variable such as $POD_NAME.
 import { type Finding, isProblem, type Path, problem, valueAt, warning } from '../../../kit/index.ts';
 import type { Topology } from '../topology.ts';
-import { pravegaPath, type Rule } from './rule.ts';
+import { checkOneLine, pravegaPath, type Rule } from './rule.ts';
 
 const rules: readonly Rule[] = [jvmFlags, addresses, bookieOptions];
 
@@ -68,11 +68,6 @@ function* addresses({ spec, store, storeField }: Topology): Iterable<Finding> {
 
 function* bookieOptions({ bookkeeper }: Topology): Iterable<Finding> {
   for (const [key, value] of Object.entries(bookkeeper.options ?? {})) {
-    if (!/[\n\r\0]/.test(value)) continue;
-    yield problem(
-      ['spec', 'bookkeeper', 'options', key],
-      'must be one line, as it becomes part of bk_server.conf',
-      'UnsafeText',
-    );
+    yield* checkOneLine(value, ['spec', 'bookkeeper', 'options', key], 'bk_server.conf');
   }
 }

@@ -1,6 +1,6 @@
 // Presto refuses to start unless query memory ≤ total query memory, and total query memory + headroom ≤ heap.
 import { type Finding, jvmSize, type Path, problem, quote, warning } from '../../../kit/index.ts';
-import { CONFIG_FILE, JVM_FILE } from '../config/files.ts';
+import { JVM_FILE } from '../config/files.ts';
 import { heapBytes, heapSize, memoryBytes, setsHeap } from '../config/jvm.ts';
 import { isReference, literal } from '../config/properties.ts';
 import { formatBytes, MEBIBYTE, prestoBytes } from '../config/units.ts';
@@ -29,11 +29,7 @@ function* sizeSyntax(role: Role): Iterable<Finding> {
   for (const key of [QUERY, TOTAL, HEADROOM]) {
     const value = literal(role.config, key);
     if (value === undefined || prestoBytes(value) !== undefined) continue;
-    yield problem(
-      filePath(role, CONFIG_FILE),
-      `${key} must be a size such as 512MB or 1.5GB, not ${quote(value)}`,
-      'BadFormat',
-    );
+    yield problem(role.configPath, `${key} must be a size such as 512MB or 1.5GB, not ${quote(value)}`, 'BadFormat');
   }
 }
 
@@ -70,7 +66,7 @@ function* queryBelowTotal(role: Role): Iterable<Finding> {
   const [query, total] = [sizeOf(role, QUERY), sizeOf(role, TOTAL)];
   if (query !== undefined && total !== undefined && query > total) {
     yield problem(
-      filePath(role, CONFIG_FILE),
+      role.configPath,
       `${QUERY} (${formatBytes(query)}) is above ${TOTAL} (${formatBytes(total)})`,
       'Inconsistent',
     );
@@ -86,12 +82,8 @@ function* poolsInHeap(role: Role): Iterable<Finding> {
   if (pool === undefined || headroom === undefined) return;
   const excess = `plus ${HEADROOM} (${formatBytes(headroom)}) is above the ${formatBytes(heap)} heap`;
   if (pool + headroom > heap) {
-    yield problem(filePath(role, CONFIG_FILE), `${key} (${formatBytes(pool)}) ${excess}`, 'Inconsistent');
+    yield problem(role.configPath, `${key} (${formatBytes(pool)}) ${excess}`, 'Inconsistent');
   } else if (!hasTotal && 2 * pool + headroom > heap) {
-    yield warning(
-      filePath(role, CONFIG_FILE),
-      `set ${TOTAL}: its default (${formatBytes(2 * pool)}) ${excess}`,
-      'MayNotStart',
-    );
+    yield warning(role.configPath, `set ${TOTAL}: its default (${formatBytes(2 * pool)}) ${excess}`, 'MayNotStart');
   }
 }

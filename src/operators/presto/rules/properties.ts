@@ -25,26 +25,24 @@ export const propertyRules: readonly Rule[] = [
 /** Far beyond any use, and small enough that the pod's grace period stays a valid number. */
 const MAX_GRACE_DAYS = 365;
 
-function* roleFlag(role: Role): Iterable<Finding> {
-  const path = filePath(role, CONFIG_FILE);
-  const isCoordinator = role.name === 'coordinator';
-  if (flag(role.config, 'coordinator') === !isCoordinator) {
-    yield problem(path, `coordinator must be ${isCoordinator} for the ${role.name}`);
+function* roleFlag({ name, config, files, configPath }: Role): Iterable<Finding> {
+  const isCoordinator = name === 'coordinator';
+  if (flag(config, 'coordinator') === !isCoordinator) {
+    yield problem(configPath, `coordinator must be ${isCoordinator} for the ${name}`);
   }
-  if (!isCoordinator && role.files[CONFIG_FILE] !== undefined && !role.config.has('coordinator')) {
-    yield problem(path, 'must set coordinator=false, or Presto makes each worker a coordinator');
+  if (!isCoordinator && files[CONFIG_FILE] !== undefined && !config.has('coordinator')) {
+    yield problem(configPath, 'must set coordinator=false, or Presto makes each worker a coordinator');
   }
 }
 
-function* ports(role: Role): Iterable<Finding> {
-  const path = filePath(role, CONFIG_FILE);
+function* ports({ config, listener, configPath: path }: Role): Iterable<Finding> {
   for (const scheme of ['http', 'https'] as const) {
     const key = portProperty(scheme);
-    const value = role.config.get(key);
+    const value = config.get(key);
     if (value === undefined || parsePort(value) !== undefined) continue;
     if (!isReference(value))
       yield problem(path, `${key} must be a port from 1 to 65535, not ${quote(value)}`, 'OutOfRange');
-    else if (scheme === role.listener.scheme) {
+    else if (scheme === listener.scheme) {
       yield warning(
         path,
         `${key} is a reference, so probes and the Service assume ${DEFAULT_PORTS[scheme]}`,
@@ -75,7 +73,7 @@ function* gracePeriod(role: Role): Iterable<Finding> {
   const value = literal(role.config, GRACE_PROPERTY);
   if (value !== undefined && (shutdownGraceSeconds(role) ?? Infinity) > MAX_GRACE_DAYS * 86_400) {
     const message = `must be a duration such as 30s or 2m, of at most ${MAX_GRACE_DAYS}d, not ${quote(value)}`;
-    yield problem(filePath(role, CONFIG_FILE), `${GRACE_PROPERTY} ${message}`);
+    yield problem(role.configPath, `${GRACE_PROPERTY} ${message}`);
   }
 }
 
@@ -105,7 +103,7 @@ function* officialImage(role: Role, { layout }: Topology): Iterable<Finding> {
   if (layout !== 'prestodb') return;
   for (const key of ['spill-enabled', 'spiller-spill-path'].filter((name) => role.config.has(name))) {
     yield warning(
-      filePath(role, CONFIG_FILE),
+      role.configPath,
       `PrestoDB knows ${key} only as experimental.${key}, and will not start`,
       'MayNotStart',
     );
@@ -133,7 +131,7 @@ function* discovery({ name, coordinator, worker }: Topology): Iterable<Finding> 
   const expected = coordinator.listener.port;
   if (url === undefined || !`${url.hostname}.`.startsWith(`${name}.`) || port !== expected) {
     yield warning(
-      filePath(worker, CONFIG_FILE),
+      worker.configPath,
       `discovery.uri is not this cluster's coordinator, ${name}:${expected}`,
       'AvailabilityRisk',
     );

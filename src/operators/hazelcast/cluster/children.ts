@@ -3,18 +3,24 @@ import {
   type Container,
   hashOf,
   isBelow,
+  type JsonRecord,
+  type KubeObject,
   type PodTemplate,
   restrictedContainer,
   restrictedPod,
+  type Secret,
+  secrets,
+  type Service,
+  services,
   type StatefulSet,
   statefulSets,
   unexpanded,
-} from '../../../../kit/index.ts';
-import { CHECKSUM_ANNOTATION, CONFIG_DIRECTORY, labelsOf, NAMED_PORTS, PORTS } from '../../names.ts';
-import { memberConfig } from '../config.ts';
-import { type Hazelcast, imageOf, licenseSecretOf, type Spec } from '../defaults.ts';
-import { javaOptions } from '../jvm.ts';
-import { childMetadata } from './supporting.ts';
+} from '../../../kit/index.ts';
+import { writeConfig } from '../config-file.ts';
+import { CHECKSUM_ANNOTATION, CONFIG_DIRECTORY, CONFIG_FILE, labelsOf, NAMED_PORTS, PORTS } from '../names.ts';
+import { memberConfig } from './config.ts';
+import { type Hazelcast, imageOf, licenseSecretOf, type Spec } from './defaults.ts';
+import { javaOptions } from './jvm.ts';
 
 const NOBODY = 65_534;
 const GRACE_SECONDS = 600;
@@ -92,4 +98,29 @@ function environment(spec: Spec): Container['env'] {
 function probe(check: string): Container['livenessProbe'] {
   const httpGet = { path: `/hazelcast/health/${check}`, port: PORTS.rest };
   return { httpGet, periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 10 };
+}
+
+function childMetadata({ metadata: { name }, spec }: Hazelcast): KubeObject['metadata'] {
+  return { name, labels: { ...spec.labels, ...labelsOf(name) }, annotations: spec.annotations };
+}
+
+export function secret(hazelcast: Hazelcast, structureSections: JsonRecord): Secret {
+  const text = writeConfig({ ...memberConfig(hazelcast), ...structureSections });
+  return child(secrets, {
+    metadata: childMetadata(hazelcast),
+    data: { [CONFIG_FILE]: Buffer.from(text).toString('base64') },
+  });
+}
+
+export function service(hazelcast: Hazelcast): Service {
+  return child(services, {
+    metadata: childMetadata(hazelcast),
+    spec: {
+      clusterIP: 'None',
+      // A member is ready only after it has found the others.
+      publishNotReadyAddresses: true,
+      selector: labelsOf(hazelcast.metadata.name),
+      ports: NAMED_PORTS.map(({ name, port }) => ({ name, protocol: 'TCP', port, targetPort: port })),
+    },
+  });
 }
