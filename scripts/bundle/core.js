@@ -4,7 +4,7 @@ import { relative, resolve } from 'node:path';
 
 /** What nearly every run needs. A module that is missing here costs a file more, and nothing else. */
 const CORE = [
-  ...['cli/commands/index', 'cli/own-operators', 'operators/index'],
+  ...['cli/commands/index', 'operators/index'],
   ...['admission/review', 'admission/lookups', 'hooks/pipeline', 'hooks/customize', 'hooks/request'],
 ];
 

@@ -1,5 +1,5 @@
 // Which objects of another operator's making belong to a parent, and what Keelhook would make of them.
-import { relatedRules, selectRelated } from '../hooks/customize.ts';
+import { relatedRules } from '../hooks/customize.ts';
 import { PAUSED_ANNOTATION } from '../hooks/holding.ts';
 import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
@@ -21,14 +21,8 @@ export async function inheritanceOf(kind: Operator, stored: AnyObject, inventory
   // Metacontroller disowns unlabelled children even where Keelhook holds everything.
   const operator = { ...kind, site: { ...kind.site, namespaces: undefined } };
   const parent = withAnnotations(stored, { [PAUSED_ANNOTATION]: 'false' });
-  const rules = relatedRules(operator, readParent(operator, parent));
-  const others = selectRelated(
-    rules,
-    await inventory.beside(
-      parent,
-      rules.map(({ resource }) => resource),
-    ),
-  );
+  const relatedTypes = relatedRules(operator, readParent(operator, parent)).map(({ resource }) => resource);
+  const others = await inventory.beside(parent, relatedTypes);
   const candidates = await inventory.beside(parent, childTypesOf(operator));
   const owned = candidates.filter((child) => controllerOf(child)?.uid === parent.metadata.uid);
 

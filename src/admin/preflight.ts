@@ -28,7 +28,7 @@ export async function withForeignCrd(api: AdminApi, operators: readonly Operator
 /** Metacontroller disowns these the moment that a controller for their parent is registered. */
 export async function unlabelledChildren(api: AdminApi, operators: readonly Operator[]): Promise<string[]> {
   const inventory = new Inventory(api);
-  const obstacles: string[] = [];
+  const problems: string[] = [];
   for (const operator of operators.filter((kind) => installationOf(kind).controller && !kind.isDecorator)) {
     const { children = [], adoption } = operator.definition;
     const remedy = adoption
@@ -39,28 +39,28 @@ export async function unlabelledChildren(api: AdminApi, operators: readonly Oper
         (child) => controllerOf(child)?.uid === parent.metadata.uid,
       );
       if (owned.every((child) => isLabelledFor(parent, child))) continue;
-      obstacles.push(
+      problems.push(
         `${describe(parent)} has children from another operator, which Metacontroller would disown. ${remedy}`,
       );
     }
   }
-  return obstacles;
+  return problems;
 }
 
 /** Without its controller a parent is not reconciled, and its finalizer is never removed. */
 export async function abandonedParents(api: AdminApi, operators: readonly Operator[]): Promise<string[]> {
   const wanted = operators.filter((operator) => installationOf(operator).controller).map(controllerName);
   const registered = await listControllers(api, LABELS);
-  const obstacles: string[] = [];
+  const problems: string[] = [];
   for (const controller of registered.filter(({ metadata }) => !wanted.includes(metadata.name))) {
     const [parent] = await parentsUnder(api, controller);
     if (parent === undefined) continue;
     const remedy = 'Keep its operator in the installation, or delete those first';
-    obstacles.push(
+    problems.push(
       `${describe(controller)} would go, but still serves resources such as ${describe(parent).trim()}. ${remedy}`,
     );
   }
-  return obstacles;
+  return problems;
 }
 
 function parentsUnder(api: AdminApi, { spec }: Controller): Promise<KubeObject[]> {

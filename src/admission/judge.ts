@@ -26,7 +26,7 @@ export interface Submission {
   readonly namespace?: string;
 }
 
-/** Leaves out the objects that do not exist, and fails on any other trouble. */
+/** Leaves out the objects that do not exist, and fails on any other error. */
 export type FetchLookups = (lookups: readonly Lookup[], namespace: string) => Promise<ObjectSet>;
 
 export interface Verdict {

@@ -39,11 +39,11 @@ export async function admitFiles(
       ? []
       : await (await import('../preview/diff/compare.ts')).asInCluster(operators, earlier.documents, documents);
   const admissions = await admitDocuments(operators, documents, stored, 'apply');
-  const remarks = [...admissions.flatMap(findingsInFile), ...findingsOnRest(operators, documents)];
+  const findings = [...admissions.flatMap(findingsInFile), ...findingsOnRest(operators, documents)];
 
   const denied = admissions.filter(({ defaulted }) => defaulted === undefined).length;
   const counts = { allowed: admissions.length - denied, denied, unchecked: documents.length - admissions.length };
-  const failing = strict ? remarks.filter((found) => !isProblem(found)).length : 0;
+  const failing = strict ? findings.filter((found) => !isProblem(found)).length : 0;
   const summary = [
     `${counts.allowed} allowed, ${denied} denied`,
     ...count(counts.unchecked, 'document of another kind', 'documents of other kinds', 'not checked'),
@@ -51,11 +51,11 @@ export async function admitFiles(
     ...count(failing, 'warning fails', 'warnings fail', '--strict'),
   ].join(', ');
   const exitCode = failures.length > 0 ? EXIT.unusable : denied + failing > 0 ? EXIT.denied : EXIT.ok;
-  const json = { ...counts, unreadable: failures.length, findings: findingsAsJson(remarks, failures) };
-  return { documents, admissions, failures, lines: remarks.map(describeFileFinding), summary, json, exitCode };
+  const json = { ...counts, unreadable: failures.length, findings: findingsAsJson(findings, failures) };
+  return { documents, admissions, failures, lines: findings.map(describeFileFinding), summary, json, exitCode };
 }
 
-export function findingsAsJson(remarks: readonly FileFinding[], failures: readonly Unreadable[] = []): JsonRecord[] {
+export function findingsAsJson(findings: readonly FileFinding[], failures: readonly Unreadable[] = []): JsonRecord[] {
   return [
     ...failures.map(({ position, reason }) => ({
       ...position,
@@ -64,7 +64,7 @@ export function findingsAsJson(remarks: readonly FileFinding[], failures: readon
       reason: 'Unreadable',
       message: reason,
     })),
-    ...remarks.map((found) => ({
+    ...findings.map((found) => ({
       ...found.position,
       severity: found.severity,
       code: found.code,

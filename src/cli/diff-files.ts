@@ -21,7 +21,7 @@ export async function diffFiles(
   const failures = [...old.failures, ...edited.failures];
   // The parents in a file that could not be read would look added or removed.
   const changes = failures.length > 0 ? [] : await compare(operators, old.documents, edited.documents);
-  const remarks = findingsOnRest(operators, edited.documents);
+  const findings = findingsOnRest(operators, edited.documents);
   const counts = ACTIONS.map(
     (action) => [action, changes.filter((change) => change.action === action).length] as const,
   );
@@ -33,13 +33,13 @@ export async function diffFiles(
     printJson({
       ...Object.fromEntries(counts),
       unreadable: failures.length,
-      findings: findingsAsJson(remarks, failures),
+      findings: findingsAsJson(findings, failures),
       parents,
     });
   } else if (failures.length > 0) {
     for (const { message } of failures) console.error(message);
   } else {
-    for (const remark of remarks) console.error(describeFileFinding(remark));
+    for (const found of findings) console.error(describeFileFinding(found));
     const hasColour = process.stdout.isTTY && process.stdout.hasColors();
     const summary = [
       ...counts.flatMap(([action, amount]) => (amount > 0 || action === 'changed' ? [`${amount} ${action}`] : [])),

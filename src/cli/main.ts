@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { operators } from '../operators/index.ts';
 import { addCommands } from './commands/index.ts';
+import { commaList } from './options.ts';
 import { EXIT } from './output.ts';
-import { operatorFileOption, withOwnOperators } from './own-operators.ts';
 
 const packageJson = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
 const { version, description } = JSON.parse(packageJson) as { version: string; description: string };
@@ -17,6 +17,22 @@ function createProgram(served: readonly Operator[]): Command {
   // Already acted on. Each command only has to accept it, and list it in its help.
   for (const command of [program, ...program.commands]) command.addOption(operatorFileOption());
   return program;
+}
+
+function operatorFileOption(): Option {
+  const description = 'a module that defines a kind of your own; may be repeated (env: KEELHOOK_OPERATOR)';
+  return new Option('--operator <file>', description).argParser((file, earlier: string[] = []) => [...earlier, file]);
+}
+
+/** Runs before the commands are built, so that each of them knows a user's kinds just as it knows ours. */
+async function withOwnOperators(builtIn: readonly Operator[]): Promise<readonly Operator[]> {
+  const scan = new Command().addOption(operatorFileOption()).exitOverride();
+  scan.parseOptions(process.argv.slice(2));
+  const files =
+    scan.opts<{ operator?: string[] }>().operator ?? commaList(process.env.KEELHOOK_OPERATOR ?? '').filter(Boolean);
+  if (files.length === 0) return builtIn;
+  const { loadOperators } = await import('./operator-files.ts');
+  return loadOperators(builtIn, files);
 }
 
 // A reader such as `head` may leave before the output ends.

@@ -14,7 +14,7 @@ export async function loadOperators(builtIn: readonly Operator[], files: readonl
     if (names.has(file)) throw refuse('it takes a file; --operators selects among the built-in ones');
     const exports = await importUserModule(file, refuse);
     const exported = isList(exports.default) ? exports.default : [exports.default];
-    if (exported.length === 0 || !exported.every(isOperator)) throw refuse(exportFault(exports, exported));
+    if (exported.length === 0 || !exported.every(isOperator)) throw refuse(exportProblem(exports, exported));
     for (const operator of exported) {
       if (origins.has(operator)) continue;
       if (operator.malformation !== undefined) throw refuse(operator.malformation);
@@ -31,7 +31,7 @@ function isOperator(value: unknown): value is Operator & Checked {
   return isRecord(value) && isRecord(value.definition) && typeof value.readSpec === 'function';
 }
 
-function exportFault(exports: JsonRecord, exported: readonly unknown[]): string {
+function exportProblem(exports: JsonRecord, exported: readonly unknown[]): string {
   if (exported.some((value) => isRecord(value) && 'resource' in value)) {
     return 'its default export is a bare definition; wrap it in defineOperator()';
   }

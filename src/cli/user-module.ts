@@ -13,17 +13,17 @@ const MODULE_EXTENSIONS = ['.js', '.mjs', '.cjs', '.ts', '.mts', '.cts'];
 
 /** Imports a file whose `keelhook` is this very package. `refuse` makes the error from a cause. */
 export async function importUserModule(file: string, refuse: (cause: string) => Error): Promise<JsonRecord> {
-  const fault = fileFault(file);
-  if (fault !== undefined) throw refuse(fault);
+  const cause = fileProblem(file);
+  if (cause !== undefined) throw refuse(cause);
   lendThisPackage();
   try {
     return (await import(pathToFileURL(resolve(file)).href)) as JsonRecord;
   } catch (error) {
-    throw refuse(importFault(error, file));
+    throw refuse(importProblem(error, file));
   }
 }
 
-function fileFault(file: string): string | undefined {
+function fileProblem(file: string): string | undefined {
   try {
     if (!statSync(file).isFile()) return 'it is not a file';
   } catch (error) {
@@ -34,7 +34,7 @@ function fileFault(file: string): string | undefined {
 }
 
 /** The message is shown: it comes from the user's own code, before any object or secret has been read. */
-function importFault(error: unknown, file: string): string {
+function importProblem(error: unknown, file: string): string {
   if (error instanceof KeelhookError) return error.message;
   if (!(error instanceof Error)) return `it threw ${String(error)}`;
   if (safeMessage(error) === 'ERR_UNKNOWN_FILE_EXTENSION' && /"\.[cm]?ts"/.test(error.message)) {

@@ -1,4 +1,4 @@
-// What every plan must pass. A fault fails the whole call, which leaves children and status as they are.
+// What every plan must pass. A problem fails the whole call, which leaves children and status as they are.
 import { KeelhookError } from '../kit/base/errors.ts';
 import { type Effect, isBuiltIn } from '../kit/contract/effects.ts';
 import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
@@ -7,22 +7,22 @@ import { isOversized } from '../kit/kube/last-applied.ts';
 import { type KubeObject, objectKey, sameType } from '../kit/kube/objects.ts';
 import { formats } from '../kit/schema/formats.ts';
 
-export function invalidPlan({ type }: Operator, fault: string): KeelhookError {
-  return new KeelhookError('InvalidPlan', `the plan for this ${type.kind} was refused: ${fault}`);
+export function invalidPlan({ type }: Operator, cause: string): KeelhookError {
+  return new KeelhookError('InvalidPlan', `the plan for this ${type.kind} was refused: ${cause}`);
 }
 
 export function guardChildren(operator: Operator, planned: readonly KubeObject[], namespace: string): KubeObject[] {
   const seen = new Set<string>();
   return planned.map((child) => {
     const key = objectKey(child, child.metadata.name);
-    const fault = seen.has(key) ? 'appears twice' : childFault(operator, child, namespace);
-    if (fault !== undefined) throw invalidPlan(operator, `${child.kind} ${child.metadata.name} ${fault}`);
+    const cause = seen.has(key) ? 'appears twice' : childProblem(operator, child, namespace);
+    if (cause !== undefined) throw invalidPlan(operator, `${child.kind} ${child.metadata.name} ${cause}`);
     seen.add(key);
     return canonicalChild({ ...child, metadata: { ...child.metadata, namespace } });
   });
 }
 
-function childFault(operator: Operator, child: KubeObject, namespace: string): string | undefined {
+function childProblem(operator: Operator, child: KubeObject, namespace: string): string | undefined {
   const { metadata } = child;
   if (!childTypesOf(operator).some((type) => sameType(type, child))) {
     return `of ${child.apiVersion} is not of a declared child kind`;
@@ -36,12 +36,12 @@ function childFault(operator: Operator, child: KubeObject, namespace: string): s
 
 export function guardEffects(operator: Operator, effects: readonly Effect[], namespace: string): void {
   for (const effect of effects) {
-    const fault = effectFault(operator, effect, namespace);
-    if (fault !== undefined) throw invalidPlan(operator, `its ${effect.type} effect ${fault}`);
+    const cause = effectProblem(operator, effect, namespace);
+    if (cause !== undefined) throw invalidPlan(operator, `its ${effect.type} effect ${cause}`);
   }
 }
 
-function effectFault({ definition }: Operator, effect: Effect, namespace: string): string | undefined {
+function effectProblem({ definition }: Operator, effect: Effect, namespace: string): string | undefined {
   if (!isBuiltIn(effect)) return definition.perform === undefined ? 'has no perform function' : undefined;
   if (effect.type === 'event') return undefined;
   if (effect.type === 'create-object') {

@@ -4,7 +4,7 @@ import type { LiveAccess } from '../kit/contract/definition.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import { persistentVolumeClaims, persistentVolumes } from '../kit/kube/resources.ts';
 
-/** Sees one namespace, and the volumes that are claimed from it. */
+/** Sees one namespace, and the volumes that are bound to its PVCs. */
 export function liveAccess(
   cluster: Cluster,
   namespace: string,
@@ -23,11 +23,11 @@ export function liveAccess(
   };
 }
 
-/** Anyone can write a claim that names a volume. Only the volume's own record of the claim's uid shows whose it is. */
+/** Anyone can write a PVC that names a volume. Only the volume's own record of the PVC's uid shows whose it is. */
 export async function ensureBoundHere(volume: string, live: LiveAccess): Promise<void> {
   const { name, uid } = (await live.get(persistentVolumes, volume))?.spec?.claimRef ?? {};
-  const claim = name === undefined ? undefined : await live.get(persistentVolumeClaims, name);
-  if (claim === undefined || claim.metadata.uid !== uid) {
+  const pvc = name === undefined ? undefined : await live.get(persistentVolumeClaims, name);
+  if (pvc === undefined || pvc.metadata.uid !== uid) {
     throw new KeelhookError('InvalidPlan', "the volume is not bound to a PVC in the parent's namespace");
   }
 }

@@ -5,6 +5,8 @@ import { isRecord, type JsonRecord } from '../kit/base/json.ts';
 import { timestamp } from '../kit/contract/conditions.ts';
 import type { StandIns, SyncInput } from '../kit/contract/definition.ts';
 import {
+  type CreateEffect,
+  createObject,
   type Effect,
   type EffectResult,
   type EventEffect,
@@ -13,8 +15,7 @@ import {
 } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type Change, type Cluster, hasApiStatus, ignoring } from '../kit/kube/cluster.ts';
-import { child } from '../kit/kube/objects.ts';
-import { type Event, events } from '../kit/kube/resources.ts';
+import { events } from '../kit/kube/resources.ts';
 import { ensureBoundHere, liveAccess } from './live-access.ts';
 
 export interface EffectContext {
@@ -70,11 +71,8 @@ async function perform(
   if (!isBuiltIn(effect)) return operator.definition.perform?.(effect, input, live);
   if (effect.type !== 'event' && effect.resource.clusterScoped === true) await ensureBoundHere(effect.name, live);
   switch (effect.type) {
-    case 'event': {
-      const event = eventObject(effect, input);
-      const ref = { resource: events, namespace, name: event.metadata.name };
-      return cluster.create(ref, event, signal).catch(ignoring(409));
-    }
+    case 'event':
+      return perform(asCreation(effect, input), context, cluster, signal);
     case 'create-object': {
       const { resource, name, object } = effect;
       const placed = { ...object, metadata: { ...object.metadata, namespace } };
@@ -108,10 +106,10 @@ function conditional({ change, resourceVersion }: PatchEffect): Change {
 }
 
 /** Named after the state that caused it, so that a repeated call adds no second Event. */
-function eventObject({ severity, reason, message }: EventEffect, { parent, now }: EffectContext['input']): Event {
+function asCreation({ severity, reason, message }: EventEffect, { parent, now }: EffectContext['input']): CreateEffect {
   const { name, namespace, uid, resourceVersion } = parent.metadata;
   const prefix = name.slice(0, 200).replace(/[-.]+$/, '');
-  return child(events, {
+  return createObject(events, {
     metadata: { name: `${prefix}.${hashOf([uid, resourceVersion, reason, message]).slice(0, 16)}`, namespace },
     involvedObject: { apiVersion: parent.apiVersion, kind: parent.kind, name, namespace, uid, resourceVersion },
     type: severity,

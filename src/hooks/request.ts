@@ -13,7 +13,7 @@ export interface HookRequest {
   readonly related: ObjectSet;
 }
 
-/** Children, or related objects. Room for 2,000 pods with five claims each, and more. */
+/** Children, or related objects. Room for 2,000 pods with five PVCs each, and more. */
 const MAX_OBJECTS = 20_000;
 
 /** Reads a sync or finalize request. Guessing at a broken one could delete children, so it fails instead. */

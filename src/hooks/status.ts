@@ -57,7 +57,7 @@ export function finishStatus(operator: Operator, planned: JsonRecord, reading: P
   );
   const generation = operator.isDecorator ? {} : { observedGeneration: reading.metadata.generation };
   const { value, problems, unknownFields } = operator.readStatus({ ...timed, ...generation });
-  const faults = [...problems, ...unknownFields.map((path) => problem(path, 'is not in the schema', 'UnknownField'))];
-  if (value === undefined || faults.length > 0) throw invalidPlan(operator, summarize(faults));
+  const all = [...problems, ...unknownFields.map((path) => problem(path, 'is not in the schema', 'UnknownField'))];
+  if (value === undefined || all.length > 0) throw invalidPlan(operator, summarize(all));
   return value;
 }

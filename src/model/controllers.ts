@@ -9,7 +9,7 @@ import type { Step, World } from './settle.ts';
 import { isWorkload, LONG_AGO, runWorkload } from './workloads.ts';
 
 /**
- * For `settle`'s `react`. Built-in effects take place, workloads roll out to ready pods and bound claims, Jobs
+ * For `settle`'s `react`. Built-in effects take place, workloads roll out to ready pods and bound PVCs, Jobs
  * complete, and what has lost its owner goes. A kind's own effects are not performed.
  */
 export function healthyCluster({ world, writes, effects }: Pick<Step, 'world' | 'writes' | 'effects'>): World {

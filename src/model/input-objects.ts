@@ -14,7 +14,7 @@ export const PLACEHOLDER_UID = '00000000-0000-0000-0000-000000000000';
 type Type = Pick<KubeObject, 'apiVersion' | 'kind'>;
 
 /** A manifest as the cluster would hold it; `undefined` for one with no name. */
-export function asNeighbour(object: Manifest): KubeObject | undefined {
+export function asStoredObject(object: Manifest): KubeObject | undefined {
   if (!isRecord(object.metadata) || typeof object.metadata.name !== 'string') return undefined;
   const metadata = { namespace: 'default', uid: PLACEHOLDER_UID, ...(withoutNulls(object.metadata) as object) };
   const placed = { ...object, metadata: { ...metadata, name: object.metadata.name } };
@@ -32,7 +32,7 @@ export class InputObjects {
   }
 
   add(manifest: Manifest): void {
-    const object = asNeighbour(manifest);
+    const object = asStoredObject(manifest);
     if (object === undefined) return;
     const { name, namespace = '', labels = {} } = object.metadata;
     for (const label of [undefined, ...Object.entries(labels)]) {

@@ -1,4 +1,4 @@
-// The Deployment and StatefulSet controllers, with no time passing. A Deployment's pods are numbered like a set's.
+// The Deployment and StatefulSet controllers, with no time passing. Both number their pods.
 import { hashOf } from '../kit/base/hash.ts';
 import { child, type KubeObject, objectKey, type OwnerReference, sameType } from '../kit/kube/objects.ts';
 import {
@@ -11,7 +11,7 @@ import {
 } from '../kit/kube/resources.ts';
 import { replicasOf } from '../kit/workload/rollout.ts';
 
-/** A Deployment is read as a set that uses none of a set's own fields. */
+/** A Deployment is read as a StatefulSet that uses none of a StatefulSet's own fields. */
 export type Workload = StatefulSet;
 type Objects = Map<string, KubeObject>;
 
@@ -24,7 +24,7 @@ export function isWorkload(object: KubeObject): object is Workload {
   return sameType(object, statefulSets) || sameType(object, deployments);
 }
 
-/** Brings the workload's pods and claims among `objects` to its spec, and returns it with its status. */
+/** Brings the workload's pods and PVCs among `objects` to its spec, and returns it with its status. */
 export function runWorkload(workload: Workload, objects: Objects): Workload {
   const replicas = replicasOf(workload);
   const revision = hashOf(workload.spec?.template ?? {}).slice(0, 10);
@@ -80,18 +80,18 @@ function provide(workload: Workload, pod: string, objects: Objects): void {
   const { selector, volumeClaimTemplates = [], persistentVolumeClaimRetentionPolicy: policy } = workload.spec ?? {};
   for (const { metadata = {}, spec } of volumeClaimTemplates) {
     const name = `${metadata.name ?? ''}-${pod}`;
-    const claim = child(persistentVolumeClaims, {
+    const pvc = child(persistentVolumeClaims, {
       metadata: {
         name,
         namespace: workload.metadata.namespace,
-        uid: `claim-${name}`,
+        uid: `pvc-${name}`,
         labels: { ...metadata.labels, ...selector?.matchLabels },
         ownerReferences: policy?.whenDeleted === 'Delete' ? ownedBy(workload) : metadata.ownerReferences,
       },
       spec,
       status: { phase: 'Bound', capacity: spec?.resources?.requests },
     });
-    if (!objects.has(objectKey(claim, name))) objects.set(objectKey(claim, name), claim);
+    if (!objects.has(objectKey(pvc, name))) objects.set(objectKey(pvc, name), pvc);
   }
 }
 

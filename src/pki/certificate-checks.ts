@@ -36,7 +36,7 @@ export function isTrusted(chain: string, bundle: string, now: Date): boolean {
 }
 
 /** Why the pair cannot serve `host`, whoever signed it and whenever it expires. */
-export function servingFault({ certificate, key }: KeyPair, host: string): string | undefined {
+export function whyUnfitToServe({ certificate, key }: KeyPair, host: string): string | undefined {
   const [leaf] = certificatesIn(certificate);
   if (leaf === undefined) return 'holds no certificate in tls.crt';
   if (leaf.checkHost(host, { subject: 'never' }) === undefined) return `holds a certificate that does not name ${host}`;

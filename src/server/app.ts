@@ -8,7 +8,7 @@ import type { Cluster } from '../kit/kube/cluster.ts';
 import type { Metadata } from '../kit/kube/objects.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import { BodyReader } from './body-reader.ts';
-import { ARRIVAL_SECONDS, clientFault, writeRefusal } from './client-errors.ts';
+import { ARRIVAL_SECONDS, clientError, writeRefusal } from './client-errors.ts';
 import type { Metrics } from './metrics.ts';
 
 /** What the three listeners share. */
@@ -129,14 +129,14 @@ function clipped(text: string | undefined): string | undefined {
 }
 
 function dropConnection({ logger, metrics }: Runtime, error: { code?: string }, socket: Socket): void {
-  const fault = clientFault(error);
+  const refusal = clientError(error);
   // A connection on which nothing was ever sent is a spare in some client's pool.
-  if (fault !== undefined && socket.bytesRead > 0) {
-    const call = { route: 'other', kind: '', outcome: fault.code };
+  if (refusal !== undefined && socket.bytesRead > 0) {
+    const call = { route: 'other', kind: '', outcome: refusal.code };
     metrics.record(call, 0);
-    logger.info({ ...call, error: fault.message, status: fault.httpStatus }, 'call');
+    logger.info({ ...call, error: refusal.message, status: refusal.httpStatus }, 'call');
   }
-  if (fault !== undefined && socket.writable) writeRefusal(socket, fault);
+  if (refusal !== undefined && socket.writable) writeRefusal(socket, refusal);
   socket.destroy();
 }
 

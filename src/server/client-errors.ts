@@ -6,7 +6,7 @@ import { KeelhookError } from '../kit/base/errors.ts';
 export const ARRIVAL_SECONDS = 10;
 
 /** Why Node gave up on a connection, or `undefined` when the caller did and nobody is left to tell. */
-export function clientFault({ code }: { code?: string }): KeelhookError | undefined {
+export function clientError({ code }: { code?: string }): KeelhookError | undefined {
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') {
     return new KeelhookError('RequestTimeout', `the request did not arrive within ${ARRIVAL_SECONDS} s`);
   }

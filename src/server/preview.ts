@@ -24,29 +24,29 @@ export async function previewManifest(operator: Operator, bytes: Buffer, reply: 
   const admissions = await admitDocuments([operator], documents);
   const elsewhere = findingsOnRest([operator], documents);
   const admission = onlyOne(operator, admissions, elsewhere);
-  const remarks = [...findingsInFile(admission), ...elsewhere];
-  const warnings = remarks.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);
+  const findings = [...findingsInFile(admission), ...elsewhere];
+  const warnings = findings.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);
   // As the API server sends its own warnings; a header holds only ASCII.
   const headers = warnings.map((found) => `299 - ${JSON.stringify(describeFinding(found).replace(/[^ -~]/g, '?'))}`);
   void reply.type('application/json').headers(headers.length > 0 ? { warning: headers } : {});
-  if (admission.defaulted === undefined) return indented(deny(remarks, reply));
+  if (admission.defaulted === undefined) return indented(deny(findings, reply));
   return indented((await firstSync(operator, admission.defaulted, new InputObjects(documents), new Date())).reply);
 }
 
 function onlyOne(
   { type }: Operator,
   admissions: readonly Admission<FileDocument>[],
-  remarks: readonly FileFinding[],
+  findings: readonly FileFinding[],
 ): Admission<FileDocument> {
   const [admission] = admissions;
   if (admission !== undefined && admissions.length === 1) return admission;
-  const hints = remarks.slice(0, 3).map((found) => `; ${describePosition(found.position)}: ${describeFinding(found)}`);
+  const hints = findings.slice(0, 3).map((found) => `; ${describePosition(found.position)}: ${describeFinding(found)}`);
   const advice = admission === undefined ? hints.join('') : '; keelhook render takes several';
   throw new KeelhookError('MalformedRequest', `the body must hold one ${type.kind}, not ${admissions.length}${advice}`);
 }
 
-function deny(remarks: readonly FileFinding[], reply: FastifyReply): unknown {
-  const problems = remarks.filter(isProblem);
+function deny(findings: readonly FileFinding[], reply: FastifyReply): unknown {
+  const problems = findings.filter(isProblem);
   const { code, message, httpStatus } = new KeelhookError('Denied', summarize(problems));
   reply.code(httpStatus).request.call.outcome = code;
   const causes = problems.slice(0, MAX_FINDINGS).map((found) => ({

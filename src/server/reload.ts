@@ -24,20 +24,18 @@ export function reloadOnChange(
 ): () => void {
   let current = first;
   let reported: string | undefined;
-  const poll = (): string | undefined => {
+  const timer = setInterval(() => {
+    let failure: string | undefined;
     try {
       const found = read();
-      if (sameJson(found, current)) return undefined;
-      adopt(found);
-      current = found;
-      logger.info('credentials reloaded');
-      return undefined;
+      if (!sameJson(found, current)) {
+        adopt(found);
+        current = found;
+        logger.info('credentials reloaded');
+      }
     } catch (error) {
-      return safeMessage(error);
+      failure = safeMessage(error);
     }
-  };
-  const timer = setInterval(() => {
-    const failure = poll();
     if (failure !== undefined && failure !== reported) logger.warn({ error: failure }, 'keeping the older credentials');
     metrics.noteReload(failure !== undefined);
     reported = failure;

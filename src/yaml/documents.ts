@@ -43,10 +43,10 @@ export interface ReadLimits {
 export function readContent(bytes: Uint8Array, file: string, limits: ReadLimits = {}): FileContent {
   const text = decode(bytes, file);
   const positionOf = positionsIn(text, file);
-  const fault: SyntaxErrorAt = (offset, reason) => new Unreadable(positionOf(offset), reason);
-  const reader = new ValueReader(limits.maxAliasBytes ?? Math.max(3 * 2 ** 20, 20 * text.length), fault);
-  const roots = Array.from(parseRoots(text, fault, limits.maxTokens), (root) => reader.document(root));
-  const documents = roots.flatMap((root) => objectsIn(root, fault)).map((found) => documentOf(found, positionOf));
+  const errorAt: SyntaxErrorAt = (offset, reason) => new Unreadable(positionOf(offset), reason);
+  const reader = new ValueReader(limits.maxAliasBytes ?? Math.max(3 * 2 ** 20, 20 * text.length), errorAt);
+  const roots = Array.from(parseRoots(text, errorAt, limits.maxTokens), (root) => reader.document(root));
+  const documents = roots.flatMap((root) => objectsIn(root, errorAt)).map((found) => documentOf(found, positionOf));
   return { documents, isBlank: roots.every(({ json }) => json === null) };
 }
 
@@ -54,11 +54,11 @@ export function readDocuments(bytes: Uint8Array, file: string, limits?: ReadLimi
   return readContent(bytes, file, limits).documents;
 }
 
-function objectsIn(found: Found, fault: SyntaxErrorAt, implied: JsonRecord = {}): Found[] {
+function objectsIn(found: Found, errorAt: SyntaxErrorAt, implied: JsonRecord = {}): Found[] {
   const { json, source } = found;
   if (json === null) return [];
   const notAnObject = (cause: string, ...path: string[]): Error =>
-    fault(nearestSource(source, path).offset, `not a Kubernetes object: ${cause}`);
+    errorAt(nearestSource(source, path).offset, `not a Kubernetes object: ${cause}`);
   if (!isRecord(json)) throw notAnObject('expected a map with apiVersion and kind');
   const object = { ...implied, ...json };
   const { apiVersion, kind, items } = object;
@@ -66,7 +66,7 @@ function objectsIn(found: Found, fault: SyntaxErrorAt, implied: JsonRecord = {})
   if (kind.endsWith('List') && (isList(items) || items === null)) {
     // The API server leaves the type out of the items of a SecretList.
     const itemType = kind === 'List' ? {} : { apiVersion, kind: kind.replace(/List$/, '') };
-    return itemsOf(items ?? [], found).flatMap((item) => objectsIn(item, fault, itemType));
+    return itemsOf(items ?? [], found).flatMap((item) => objectsIn(item, errorAt, itemType));
   }
   if (typeof apiVersion !== 'string') throw notAnObject('apiVersion is missing', 'apiVersion');
   return [{ ...found, json: object }];

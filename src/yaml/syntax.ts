@@ -3,15 +3,15 @@ import { KeelhookError } from '../kit/base/errors.ts';
 
 export const MAX_DEPTH = 100;
 
-/** Makes the error for a fault at an offset of the text. */
+/** Makes the error for a problem at an offset of the text. */
 export type SyntaxErrorAt = (offset: number, reason: string) => Error;
 
 /** The root of each document, with every scalar still text. */
-export function* parseRoots(text: string, fault: SyntaxErrorAt, maxTokens = Infinity): Iterable<ParsedNode | null> {
+export function* parseRoots(text: string, errorAt: SyntaxErrorAt, maxTokens = Infinity): Iterable<ParsedNode | null> {
   let tokens = 0;
   const watch = ({ stack, offset }: Parser): void => {
     // The composer recurses, and V8 can abort the whole process when its stack runs out.
-    if (stack.length > MAX_DEPTH) throw fault(offset, 'nested too deeply');
+    if (stack.length > MAX_DEPTH) throw errorAt(offset, 'nested too deeply');
     if (++tokens > maxTokens)
       throw new KeelhookError('BodyTooLarge', `the manifest has over ${maxTokens} tokens; use keelhook render`);
   };
@@ -19,7 +19,7 @@ export function* parseRoots(text: string, fault: SyntaxErrorAt, maxTokens = Infi
     const composer = new Composer({ schema: 'failsafe', merge: false, uniqueKeys: false, logLevel: 'error' });
     for (const { errors, contents } of composer.compose(tokensOf(text.slice(start, end), start, watch))) {
       const error = errors.find(({ message }) => !isTolerated(message));
-      if (error !== undefined) throw fault(error.pos[0], reasonOf(error, text));
+      if (error !== undefined) throw errorAt(error.pos[0], reasonOf(error, text));
       yield contents;
     }
   }

@@ -36,15 +36,15 @@ const NODE_SIZE = 16;
 const TAG_PREFIX = 'tag:yaml.org,2002:';
 
 export class ValueReader {
-  readonly #fault: SyntaxErrorAt;
+  readonly #errorAt: SyntaxErrorAt;
   #room: number;
   /** `undefined` while the anchored node is being read. */
   #anchors = new Map<string, Value | undefined>();
   #repeats: Repeat[] = [];
 
   /** `room` is how much the aliases of all documents may add to them, in about the bytes of JSON. */
-  constructor(room: number, fault: SyntaxErrorAt) {
-    this.#fault = fault;
+  constructor(room: number, errorAt: SyntaxErrorAt) {
+    this.#errorAt = errorAt;
     this.#room = room;
   }
 
@@ -69,11 +69,11 @@ export class ValueReader {
       const state = this.#anchors.has(name)
         ? 'circular'
         : 'not defined earlier in its document; if it is text, quote it';
-      throw this.#fault(offset, `this alias is ${state}`);
+      throw this.#errorAt(offset, `this alias is ${state}`);
     }
     this.#room -= value.size;
-    if (this.#room < 0) throw this.#fault(offset, 'this alias expands too far');
-    if (path.length + value.depth > MAX_DEPTH) throw this.#fault(offset, 'nested too deeply');
+    if (this.#room < 0) throw this.#errorAt(offset, 'this alias expands too far');
+    if (path.length + value.depth > MAX_DEPTH) throw this.#errorAt(offset, 'nested too deeply');
     return { ...value, source: { ...value.source, offset } };
   }
 
@@ -81,7 +81,7 @@ export class ValueReader {
     const [offset] = node.range;
     const read = scalarValue(node);
     if (typeof read === 'number' && !Number.isFinite(read)) {
-      throw this.#fault(offset, 'is read as infinity or not-a-number, which Kubernetes cannot store; quote it');
+      throw this.#errorAt(offset, 'is read as infinity or not-a-number, which Kubernetes cannot store; quote it');
     }
     const typed = typeof read === 'string' || read === null ? undefined : node.source;
     const json = typeof read === 'bigint' ? exactInteger(read) : read;
@@ -125,7 +125,7 @@ export class ValueReader {
   #keyText({ json, source: { offset, typed } }: Value): string {
     if (typeof json === 'string') return json;
     if (typed !== undefined) return String(readPlain(typed));
-    throw this.#fault(offset, `a key must be text; ${isRecord(json) ? UNRENDERED : 'quote it'}`);
+    throw this.#errorAt(offset, `a key must be text; ${isRecord(json) ? UNRENDERED : 'quote it'}`);
   }
 
   /** Of several maps, the first wins. */
@@ -135,7 +135,7 @@ export class ValueReader {
       : [[json, source] as const];
     const merged = new Map<string, [string, unknown, Source]>();
     for (const [map, from] of maps) {
-      if (!isRecord(map)) throw this.#fault(source.offset, 'a merge key needs a map, or a list of maps');
+      if (!isRecord(map)) throw this.#errorAt(source.offset, 'a merge key needs a map, or a list of maps');
       for (const [key, item] of Object.entries(map).filter(([name]) => !merged.has(name))) {
         merged.set(key, [key, item, from?.entries?.get(key) ?? source]);
       }

@@ -21,7 +21,7 @@ async function drainsEveryLedger(t, program) {
     version: '0.4.0',
     ordinal: 2,
     journal: claim,
-    claims: [claim],
+    pvcs: [claim],
   });
   const PATH = `${dirname(program.bin('java'))}:${process.env.PATH}`;
   const drain = (JOURNAL) => run(...commandOf(job, { JOURNAL, PATH, CLASSPATH: program.classpath }));

@@ -131,7 +131,7 @@ async function firstSyncs(
   return { after: new ObjectSet(settled.children), deletions };
 }
 
-/** The fields for which an update was refused, if handing them over is something new to try. */
+/** The fields for which an update was refused, if replacing them is something new to try. */
 function moreReplacedFields(
   error: unknown,
   live: KubeObject,

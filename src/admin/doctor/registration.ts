@@ -15,7 +15,7 @@ import {
 import { isOurCrd } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { accessReviews, type Crd, crds, describe, isEstablished, type WebhookConfiguration } from '../resources.ts';
-import { podTrouble } from '../waiting.ts';
+import { whyPodsAreStuck } from '../waiting.ts';
 import { caution, type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, REINSTALL, some } from './check.ts';
 
 /** Metacontroller's default is 5. */
@@ -89,7 +89,7 @@ export async function checkService({ api, deployment, namespace }: DoctorContext
     return failure('it is scaled to zero', `kubectl -n ${namespace} scale deployment/${SERVICE_NAME} --replicas=2`);
   if (available >= wanted) return ok(state);
   const remedy = `See why: kubectl -n ${namespace} describe pods`;
-  return (available === 0 ? failure : caution)(state + (await podTrouble(api, deployment)), remedy);
+  return (available === 0 ? failure : caution)(state + (await whyPodsAreStuck(api, deployment)), remedy);
 }
 
 export function checkControllers({ operators, namespace, controllers }: DoctorContext): Diagnoses {

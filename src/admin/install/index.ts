@@ -28,7 +28,7 @@ import {
   ROLE_TYPES,
   typeOf,
 } from '../resources.ts';
-import { rolloutObstacle, waitAtMost, waitUntilClear } from '../waiting.ts';
+import { whyNotRolledOut, waitAtMost, waitUntilClear } from '../waiting.ts';
 import { departingPod, watchRestarts } from './restarts.ts';
 import { credentialSteps, type Rotation } from './rotation.ts';
 
@@ -57,14 +57,14 @@ export async function install(given: InstallRequest): Promise<void> {
   const metacontroller = await findMetacontroller(api);
   const stored = await readCredentials(api, namespace);
   const foreign = await withForeignCrd(api, operators);
-  const obstacles = await obstaclesTo(given, metacontroller, stored, foreign);
-  if (obstacles.length > 0) throw new KeelhookError('Denied', ['nothing was changed:', ...obstacles].join('\n- '));
+  const problems = await problemsBefore(given, metacontroller, stored, foreign);
+  if (problems.length > 0) throw new KeelhookError('Denied', ['nothing was changed:', ...problems].join('\n- '));
   if (metacontroller === undefined) report('Warning: Metacontroller has its CRDs here, but nothing seems to run it');
 
   const metacontrollerNamespace = given.target.metacontrollerNamespace ?? metacontroller?.namespace;
   const wait = given.wait && (await api.list(nodes)).length > 0;
   const request = { ...given, wait, target: { ...given.target, metacontrollerNamespace } };
-  await layGround(request, foreign);
+  await applyFoundation(request, foreign);
   const steps = await credentialSteps(stored, serviceHost(namespace), request, new Date());
   for (const { purpose, credentials } of steps) {
     report(purpose);
@@ -76,7 +76,7 @@ export async function install(given: InstallRequest): Promise<void> {
   else report(`Applied, with no wait for the pods${given.wait ? ': the cluster has no nodes' : ''}`);
 }
 
-async function obstaclesTo(
+async function problemsBefore(
   { api, operators, target, replaceCrds = false }: InstallRequest,
   metacontroller: Metacontroller | undefined,
   stored: StoredCredentials,
@@ -104,7 +104,7 @@ async function obstaclesTo(
 }
 
 /** All that does not depend on the credentials. */
-async function layGround(request: InstallRequest, foreign: readonly Operator[]): Promise<void> {
+async function applyFoundation(request: InstallRequest, foreign: readonly Operator[]): Promise<void> {
   const { api, operators, target, report } = request;
   // One that exists may be shared, and is not ours to label.
   if ((await api.get(namespaces, target.namespace)) === undefined)
@@ -135,7 +135,7 @@ async function deployService(request: InstallRequest, credentials: Credentials):
   const mountedId = hashOf([credentials.serving, credentials.token, credentials.previousToken]).slice(0, 12);
   await applyParts(request, { ...target, replicas, mountedId }, ['service']);
   if (wait) {
-    await waitUntilClear(timeout, () => rolloutObstacle(api, namespace));
+    await waitUntilClear(timeout, () => whyNotRolledOut(api, namespace));
     await waitUntilClear(timeout, () => departingPod(api, namespace, new Date()));
   }
   return target;

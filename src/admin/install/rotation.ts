@@ -1,6 +1,13 @@
 // From the credentials that are stored to those that are wanted, in steps between which no call fails.
 import { CERTIFICATE_DAYS } from '../../manifests/target.ts';
-import { DAY_MS, daysLeft, isTrusted, type KeyPair, RENEWAL_DAYS, servingFault } from '../../pki/certificate-checks.ts';
+import {
+  DAY_MS,
+  daysLeft,
+  isTrusted,
+  type KeyPair,
+  RENEWAL_DAYS,
+  whyUnfitToServe,
+} from '../../pki/certificate-checks.ts';
 import { canSign, createAuthority, issueServingCertificate } from '../../pki/certificates.ts';
 import { newToken } from '../../pki/tokens.ts';
 import type { Credentials } from '../credentials.ts';
@@ -72,7 +79,7 @@ async function wantedCertificates(
 function works(serving: KeyPair, trusted: string, host: string, now: Date, days: number): boolean {
   const { certificate } = serving;
   const isSigned = isTrusted(certificate, trusted, new Date(now.getTime() + days * DAY_MS));
-  return servingFault(serving, host) === undefined && isSigned && daysLeft(certificate, now) > days;
+  return whyUnfitToServe(serving, host) === undefined && isSigned && daysLeft(certificate, now) > days;
 }
 
 function describeChange(stored: Credentials, wanted: Credentials): string {

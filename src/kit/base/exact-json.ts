@@ -16,9 +16,9 @@ export function fromJson(text: string): unknown {
 }
 
 /** `undefined` for text that is missing, or is not JSON. */
-export function parseOrNothing(text = ''): unknown {
+export function parseOrNothing(text: string | undefined): unknown {
   try {
-    return fromJson(text);
+    return text === undefined ? undefined : fromJson(text);
   } catch {
     return undefined;
   }

@@ -100,8 +100,8 @@ function* checkField(node: unknown, path: Path): Iterable<Problem> {
     yield problem(path, 'must be made by calling one of field.*');
     return;
   }
-  const fault = fieldFault(node);
-  if (fault !== undefined) yield problem(path, fault);
+  const message = fieldProblem(node);
+  if (message !== undefined) yield problem(path, message);
   for (const [name, inner] of Object.entries(isRecord(node.properties) ? node.properties : {})) {
     yield* checkField(inner, [...path, name]);
   }
@@ -110,7 +110,7 @@ function* checkField(node: unknown, path: Path): Iterable<Problem> {
   }
 }
 
-function fieldFault(node: JsonRecord): string | undefined {
+function fieldProblem(node: JsonRecord): string | undefined {
   const { type, description, minimum, maximum } = node;
   if (typeof description !== 'string') return 'needs a description as its first argument';
   if (type === 'integer' && !(typeof minimum === 'number' && typeof maximum === 'number' && minimum <= maximum)) {

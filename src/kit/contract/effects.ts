@@ -17,7 +17,7 @@ export interface EventEffect extends Effect {
   readonly message: string;
 }
 
-/** A target has no namespace: it is always in the parent's, or is a volume bound to a claim there. */
+/** A target has no namespace: it is always in the parent's, or is a volume bound to a PVC there. */
 export interface PatchEffect extends Effect {
   readonly type: 'patch';
   readonly resource: ResourceType;

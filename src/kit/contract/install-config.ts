@@ -22,9 +22,9 @@ export function withRegistryPrefix(image: string, prefix: string | undefined): s
   return `${prefix}/${image.replace(DOCKER_HUB, '').replace(/^([^/:]+):(\d+\/)/, '$1-$2')}`;
 }
 
-/** Gives a child's pods the site's registry and pull secrets, unless the plan holds the pods as they are. */
-export function withImageSource(child: KubeObject, site: InstallConfig, existing: ObjectSet): KubeObject {
-  if (site.registryPrefix === undefined && site.pullSecrets === undefined) return child;
+/** Gives a child's pods the installation's registry and pull secrets, unless the plan holds the pods as they are. */
+export function withImageSource(child: KubeObject, config: InstallConfig, existing: ObjectSet): KubeObject {
+  if (config.registryPrefix === undefined && config.pullSecrets === undefined) return child;
   const path = templatePath(child);
   const template = valueAt(child, path);
   if (!isRecord(template) || !Array.isArray(valueAt(template, ['spec', 'containers']))) return child;
@@ -33,7 +33,7 @@ export function withImageSource(child: KubeObject, site: InstallConfig, existing
   const isMarked = valueAt(template, ['metadata', 'annotations', PLANNED_TEMPLATE]) !== undefined;
   if (isHeld === true || isMarked) return child;
   const planned = canonicalChild(child);
-  return replacedAt(planned, path, sourced(valueAt(planned, path) as PodTemplate, site)) as KubeObject;
+  return replacedAt(planned, path, sourced(valueAt(planned, path) as PodTemplate, config)) as KubeObject;
 }
 
 export function templatePath({ kind }: KubeObject): Path {

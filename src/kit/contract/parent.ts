@@ -28,7 +28,7 @@ export function readParent(operator: Operator, object: JsonRecord, namespace = '
   const written = readMetadata(withoutManagedFields(object.metadata ?? {}));
   const spec = operator.readSpec(object.spec ?? {});
   const metadata = { name: '', namespace, uid: '', ...written.value };
-  // A broken status is not the spec's fault, and the next sync replaces it.
+  // A broken status says nothing of the spec, and the next sync replaces it.
   const status = object.status === undefined ? undefined : operator.readStatus(object.status).value;
   const { apiVersion, kind } = operator.type;
   return {

@@ -12,7 +12,7 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
   const wrong = (part: string, expected: string): KeelhookError =>
     new KeelhookError('InvalidPlan', `${definition.resource.kind}: ${part} must ${expected}`);
   const checkedPlan = <T extends Plan<JsonRecord>>(part: string, plan: T): T => {
-    const expected = planFault(plan);
+    const expected = planProblem(plan);
     if (expected !== undefined) throw wrong(part, expected);
     return plan;
   };
@@ -48,7 +48,7 @@ function isFinding(value: unknown): value is Finding {
   );
 }
 
-function planFault(plan: unknown): string | undefined {
+function planProblem(plan: unknown): string | undefined {
   const children = valueAt(plan, ['children']);
   if (!isList(children)) return 'return { children, status }, with a list of all the children that should exist';
   const identity = [['apiVersion'], ['kind'], ['metadata', 'name']];

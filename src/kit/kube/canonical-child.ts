@@ -58,7 +58,7 @@ function canonicalList(key: string, list: readonly unknown[]): unknown[] | undef
     .filter((item) => item !== null && item !== undefined)
     .map((item) => (isRecord(item) ? canonicalRecord(item) : item));
   if (items.length === 0) return undefined;
-  return key === 'volumeClaimTemplates' ? items.filter(isRecord).map(withClaimDefaults) : items;
+  return key === 'volumeClaimTemplates' ? items.filter(isRecord).map(withPvcDefaults) : items;
 }
 
 function mapOrNothing(map: JsonRecord, convert: (value: unknown) => unknown): JsonRecord | undefined {
@@ -76,9 +76,9 @@ function asQuantity(value: unknown): unknown {
 }
 
 /** Metacontroller replaces this list whole, so it must already hold what the server would add. */
-function withClaimDefaults(claim: JsonRecord): JsonRecord {
-  const spec = { volumeMode: 'Filesystem', ...(isRecord(claim.spec) ? claim.spec : {}) };
-  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', ...claim, spec, status: { phase: 'Pending' } };
+function withPvcDefaults(pvc: JsonRecord): JsonRecord {
+  const spec = { volumeMode: 'Filesystem', ...(isRecord(pvc.spec) ? pvc.spec : {}) };
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', ...pvc, spec, status: { phase: 'Pending' } };
 }
 
 function encodeStringData(secret: JsonRecord): void {

@@ -10,7 +10,7 @@ export const LAST_APPLIED = 'metacontroller.k8s.io/last-applied-configuration';
 /** An object's annotations may total 256 KiB. This leaves room for the keys, and for Metacontroller's label. */
 export const MAX_CHILD_BYTES = 255 * 1024;
 
-/** On a pod template that was given the site's image source: the hash of the template as it was planned. */
+/** On a pod template that was given the installation's image source: the hash of the template as it was planned. */
 export const PLANNED_TEMPLATE = 'keelhook/planned-template';
 
 const parsed = new WeakMap<KubeObject, KubeObject | undefined>();
@@ -22,9 +22,7 @@ export function lastApplied<T extends KubeObject>(child: T): T | undefined {
 }
 
 function parseLastApplied(child: KubeObject): KubeObject | undefined {
-  const text = child.metadata.annotations?.[LAST_APPLIED];
-  if (text === undefined) return undefined;
-  const applied = parseOrNothing(text);
+  const applied = parseOrNothing(child.metadata.annotations?.[LAST_APPLIED]);
   if (!isRecord(applied)) return undefined;
   // Anyone who can edit the child can edit the annotation, and another name would get the child deleted.
   const { apiVersion, kind, metadata } = identityOf(child);
@@ -63,7 +61,7 @@ function plannedHash(spec: unknown): unknown {
   return valueAt(spec, ['template', 'metadata', 'annotations', PLANNED_TEMPLATE]);
 }
 
-/** Comparable whether or not the site's image source has been applied. */
+/** Comparable whether or not the installation's image source has been applied. */
 function asPlanned(spec: unknown): unknown {
   if (!isRecord(spec) || spec.template === undefined) return spec;
   return { ...spec, template: plannedHash(spec) ?? hashOf(spec.template) };
@@ -79,18 +77,18 @@ export function lastAppliedBytes(child: KubeObject): number {
 /** Whether its last-applied annotation would not fit. Only a child that might not is measured exactly. */
 export function isOversized(child: KubeObject, otherAnnotationBytes = 0): boolean {
   const room = MAX_CHILD_BYTES - otherAnnotationBytes;
-  return mostBytes(child) > room && lastAppliedBytes(child) > room;
+  return maxBytes(child) > room && lastAppliedBytes(child) > room;
 }
 
 const MAX_BYTES_PER = { character: 6, number: 25, punctuation: 4 };
 
 /** Never below the size as JSON, and far cheaper to find. */
-function mostBytes(value: unknown): number {
+function maxBytes(value: unknown): number {
   const { character, number, punctuation } = MAX_BYTES_PER;
   if (typeof value === 'string') return character * value.length + punctuation;
   if (typeof value !== 'object' || value === null) return number + punctuation;
   let bytes = punctuation;
-  if (isList(value)) for (const item of value) bytes += mostBytes(item);
-  else for (const key in value) bytes += mostBytes(key) + mostBytes((value as JsonRecord)[key]);
+  if (isList(value)) for (const item of value) bytes += maxBytes(item);
+  else for (const key in value) bytes += maxBytes(key) + maxBytes((value as JsonRecord)[key]);
   return bytes;
 }

@@ -33,7 +33,7 @@ export interface ResourceType<T extends KubeObject = KubeObject> {
   readonly apiVersion: string;
   readonly kind: string;
   readonly plural: string;
-  /** Only for PersistentVolumes, which a kind reaches through the claims of its parent's namespace. */
+  /** Only for PersistentVolumes, which a kind reaches through the PVCs of its parent's namespace. */
   readonly clusterScoped?: true;
   /** For the compiler only; never set. */
   readonly objectType?: T;

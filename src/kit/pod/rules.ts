@@ -25,13 +25,13 @@ export function* checkResources(resources: Resources = {}, path: Path): Iterable
   const { requests = {}, limits = {} } = resources;
   for (const [section, amounts] of Object.entries({ requests, limits })) {
     for (const [name, amount] of Object.entries(amounts)) {
-      const fault = amountFault(name, amount);
-      if (fault !== undefined) yield problem([...path, section, name], fault);
+      const message = amountProblem(name, amount);
+      if (message !== undefined) yield problem([...path, section, name], message);
     }
   }
   for (const [name, request] of Object.entries(requests)) {
-    const fault = requestFault(name, request, valueAt(limits, [name]) as string | undefined);
-    if (fault !== undefined) yield problem([...path, 'requests', name], fault, 'Inconsistent');
+    const message = requestProblem(name, request, valueAt(limits, [name]) as string | undefined);
+    if (message !== undefined) yield problem([...path, 'requests', name], message, 'Inconsistent');
   }
 }
 
@@ -39,13 +39,13 @@ function isExtended(name: string): boolean {
   return name.includes('/') && !name.includes('kubernetes.io/');
 }
 
-function amountFault(name: string, amount: string): string | undefined {
+function amountProblem(name: string, amount: string): string | undefined {
   if (isExtended(name)) return Number.isInteger(quantityValue(amount)) ? undefined : 'must be a whole number';
   if (OVERCOMMITTABLE.has(name) || name.startsWith('hugepages-') || name.includes('/')) return undefined;
   return 'is not a resource; use cpu, memory, ephemeral-storage, hugepages-<size> or a name like example.com/gpu';
 }
 
-function requestFault(name: string, request: string, limit: string | undefined): string | undefined {
+function requestProblem(name: string, request: string, limit: string | undefined): string | undefined {
   const order = limit === undefined ? undefined : compareQuantities(request, limit);
   if (isExtended(name) || name.startsWith('hugepages-')) return order === 0 ? undefined : 'must have an equal limit';
   if (limit === undefined || order !== 1) return undefined;

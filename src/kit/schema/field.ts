@@ -62,7 +62,7 @@ export function block<Fields extends TProperties>(description: string, fields: F
   return Type.Object(fields, { description });
 }
 
-/** An object whose content is not checked; `T` is only a claim. */
+/** An object whose content is not checked; `T` is only an assertion. */
 export function opaque<T extends object>(description: string): TUnsafe<T> {
   return Type.Unsafe<T>({ type: 'object', description });
 }

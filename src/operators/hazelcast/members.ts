@@ -43,7 +43,7 @@ export function readyTargets(owned: readonly Pod[]): PodTarget[] {
   return owned.filter(isServing).flatMap((pod) => podTarget(pod) ?? []);
 }
 
-/** Visits all at once. Never fails: a member's trouble is a result. */
+/** Visits all at once. Never throws: a member's failure is a result. */
 export function visitMembers(
   { hazelcastUid, targets, endpoint, deadlineMs }: Round,
   input: SyncInput,

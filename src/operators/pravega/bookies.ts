@@ -1,4 +1,4 @@
-// How many bookies run. They leave one at a time: the pod, then its ledgers' last need of it, then its claims.
+// How many bookies run. They leave one at a time: the pod, then its ledgers' last need of it, then its PVCs.
 import {
   deleteObject,
   type Effect,
@@ -20,16 +20,16 @@ import {
   statefulSets,
   trueCondition,
 } from '../../kit/index.ts';
-import { DRAIN, DRAINED_CLAIMS_ANNOTATION, drainJob } from './children/jobs.ts';
+import { DRAIN, DRAINED_PVCS_ANNOTATION, drainJob } from './children/jobs.ts';
 import { configHash } from './children/pod.ts';
 import type { Failure } from './conditions.ts';
-import { BOOKIE, BOOKIE_CLAIMS, componentName, CONFIG_HASH_ANNOTATION } from './names.ts';
+import { BOOKIE, BOOKIE_PVCS, componentName, CONFIG_HASH_ANNOTATION } from './names.ts';
 import type { Rollout } from './rollout/machine.ts';
 import type { Group } from './survey.ts';
 import type { Topology } from './topology.ts';
 
 /**
- * On the set, so that it is written together with the lower count. Claims that merely lie beyond the count may be
+ * On the StatefulSet, so that it is written together with the lower count. PVCs that merely lie beyond the count may be
  * another cluster's, and are never drained.
  */
 const LEAVING_ANNOTATION = 'pravega.pravega.io/leaving-bookie';
@@ -59,23 +59,27 @@ interface BookieContext {
   readonly related: ObjectSet;
 }
 
-export function areBookiesLeaving({ role, workloads: [set] }: Group): boolean {
-  return role.component === BOOKIE && set !== undefined && (isOneLeaving(set) || replicasOf(set) > role.replicas);
+export function areBookiesLeaving({ role, workloads: [workload] }: Group): boolean {
+  return (
+    role.component === BOOKIE &&
+    workload !== undefined &&
+    (isOneLeaving(workload) || replicasOf(workload) > role.replicas)
+  );
 }
 
-function isOneLeaving(set: Group['workloads'][number]): boolean {
-  return set.metadata.annotations?.[LEAVING_ANNOTATION] === String(replicasOf(set));
+function isOneLeaving(workload: Group['workloads'][number]): boolean {
+  return workload.metadata.annotations?.[LEAVING_ANNOTATION] === String(replicasOf(workload));
 }
 
 export function planBookies(context: BookieContext): BookiePlan {
   const { topology, group } = context;
   const wanted = group.role.replicas;
-  const set = context.children.get(statefulSets, componentName(topology.name, BOOKIE));
-  if (set === undefined) return { replicas: countWithData(context) };
-  const running = replicasOf(set);
-  if (isOneLeaving(set)) return decommission(context, running);
-  if (wanted > running && hasForeignOwner(set, topology)) {
-    const remedy = `kubectl delete statefulset ${set.metadata.name} --cascade=orphan`;
+  const workload = context.children.get(statefulSets, componentName(topology.name, BOOKIE));
+  if (workload === undefined) return { replicas: countWithData(context) };
+  const running = replicasOf(workload);
+  if (isOneLeaving(workload)) return decommission(context, running);
+  if (wanted > running && hasForeignOwner(workload, topology)) {
+    const remedy = `kubectl delete statefulset ${workload.metadata.name} --cascade=orphan`;
     return {
       replicas: running,
       note: `New PVCs would be owned by an earlier cluster, and be deleted; run ${remedy}`,
@@ -84,16 +88,16 @@ export function planBookies(context: BookieContext): BookiePlan {
   const withData = countWithData(context);
   if (withData > Math.max(wanted, running)) return { replicas: withData, note: 'A bookie returns, to be drained' };
   if (wanted >= running) return { replicas: wanted };
-  const obstacle = whyNoBookieLeaves(context, set);
-  return obstacle ? { replicas: running, note: `No bookie leaves ${obstacle}` } : leaving(running - 1, 'its pod stops');
+  const cause = whyNoBookieLeaves(context, workload);
+  return cause ? { replicas: running, note: `No bookie leaves ${cause}` } : leaving(running - 1, 'its pod stops');
 }
 
-/** Every bookie that has not been drained counts, also one that a set lost by being deleted and created again. */
+/** Every bookie that has not been drained counts, also one lost when the StatefulSet was deleted and recreated. */
 function countWithData(context: BookieContext): number {
-  const isOurs = (claim: PersistentVolumeClaim): boolean =>
-    !isTerminating(claim) && isOwnedBy(claim, context.topology.parent);
+  const isOurs = (pvc: PersistentVolumeClaim): boolean =>
+    !isTerminating(pvc) && isOwnedBy(pvc, context.topology.parent);
   let count = context.group.role.replicas;
-  while (claimsOf(context, count).filter(isOurs).length === BOOKIE_CLAIMS.length) count++;
+  while (pvcsOf(context, count).filter(isOurs).length === BOOKIE_PVCS.length) count++;
   return count;
 }
 
@@ -102,39 +106,39 @@ function hasForeignOwner({ spec }: StatefulSet, { parent }: Topology): boolean {
   return owners.some(({ uid }) => uid !== parent.metadata.uid);
 }
 
-function whyNoBookieLeaves(context: BookieContext, set: StatefulSet): string | undefined {
+function whyNoBookieLeaves(context: BookieContext, workload: StatefulSet): string | undefined {
   const { topology, group, rollout } = context;
   if (rollout.targetVersion !== undefined || rollout.failure !== undefined) return 'during a change of version';
   if (topology.bookkeeper.autoRecovery !== true) return 'while autoRecovery is off';
-  const hash = set.spec?.template.metadata?.annotations?.[CONFIG_HASH_ANNOTATION];
+  const hash = workload.spec?.template.metadata?.annotations?.[CONFIG_HASH_ANNOTATION];
   const isCurrent = hash === configHash(topology, BOOKIE, rollout.currentVersion);
-  if (!isCurrent || !isRolledOut(set, group.pods)) return 'until all are up to date and ready';
-  // Once a bookie is leaving, having no claims means that it was drained. A cache that lags must not say so.
-  return claimsOf(context, replicasOf(set) - 1).some(isJournal) ? undefined : 'until its PVCs are seen';
+  if (!isCurrent || !isRolledOut(workload, group.pods)) return 'until all are up to date and ready';
+  // Once a bookie is leaving, having no PVCs means that it was drained. A cache that lags must not say so.
+  return pvcsOf(context, replicasOf(workload) - 1).some(isJournal) ? undefined : 'until its PVCs are seen';
 }
 
-function leaving(ordinal: number, stage: string): BookiePlan {
+function leaving(ordinal: number, step: string): BookiePlan {
   const annotations = { [LEAVING_ANNOTATION]: String(ordinal) };
-  return { replicas: ordinal, annotations, note: `Bookie ${ordinal} is leaving: ${stage}` };
+  return { replicas: ordinal, annotations, note: `Bookie ${ordinal} is leaving: ${step}` };
 }
 
 function decommission(context: BookieContext, ordinal: number): BookiePlan {
   const { topology, group, rollout, children } = context;
   const set = componentName(topology.name, BOOKIE);
-  const claims = claimsOf(context, ordinal);
-  const kept = claims.filter((claim) => !isTerminating(claim));
-  const job = children.list(jobs).find((candidate) => isDrainOf(candidate, claims));
+  const pvcs = pvcsOf(context, ordinal);
+  const kept = pvcs.filter((pvc) => !isTerminating(pvc));
+  const job = children.list(jobs).find((candidate) => isDrainOf(candidate, pvcs));
   const hasPod = group.pods.some(({ metadata }) => metadata.name === `${set}-${ordinal}`);
   const isWantedBack = group.role.replicas > ordinal;
 
-  if (claims.length === 0 && !hasPod) return { replicas: ordinal };
-  // The finished Job goes too, as its pod would keep the journal claim from going.
+  if (pvcs.length === 0 && !hasPod) return { replicas: ordinal };
+  // The finished Job goes too, as its pod would keep the journal PVC from going.
   if (kept.length === 0) return leaving(ordinal, 'its PVCs are being deleted');
   if (job !== undefined) return followJob(job, kept, { set, ordinal, isWantedBack, hasPod });
   if (hasPod) return isWantedBack ? { replicas: ordinal + 1 } : leaving(ordinal, 'its pod stops');
   const journal = kept.find(isJournal);
   if (journal === undefined) return failed(ordinal, 'its journal PVC, which holds its id, is gone', isWantedBack);
-  const drain = { role: group.role, version: rollout.currentVersion, ordinal, journal, claims };
+  const drain = { role: group.role, version: rollout.currentVersion, ordinal, journal, pvcs };
   return { ...leaving(ordinal, 'its ledgers are being copied'), job: drainJob(topology, drain) };
 }
 
@@ -143,7 +147,7 @@ interface LeavingBookie extends Pick<ConfirmGone, 'set' | 'ordinal'> {
   readonly hasPod: boolean;
 }
 
-function followJob(observed: Job, claims: readonly PersistentVolumeClaim[], bookie: LeavingBookie): BookiePlan {
+function followJob(observed: Job, pvcs: readonly PersistentVolumeClaim[], bookie: LeavingBookie): BookiePlan {
   const { set, ordinal, isWantedBack, hasPod } = bookie;
   const job = hold(observed);
   if (trueCondition(observed.status, 'Failed')) {
@@ -154,8 +158,8 @@ function followJob(observed: Job, claims: readonly PersistentVolumeClaim[], book
     return { ...leaving(ordinal, 'its ledgers are being copied'), job };
   const confirm: ConfirmGone = { type: 'confirm-bookie-gone', set, ordinal };
   // The journal goes last: should the Job be lost half way, a new one needs the bookie's id from it.
-  const inOrder = claims.toSorted((a, b) => Number(isJournal(a)) - Number(isJournal(b)));
-  const effects = [confirm, ...inOrder.map((claim) => deleteObject(persistentVolumeClaims, claim))];
+  const inOrder = pvcs.toSorted((a, b) => Number(isJournal(a)) - Number(isJournal(b)));
+  const effects = [confirm, ...inOrder.map((pvc) => deleteObject(persistentVolumeClaims, pvc))];
   return { ...leaving(ordinal, 'its PVCs are being deleted'), job, effects };
 }
 
@@ -169,15 +173,15 @@ function isJournal({ metadata }: PersistentVolumeClaim): boolean {
   return metadata.name.startsWith('journal-');
 }
 
-function claimsOf({ topology, related }: BookieContext, ordinal: number): PersistentVolumeClaim[] {
+function pvcsOf({ topology, related }: BookieContext, ordinal: number): PersistentVolumeClaim[] {
   const pod = `${componentName(topology.name, BOOKIE)}-${ordinal}`;
-  return BOOKIE_CLAIMS.flatMap((template) => related.get(persistentVolumeClaims, `${template}-${pod}`) ?? []);
+  return BOOKIE_PVCS.flatMap((template) => related.get(persistentVolumeClaims, `${template}-${pod}`) ?? []);
 }
 
-/** Still true once some of its claims have been deleted, and never for a newer claim of the same name. */
-function isDrainOf({ metadata }: Job, claims: readonly PersistentVolumeClaim[]): boolean {
-  const covered = metadata.annotations?.[DRAINED_CLAIMS_ANNOTATION]?.split(',') ?? [];
-  return metadata.labels?.component === DRAIN && claims.every((claim) => covered.includes(claim.metadata.uid ?? ''));
+/** Still true once some of its PVCs have been deleted, and never for a newer PVC of the same name. */
+function isDrainOf({ metadata }: Job, pvcs: readonly PersistentVolumeClaim[]): boolean {
+  const covered = metadata.annotations?.[DRAINED_PVCS_ANNOTATION]?.split(',') ?? [];
+  return metadata.labels?.component === DRAIN && pvcs.every((pvc) => covered.includes(pvc.metadata.uid ?? ''));
 }
 
 export async function confirmGone({ set, ordinal }: ConfirmGone, live: LiveAccess): Promise<void> {

@@ -1,5 +1,5 @@
 import { type AdmissionContext, isBelow, type Parent, type Resources } from '../../kit/index.ts';
-import { type ClaimTemplate, DEFAULTS, type Image, type LongTermStore, type Probes } from './fields/schema.ts';
+import { type PvcTemplate, DEFAULTS, type Image, type LongTermStore, type Probes } from './fields/schema.ts';
 import { isVersion } from './names.ts';
 import { ACK_QUORUM, DEFAULT_QUORUM, ENSEMBLE, WRITE_QUORUM } from './options.ts';
 import type { BookkeeperSpec, PravegaSpec, Status, WrittenSpec } from './schema.ts';
@@ -22,7 +22,7 @@ export const DEFAULT_SUFFIXES = {
   segmentStoreHeadlessSvcNameSuffix: 'pravega-segmentstore-headless',
 } as const;
 
-export const DEFAULT_CACHE = claimOf('20Gi');
+export const DEFAULT_CACHE = pvcOf('20Gi');
 const SMALL: Resources = { requests: { cpu: '250m', memory: '512Mi' }, limits: { cpu: '500m', memory: '1Gi' } };
 const LARGE: Resources = { requests: { cpu: '500m', memory: '1Gi' }, limits: { cpu: '1', memory: '2Gi' } };
 
@@ -80,7 +80,7 @@ function versionOf(spec: WrittenSpec, old: WrittenSpec | undefined, isAlpha: boo
 function pravegaDefaults(pravega: PravegaSpec, isAlpha: boolean): PravegaSpec {
   const store = isAlpha ? 'tier2' : 'longtermStorage';
   const hasStore = [pravega.tier2, pravega.longtermStorage].some((given) => backEndsOf(given, isAlpha).length > 0);
-  const filesystem = { persistentVolumeClaim: { claimName: DEFAULTS.storeClaim } };
+  const filesystem = { persistentVolumeClaim: { claimName: DEFAULTS.storePvc } };
   return {
     debugLogging: false,
     options: {},
@@ -115,7 +115,7 @@ function alphaDefaults(spec: WrittenSpec, pravega: PravegaSpec): Flavoured {
 }
 
 function bookkeeperDefaults(bookkeeper: BookkeeperSpec): BookkeeperSpec {
-  const template = claimOf(DEFAULTS.bookies.storage);
+  const template = pvcOf(DEFAULTS.bookies.storage);
   const templates = ['ledger', 'journal', 'index'].map((name) => [`${name}VolumeClaimTemplate`, template] as const);
   const noFlags = { memoryOpts: [], gcOpts: [], gcLoggingOpts: [], extraOpts: [] };
   return {
@@ -177,7 +177,7 @@ function probesOf(readiness: readonly number[], liveness: readonly number[]): Pr
   return { readinessProbe: probe(readiness), livenessProbe: probe(liveness) };
 }
 
-function claimOf(storage: string): ClaimTemplate {
+function pvcOf(storage: string): PvcTemplate {
   return { accessModes: ['ReadWriteOnce'], resources: { requests: { storage } } };
 }
 

@@ -15,8 +15,8 @@ export const BOOKIE_PORT = 3181;
 export const REST_PORT = 10080;
 export const GRPC_PORT = 9090;
 
-export const BOOKIE_CLAIMS = ['journal', 'ledger', 'index'] as const;
-export const CACHE_CLAIM = 'cache';
+export const BOOKIE_PVCS = ['journal', 'ledger', 'index'] as const;
+export const CACHE_PVC = 'cache';
 
 /** Of the ConfigMap, and of the workload unless `workloadName` says otherwise. */
 export const componentName = (cluster: string, component: Component): string => `${cluster}-${component}`;

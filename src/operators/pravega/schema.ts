@@ -21,9 +21,9 @@ const bookkeeper = optionalBlock('Bookies for Keelhook to run, as in v1alpha1. I
     `How many bookies; at least ${DEFAULTS.bookies.fewest}. They leave one at a time, and are drained.`,
   ),
   storage: optionalBlock(`Each bookie's PVCs. Default: ${DEFAULTS.bookies.storage} each.`, {
-    ledgerVolumeClaimTemplate: part.claimTemplate('ledgers'),
-    journalVolumeClaimTemplate: part.claimTemplate('the journal'),
-    indexVolumeClaimTemplate: part.claimTemplate('the index'),
+    ledgerVolumeClaimTemplate: part.pvcTemplate('ledgers'),
+    journalVolumeClaimTemplate: part.pvcTemplate('the journal'),
+    indexVolumeClaimTemplate: part.pvcTemplate('the index'),
   }),
   autoRecovery: field.boolean(
     `Whether bookies copy a lost bookie's ledgers. Default: ${DEFAULTS.bookies.autoRecovery}.`,
@@ -106,7 +106,7 @@ const pravega = field.block('The controllers and the segment stores.', {
     controllerjvmOptions: part.flags("The controller's JVM flags."),
     controllerJvmOptions: part.flags('Read when controllerjvmOptions is empty.'),
     segmentStoreJVMOptions: part.flags("The segment stores' JVM flags."),
-    cacheVolumeClaimTemplate: part.claimTemplate('its cache, with managed bookies or before Pravega 0.7.0'),
+    cacheVolumeClaimTemplate: part.pvcTemplate('its cache, with managed bookies or before Pravega 0.7.0'),
     tier2: part.longTermStore,
     longtermStorage: part.longTermStore,
   }),

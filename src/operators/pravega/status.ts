@@ -21,7 +21,7 @@ import {
 } from './conditions.ts';
 import type { Rollout, Situation } from './rollout/machine.ts';
 import type { Condition, Status } from './schema.ts';
-import { arePodsReady, type Group, podsOfSet } from './survey.ts';
+import { arePodsReady, type Group, podsOfStatefulSet } from './survey.ts';
 
 /** What the bookies add to the picture. */
 type Scaling = Pick<BookiePlan, 'failure' | 'note'>;
@@ -81,7 +81,7 @@ function podRefusal(group: Group): string | undefined {
     if (refused !== undefined) return refused;
     // A StatefulSet has no such condition.
     const hasTried = kind === 'StatefulSet' && status !== undefined && isStatusCurrent(workload);
-    if (hasTried && replicasOf(workload) > 0 && podsOfSet(group, metadata.name).length === 0) {
+    if (hasTried && replicasOf(workload) > 0 && podsOfStatefulSet(group, metadata.name).length === 0) {
       return `${kind} ${metadata.name} has created no pod; its Events say why`;
     }
   }

@@ -18,7 +18,7 @@ import { type Role, type Topology, workloadNames } from './topology.ts';
 /** One component, as wanted and as seen. */
 export interface Group {
   readonly role: Role;
-  /** Two while the segment stores move between sets. */
+  /** Two while the segment stores move between StatefulSets. */
   readonly workloads: readonly Workload[];
   readonly pods: readonly Pod[];
 }
@@ -44,8 +44,8 @@ export function podsOf({ name }: Topology, component: string, related: ObjectSet
   return related.list(pods).filter((pod) => hasLabels(pod, selectorOf(name, component)));
 }
 
-export function podsOfSet({ pods: all }: Group, set: string): Pod[] {
-  return all.filter(({ metadata }) => ordinalIn(metadata.name, set) !== undefined);
+export function podsOfStatefulSet({ pods: all }: Group, name: string): Pod[] {
+  return all.filter(({ metadata }) => ordinalIn(metadata.name, name) !== undefined);
 }
 
 export function arePodsReady(groups: readonly Group[]): boolean {

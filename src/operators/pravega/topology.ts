@@ -1,5 +1,5 @@
 // A defaulted spec, read once: the other spellings resolved, and the fields that have no effect left out.
-import { type Container, type Env, isBelow, type Path, type Resources, type Tolerations } from '../../kit/index.ts';
+import { type Container, type Env, isBelow, type Path, type PodOptions, type Resources } from '../../kit/index.ts';
 import {
   backEndsOf,
   DEFAULT_SUFFIXES,
@@ -14,7 +14,7 @@ import { ADMIN_PORT, DEFAULT_PORTS, findOption, type Options, SERVER_PORT } from
 import { BETA_FIELDS, type BookkeeperSpec, type PravegaSpec } from './schema.ts';
 
 /** The pods of one component. */
-export interface Role {
+export interface Role extends PodOptions {
   readonly component: Component;
   /** Where the spec holds one of this role's fields, given its name without the role, such as `Resources`. */
   readonly pathOf: (field: string) => Path;
@@ -26,8 +26,6 @@ export interface Role {
   /** The user's and ours. */
   readonly labels: Record<string, string>;
   readonly annotations?: Record<string, string>;
-  readonly affinity?: PravegaSpec['controllerPodAffinity'];
-  readonly tolerations?: Tolerations;
   readonly securityContext?: PravegaSpec['controllerSecurityContext'];
   readonly initContainers?: Container[];
   readonly probes?: Probes;
@@ -136,7 +134,7 @@ export function hasCache({ isAlpha }: Topology, version: string): boolean {
   return isAlpha || isBelow(version, '0.7.0');
 }
 
-/** Claim templates are immutable, so the segment stores that have no cache claim got a set of another name. */
+/** PVC templates are immutable, so the segment stores that have no cache PVC got a StatefulSet of another name. */
 export function workloadName(topology: Topology, component: Component, version: string): string {
   if (component !== SEGMENT_STORE || hasCache(topology, version)) return componentName(topology.name, component);
   return `${topology.name}-${topology.pravega.segmentStoreStsNameSuffix ?? ''}`;

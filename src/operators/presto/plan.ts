@@ -12,7 +12,7 @@ import {
   type Reference,
   referencedData,
 } from '../../kit/index.ts';
-import { catalogConfigMap, etcConfigMap, roleData } from './children/config-maps.ts';
+import { catalogConfigMap, etcConfigMap, roleData } from './children/storage.ts';
 import { autoscaler, deployment, service, workerBudget } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { CONFIG_HASH_ANNOTATION } from './names.ts';

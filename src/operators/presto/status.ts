@@ -34,7 +34,7 @@ export function statusOf(
     selector: selectorText(labelsOf(name, 'worker')),
     endpoint: urlOf(topology.coordinator.listener, `${name}.${namespace}.svc`),
     conditions: [
-      referenceTrouble(missing) ?? readiness(coordinator, workers, topology.spec.workers),
+      referencesMissing(missing) ?? readiness(coordinator, workers, topology.spec.workers),
       progress([coordinator, workers]),
     ],
   };
@@ -54,7 +54,7 @@ function available({ observed }: Rollout): number {
   return observed?.status?.availableReplicas ?? 0;
 }
 
-function referenceTrouble(missing: readonly Reference[]): Condition | undefined {
+function referencesMissing(missing: readonly Reference[]): Condition | undefined {
   if (missing.length === 0) return undefined;
   const reason = missing.some(({ kind }) => kind === 'Secret') ? 'SecretMissing' : 'ConfigMapMissing';
   const names = [...new Set(missing.map(describeReference))].join(', ');

@@ -19,12 +19,12 @@ export function nextStep(view: View, target: KubeObject | undefined): Step {
   if (target === undefined || uid === undefined || target.metadata.uid !== uid) return { action: 'orphaned' };
   const lock = ownLock(target, view);
   if (deletionTimestamp !== undefined) return lock ? { action: 'release', target, lock } : { action: 'rest', target };
-  if (lock === undefined || lock.generation < generation) return claim(view, target, lock);
+  if (lock === undefined || lock.generation < generation) return acquire(view, target, lock);
   return lock.generation > generation ? { action: 'catchUp', target } : enforce(target, lock);
 }
 
 /** A holder is checked too, for groups that it gained while no webhook forbade that. */
-function claim(view: View, target: KubeObject, own: Lock | undefined): Step {
+function acquire(view: View, target: KubeObject, own: Lock | undefined): Step {
   const held = own?.component === view.spec.targetRef.component ? own.groups : [];
   for (const group of groupNames(view.spec).filter((name) => findGroup(held, name) === undefined)) {
     const lock = rivalLock(target, view, group);

@@ -28,7 +28,7 @@ export interface Consequences {
   readonly restarts: readonly Restart[];
   /** Those that run on the way, whether or not they stay. */
   readonly jobs: readonly string[];
-  /** A `kept` claim loses its pod, but stays. */
+  /** A `kept` PVC loses its pod, but stays. */
   readonly claims: Readonly<Record<'created' | 'deleted' | 'kept', readonly string[]>>;
   /** What was assumed, and what a preview cannot tell. */
   readonly notes: readonly string[];

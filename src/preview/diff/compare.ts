@@ -13,7 +13,7 @@ import { findingsInFile } from '../file-findings.ts';
 import { type Consequences, NO_CONSEQUENCES, type ParentChange } from './change.ts';
 import { DiffContext } from './context.ts';
 import { endState, run, type Running, running, terminating } from './model.ts';
-import { changesBetween, claimChanges, sizeNotes, targetChanges } from './objects.ts';
+import { changesBetween, pvcChanges, sizeNotes, targetChanges } from './objects.ts';
 import { Timeline } from './timeline.ts';
 
 type Verdict = Omit<ParentChange, 'kind' | 'namespace' | 'name'>;
@@ -45,7 +45,7 @@ export async function compare(
   return changes;
 }
 
-/** Among many parents, a fault in a kind's plan must say which one met it. */
+/** Among many parents, an error in a kind's plan must say which one met it. */
 function failingAt(document: FileDocument): (error: unknown) => never {
   return (error) => {
     throw error instanceof KeelhookError
@@ -141,6 +141,6 @@ function between(
     objects: [...causes, ...changesBetween('child', start.children, end.children), ...targetChanges(start, end)],
     restarts: timeline.restarts,
     jobs: [...timeline.jobs],
-    claims: claimChanges(start, end),
+    claims: pvcChanges(start, end),
   };
 }

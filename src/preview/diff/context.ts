@@ -14,7 +14,7 @@ import {
   statefulSets,
 } from '../../kit/kube/resources.ts';
 import { identityOf } from '../../model/admit.ts';
-import { asNeighbour, InputObjects } from '../../model/input-objects.ts';
+import { asStoredObject, InputObjects } from '../../model/input-objects.ts';
 import { applyOnto, asWritten, isFromCluster } from '../../model/kubectl-apply.ts';
 import { step, type World } from '../../model/settle.ts';
 import type { Manifest, SourceDocument } from '../../yaml/documents.ts';
@@ -97,7 +97,7 @@ export class DiffContext {
 function usable(documents: readonly SourceDocument[]): Map<string, { placed: Manifest; isLive: boolean }> {
   return new Map(
     documents.flatMap(({ object }) => {
-      const placed = MODELLED.some((type) => sameType(type, object)) ? undefined : asNeighbour(object);
+      const placed = MODELLED.some((type) => sameType(type, object)) ? undefined : asStoredObject(object);
       return placed ? [[identityOf(object), { placed: { ...placed }, isLive: isFromCluster(object) }] as const] : [];
     }),
   );

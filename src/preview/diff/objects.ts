@@ -38,7 +38,7 @@ function essence(object: KubeObject | undefined): unknown {
   return withSortedKeys(withoutNulls({ ...rest, metadata: shown }));
 }
 
-/** What effects have done. Pods come and go, and claims that do are listed by themselves. */
+/** What effects have done. Pods come and go, and PVCs that do are listed by themselves. */
 export function targetChanges(before: Side, after: Side): ObjectChange[] {
   const [earlier, later] = [new ObjectSet(before.others), new ObjectSet(after.others)];
   const isTarget = (object: KubeObject): boolean =>
@@ -48,9 +48,9 @@ export function targetChanges(before: Side, after: Side): ObjectChange[] {
   return changesBetween('target', before.others.filter(isTarget), after.others.filter(isTarget));
 }
 
-export function claimChanges(before: Side, after: Side): Consequences['claims'] {
-  const [earlier, later] = [claimsIn(before), claimsIn(after)];
-  const [wasUsed, isUsed] = [claimsInUse(before), claimsInUse(after)];
+export function pvcChanges(before: Side, after: Side): Consequences['claims'] {
+  const [earlier, later] = [pvcsIn(before), pvcsIn(after)];
+  const [wasUsed, isUsed] = [pvcsInUse(before), pvcsInUse(after)];
   return {
     created: [...later].filter((name) => !earlier.has(name)),
     deleted: [...earlier].filter((name) => !later.has(name)),
@@ -58,13 +58,13 @@ export function claimChanges(before: Side, after: Side): Consequences['claims'] 
   };
 }
 
-function claimsIn({ children, others }: Side): Set<string> {
+function pvcsIn({ children, others }: Side): Set<string> {
   return new Set(
     new ObjectSet([...children, ...others]).list(persistentVolumeClaims).map(({ metadata }) => metadata.name),
   );
 }
 
-function claimsInUse({ children, others }: Side): Set<string> {
+function pvcsInUse({ children, others }: Side): Set<string> {
   const running = new ObjectSet(others).list(pods);
   const usedBy = (workload: Workload): string[] =>
     podsOwnedBy(workload, running).flatMap(({ metadata }) => pvcNames(workload, metadata.name));

@@ -33,13 +33,13 @@ export function* checkJvm(jvm: Jvm = {}): Iterable<Finding> {
     yield problem(['spec', 'jvm', 'memory', key], `must be a number from 0 to 100, not ${quote(share)}`, 'OutOfRange');
   }
   for (const [index, arg] of (jvm.args ?? []).entries()) {
-    const fault = argumentFault(arg, jvm);
-    if (fault !== undefined) yield problem(['spec', 'jvm', 'args', index], fault);
+    const message = argumentProblem(arg, jvm);
+    if (message !== undefined) yield problem(['spec', 'jvm', 'args', index], message);
   }
 }
 
 /** Never quotes the argument, which may hold a password. */
-function argumentFault(arg: string, { memory = {}, gc = {} }: Jvm): string | undefined {
+function argumentProblem(arg: string, { memory = {}, gc = {} }: Jvm): string | undefined {
   if (/[\s\p{Cc}]/u.test(arg))
     return 'must not contain white space, at which the image splits it; list each on its own';
   if (arg.startsWith(CONFIG_FLAG)) return 'must not replace the config file, which holds the data structures';

@@ -18,7 +18,7 @@ const PERMANENT_CODES = new Set([23, 32, 61, 64]);
 const MAX_REASON_LENGTH = 2000;
 const MAX_NAME_LENGTH = 200;
 
-const AUTHENTICATION_FAULTS: Readonly<Record<number, string>> = {
+const AUTHENTICATION_ERRORS: Readonly<Record<number, string>> = {
   1: 'the member has another cluster name, or wants credentials',
   2: 'the member uses another serialization version',
   3: 'the member does not allow this client',
@@ -69,7 +69,7 @@ function valuesOf(frames: readonly Frame[]): Frame[][] {
 
 export function readAuthentication([first, ...rest]: Message): MemberIdentity {
   const status = bytesAt(first, 13, 1).readUInt8();
-  if (status !== 0) throw new ProtocolError(AUTHENTICATION_FAULTS[status] ?? `authentication gave status ${status}`);
+  if (status !== 0) throw new ProtocolError(AUTHENTICATION_ERRORS[status] ?? `authentication gave status ${status}`);
   const [, version] = valuesOf(rest);
   return { uuid: uuidAt(first, 14), clusterUuid: uuidAt(first, 36), version: textOf(version, MAX_NAME_LENGTH) };
 }

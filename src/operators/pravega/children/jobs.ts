@@ -14,8 +14,8 @@ import type { Role, Topology } from '../topology.ts';
 export const CLEANUP = 'zk-cleanup';
 export const DRAIN = 'bookie-drain';
 
-/** The uids of the claims that a drain Job's success lets go. */
-export const DRAINED_CLAIMS_ANNOTATION = 'pravega.pravega.io/claims';
+/** The uids of the PVCs that a drain Job's success lets go. */
+export const DRAINED_PVCS_ANNOTATION = 'pravega.pravega.io/claims';
 
 export function cleanupJob(topology: Topology, image: string): Job {
   const { name, spec, controllers } = topology;
@@ -43,12 +43,12 @@ export interface Drain {
   readonly version: string;
   readonly ordinal: number;
   readonly journal: PersistentVolumeClaim;
-  readonly claims: readonly PersistentVolumeClaim[];
+  readonly pvcs: readonly PersistentVolumeClaim[];
 }
 
-export function drainJob(topology: Topology, { role, version, ordinal, journal, claims }: Drain): Job {
+export function drainJob(topology: Topology, { role, version, ordinal, journal, pvcs }: Drain): Job {
   const { name, spec } = topology;
-  const uids = claims.map(({ metadata }) => metadata.uid ?? '');
+  const uids = pvcs.map(({ metadata }) => metadata.uid ?? '');
   const env = {
     ZK_URL: spec.zookeeperUri,
     LEDGERS_ZNODE: `${znodeOf(name)}/bookkeeper/ledgers`,
@@ -58,7 +58,7 @@ export function drainJob(topology: Topology, { role, version, ordinal, journal, 
   return taskJob({
     metadata: {
       name: jobName(name, `${DRAIN}-${ordinal}-${hashOf(uids).slice(0, 8)}`),
-      annotations: { [DRAINED_CLAIMS_ANNOTATION]: uids.join(',') },
+      annotations: { [DRAINED_PVCS_ANNOTATION]: uids.join(',') },
       labels: selectorOf(name, DRAIN),
     },
     container: {

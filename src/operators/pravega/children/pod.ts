@@ -29,10 +29,10 @@ import { probesOf } from './probes.ts';
 import { advertisedSettings } from './services.ts';
 import { attachmentsOf, PLUGIN_VOLUME, pluginDirectory, volumesOf } from './volumes.ts';
 
-/** `claims` names the claim templates of the pod's set. */
-export function podTemplate(topology: Topology, role: Role, version: string, claims: readonly string[]): PodTemplate {
+/** `pvcs` names the PVC templates of the pod's StatefulSet. */
+export function podTemplate(topology: Topology, role: Role, version: string, pvcs: readonly string[]): PodTemplate {
   const { component } = role;
-  const attachments = attachmentsOf(topology, component, claims);
+  const attachments = attachmentsOf(topology, component, pvcs);
   const { segmentStoreContainers = [], segmentStoreAdditionalVolumes = [] } =
     component === SEGMENT_STORE ? topology.pravega : {};
   const main = { ...mainContainer(topology, role, version), volumeMounts: attachments.map(({ mount }) => mount) };

@@ -23,16 +23,16 @@ export function sharedService(topology: Topology, role: Role): Service {
   return service(topology.segmentStoreService, role, { ...headless, ports: segmentStorePorts(topology, 0, false) });
 }
 
-/** With external access, one Service for each of a set's first `count` pods, named like the pod. */
-export function podServices(topology: Topology, setName: string, count: number, children: ObjectSet): Service[] {
+/** With external access, one Service for each of a StatefulSet's first `count` pods, named like the pod. */
+export function podServices(topology: Topology, statefulSet: string, count: number, children: ObjectSet): Service[] {
   const { pravega, segmentStores } = topology;
   const type = externalType(topology, 'segmentStore');
   if (type === undefined) return [];
   const isClusterWide = pravega.segmentStoreExternalTrafficPolicy?.toLowerCase() === 'cluster';
   const sharedAddress = firstGiven(pravega.segmentStoreLoadBalancerIP);
-  // The count may be that of a set which somebody scaled by hand.
+  // The count may be that of a StatefulSet which somebody scaled by hand.
   return Array.from({ length: Math.min(count, MAX_REPLICAS) }, (_, ordinal) => {
-    const name = `${setName}-${ordinal}`;
+    const name = `${statefulSet}-${ordinal}`;
     const ports = segmentStorePorts(topology, ordinal, sharedAddress !== undefined);
     const spec = {
       type,

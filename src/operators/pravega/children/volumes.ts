@@ -4,7 +4,7 @@ import { HEAP_DUMP_DIRECTORY } from '../config/jvm.ts';
 import { JOURNAL_DIRECTORY } from '../config/scripts.ts';
 import { firstGiven } from '../defaults.ts';
 import { DEFAULTS } from '../fields/schema.ts';
-import { BOOKIE, CACHE_CLAIM, type Component, CONTROLLER } from '../names.ts';
+import { BOOKIE, CACHE_PVC, type Component, CONTROLLER } from '../names.ts';
 import type { Options } from '../options.ts';
 import type { Topology } from '../topology.ts';
 
@@ -13,7 +13,7 @@ export const PLUGIN_VOLUME = 'authplugin';
 /** One mount of the main container. */
 export interface Attachment {
   readonly mount: VolumeMount;
-  /** None where a claim template provides the volume. */
+  /** None where a PVC template provides the volume. */
   readonly source?: Omit<Volume, 'name'>;
   /** The field that asks for it. */
   readonly path: Path;
@@ -35,16 +35,16 @@ export function entriesOf(options: Options, key: string): string[] {
   return options[key] ? options[key].split(',', MAX_MOUNTS + 1).map((entry) => entry.trim()) : [];
 }
 
-/** `claims` names the claim templates of the pod's set. */
-export function attachmentsOf(topology: Topology, component: Component, claims: readonly string[]): Attachment[] {
+/** `pvcs` names the PVC templates of the pod's StatefulSet. */
+export function attachmentsOf(topology: Topology, component: Component, pvcs: readonly string[]): Attachment[] {
   const heapDump = attach('heap-dump', HEAP_DUMP_DIRECTORY, ['spec'], { emptyDir: {} });
   const first = topology.isAlpha ? [heapDump] : fromOptions(topology.options);
   if (component === BOOKIE) {
     const directories = { ledger: '/bk/ledgers', journal: JOURNAL_DIRECTORY, index: '/bk/index' };
-    const mounts = Object.entries(directories).filter(([name]) => claims.includes(name));
+    const mounts = Object.entries(directories).filter(([name]) => pvcs.includes(name));
     return [...mounts.map(([name, directory]) => attach(name, directory, ['spec'])), ...first];
   }
-  const own = component === CONTROLLER ? ofController(topology) : ofSegmentStore(topology, claims);
+  const own = component === CONTROLLER ? ofController(topology) : ofSegmentStore(topology, pvcs);
   return [...first, ...own, ...placedSecret('influxdb-secret', topology, 'influxDBSecret')];
 }
 
@@ -115,13 +115,13 @@ function ofController(topology: Topology): Attachment[] {
   ];
 }
 
-function ofSegmentStore(topology: Topology, claims: readonly string[]): Attachment[] {
+function ofSegmentStore(topology: Topology, pvcs: readonly string[]): Attachment[] {
   const { spec, isAlpha, store, storeField } = topology;
   const { claimName, readOnly } = store.filesystem?.persistentVolumeClaim ?? {};
   const token = isAlpha ? undefined : spec.authentication?.segmentStoreTokenSecret;
   const storePath = ['spec', 'pravega', storeField];
   return [
-    ...(claims.includes(CACHE_CLAIM) ? [attach(CACHE_CLAIM, '/tmp/pravega/cache', ['spec'])] : []),
+    ...(pvcs.includes(CACHE_PVC) ? [attach(CACHE_PVC, '/tmp/pravega/cache', ['spec'])] : []),
     ...(claimName
       ? [attach('tier2', STORE_DIRECTORY, storePath, { persistentVolumeClaim: { claimName, readOnly } })]
       : []),

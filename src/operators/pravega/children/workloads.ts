@@ -18,10 +18,10 @@ import { DEFAULT_CACHE } from '../defaults.ts';
 import { DEFAULTS } from '../fields/schema.ts';
 import {
   BOOKIE,
-  BOOKIE_CLAIMS,
+  BOOKIE_PVCS,
   bookieServiceName,
   budgetName,
-  CACHE_CLAIM,
+  CACHE_PVC,
   componentName,
   CONTROLLER,
   selectorOf,
@@ -42,7 +42,7 @@ export interface Order {
   readonly annotations?: Record<string, string>;
 }
 
-type ClaimTemplates = NonNullable<NonNullable<StatefulSet['spec']>['volumeClaimTemplates']>;
+type PvcTemplates = NonNullable<NonNullable<StatefulSet['spec']>['volumeClaimTemplates']>;
 
 export function workload(topology: Topology, order: Order, children: ObjectSet): Workload {
   return order.role.component === CONTROLLER
@@ -68,45 +68,45 @@ function statefulSet(topology: Topology, order: Order, observed: StatefulSet | u
   } = observed?.spec ?? {
     serviceName: isBookie ? bookieServiceName(topology.name) : topology.segmentStoreService,
     podManagementPolicy: 'Parallel',
-    volumeClaimTemplates: claimTemplates(topology, order),
+    volumeClaimTemplates: pvcTemplates(topology, order),
   };
-  const claims = volumeClaimTemplates.map(({ metadata }) => metadata?.name ?? '');
-  const fate = !isBookie && claims.every((claim) => claim === CACHE_CLAIM) ? 'Delete' : 'Retain';
+  const pvcs = volumeClaimTemplates.map(({ metadata }) => metadata?.name ?? '');
+  const fate = !isBookie && pvcs.every((pvc) => pvc === CACHE_PVC) ? 'Delete' : 'Retain';
   return child(statefulSets, {
     metadata: { name, labels: role.labels, annotations },
     spec: {
-      ...podsOf(topology, order, claims, observed),
+      ...podsOf(topology, order, pvcs, observed),
       ...{ serviceName, podManagementPolicy, volumeClaimTemplates },
       updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition } },
-      persistentVolumeClaimRetentionPolicy: claims.length > 0 ? { whenDeleted: fate, whenScaled: fate } : undefined,
+      persistentVolumeClaimRetentionPolicy: pvcs.length > 0 ? { whenDeleted: fate, whenScaled: fate } : undefined,
     },
   });
 }
 
-export function claimTemplates(topology: Topology, { role, version }: Pick<Order, 'role' | 'version'>): ClaimTemplates {
+export function pvcTemplates(topology: Topology, { role, version }: Pick<Order, 'role' | 'version'>): PvcTemplates {
   const { parent, bookkeeper, pravega } = topology;
   const labels = selectorOf(topology.name, role.component);
   if (role.component === BOOKIE) {
-    // Owned by the parent and not by the set, so that losing the set loses no ledger.
+    // Owned by the parent and not by the StatefulSet, so that losing the StatefulSet loses no ledger.
     const { apiVersion, kind, metadata } = parent;
     const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }];
-    return BOOKIE_CLAIMS.map((name) => ({
+    return BOOKIE_PVCS.map((name) => ({
       metadata: { name, labels, ownerReferences },
       spec: bookkeeper.storage?.[`${name}VolumeClaimTemplate`],
-    })) as ClaimTemplates;
+    })) as PvcTemplates;
   }
   if (role.component === CONTROLLER || !hasCache(topology, version)) return [];
   const spec = pravega.cacheVolumeClaimTemplate ?? DEFAULT_CACHE;
-  return [{ metadata: { name: CACHE_CLAIM, labels }, spec }] as ClaimTemplates;
+  return [{ metadata: { name: CACHE_PVC, labels }, spec }] as PvcTemplates;
 }
 
 function podsOf(
   topology: Topology,
   { role, version, replicas, isHeld = false }: Order,
-  claims: readonly string[],
+  pvcs: readonly string[],
   observed: Workload | undefined,
 ): Pick<NonNullable<Deployment['spec']>, 'replicas' | 'selector' | 'template'> {
-  const desired = podTemplate(topology, role, version, claims);
+  const desired = podTemplate(topology, role, version, pvcs);
   if (observed?.spec === undefined) {
     return { replicas, selector: { matchLabels: selectorOf(topology.name, role.component) }, template: desired };
   }
@@ -117,7 +117,7 @@ function podsOf(
   }
   const metadata = { ...desired.metadata, labels: { ...desired.metadata?.labels, ...selector.matchLabels } };
   const template = { ...desired, metadata };
-  return { replicas, selector, template: role.component === BOOKIE ? withClaimMountsOf(running, template) : template };
+  return { replicas, selector, template: role.component === BOOKIE ? withPvcMountsOf(running, template) : template };
 }
 
 /**
@@ -131,7 +131,7 @@ function changesProbeKind(desired: PodTemplate, running: PodTemplate): boolean {
 }
 
 /** Early releases of the original swapped the journal and ledger mounts. Correcting that would hide the data. */
-function withClaimMountsOf(running: PodTemplate, desired: PodTemplate): PodTemplate {
+function withPvcMountsOf(running: PodTemplate, desired: PodTemplate): PodTemplate {
   const mounts = running.spec?.containers.find(({ name }) => name === BOOKIE)?.volumeMounts ?? [];
   const containers = (desired.spec?.containers ?? []).map((container) => ({
     ...container,

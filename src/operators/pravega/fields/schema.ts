@@ -11,7 +11,7 @@ export const DEFAULTS = {
   maxUnavailable: 1,
   rollbackMinutes: 10,
   bookies: { fewest: 3, autoRecovery: true, storage: '10Gi' },
-  storeClaim: 'pravega-tier2',
+  storePvc: 'pravega-tier2',
   serviceType: 'LoadBalancer',
   pluginDirectory: '/opt/pravega/pluginlib',
 } as const;
@@ -45,7 +45,7 @@ export function image(repository: string) {
   return field.block('The image.', { ...fields, ...field.optional({ imageSpec }) });
 }
 
-export function claimTemplate(use: string) {
+export function pvcTemplate(use: string) {
   const amounts = (description: string) => field.block(description, { storage: field.quantity('Such as 10Gi.') });
   const accessMode = field.choice('A mode.', ['ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod']);
   return optionalBlock(`The PVC that each pod gets for ${use}. It cannot change.`, {
@@ -76,7 +76,7 @@ export const probes = optionalBlock('The timing of the probes.', {
 });
 
 export const longTermStore = optionalBlock(
-  `The long-term store. Its kind cannot change. Default: the PVC ${DEFAULTS.storeClaim}, which you create.`,
+  `The long-term store. Its kind cannot change. Default: the PVC ${DEFAULTS.storePvc}, which you create.`,
   {
     filesystem: optionalBlock('A shared file system.', {
       persistentVolumeClaim: optionalBlock('A PVC that every segment store can mount. It is never deleted.', {
@@ -112,6 +112,6 @@ export function prefixed<Prefix extends string, Fields extends object>(prefix: P
 }
 
 export type Image = Static<ReturnType<typeof image>>;
-export type ClaimTemplate = Static<ReturnType<typeof claimTemplate>>;
+export type PvcTemplate = Static<ReturnType<typeof pvcTemplate>>;
 export type Probes = Static<typeof probes>;
 export type LongTermStore = Static<typeof longTermStore>;

@@ -2,7 +2,7 @@
 import { isBelow, isRolledOut, trueCondition, type Workload } from '../../../kit/index.ts';
 import { type Cause, type Failure, ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
 import { type Component, isVersion, SEGMENT_STORE } from '../names.ts';
-import { arePodsReady, type Group, podsOfSet, podVersion, templateVersion } from '../survey.ts';
+import { arePodsReady, type Group, podsOfStatefulSet, podVersion, templateVersion } from '../survey.ts';
 import type { Topology } from '../topology.ts';
 import {
   hasStarted,
@@ -88,7 +88,7 @@ function canResume(groups: readonly Group[], version: string): boolean {
   const isBack = (workload: Workload): boolean => templateVersion(workload) === version;
   const isRepaired = (group: Group): boolean =>
     group.workloads.filter(isBack).every((workload) => {
-      const pods = group.workloads.length > 1 ? podsOfSet(group, workload.metadata.name) : group.pods;
+      const pods = group.workloads.length > 1 ? podsOfStatefulSet(group, workload.metadata.name) : group.pods;
       return isRolledOut(workload, pods);
     });
   return groups.every(isRepaired) && groups.some(({ workloads }) => !workloads.every(isBack));

@@ -1,7 +1,7 @@
 // Turns the state of a rollout into the workloads that one component should have.
 import { isServing, replicasOf, type StatefulSet, type Workload } from '../../../kit/index.ts';
 import type { Order } from '../children/workloads.ts';
-import { type Group, podsOfSet, templateVersion } from '../survey.ts';
+import { type Group, podsOfStatefulSet, templateVersion } from '../survey.ts';
 import { type Topology, workloadName } from '../topology.ts';
 import type { Rollout } from './machine.ts';
 
@@ -20,7 +20,7 @@ export function ordersFor(topology: Topology, group: Group, rollout: Rollout, re
   const order = { role, name: workloadName(topology, role.component, version), version, replicas };
   const leaving = workloads.find(({ metadata }) => metadata.name !== order.name);
   const hasEverRun = rollout.versionHistory.length > 0;
-  return leaving !== undefined && hasEverRun ? moveToNewSet(group, order, leaving, rollout) : [order];
+  return leaving !== undefined && hasEverRun ? moveToNewStatefulSet(group, order, leaving, rollout) : [order];
 }
 
 function held({ role }: Group, seen: Workload, { failure, currentVersion }: Rollout, replicas: number): Order {
@@ -30,15 +30,15 @@ function held({ role }: Group, seen: Workload, { failure, currentVersion }: Roll
   return { role, name: seen.metadata.name, version, replicas, isHeld: true, partition };
 }
 
-/** Across 0.7.0 the segment stores move to another set, a few at a time. The old set goes last. */
-function moveToNewSet(group: Group, order: Order, leaving: Workload, rollout: Rollout): Order[] {
+/** Across 0.7.0 the segment stores move to another StatefulSet, a few at a time. The old StatefulSet goes last. */
+function moveToNewStatefulSet(group: Group, order: Order, leaving: Workload, rollout: Rollout): Order[] {
   const growing = group.workloads.find(({ metadata }) => metadata.name === order.name);
-  const isFull = (set: Workload): boolean =>
-    podsOfSet(group, set.metadata.name).filter(isServing).length === replicasOf(set);
+  const isFull = (workload: Workload): boolean =>
+    podsOfStatefulSet(group, workload.metadata.name).filter(isServing).length === replicasOf(workload);
   const stay = (replicas: number): Order => held(group, leaving, rollout, replicas);
   if (growing === undefined) return [{ ...order, replicas: 0 }, stay(replicasOf(leaving))];
   if (replicasOf(growing) >= order.replicas && isFull(growing)) return [order];
-  // In a rollback, the set that is left is the broken one.
+  // In a rollback, the StatefulSet that is left is the broken one.
   const mayMove = isFull(growing) && (rollout.rollingBack !== undefined || isFull(leaving));
   const replicas = Math.min(order.replicas, replicasOf(growing) + (mayMove ? PODS_PER_MOVE : 0));
   return [{ ...order, replicas }, stay(Math.min(replicasOf(leaving), order.replicas - replicas))];

@@ -89,7 +89,7 @@ function deadlineExceeded(deployment: Deployment): { time: string } | undefined 
   return isExceeded ? { time: lastUpdateTime } : undefined;
 }
 
-/** An inherited OrderedReady set waits for a broken pod for ever, even once its template is good again. */
+/** An inherited OrderedReady StatefulSet waits for a broken pod for ever, even once its template is good again. */
 export function manualRemedy({ workloads, pods }: Group, goodVersion: string): string {
   const isOrdered = workloads.some(({ spec }) => Reflect.get(spec ?? {}, 'podManagementPolicy') === 'OrderedReady');
   const stuck = pods.find((pod) => !isPodReady(pod) && podVersion(pod) !== goodVersion);

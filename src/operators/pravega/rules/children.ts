@@ -36,8 +36,8 @@ function* names(topology: Topology): Iterable<Finding> {
   for (const [name, suffix] of serviceNames) {
     yield* checkFormat(name, 'serviceName', culprit(topology, suffix), "is part of a Service's name, which must be");
   }
-  const set = workloadName(topology, SEGMENT_STORE, topology.spec.version);
-  if (set.length > MAX_STATEFUL_SET_NAME || !formats.dnsLabel.test(set)) {
+  const statefulSet = workloadName(topology, SEGMENT_STORE, topology.spec.version);
+  if (statefulSet.length > MAX_STATEFUL_SET_NAME || !formats.dnsLabel.test(statefulSet)) {
     const expected = `at most ${MAX_STATEFUL_SET_NAME} lower-case letters, digits or '-'`;
     yield problem(
       culprit(topology, 'segmentStoreStsNameSuffix'),
@@ -49,8 +49,8 @@ function* names(topology: Topology): Iterable<Finding> {
 
 function* clashes(topology: Topology): Iterable<Finding> {
   const { controllerService, segmentStoreService, spec } = topology;
-  const set = workloadName(topology, SEGMENT_STORE, spec.version);
-  const isPodName = (name: string): boolean => /-\d+$/.test(name) && name.replace(/-\d+$/, '') === set;
+  const statefulSet = workloadName(topology, SEGMENT_STORE, spec.version);
+  const isPodName = (name: string): boolean => /-\d+$/.test(name) && name.replace(/-\d+$/, '') === statefulSet;
   const taken = (suffix: string): Finding => problem(pravegaPath(suffix), 'gives two Services one name', 'Duplicate');
   if (controllerService === segmentStoreService || isPodName(controllerService)) yield taken('controllerSvcNameSuffix');
   if (isPodName(segmentStoreService)) yield taken('segmentStoreHeadlessSvcNameSuffix');

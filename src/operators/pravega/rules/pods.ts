@@ -13,7 +13,7 @@ import {
 } from '../../../kit/index.ts';
 import { builtInEnv, pluginCopiers } from '../children/pod.ts';
 import { type Attachment, attachmentsOf, entriesOf, MAX_MOUNTS, VOLUME_OPTIONS } from '../children/volumes.ts';
-import { claimTemplates } from '../children/workloads.ts';
+import { pvcTemplates } from '../children/workloads.ts';
 import { BOOKIE, CONTROLLER, SEGMENT_STORE } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
 import { checkName, optionPath, pravegaPath, type Rule } from './rule.ts';
@@ -88,11 +88,11 @@ function environment(role: Role, topology: Topology): Iterable<Finding> {
 }
 
 function attachmentsFor(role: Role, topology: Topology): Attachment[] {
-  const claims = claimTemplates(topology, { role, version: topology.spec.version });
+  const pvcs = pvcTemplates(topology, { role, version: topology.spec.version });
   return attachmentsOf(
     topology,
     role.component,
-    claims.map(({ metadata }) => metadata?.name ?? ''),
+    pvcs.map(({ metadata }) => metadata?.name ?? ''),
   );
 }
 
@@ -129,21 +129,21 @@ function* containers(role: Role, topology: Topology): Iterable<Finding> {
     role.component === SEGMENT_STORE ? topology.pravega : {};
   const volumeNames = new Set(attachmentsFor(role, topology).map(({ mount }) => mount.name));
   for (const [index, volume] of (segmentStoreAdditionalVolumes ?? []).entries()) {
-    yield* claimName(volume, volumeNames, pravegaPath('segmentStoreAdditionalVolumes', index));
+    yield* reserveName(volume, volumeNames, pravegaPath('segmentStoreAdditionalVolumes', index));
   }
   const names = new Set([role.component, ...pluginCopiers(topology, role.component).map(({ name }) => name)]);
   const lists = { InitContainers: role.initContainers, Containers: segmentStoreContainers };
   for (const [field, list = []] of Object.entries(lists)) {
     for (const [index, container] of list.entries()) {
       const path = [...role.pathOf(field), index];
-      yield* claimName(container, names, path);
+      yield* reserveName(container, names, path);
       yield* checkContainer(container, volumeNames, path);
     }
   }
 }
 
 /** Adds the item's name to `taken`. */
-function* claimName(item: unknown, taken: Set<string>, path: Path): Iterable<Finding> {
+function* reserveName(item: unknown, taken: Set<string>, path: Path): Iterable<Finding> {
   const name = valueAt(item, ['name']);
   if (typeof name !== 'string' || !formats.dnsLabel.test(name)) {
     yield problem([...path, 'name'], `must be ${formats.dnsLabel.expected}`, 'BadFormat');

@@ -1,4 +1,4 @@
-import { checkFormat, type Finding, type Path } from '../../../kit/index.ts';
+import { checkFormat, type Finding, type Path, problem } from '../../../kit/index.ts';
 import type { Topology } from '../topology.ts';
 
 export type Rule = (topology: Topology) => Iterable<Finding>;

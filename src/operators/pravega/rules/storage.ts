@@ -1,11 +1,11 @@
 import { compareQuantities, type Finding, type Path, problem, warning } from '../../../kit/index.ts';
 import { backEndsOf, firstGiven } from '../defaults.ts';
-import type { ClaimTemplate } from '../fields/schema.ts';
-import { BOOKIE_CLAIMS } from '../names.ts';
+import type { PvcTemplate } from '../fields/schema.ts';
+import { BOOKIE_PVCS } from '../names.ts';
 import { hasCache, type Topology } from '../topology.ts';
 import { checkName, pravegaPath, type Rule } from './rule.ts';
 
-export const storageRules: readonly Rule[] = [zookeeper, longTermStore, oneBackEnd, claims];
+export const storageRules: readonly Rule[] = [zookeeper, longTermStore, oneBackEnd, pvcs];
 
 /** It is written into BookKeeper's configuration file, and the images use it unquoted. */
 function* zookeeper({ spec }: Topology): Iterable<Finding> {
@@ -45,11 +45,11 @@ function* oneBackEnd({ pravega, storeField, isAlpha }: Topology): Iterable<Findi
   }
 }
 
-/** The claim templates that `spec.version` uses. */
-export function claimTemplatesOf(topology: Topology): { path: Path; template: ClaimTemplate }[] {
+/** The PVC templates that `spec.version` uses. */
+export function pvcTemplatesOf(topology: Topology): { path: Path; template: PvcTemplate }[] {
   const { spec, pravega, bookkeeper } = topology;
   const cache = hasCache(topology, spec.version) ? pravega.cacheVolumeClaimTemplate : undefined;
-  const ofBookies = BOOKIE_CLAIMS.map((name) => `${name}VolumeClaimTemplate` as const).map((key) => ({
+  const ofBookies = BOOKIE_PVCS.map((name) => `${name}VolumeClaimTemplate` as const).map((key) => ({
     path: ['spec', 'bookkeeper', 'storage', key],
     template: bookkeeper.storage?.[key],
   }));
@@ -58,8 +58,8 @@ export function claimTemplatesOf(topology: Topology): { path: Path; template: Cl
   );
 }
 
-function* claims(topology: Topology): Iterable<Finding> {
-  for (const { path, template } of claimTemplatesOf(topology)) {
+function* pvcs(topology: Topology): Iterable<Finding> {
+  for (const { path, template } of pvcTemplatesOf(topology)) {
     const { accessModes = [], resources, storageClassName } = template;
     if (accessModes.length === 0) yield problem([...path, 'accessModes'], 'is required', 'Required');
     if (accessModes.length > 1 && accessModes.includes('ReadWriteOncePod')) {

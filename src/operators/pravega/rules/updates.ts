@@ -5,7 +5,7 @@ import { DEFAULT_QUORUM, ENSEMBLE, findOption, LEDGER_PATH, type Spellings } fro
 import type { Topology } from '../topology.ts';
 import { envPath } from './pods.ts';
 import { optionPath, pravegaPath, type UpdateRule } from './rule.ts';
-import { claimTemplatesOf } from './storage.ts';
+import { pvcTemplatesOf } from './storage.ts';
 import { versionChange } from './version.ts';
 
 const LAYOUT_OPTIONS: readonly Spellings[] = [
@@ -41,8 +41,8 @@ function* dataLayout(topology: Topology, old: Topology): Iterable<Finding> {
 }
 
 function* storage(topology: Topology, old: Topology): Iterable<Finding> {
-  const before = new Map(claimTemplatesOf(old).map(({ path, template }) => [path.join(), hashOf(template)]));
-  for (const { path, template } of claimTemplatesOf(topology)) {
+  const before = new Map(pvcTemplatesOf(old).map(({ path, template }) => [path.join(), hashOf(template)]));
+  for (const { path, template } of pvcTemplatesOf(topology)) {
     const hash = hashOf(template);
     if ((before.get(path.join()) ?? hash) === hash) continue;
     yield problem(

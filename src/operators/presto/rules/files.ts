@@ -12,7 +12,7 @@ import {
   valueAt,
   warning,
 } from '../../../kit/index.ts';
-import { catalogConfigMap, etcConfigMap } from '../children/config-maps.ts';
+import { catalogConfigMap, etcConfigMap } from '../children/storage.ts';
 import type { Files } from '../config/files.ts';
 import { isReference, parseProperties, type Properties } from '../config/properties.ts';
 import type { Spec } from '../defaults.ts';
