@@ -4,7 +4,7 @@ import { hashOf } from '../kit/base/hash.ts';
 import { type Secret, secrets } from '../kit/kube/resources.ts';
 import { labelled } from '../manifests/index.ts';
 import { CA_SECRET, TLS_SECRET, TOKEN_SECRET } from '../manifests/target.ts';
-import type { KeyPair } from '../pki/certificate-checks.ts';
+import type { KeyPair } from '../pki/certificates.ts';
 
 /** Text that is missing from a Secret is empty here. */
 export interface Credentials {
@@ -58,6 +58,6 @@ export async function writeCredentials(api: AdminApi, namespace: string, credent
     const data = Object.fromEntries(
       Object.entries(texts).map(([key, text]) => [key, Buffer.from(text).toString('base64')]),
     );
-    await api.apply(secrets, labelled({ apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, data }));
+    await api.apply(labelled({ apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, data }));
   }
 }

@@ -2,7 +2,7 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { trueCondition } from '../kit/contract/conditions.ts';
-import { builtInType, type KubeObject, type ResourceType } from '../kit/kube/objects.ts';
+import { builtInType, type KubeObject } from '../kit/kube/objects.ts';
 
 export interface Crd extends KubeObject {
   spec: JsonRecord;
@@ -41,10 +41,6 @@ export const ROLE_TYPES = [
   builtInType(RBAC, 'ClusterRoleBinding'),
   builtInType(RBAC, 'ClusterRole'),
 ];
-
-export function typeOf({ apiVersion, kind }: KubeObject): ResourceType {
-  return builtInType(apiVersion, kind);
-}
 
 export async function listControllers(api: AdminApi, labels?: Record<string, string>): Promise<Controller[]> {
   return (await Promise.all(CONTROLLER_TYPES.map((type) => api.list(type, undefined, labels)))).flat();

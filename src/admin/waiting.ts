@@ -5,6 +5,7 @@ import { findCondition } from '../kit/contract/conditions.ts';
 import { type Deployment, deployments, pods } from '../kit/kube/resources.ts';
 import { isStatusCurrent, replicasOf } from '../kit/workload/rollout.ts';
 import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
+import { crds, isEstablished } from './resources.ts';
 
 const POLL_MS = 500;
 
@@ -26,6 +27,10 @@ export async function waitUntilClear(seconds: number, whyNotYet: WaitReason): Pr
   if (cause === undefined) return;
   const advice = 'What was applied stays. "keelhook doctor" says more; run install again once it is fixed';
   throw new KeelhookError('DeadlineExceeded', `gave up after ${seconds} s: ${cause}. ${advice}`);
+}
+
+export async function whyNotEstablished(api: AdminApi, crd: string): Promise<string | undefined> {
+  return isEstablished(await api.get(crds, crd)) ? undefined : `the CRD ${crd} is not established`;
 }
 
 export async function whyNotRolledOut(api: AdminApi, namespace: string): Promise<string | undefined> {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { withDeadline } from '../kit/base/deadline.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { type Change, ignoring } from '../kit/kube/cluster.ts';
-import { type KubeObject, type ResourceType, selectorText } from '../kit/kube/objects.ts';
+import { builtInType, type KubeObject, type ResourceType, selectorText } from '../kit/kube/objects.ts';
 import { isInCluster, patchRequest, pathOf, refusal } from './client.ts';
 import { type ApiRequest, type ApiResponse, connectionTo, loadConfig, type Send } from './connection.ts';
 
@@ -62,8 +62,9 @@ export class AdminApi {
     return this.#call({ method: 'POST', path: pathOf(type), body }, `create a ${type.kind}`);
   }
 
-  /** Server-side apply, taking over the fields that others have set. */
-  apply<T extends KubeObject>(type: ResourceType<T>, object: KubeObject): Promise<T> {
+  /** Server-side apply of one of Kubernetes' or Metacontroller's kinds, taking over the fields that others have set. */
+  apply(object: KubeObject): Promise<unknown> {
+    const type = builtInType(object.apiVersion, object.kind);
     const { namespace, name } = object.metadata;
     const path = `${pathOf(type, namespace, name)}?fieldManager=keelhook&force=true`;
     const request = { method: 'PATCH', path, body: object, contentType: 'application/apply-patch+yaml' } as const;

@@ -1,12 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
+import type { KeyPair } from './certificates.ts';
 
-/** Both in PEM. */
-export interface KeyPair {
-  readonly certificate: string;
-  readonly key: string;
-}
-
-export const DAY_MS = 24 * 60 * 60 * 1000;
+const DAY_MS = 24 * 60 * 60 * 1000;
 /** With fewer days left, `install` renews a certificate and `doctor` warns of it. */
 export const RENEWAL_DAYS = 90;
 
@@ -36,7 +31,7 @@ export function isTrusted(chain: string, bundle: string, now: Date): boolean {
 }
 
 /** Why the pair cannot serve `host`, whoever signed it and whenever it expires. */
-export function whyUnfitToServe({ certificate, key }: KeyPair, host: string): string | undefined {
+export function servingProblem({ certificate, key }: KeyPair, host: string): string | undefined {
   const [leaf] = certificatesIn(certificate);
   if (leaf === undefined) return 'holds no certificate in tls.crt';
   if (leaf.checkHost(host, { subject: 'never' }) === undefined) return `holds a certificate that does not name ${host}`;

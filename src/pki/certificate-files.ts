@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { KeelhookError } from '../kit/base/errors.ts';
-import type { KeyPair } from './certificate-checks.ts';
-import { canSign, createAuthority, issueServingCertificate } from './certificates.ts';
+import { canSign, createAuthority, issueServingCertificate, type KeyPair } from './certificates.ts';
 import { newToken } from './tokens.ts';
 
 /** Writes `tls.crt` and `tls.key`. A CA that is already there signs them, so that its callers need no change. */

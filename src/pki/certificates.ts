@@ -3,9 +3,15 @@ import 'reflect-metadata';
 import { createPrivateKey, KeyObject, webcrypto, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';
-import { DAY_MS, type KeyPair } from './certificate-checks.ts';
+
+/** Both in PEM. */
+export interface KeyPair {
+  readonly certificate: string;
+  readonly key: string;
+}
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+const DAY_MS = 24 * 60 * 60 * 1000;
 /** Callers pin the CA, and changing it means touching each of them. */
 const AUTHORITY_DAYS = 3650;
 

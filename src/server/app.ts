@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
@@ -8,7 +9,6 @@ import type { Cluster } from '../kit/kube/cluster.ts';
 import type { Metadata } from '../kit/kube/objects.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import { BodyReader } from './body-reader.ts';
-import { ARRIVAL_SECONDS, clientError, writeRefusal } from './client-errors.ts';
 import type { Metrics } from './metrics.ts';
 
 /** What the three listeners share. */
@@ -51,7 +51,8 @@ export interface AppOptions {
   readonly serves: string;
 }
 
-const ARRIVAL_MS = ARRIVAL_SECONDS * 1000;
+/** For a TLS handshake, and then for the headers and body of a request. Both callers give up after as long. */
+const ARRIVAL_MS = 10_000;
 const ARRIVAL = { headersTimeout: ARRIVAL_MS, connectionsCheckingInterval: 500 };
 const MAX_CONNECTIONS = 2048;
 /** As long as a name can be. */
@@ -156,4 +157,26 @@ function sendError(error: KeelhookError, cause: unknown, request: FastifyRequest
   if (code === 'StaleRequest') void reply.header('retry-after', '1');
   if (code === 'Unauthorized') void reply.header('www-authenticate', 'Bearer');
   void reply.code(httpStatus).send({ code, message });
+}
+
+/** Why Node gave up on a connection, or `undefined` when the caller did and nobody is left to tell. */
+function clientError({ code }: { code?: string }): KeelhookError | undefined {
+  if (code === 'ERR_HTTP_REQUEST_TIMEOUT') {
+    return new KeelhookError('RequestTimeout', `the request did not arrive within ${ARRIVAL_MS / 1000} s`);
+  }
+  if (code === 'HPE_HEADER_OVERFLOW') return new KeelhookError('HeadersTooLarge', 'the headers are over 16 KiB');
+  if (code?.startsWith('HPE_') !== true) return undefined;
+  return new KeelhookError('MalformedRequest', `the request is not complete and valid HTTP: ${code}`);
+}
+
+/** There is no reply object at this level. */
+function writeRefusal(socket: Socket, { code, message, httpStatus }: KeelhookError): void {
+  const body = JSON.stringify({ code, message });
+  const head = [
+    `HTTP/1.1 ${httpStatus} ${STATUS_CODES[httpStatus] ?? ''}`,
+    'content-type: application/json',
+    `content-length: ${body.length}`,
+    'connection: close',
+  ];
+  socket.write(`${head.join('\r\n')}\r\n\r\n${body}`);
 }

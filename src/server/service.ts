@@ -10,10 +10,9 @@ import type { PORTS } from '../manifests/target.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import { bearerCheck, type BearerCheck } from '../pki/tokens.ts';
 import { admissionApp } from './admission-app.ts';
-import type { Runtime } from './app.ts';
+import { createApp, type Runtime } from './app.ts';
 import { hookApp } from './hook-app.ts';
 import { createMetrics } from './metrics.ts';
-import { operationsApp } from './operations-app.ts';
 import { type Credentials, reloadOnChange } from './reload.ts';
 
 export type Ports = Readonly<Record<keyof typeof PORTS, number>>;
@@ -115,4 +114,15 @@ async function closeWhenIdle(app: FastifyInstance): Promise<void> {
   } finally {
     clearInterval(sweep);
   }
+}
+
+export function operationsApp(runtime: Runtime): FastifyInstance {
+  const app = createApp(runtime, { bodyLimit: 2 ** 20, serves: 'GET /healthz, /readyz and /metrics' });
+  app.get('/healthz', () => 'ok\n');
+  app.get('/readyz', (_request, reply) => (runtime.isDraining ? reply.code(503).send('shutting down\n') : 'ok\n'));
+  app.get('/metrics', async (_request, reply) => {
+    const { registry } = runtime.metrics;
+    return reply.type(registry.contentType).send(await registry.metrics());
+  });
+  return app;
 }

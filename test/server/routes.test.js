@@ -7,7 +7,7 @@ import { bearerCheck } from '#dist/pki/tokens.js';
 import { admissionApp } from '#dist/server/admission-app.js';
 import { hookApp } from '#dist/server/hook-app.js';
 import { createMetrics } from '#dist/server/metrics.js';
-import { operationsApp } from '#dist/server/operations-app.js';
+import { operationsApp } from '#dist/server/service.js';
 import { hookBody, reviewOf, stored } from '#support/offline.js';
 import { EXAMPLES, needsUpstream, upstream, yamlFilesIn } from '#support/paths.js';
 import { presto, prestoCluster } from '#support/presto/index.js';

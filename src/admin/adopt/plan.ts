@@ -1,7 +1,7 @@
 import type { AdminApi } from '../../cluster/admin-api.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { toJson } from '../../kit/base/exact-json.ts';
-import { type JsonRecord, sameJson, sortedKeys, valueAt } from '../../kit/base/json.ts';
+import { type JsonRecord, replacedAt, sameJson, sortedKeys, valueAt } from '../../kit/base/json.ts';
 import { type DeleteEffect, isBuiltIn } from '../../kit/contract/effects.ts';
 import { templatePath } from '../../kit/contract/install-config.ts';
 import { childTypesOf, type Operator } from '../../kit/contract/operator.ts';
@@ -154,15 +154,8 @@ function moreReplacedFields(
 
 function replacementAnnotation(child: KubeObject, replacedFields: ReplacedFields): Record<string, string> {
   const paths = replacedFields.get(child)?.map((field) => field.split('.'));
-  return paths === undefined ? {} : { [LAST_APPLIED]: toJson(picked(child, paths)) };
-}
-
-/** Only what `value` holds at these paths. */
-function picked(value: unknown, paths: readonly (readonly string[])[]): unknown {
-  if (paths.some((path) => path.length === 0)) return value;
-  const keys = new Set(paths.flatMap((path) => path.slice(0, 1)));
-  const under = (key: string): string[][] => paths.filter(([first]) => first === key).map((path) => path.slice(1));
-  return Object.fromEntries([...keys].map((key) => [key, picked(valueAt(value, [key]), under(key))]));
+  const picked = paths?.reduce<unknown>((part, path) => replacedAt(part, path, valueAt(child, path)), {});
+  return picked === undefined ? {} : { [LAST_APPLIED]: toJson(picked) };
 }
 
 function contentChange(wanted: KubeObject): Change {

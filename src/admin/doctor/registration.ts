@@ -1,7 +1,7 @@
 // Whether the parts of an installation are there and running.
 import { sameJson, withoutNulls } from '../../kit/base/json.ts';
 import { installationOf, type Operator } from '../../kit/contract/operator.ts';
-import { splitApiVersion } from '../../kit/kube/objects.ts';
+import { type AnyObject, splitApiVersion } from '../../kit/kube/objects.ts';
 import { customResourceDefinition } from '../../manifests/crd.ts';
 import { manifests } from '../../manifests/index.ts';
 import { type Grant, grantsFor, nameOf } from '../../manifests/permissions.ts';
@@ -49,17 +49,14 @@ export async function checkCrds({ api, operators }: DoctorContext): Promise<Diag
   const served = operators.filter((operator) => installationOf(operator).crd || installationOf(operator).controller);
   const problems: Diagnosis[] = [];
   for (const operator of served) {
-    const problem = crdProblem(operator, await api.get(crds, customResourceDefinition(operator).metadata.name));
+    const wanted = customResourceDefinition(operator);
+    const problem = crdProblem(operator, wanted, await api.get(crds, wanted.metadata.name));
     if (problem !== undefined) problems.push(problem);
   }
   return problems.length > 0 ? problems : ok(`${served.length} are established`);
 }
 
-function crdProblem(operator: Operator, live: Crd | undefined): Diagnosis | undefined {
-  const {
-    metadata: { name },
-    spec,
-  } = customResourceDefinition(operator);
+function crdProblem(operator: Operator, { metadata: { name }, spec }: AnyObject, live?: Crd): Diagnosis | undefined {
   if (!installationOf(operator).crd) {
     const remedy = `Install the operator that owns it, or leave ${operator.definition.name} out of --operators`;
     return live === undefined ? caution(`${name} is not installed, so its controller is idle`, remedy) : undefined;

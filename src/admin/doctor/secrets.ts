@@ -1,7 +1,7 @@
 // Whether the API server, Metacontroller and the pods agree on the credentials.
 import { CREDENTIALS_PARAMETER } from '../../manifests/controller.ts';
 import { serviceHost, TLS_SECRET, TOKEN_SECRET } from '../../manifests/target.ts';
-import { daysLeft, isTrusted, RENEWAL_DAYS, whyUnfitToServe } from '../../pki/certificate-checks.ts';
+import { daysLeft, isTrusted, RENEWAL_DAYS, servingProblem } from '../../pki/certificate-checks.ts';
 import { describe } from '../resources.ts';
 import { caution, type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, some } from './check.ts';
 
@@ -18,7 +18,7 @@ export function checkCertificate(context: DoctorContext): Diagnoses {
   const renew = isCertManagers
     ? `See why cert-manager has not renewed it: kubectl -n ${namespace} describe certificates`
     : 'Run "keelhook install", which makes a new one';
-  const cause = whyUnfitToServe(serving, serviceHost(namespace));
+  const cause = servingProblem(serving, serviceHost(namespace));
   if (cause !== undefined) return failure(`the Secret ${TLS_SECRET} ${cause}`, renew);
   const days = daysLeft(serving.certificate, now);
   if (days < 0) return failure(`the certificate expired ${Math.floor(-days)} days ago`, renew);

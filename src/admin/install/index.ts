@@ -2,6 +2,7 @@ import type { AdminApi } from '../../cluster/admin-api.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { hashOf } from '../../kit/base/hash.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
+import { builtInType } from '../../kit/kube/objects.ts';
 import { deployments } from '../../kit/kube/resources.ts';
 import { customResourceDefinition } from '../../manifests/crd.ts';
 import { REPLICAS } from '../../manifests/deployment.ts';
@@ -18,17 +19,8 @@ import {
 } from '../metacontroller.ts';
 import { abandonedParents, otherInstallations, unlabelledChildren, withForeignCrd } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
-import {
-  CONTROLLER_TYPES,
-  crds,
-  describe,
-  isEstablished,
-  namespaces,
-  nodes,
-  ROLE_TYPES,
-  typeOf,
-} from '../resources.ts';
-import { whyNotRolledOut, waitAtMost, waitUntilClear } from '../waiting.ts';
+import { CONTROLLER_TYPES, crds, describe, namespaces, nodes, ROLE_TYPES } from '../resources.ts';
+import { whyNotEstablished, whyNotRolledOut, waitAtMost, waitUntilClear } from '../waiting.ts';
 import { departingPod, watchRestarts } from './restarts.ts';
 import { credentialSteps, type Rotation } from './rotation.ts';
 
@@ -107,8 +99,7 @@ async function problemsBefore(
 async function applyFoundation(request: InstallRequest, foreign: readonly Operator[]): Promise<void> {
   const { api, operators, target, report } = request;
   // One that exists may be shared, and is not ours to label.
-  if ((await api.get(namespaces, target.namespace)) === undefined)
-    await api.apply(namespaces, labelled(namespaceOf(target)));
+  if ((await api.get(namespaces, target.namespace)) === undefined) await api.apply(labelled(namespaceOf(target)));
   for (const crd of foreign.map(customResourceDefinition)) {
     // Applying would keep what only the other operator set, such as its conversion webhook.
     await api.patch(crds, crd, { operations: [{ op: 'replace', path: '/spec', value: crd.spec }] });
@@ -116,10 +107,7 @@ async function applyFoundation(request: InstallRequest, foreign: readonly Operat
   }
   await applyParts(request, target, ['crds', 'rbac']);
   for (const { metadata } of manifests(operators, target, ['crds'])) {
-    await waitUntilClear(request.timeout, async () => {
-      const isServed = isEstablished(await api.get(crds, metadata.name));
-      return isServed ? undefined : `the CRD ${metadata.name} is not established`;
-    });
+    await waitUntilClear(request.timeout, () => whyNotEstablished(api, metadata.name));
   }
 }
 
@@ -163,14 +151,14 @@ async function connectCallers(request: InstallRequest, target: Target): Promise<
 /** Applying would keep what kubectl once set, such as the URL of a service that ran outside the cluster. */
 async function replaceWebhooks({ api, operators }: InstallRequest, target: Target): Promise<void> {
   for (const manifest of manifests(operators, target, ['webhooks'])) {
-    const type = typeOf(manifest);
+    const type = builtInType(manifest.apiVersion, manifest.kind);
     if ((await api.get(type, manifest.metadata.name)) === undefined) continue;
     await api.patch(type, manifest, { operations: [{ op: 'add', path: '/webhooks', value: manifest.webhooks }] });
   }
 }
 
 async function applyParts({ api, operators }: InstallRequest, target: Target, parts: readonly Part[]): Promise<void> {
-  for (const manifest of manifests(operators, target, parts)) await api.apply(typeOf(manifest), manifest);
+  for (const manifest of manifests(operators, target, parts)) await api.apply(manifest);
 }
 
 /** Removes the controllers and permissions that an earlier choice needed. Never a CRD. */

@@ -1,14 +1,7 @@
 // From the credentials that are stored to those that are wanted, in steps between which no call fails.
 import { CERTIFICATE_DAYS } from '../../manifests/target.ts';
-import {
-  DAY_MS,
-  daysLeft,
-  isTrusted,
-  type KeyPair,
-  RENEWAL_DAYS,
-  whyUnfitToServe,
-} from '../../pki/certificate-checks.ts';
-import { canSign, createAuthority, issueServingCertificate } from '../../pki/certificates.ts';
+import { daysLeft, isTrusted, RENEWAL_DAYS, servingProblem } from '../../pki/certificate-checks.ts';
+import { canSign, createAuthority, issueServingCertificate, type KeyPair } from '../../pki/certificates.ts';
 import { newToken } from '../../pki/tokens.ts';
 import type { Credentials } from '../credentials.ts';
 
@@ -78,8 +71,8 @@ async function wantedCertificates(
 
 function works(serving: KeyPair, trusted: string, host: string, now: Date, days: number): boolean {
   const { certificate } = serving;
-  const isSigned = isTrusted(certificate, trusted, new Date(now.getTime() + days * DAY_MS));
-  return whyUnfitToServe(serving, host) === undefined && isSigned && daysLeft(certificate, now) > days;
+  const isSigned = isTrusted(certificate, trusted, new Date(now.getTime() + days * 24 * 60 * 60 * 1000));
+  return servingProblem(serving, host) === undefined && isSigned && daysLeft(certificate, now) > days;
 }
 
 function describeChange(stored: Credentials, wanted: Credentials): string {

@@ -29,13 +29,9 @@ export function toJson(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, undefined, indent);
   } catch {
-    return toJsonWithIntegers(value, indent);
+    const marking = (_key: string, item: unknown): unknown => (typeof item === 'bigint' ? `${MARK}${item}` : item);
+    return JSON.stringify(value, marking, indent).replace(MARKED, '$1');
   }
-}
-
-function toJsonWithIntegers(value: unknown, indent?: number): string {
-  const marking = (_key: string, item: unknown): unknown => (typeof item === 'bigint' ? `${MARK}${item}` : item);
-  return JSON.stringify(value, marking, indent).replace(MARKED, '$1');
 }
 
 /** A number where that is exact, or where the API server itself would keep only a float. */

@@ -62,6 +62,9 @@ const declarations = field.block('The declarations.', {
   }),
 });
 
+/** A definition's parts that are data. The two schemas are checked field by field instead. */
+export const DECLARED = [...Object.keys(declarations.properties), 'schema', 'settings'];
+
 /** Compiled on first use: importing the package should not pay for it. */
 let read: Reader<JsonRecord> | undefined;
 

@@ -3,36 +3,23 @@ import { KeelhookError } from '../base/errors.ts';
 import { type Problem, problem, summarize } from '../base/findings.ts';
 import { isList, isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { formats } from '../schema/formats.ts';
-import { checkDeclarations } from './declaration-check.ts';
+import { checkDeclarations, DECLARED } from './declaration-check.ts';
+import type { Behaviour } from './definition.ts';
 import { defineOperator, type Operator } from './operator.ts';
 import { withCheckedResults } from './result-check.ts';
 
-type Need = 'declaration' | 'function' | 'required function';
-
-const PARTS: Readonly<Record<keyof Operator['definition'], Need>> = {
-  name: 'declaration',
-  resource: 'declaration',
-  controller: 'declaration',
-  schema: 'declaration',
-  holdsUnknownFields: 'declaration',
-  settings: 'declaration',
-  children: 'declaration',
-  permissions: 'declaration',
-  guards: 'declaration',
-  resyncPeriodSeconds: 'declaration',
-  replansOnConflict: 'declaration',
-  adoption: 'declaration',
-  installation: 'function',
-  lookups: 'function',
-  withDefaults: 'required function',
-  validate: 'function',
-  related: 'function',
-  observe: 'function',
-  plan: 'required function',
-  finalize: 'function',
-  perform: 'function',
-  settle: 'function',
-  heldStatus: 'function',
+const FUNCTIONS: Record<keyof Behaviour<never, never, never, never, never, never>, 'required' | 'optional'> = {
+  installation: 'optional',
+  lookups: 'optional',
+  withDefaults: 'required',
+  validate: 'optional',
+  related: 'optional',
+  observe: 'optional',
+  plan: 'required',
+  finalize: 'optional',
+  perform: 'optional',
+  settle: 'optional',
+  heldStatus: 'optional',
 };
 
 /** Why no command loads this kind. */
@@ -69,9 +56,9 @@ function* checkDefinition(definition: JsonRecord): Iterable<Problem> {
 }
 
 function* checkParts(definition: JsonRecord): Iterable<Problem> {
-  for (const [name, need] of Object.entries(PARTS)) {
+  for (const [name, need] of Object.entries(FUNCTIONS)) {
     const part = definition[name];
-    if (need === 'declaration' || (need === 'function' && part === undefined)) continue;
+    if (need === 'optional' && part === undefined) continue;
     if (name === 'lookups' && isList(part)) yield* checkLookupRules(part);
     else if (typeof part !== 'function')
       yield problem([name], part === undefined ? 'is required' : 'must be a function', 'WrongType');
@@ -79,8 +66,8 @@ function* checkParts(definition: JsonRecord): Iterable<Problem> {
       yield problem([name], 'must not be async; only observe and perform may wait');
     }
   }
-  for (const name of Object.keys(definition)) {
-    if (!Object.hasOwn(PARTS, name)) yield problem([name], 'is not a part of a definition', 'UnknownField');
+  for (const name of Object.keys(definition).filter((key) => !DECLARED.includes(key))) {
+    if (!Object.hasOwn(FUNCTIONS, name)) yield problem([name], 'is not a part of a definition', 'UnknownField');
   }
 }
 

@@ -32,13 +32,8 @@ function framesOf(value: Request['variable'][number]): Frame[] {
   return [marker(FLAGS.begin), ...value.flatMap(framesOf), marker(FLAGS.end)];
 }
 
-export interface ClientIdentity {
-  readonly uuid: string;
-  readonly name: string;
-}
-
 /** The form of protocol 2.0, which every later member takes. A member knows client types only from a fixed list. */
-export function authentication(clusterName: string, client: ClientIdentity): Request {
+export function authentication(clusterName: string, client: { uuid: string; name: string }): Request {
   const isNull = false;
   const halves = Buffer.from(client.uuid.replaceAll('-', ''), 'hex').swap64();
   const [user, password, labels] = [null, null, []];

@@ -6,12 +6,6 @@ export interface MemberIdentity {
   readonly version: string;
 }
 
-interface Cause {
-  readonly code: number;
-  readonly className: string;
-  readonly text: string;
-}
-
 export const ERROR_TYPE = 0;
 /** Illegal argument, invalid configuration, unsupported operation and access denied. */
 const PERMANENT_CODES = new Set([23, 32, 61, 64]);
@@ -76,18 +70,15 @@ export function readAuthentication([first, ...rest]: Message): MemberIdentity {
 
 export function readError([, ...rest]: Message): Error {
   const [list = []] = valuesOf(rest);
-  const causes = valuesOf(list).map(readCause);
+  const causes = valuesOf(list)
+    .map(valuesOf)
+    .map(([fixed, className, text]) => ({
+      code: bytesAt(fixed?.[0], 0, 4).readInt32LE(),
+      className: textOf(className, MAX_NAME_LENGTH),
+      text: textOf(text, MAX_REASON_LENGTH),
+    }));
   const permanent = causes.find(({ code }) => PERMANENT_CODES.has(code));
   if (permanent !== undefined) return new Refusal(permanent.text || permanent.className);
   // Their texts hold call ids and times, and a status that changed with each try would cause the next at once.
   return new ProtocolError(`the member answered with ${causes[0]?.className ?? 'an error'}`);
-}
-
-function readCause(frames: readonly Frame[]): Cause {
-  const [[fixed] = [], className, text] = valuesOf(frames);
-  return {
-    code: bytesAt(fixed, 0, 4).readInt32LE(),
-    className: textOf(className, MAX_NAME_LENGTH),
-    text: textOf(text, MAX_REASON_LENGTH),
-  };
 }
