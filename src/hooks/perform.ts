@@ -1,7 +1,7 @@
 import { withDeadline } from '../kit/base/deadline.ts';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import { hashOf } from '../kit/base/hash.ts';
-import { type JsonRecord, replacedAt } from '../kit/base/json.ts';
+import { isRecord, type JsonRecord } from '../kit/base/json.ts';
 import { timestamp } from '../kit/contract/conditions.ts';
 import type { StandIns, SyncInput } from '../kit/contract/definition.ts';
 import {
@@ -101,7 +101,8 @@ function conditional({ change, resourceVersion }: PatchEffect): Change {
   if ('operations' in change) {
     return { operations: [{ op: 'replace', path: '/metadata/resourceVersion', value }, ...change.operations] };
   }
-  return { merge: replacedAt(change.merge, ['metadata', 'resourceVersion'], value) as JsonRecord };
+  const { metadata } = change.merge;
+  return { merge: { ...change.merge, metadata: { ...(isRecord(metadata) ? metadata : {}), resourceVersion: value } } };
 }
 
 /** Named after the state that caused it, so that a repeated call adds no second Event. */

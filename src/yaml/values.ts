@@ -37,15 +37,15 @@ const TAG_PREFIX = 'tag:yaml.org,2002:';
 
 export class ValueReader {
   readonly #errorAt: SyntaxErrorAt;
-  #room: number;
+  #aliasBudget: number;
   /** `undefined` while the anchored node is being read. */
   #anchors = new Map<string, Value | undefined>();
   #repeats: Repeat[] = [];
 
-  /** `room` is how much the aliases of all documents may add to them, in about the bytes of JSON. */
-  constructor(room: number, errorAt: SyntaxErrorAt) {
+  /** `aliasBudget` is how much the aliases of all documents may add to them, in about the bytes of JSON. */
+  constructor(aliasBudget: number, errorAt: SyntaxErrorAt) {
     this.#errorAt = errorAt;
-    this.#room = room;
+    this.#aliasBudget = aliasBudget;
   }
 
   document(root: ParsedNode | null): Pick<Value, 'json' | 'source'> & { readonly repeats: readonly Repeat[] } {
@@ -71,8 +71,8 @@ export class ValueReader {
         : 'not defined earlier in its document; if it is text, quote it';
       throw this.#errorAt(offset, `this alias is ${state}`);
     }
-    this.#room -= value.size;
-    if (this.#room < 0) throw this.#errorAt(offset, 'this alias expands too far');
+    this.#aliasBudget -= value.size;
+    if (this.#aliasBudget < 0) throw this.#errorAt(offset, 'this alias expands too far');
     if (path.length + value.depth > MAX_DEPTH) throw this.#errorAt(offset, 'nested too deeply');
     return { ...value, source: { ...value.source, offset } };
   }
