@@ -5,7 +5,7 @@ export { defineCheckedOperator as defineOperator } from './kit/contract/definiti
 export type { AdmissionContext, Definition, LiveAccess, Plan, PlanInput, Protocol } from './kit/contract/definition.ts';
 export { createObject, deleteObject, type Effect, emitEvent, patchObject } from './kit/contract/effects.ts';
 export { KeelhookError } from './kit/base/errors.ts';
-export { type Finding, problem, warning } from './kit/base/findings.ts';
+export { admissionProblem, type Finding, problem, warning } from './kit/base/findings.ts';
 export { hold } from './kit/kube/last-applied.ts';
 export {
   child,

@@ -173,8 +173,9 @@ function wasAlreadyBroken({ old, submission }: ReviewContext, found: Problem): b
   return found.reason !== 'Required' || isRecord(valueAt(submission.old, path.slice(0, -1)));
 }
 
-function forgiven({ path, message }: Finding): Finding {
-  return warning(path, `${message} (as before; no change takes effect until this is fixed)`, 'StillInvalid');
+function forgiven({ path, message, admissionOnly }: Problem): Finding {
+  const consequence = admissionOnly ? '' : '; no change takes effect until this is fixed';
+  return warning(path, `${message} (as before${consequence})`, 'StillInvalid');
 }
 
 function missingName({ current: { metadata, problems } }: ReviewContext): Problem[] {

@@ -1,4 +1,4 @@
-import { problem, type Problem, summarize } from '../kit/base/findings.ts';
+import { holdsParent, problem, type Problem, summarize } from '../kit/base/findings.ts';
 import type { Hold } from '../kit/contract/definition.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type AnyParent, defaultStored, type ParentReading, standingProblems } from '../kit/contract/parent.ts';
@@ -17,7 +17,7 @@ export function admitStored(operator: Operator, hook: HookName, reading: ParentR
   if (hook === 'sync' && unsupported.length > 0) return heldFor('UnsupportedFields', unsupported);
   const parent = defaultStored(operator, reading.parent);
   // A broken rule is no reason to skip a clean-up.
-  const problems = hook === 'sync' ? standingProblems(operator, parent) : [];
+  const problems = hook === 'sync' ? standingProblems(operator, parent).filter(holdsParent) : [];
   return problems.length === 0 ? parent : heldFor('InvalidSpec', problems);
 }
 

@@ -25,7 +25,16 @@ export {
 } from './contract/effects.ts';
 export { parseOrNothing } from './base/exact-json.ts';
 export { isBug, KeelhookError, safeMessage } from './base/errors.ts';
-export { type Finding, isProblem, listBriefly, problem, quote, warning } from './base/findings.ts';
+export {
+  admissionProblem,
+  type Finding,
+  holdsParent,
+  isProblem,
+  listBriefly,
+  problem,
+  quote,
+  warning,
+} from './base/findings.ts';
 export { hashOf } from './base/hash.ts';
 export { isBelow, isFloatingImage, minorSeries, parseImage } from './kube/image.ts';
 export * from './base/json.ts';

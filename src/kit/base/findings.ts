@@ -9,6 +9,8 @@ export interface Problem {
   readonly reason: ProblemReason;
   readonly path: Path;
   readonly message: string;
+  /** See `admissionProblem`. */
+  readonly admissionOnly?: true;
 }
 
 export interface Warning {
@@ -27,6 +29,11 @@ export function problem(path: Path, message: string, code: ProblemCode = 'Invali
   return { severity: 'error', code, reason, path, message };
 }
 
+/** Denies a write that brings the value in, but holds no stored object. For a rule that an earlier release lacked. */
+export function admissionProblem(path: Path, message: string, code?: ProblemCode): Problem {
+  return { ...problem(path, message, code), admissionOnly: true };
+}
+
 /** Admits the object, and tells the user. */
 export function warning(path: Path, message: string, code: WarningCode = 'Advice'): Warning {
   return { severity: 'warning', code, path, message };
@@ -34,6 +41,10 @@ export function warning(path: Path, message: string, code: WarningCode = 'Advice
 
 export function isProblem(finding: Finding): finding is Problem {
   return finding.severity === 'error';
+}
+
+export function holdsParent(finding: Finding): boolean {
+  return isProblem(finding) && finding.admissionOnly !== true;
 }
 
 const MAX_QUOTE_LENGTH = 80;

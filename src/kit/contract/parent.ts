@@ -1,5 +1,5 @@
 import { toJson } from '../base/exact-json.ts';
-import { type Finding, isProblem, problem, type Problem } from '../base/findings.ts';
+import { type Finding, holdsParent, isProblem, problem, type Problem } from '../base/findings.ts';
 import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { lastAppliedBytes, MAX_CHILD_BYTES } from '../kube/last-applied.ts';
 import { type KubeObject, type Metadata, ObjectSet, type Parent } from '../kube/objects.ts';
@@ -76,7 +76,7 @@ export function findingsOf(
   context: AdmissionContext<AnyParent, JsonRecord>,
 ): Finding[] {
   const findings = [...(operator.definition.validate?.(parent, context) ?? [])];
-  return findings.some(isProblem) ? findings : [...findings, ...childSizeProblems(operator, parent)];
+  return findings.some(holdsParent) ? findings : [...findings, ...childSizeProblems(operator, parent)];
 }
 
 const SMALL_SPEC_LENGTH = 8 * 1024;
