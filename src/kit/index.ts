@@ -55,6 +55,7 @@ export * from './pod/options.ts';
 export * from './pod/references.ts';
 export * from './pod/rules.ts';
 export * from './pod/security.ts';
+export { checkPodValues } from './pod/value-rules.ts';
 export { compareQuantities, quantityValue } from './kube/quantity.ts';
 export * from './kube/resources.ts';
 export * as field from './schema/field.ts';

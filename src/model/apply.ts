@@ -1,15 +1,13 @@
 // How Metacontroller's default strategy brings children to a hook's reply.
 import { isList, isRecord, type JsonRecord, sameJson, setOwn, sortedJson, valueAt } from '../kit/base/json.ts';
 import { LAST_APPLIED, lastApplied } from '../kit/kube/last-applied.ts';
+import { mergeKeyOf } from '../kit/kube/merge-keys.ts';
 import { type KubeObject, ObjectSet, withAnnotations } from '../kit/kube/objects.ts';
 
 export interface Write {
   readonly verb: 'create' | 'update' | 'delete';
   readonly object: KubeObject;
 }
-
-/** A list is merged by the first of these that all of its items have. Any other list is replaced whole. */
-const MERGE_KEYS = ['containerPort', 'port', 'mountPath', 'name', 'uid', 'ip', 'path'];
 
 /** What was applied before and is no longer desired goes; what is desired wins; the rest of `live` stays. */
 export function threeWayMerge(live: unknown, applied: unknown, desired: unknown): unknown {
@@ -30,9 +28,8 @@ function mergeRecords(live: JsonRecord, applied: JsonRecord, desired: JsonRecord
 
 /** Items keep their live order, and new ones go last. Those with one key all become the last of them. */
 function mergeLists(live: unknown[], applied: unknown[], desired: unknown[] | null): unknown[] | null {
-  const items = [...live, ...applied, ...(desired ?? [])];
-  const key = MERGE_KEYS.find((name) => items.every((item) => isRecord(item) && Object.hasOwn(item, name)));
-  if (key === undefined || items.length === 0) return desired;
+  const key = mergeKeyOf([...live, ...applied, ...(desired ?? [])]);
+  if (key === undefined) return desired;
   const keysOf = (list: unknown[]): string[] => list.map((item) => String(valueAt(item, [key])));
   const byKey = (list: unknown[]): JsonRecord => Object.fromEntries(keysOf(list).map((id, at) => [id, list[at]]));
   const merged = mergeRecords(byKey(live), byKey(applied), byKey(desired ?? []));

@@ -1,4 +1,12 @@
-import { type AdmissionContext, type Finding, type Path, problem, valueAt, warning } from '../../kit/index.ts';
+import {
+  type AdmissionContext,
+  checkPodValues,
+  type Finding,
+  type Path,
+  problem,
+  valueAt,
+  warning,
+} from '../../kit/index.ts';
 import { managesBookies, type PravegaCluster } from './defaults.ts';
 import { childRules } from './rules/children.ts';
 import { optionRules } from './rules/options.ts';
@@ -20,6 +28,7 @@ export function* validate(cluster: PravegaCluster, { old }: AdmissionContext<Pra
   const topology = topologyOf(cluster);
   for (const rule of rules) yield* rule(topology);
   yield* checkShellText(topology, old);
+  yield* checkPodValues(cluster.spec, old?.spec);
   if (old === undefined) return;
   const before = topologyOf(old);
   for (const rule of updateRules) yield* rule(topology, before);

@@ -1,4 +1,4 @@
-import { type AdmissionContext, checkEnvOrder, type Finding } from '../../kit/index.ts';
+import { type AdmissionContext, checkPodValues, checkEnvOrder, type Finding } from '../../kit/index.ts';
 import type { PrestoCluster } from './defaults.ts';
 import { clusterRules, podRules } from './rules/cluster.ts';
 import { fileRules, oversizedFiles } from './rules/files.ts';
@@ -13,6 +13,7 @@ export function* validate(cluster: PrestoCluster, { old }: AdmissionContext<Pres
   const oversized = [...oversizedFiles(cluster.spec)];
   yield* oversized;
   if (oversized.length > 0) return;
+  yield* checkPodValues(cluster.spec, old?.spec);
   const topology = topologyOf(cluster);
   for (const rule of rules) yield* rule(topology);
   yield* checkEnvOrder(cluster.spec.env, old?.spec.env, ['spec', 'env']);

@@ -1,5 +1,6 @@
 import {
   type AdmissionContext,
+  checkPodValues,
   checkAffinity,
   checkPodSecurityContext,
   checkResources,
@@ -30,6 +31,7 @@ export function* validate(
 ): Iterable<Finding> {
   const { spec } = cluster;
   yield* name(cluster);
+  yield* checkPodValues(spec, old?.spec);
   for (const rule of [mode, sizes, roomForDump, placement, securityContext, password, sentinels, clientServices, image])
     yield* rule(spec);
   yield* reclaimPolicy(spec, settings);

@@ -1,5 +1,6 @@
 import {
   type AdmissionContext,
+  checkPodValues,
   checkEnv,
   checkEnvOrder,
   checkFormat,
@@ -29,6 +30,7 @@ const SET_FROM = new Map([
 const rules = [objectName, image, configText, environment, placementAndSize, childMetadata];
 
 export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelcast>): Iterable<Finding> {
+  yield* checkPodValues(hazelcast.spec, old?.spec);
   for (const rule of rules) yield* rule(hazelcast);
   yield* checkJvm(hazelcast.spec.jvm);
   if (old !== undefined) yield* riskyChanges(hazelcast.spec, old.spec);
