@@ -8,6 +8,7 @@ import { type EffectResult, emitEvent, failureIn } from '../kit/contract/effects
 import { withImageSource } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyParent } from '../kit/contract/parent.ts';
+import { withStoredNulls } from '../kit/kube/canonical-child.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import { hold } from '../kit/kube/last-applied.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
@@ -125,7 +126,9 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const { effects = [], finalized, decision, ...plan } = planFor(call, input);
   const guarded = (wanted: readonly KubeObject[]): KubeObject[] => {
     const sourced = wanted.map((child) => withImageSource(child, operator.site, request.children));
-    return guardChildren(operator, sourced, parent.metadata.namespace);
+    return guardChildren(operator, sourced, parent.metadata.namespace).map((child) =>
+      withStoredNulls(child, request.children.get(child, child.metadata.name)),
+    );
   };
   const plannedChildren = guarded(plan.children);
   guardEffects(operator, effects, parent.metadata.namespace);

@@ -95,3 +95,10 @@ t.test("a registry's port is not a tag", async (t) => {
   t.same(parseImage('host:5000/a/b'), { repository: 'host:5000/a/b', digest: undefined });
   t.same(parseImage('host:5000/a/b:1@sha256:ff'), { repository: 'host:5000/a/b', tag: '1', digest: 'sha256:ff' });
 });
+
+t.test("an empty string in a map of the user's stays", async (t) => {
+  const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 's' }, spec: { selector: { a: '', b: 'c' } } };
+  t.strictSame(canonicalChild(service), service);
+  const volumes = [{ csi: { volumeAttributes: { prefix: '' } } }, { flexVolume: { options: { mode: '' } } }];
+  t.strictSame(podSpec({ volumes }), { volumes });
+});

@@ -1,11 +1,14 @@
 // Metacontroller writes a child whenever the desired JSON differs from the stored one. So a child must be spelt
 // exactly as the API server stores it, or every sync ends in a write.
-import { isList, isRecord, type JsonRecord, setOwn, withoutNulls } from '../base/json.ts';
+import { isList, isRecord, type JsonRecord, listAt, replacedAt, setOwn, valueAt, withoutNulls } from '../base/json.ts';
 import { type AnyObject, type KubeObject, splitApiVersion } from './objects.ts';
 import { canonicalQuantity, isQuantity } from './quantity.ts';
 
 /** Maps of users' own keys, in which an empty string is a value like any other. */
-const TEXT_MAPS = new Set(['annotations', 'binaryData', 'data', 'labels', 'matchLabels', 'nodeSelector', 'stringData']);
+const TEXT_MAPS = new Set([
+  ...['annotations', 'binaryData', 'data', 'labels', 'matchLabels', 'nodeSelector', 'options', 'stringData'],
+  'volumeAttributes',
+]);
 const QUANTITY_MAPS = new Set(['limits', 'requests', 'overhead']);
 const QUANTITIES = new Set(['divisor', 'sizeLimit']);
 /** Elsewhere an empty string is dropped. Here it means "no class", where absence means "the default class". */
@@ -42,9 +45,14 @@ function canonicalRecord(record: JsonRecord): JsonRecord {
 function canonicalProperty(key: string, value: unknown): unknown {
   if (isList(value)) return canonicalList(key, value);
   if (!isRecord(value)) return canonicalScalar(key, value);
-  if (TEXT_MAPS.has(key)) return mapOrNothing(value, (text) => text);
+  if (TEXT_MAPS.has(key) || (key === 'selector' && isPlainSelector(value))) return mapOrNothing(value, (text) => text);
   if (QUANTITY_MAPS.has(key)) return mapOrNothing(value, asQuantity);
   return canonicalRecord(value);
+}
+
+/** A Service's selector is a map of labels. A workload's holds `matchLabels`, and means something even when empty. */
+function isPlainSelector(selector: JsonRecord): boolean {
+  return Object.values(selector).some((value) => typeof value === 'string');
 }
 
 function canonicalScalar(key: string, value: unknown): unknown {
@@ -79,6 +87,15 @@ function asQuantity(value: unknown): unknown {
 function withPvcDefaults(pvc: JsonRecord): JsonRecord {
   const spec = { volumeMode: 'Filesystem', ...(isRecord(pvc.spec) ? pvc.spec : {}) };
   return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', ...pvc, spec, status: { phase: 'Pending' } };
+}
+
+/** Before 1.34 the server stores a null `creationTimestamp` in each PVC template. The observed child tells which it does. */
+export function withStoredNulls(child: KubeObject, observed: KubeObject | undefined): KubeObject {
+  const path = ['spec', 'volumeClaimTemplates'];
+  if (valueAt(observed, [...path, 0, 'metadata', 'creationTimestamp']) !== null) return child;
+  const templates = listAt(child, path).filter(isRecord);
+  const stored = templates.map((pvc) => replacedAt(pvc, ['metadata', 'creationTimestamp'], null));
+  return stored.length === 0 ? child : (replacedAt(child, path, stored) as KubeObject);
 }
 
 function encodeStringData(secret: JsonRecord): void {

@@ -1,7 +1,7 @@
 import { parseOrNothing, toJson } from '../base/exact-json.ts';
 import { hashOf } from '../base/hash.ts';
 import { isList, isRecord, type JsonRecord, sameJson, valueAt } from '../base/json.ts';
-import { canonicalChild } from './canonical-child.ts';
+import { canonicalChild, withStoredNulls } from './canonical-child.ts';
 import type { KubeObject, ObjectSet } from './objects.ts';
 
 /** Where Metacontroller keeps, on each child, what a hook last returned for it. */
@@ -52,7 +52,8 @@ function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
 export function hasPendingChange(desired: KubeObject, observed: KubeObject): boolean {
   const applied = lastApplied(observed);
   if (applied === undefined) return false;
-  const [wanted, given] = [canonicalChild(desired), applied].map((child) => valueAt(child, ['spec']));
+  const spelt = [withStoredNulls(canonicalChild(desired), observed), withStoredNulls(applied, observed)];
+  const [wanted, given] = spelt.map((child) => valueAt(child, ['spec']));
   const isSourced = plannedHash(wanted) !== undefined || plannedHash(given) !== undefined;
   return isSourced ? !sameJson(asPlanned(wanted), asPlanned(given)) : !sameJson(wanted, given);
 }
