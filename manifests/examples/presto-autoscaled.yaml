@@ -6,7 +6,7 @@ kind: PrestoCluster
 metadata:
   name: analytics
 spec:
-  image: prestodb/presto:0.293
+  image: docker.io/prestodb/presto:0.293
   # No `workers` here: applying the manifest again would undo the autoscaler's choice.
   autoscaling:
     minWorkers: 2

@@ -67,4 +67,5 @@ export * from './workload/builders.ts';
 export * from './workload/members.ts';
 export * from './workload/pod-state.ts';
 export * from './workload/rollout.ts';
+export * from './workload/stuck-pods.ts';
 export type { Static, TObject, TProperties } from '@sinclair/typebox';

@@ -15,7 +15,7 @@ await t.test('PrestoCluster on a real API server', { skip: await lacksControlPla
     t.equal((await apply({ ...prestoCluster(undefined, { name: 'bare' }), spec: undefined })).code, 0);
     t.strictSame((await read('bare')).spec, {
       name: 'bare',
-      image: 'prestodb/presto:0.293',
+      image: 'docker.io/prestodb/presto:0.293',
       workers: 2,
       serviceType: 'ClusterIP',
       coordinatorConfig: {},
@@ -92,7 +92,7 @@ await t.test('PrestoCluster on a real API server', { skip: await lacksControlPla
       const first = await apply(prestoCluster(spec, { name }), mode);
       t.equal(first.code, 0, first.stderr);
       t.has((await read(name)).spec, {
-        image: 'prestodb/presto:0.293',
+        image: 'docker.io/prestodb/presto:0.293',
         workerConfig: { resources: { limits: { cpu: 0.5 } } },
       });
       const tidy = prestoCluster({ workerConfig: { resources: { limits: { cpu: 0.5 } } } }, { name });

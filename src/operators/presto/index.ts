@@ -5,11 +5,10 @@ import {
   horizontalPodAutoscalers,
   type Operator,
   podDisruptionBudgets,
-  referenceRules,
   services,
 } from '../../kit/index.ts';
 import { withDefaults } from './defaults.ts';
-import { plan, referencesOf } from './plan.ts';
+import { plan, related } from './plan.ts';
 import { schema } from './schema.ts';
 import { heldStatus } from './status.ts';
 import { validate } from './validate.ts';
@@ -41,7 +40,7 @@ export const presto: Operator = defineOperator({
   adoption: { finalizers: [] },
   withDefaults,
   validate,
-  related: ({ spec }) => referenceRules(referencesOf(spec)),
+  related,
   plan,
   heldStatus,
 });

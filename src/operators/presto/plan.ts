@@ -2,23 +2,38 @@ import {
   type Deployment,
   deployments,
   envReferences,
+  formats,
+  hasEnded,
   hashOf,
+  hasLabels,
   hold,
   holdIfPresent,
+  isTerminating,
   lastApplied,
   missingReferences,
   type Plan,
   type PlanInput,
+  pods,
   type Reference,
   referencedData,
+  referenceRules,
+  type RelatedRule,
 } from '../../kit/index.ts';
 import { catalogConfigMap, etcConfigMap, roleData } from './children/storage.ts';
 import { autoscaler, deployment, service, workerBudget } from './children/workloads.ts';
-import type { Spec } from './defaults.ts';
-import { CONFIG_HASH_ANNOTATION } from './names.ts';
+import type { PrestoCluster, Spec } from './defaults.ts';
+import { CONFIG_HASH_ANNOTATION, labelsOf } from './names.ts';
 import type { Status } from './schema.ts';
 import { eventsFor, type Rollout, statusOf } from './status.ts';
 import { type Role, topologyOf } from './topology.ts';
+
+export function related({ metadata: { name }, spec }: PrestoCluster): RelatedRule[] {
+  const roles = formats.labelValue.test(name) ? (['coordinator', 'worker'] as const) : [];
+  return [
+    ...referenceRules(referencesOf(spec)),
+    ...roles.map((role) => ({ resource: pods, labels: labelsOf(name, role) })),
+  ];
+}
 
 export function plan({ parent, children, related }: PlanInput<Spec, Status>): Plan<Status, never> {
   const topology = topologyOf(parent);
@@ -35,7 +50,15 @@ export function plan({ parent, children, related }: PlanInput<Spec, Status>): Pl
     const build = (hash: string): Deployment => deployment(topology, role, hash);
     const desired = build(hashOf([shared, roleData(topology, role)]));
     const observed = children.get(deployments, desired.metadata.name);
-    return { desired: observed && missing.length > 0 ? keepPods(desired, observed, build) : desired, observed };
+    // A Deployment leaves its evicted pods lying about.
+    const own = related
+      .list(pods)
+      .filter((pod) => hasLabels(pod, labelsOf(topology.name, role.name)) && !hasEnded(pod) && !isTerminating(pod));
+    return {
+      desired: observed && missing.length > 0 ? keepPods(desired, observed, build) : desired,
+      observed,
+      pods: own,
+    };
   };
   const [coordinator, workers] = [workload(topology.coordinator), workload(topology.worker)];
   const supporting = [etcConfigMap(topology), catalogConfigMap(topology), service(topology)].map((desired) =>
@@ -49,7 +72,7 @@ export function plan({ parent, children, related }: PlanInput<Spec, Status>): Pl
 }
 
 /** The Secrets and ConfigMaps that the pods of both roles read when they start. */
-export function referencesOf({ catalogSecrets = [], env, envFrom }: Spec): Reference[] {
+function referencesOf({ catalogSecrets = [], env, envFrom }: Spec): Reference[] {
   return [...catalogSecrets.map((name): Reference => ({ kind: 'Secret', name })), ...envReferences(env, envFrom)];
 }
 

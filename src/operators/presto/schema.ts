@@ -16,7 +16,7 @@ import {
   tolerationsField,
 } from '../../kit/index.ts';
 
-export const DEFAULTS = { image: 'prestodb/presto:0.293', workers: 2, serviceType: 'ClusterIP' } as const;
+export const DEFAULTS = { image: 'docker.io/prestodb/presto:0.293', workers: 2, serviceType: 'ClusterIP' } as const;
 export const AUTOSCALING_DEFAULTS = { minWorkers: 1, targetCPUUtilizationPercentage: 50 };
 const MAX_WORKERS = 10_000;
 

@@ -2,9 +2,13 @@ import {
   condition,
   type Condition,
   type Deployment,
+  describeFailedPods,
   describeReference,
+  describeStuckPods,
   emitEvent,
+  findCondition,
   isSpecPending,
+  type Pod,
   type Reference,
   selectorText,
   whyNoPods,
@@ -19,6 +23,7 @@ import type { Topology } from './topology.ts';
 export interface Rollout {
   readonly desired: Deployment;
   readonly observed: Deployment | undefined;
+  readonly pods: readonly Pod[];
 }
 
 export function statusOf(
@@ -68,8 +73,16 @@ function readiness(coordinator: Rollout, workers: Rollout, wanted: number): Cond
   }
   const refusal = [coordinator, workers].map(({ observed }) => observed && whyNoPods(observed)).find(Boolean);
   if (refusal !== undefined) return condition('Ready', false, 'PodsNotCreated', refusal);
-  if (available(coordinator) > 0) return condition('Ready', false, 'WorkersUnavailable', count);
-  return condition('Ready', false, 'CoordinatorUnavailable', `The coordinator is not available; ${count}`);
+  const pods = [...coordinator.pods, ...workers.pods];
+  const failure = describeFailedPods(pods);
+  if (failure !== undefined) return condition('Ready', false, 'PodFailed', failure);
+  const state = withCauses(count, pods);
+  if (available(coordinator) > 0) return condition('Ready', false, 'WorkersUnavailable', state);
+  return condition('Ready', false, 'CoordinatorUnavailable', `The coordinator is not available; ${state}`);
+}
+
+function withCauses(message: string, pods: readonly Pod[]): string {
+  return [message, describeStuckPods(pods)].filter(Boolean).join('; ');
 }
 
 function progress(workloads: readonly Rollout[]): Condition {
@@ -77,9 +90,24 @@ function progress(workloads: readonly Rollout[]): Condition {
   const absent = workloads.filter(({ observed }) => observed === undefined);
   if (absent.length > 0)
     return condition('Progressing', true, 'Creating', `Waiting to see Deployment ${names(absent)}`);
+  const halt = workloads.map(whyHalted).find(Boolean);
+  if (halt !== undefined) return halt;
   const rolling = workloads.filter(isRollingOut);
   if (rolling.length > 0) return condition('Progressing', true, 'RollingOut', `Updating Deployment ${names(rolling)}`);
   return condition('Progressing', false, 'UpToDate', 'No old pods remain');
+}
+
+/** What the pods and the Deployment say is about the spec before, until it has observed the new one. */
+function whyHalted({ desired, observed, pods }: Rollout): Condition | undefined {
+  if (observed === undefined || isSpecPending(desired, observed)) return undefined;
+  const halted = (reason: string, message: string): Condition => condition('Progressing', false, reason, message);
+  const refusal = whyNoPods(observed);
+  if (refusal !== undefined) return halted('PodsNotCreated', refusal);
+  const failure = describeFailedPods(pods);
+  if (failure !== undefined) return halted('PodFailed', failure);
+  const { status, reason } = findCondition(observed.status?.conditions, 'Progressing') ?? {};
+  if (status !== 'False' || reason !== 'ProgressDeadlineExceeded') return undefined;
+  return halted(reason, withCauses(`The rollout of Deployment ${observed.metadata.name} has stopped`, pods));
 }
 
 function isRollingOut({ desired, observed }: Rollout): boolean {

@@ -2,12 +2,20 @@ import { type AdmissionContext, checkEnvOrder, type Finding } from '../../kit/in
 import type { PrestoCluster } from './defaults.ts';
 import { clusterRules, podRules } from './rules/cluster.ts';
 import { fileRules, oversizedFiles } from './rules/files.ts';
+import { listenerRules } from './rules/listeners.ts';
 import { memoryRules } from './rules/memory.ts';
 import { propertyRules } from './rules/properties.ts';
 import { type Rule, topologyOf } from './topology.ts';
 
 /** They deny what can never run and warn about the rest, since existing manifests must pass. */
-const rules: readonly Rule[] = [...clusterRules, ...podRules, ...fileRules, ...propertyRules, ...memoryRules];
+const rules: readonly Rule[] = [
+  ...clusterRules,
+  ...podRules,
+  ...fileRules,
+  ...propertyRules,
+  ...listenerRules,
+  ...memoryRules,
+];
 
 export function* validate(cluster: PrestoCluster, { old }: AdmissionContext<PrestoCluster>): Iterable<Finding> {
   const oversized = [...oversizedFiles(cluster.spec)];

@@ -159,3 +159,15 @@ t.test('the autoscaler targets the parent', async (t) => {
     behavior: { scaleDown: { stabilizationWindowSeconds: 300 } },
   });
 });
+
+t.test('the Service follows HTTPS beside HTTP, and the pods need not', async (t) => {
+  const withHttps = (more) =>
+    render({ coordinatorConfig: etc({ 'config.properties': `http-server.https.enabled=true\n${more}` }) });
+  const portsWith = async (more) =>
+    (await withHttps(more)).child('Service', 'p1').spec.ports.map((p) => `${p.name} ${p.port}:${p.targetPort}`);
+  t.strictSame(await portsWith(''), ['http 8080:8080', 'https 8443:8443']);
+  t.strictSame(await portsWith('http-server.https.port=9443'), ['http 8080:8080', 'https 9443:9443']);
+  t.strictSame(await portsWith('http-server.http.enabled=false'), ['http 8443:8443']);
+  t.strictSame(await portsWith('http-server.https.port=8080'), ['http 8080:8080'], 'never one port twice');
+  t.strictSame(containerOf((await withHttps('')).coordinator).ports, [{ name: 'http', containerPort: 8080 }]);
+});

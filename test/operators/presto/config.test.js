@@ -1,5 +1,5 @@
 import t from 'tap';
-import { jvmSize } from '#dist/kit/pod/options.js';
+import { jvmSize } from '#dist/kit/pod/jvm.js';
 import { completeJvmConfig } from '#dist/operators/presto/config/jvm.js';
 import { completeProperties, parseProperties } from '#dist/operators/presto/config/properties.js';
 import { prestoBytes, prestoSeconds } from '#dist/operators/presto/config/units.js';

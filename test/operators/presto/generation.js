@@ -25,7 +25,7 @@ export default {
     pinned: { workers: 2, env: [{ name: 'A', value: 'b' }], envFrom: null, catalogSecrets: null },
     hints: {
       image: fc.constantFrom(
-        'prestodb/presto:0.293',
+        'prestodb/presto:0.292',
         'mirror.example.com:5000/prestodb/presto:0.290',
         'vendor/presto:2',
       ),

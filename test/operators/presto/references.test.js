@@ -23,7 +23,10 @@ const syncWith = (changes, { spec = SPEC, metadata, children } = {}) =>
 const hashWith = async (...args) => configHash((await syncWith(...args)).child('Deployment', 'p1-coordinator'));
 
 t.test('only what the spec names is asked for', async (t) => {
-  const rulesFor = (spec) => customize(presto, readParent(presto, stored(prestoCluster(spec)))).relatedResources;
+  const rulesFor = (spec) =>
+    customize(presto, readParent(presto, stored(prestoCluster(spec)))).relatedResources.filter(
+      ({ resource }) => resource !== 'pods',
+    );
   t.strictSame(
     rulesFor(SPEC).map(({ resource, names }) => [resource, names]),
     [

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { admit } from '#support/offline.js';
-import { memoryLimit, presto, prestoCluster } from '#support/presto/index.js';
+import { admit, sync } from '#support/offline.js';
+import { containerOf, memoryLimit, presto, prestoCluster } from '#support/presto/index.js';
 
 const LEGACY = { image: 'vendor/presto:1' };
 const role = (etcConfig, rest) => ({ ...memoryLimit('16Gi'), etcConfig, ...rest });
@@ -9,6 +9,9 @@ const workerConfig = (text, rest) => worker({ 'config.properties': text }, rest)
 const jvm = (text) => `${text}\n-Djdk.attach.allowAttachSelf=true`;
 const heap10G = (text) => worker({ 'jvm.config': jvm('-Xmx10G'), 'config.properties': text });
 const catalog = (text) => ({ catalogConfig: { 'a.properties': `connector.name=x\n${text}` } });
+const HTTPS = 'http-server.https.enabled=true';
+const SIGN_IN = `${HTTPS}\nhttp-server.authentication.type=PASSWORD`;
+const coordinatorConfig = (text) => ({ coordinatorConfig: role({ 'config.properties': text }) });
 const cpu = { resources: { limits: { cpu: 1, memory: '1Gi' } } };
 
 /** Each spec is otherwise clean, so that the expected finding is the only one. */
@@ -131,6 +134,24 @@ t.test('admitted with a warning', async (t) => {
     [worker({ 'jvm.config': '-server' }), 'lacks -Djdk.attach.allowAttachSelf=true'],
     [worker({ 'node.properties': 'node.environment: a' }), "without '='"],
     [worker({}, { annotations: { 'prestooperator.k8s.io/config-hash': 'mine' } }), 'Keelhook sets this annotation'],
+    [workerConfig(`${SIGN_IN}\nhttp-server.http.enabled=false`), 'stopped without finishing its tasks'],
+    [coordinatorConfig(`${SIGN_IN}\nhttp-server.http.enabled=false`), 'the probes carry no credentials'],
+    [workerConfig('http-server.http.enabled=false'), 'http-server.https.enabled is not true'],
+    [coordinatorConfig(`${HTTPS}\nhttp-server.https.port=\${ENV:PORT}`), 'the Service assume 8443'],
+    [workerConfig('task.info-note=a task.concurrency=4'), 'the value of "task.info-note" holds other properties'],
+    [workerConfig('# tuning task.concurrency=4 task.max-drivers=9\n'), 'is one comment that holds properties'],
+    [worker({ 'jvm.config': jvm('-Da=hunter2 -Xmx4G') }), 'line 1: the JVM takes the later options for part'],
+    [workerConfig('http-server.https.keystore.key=hunter2'), 'is plain text'],
+    [{ coordinatorConfig: role({ 'node.properties': 'node.id=c' }) }, "node.id is overridden by the pod's name"],
+    [
+      {
+        workers: 0,
+        autoscaling: { maxWorkers: 2 },
+        workerConfig: cpu,
+        ...coordinatorConfig('node-scheduler.include-coordinator=true'),
+      },
+      'spec.autoscaling: has no effect while spec.workers is 0',
+    ],
     [worker({}, { nodeSelecter: {} }), 'spec.workerConfig.nodeSelecter: unknown field'],
   ]) {
     const { problems, warnings } = await judge(spec);
@@ -148,6 +169,17 @@ t.test('admitted in silence', async (t) => {
       'node.properties': 'node.environment=${ENV:X}\nnode.id=${ENV:POD_NAME}',
     }),
     'a password by reference': catalog('connection-password=${ENV:PASSWORD}'),
+    'settings about passwords that are none': worker({
+      'password-authenticator.properties': 'password-authenticator.name=file\nfile.password-file=/tmp/users',
+      'config.properties': 'hive.s3.secret-provider=vault\nsecrets.enabled=true\nrequire-password=true',
+    }),
+    "LDAP's own placeholder, and its commas": worker({
+      'password-authenticator.properties': 'ldap.user-bind-pattern=uid=${USER}, ou=people, dc=example',
+    }),
+    'sign-in on HTTPS, while our requests use HTTP': workerConfig(SIGN_IN),
+    "the coordinator's HTTPS port": { ...coordinatorConfig(HTTPS), ...workerConfig('discovery.uri=https://p1:8443') },
+    'an option of two words on two lines': worker({ 'jvm.config': jvm('--add-opens\njava.base/java.nio=ALL-UNNAMED') }),
+    'an initial heap as large as ours': worker({ 'jvm.config': jvm('-Xms11468M') }),
     'pools that exactly fill the heap': heap10G('query.max-total-memory-per-node=7GB'),
     'a legacy image whose heap is unknown': {
       ...LEGACY,
@@ -181,4 +213,51 @@ t.test('an update may leave an old violation in place, but not add one', async (
   t.strictSame((await admit(presto, prestoCluster({ ...old.spec, workers: 3 }), { old })).problems, []);
   const worse = prestoCluster({ catalogConfig: { 'a.properties': '', 'b.properties': '' } });
   t.match((await admit(presto, worse, { old })).problems, { length: 1, 0: 'b.properties' });
+});
+
+t.test('denied when written, but not held when stored', async (t) => {
+  for (const [spec, expected] of [
+    [worker({ 'jvm.config': jvm('# heap\n\n-Xms12G') }), 'line 3: -Xms12G is above the default -Xmx11468M'],
+    [worker({ 'jvm.config': jvm('-Xms4G\r\n-Xmx2G') }), 'line 1: -Xms4G is above -Xmx2G'],
+    [worker({ 'jvm.config': jvm('-Xms20G\n-Xmx20G') }), '-Xms20G must be below the memory limit of 16Gi'],
+    [worker({ 'jvm.config': jvm('--add-opens java.base/java.nio=ALL-UNNAMED') }), 'reaches the JVM as one argument'],
+    [{ ...LEGACY, ...worker({ 'jvm.config': '-server -Xmx4G' }) }, 'reaches the JVM as one argument'],
+    [
+      { catalogConfig: { 'a.properties': 'connector.name=mysql connection-password=hunter2\n' } },
+      'spec.catalogConfig[a.properties]: the value of "connector.name" must be one word; in YAML, start a file with |',
+    ],
+    [workerConfig('coordinator=false task.concurrency=4'), 'the value of "coordinator" holds other properties'],
+    [worker({ 'node.properties': 'node.data-dir=/data node.environment=a' }), '"node.data-dir" holds other properties'],
+    [coordinatorConfig(`${HTTPS}\nhttp-server.https.port=8080`), 'HTTP and HTTPS cannot both use port 8080'],
+  ]) {
+    const { problems, warnings } = await judge(spec);
+    t.match(problems, { length: 1, 0: expected }, expected);
+    t.notMatch([...problems, ...warnings].join(), 'hunter2');
+    t.equal((await sync(presto, prestoCluster(spec))).held, undefined);
+  }
+});
+
+t.test('no message repeats what folding has added to a value', async (t) => {
+  for (const [file, start] of [
+    ['config.properties', 'http-server.http.port=8080'],
+    ['config.properties', 'query.max-memory-per-node=1GB'],
+    ['config.properties', 'shutdown.grace-period=1m'],
+    ['node.properties', 'node.environment=a'],
+    ['node.properties', 'node.data-dir=data'],
+  ]) {
+    const { problems } = await judge(worker({ [file]: `${start} shared-secret=hunter2` }));
+    t.match(problems.join(), 'start a file with |', start);
+    t.notMatch(problems.join(), 'hunter2');
+  }
+});
+
+t.test('the default image names its registry, except where that would restart pods', async (t) => {
+  const [short, full] = ['prestodb/presto:0.293', 'docker.io/prestodb/presto:0.293'];
+  const imageAfter = async (old) => (await admit(presto, prestoCluster(), { old })).object.spec.image;
+  t.equal(await imageAfter(), full);
+  t.equal(await imageAfter(prestoCluster({ image: full })), full);
+  t.equal(await imageAfter(prestoCluster({ image: short })), short);
+  t.equal(await imageAfter(prestoCluster(LEGACY)), full);
+  const { child } = await sync(presto, prestoCluster());
+  t.equal(containerOf(child('Deployment', 'p1-worker')).image, short, 'stored without defaults');
 });

@@ -9,6 +9,7 @@ import {
   type Service,
   services,
 } from '../../../kit/index.ts';
+import { listenersOf } from '../config/listener.ts';
 import { clusterLabels, labelsOf, workloadName } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
 import { podTemplate } from './pod.ts';
@@ -30,13 +31,19 @@ export function deployment(topology: Topology, role: Role, configHash: string): 
 }
 
 export function service({ name, spec, coordinator }: Topology): Service {
-  const { port } = coordinator.listener;
+  const ports = new Set(listenersOf(coordinator.config).map(({ port }) => port));
   return child(services, {
     metadata: { name, labels: labelsOf(name, 'coordinator-service') },
     spec: {
       type: spec.serviceType,
       selector: labelsOf(name, 'coordinator'),
-      ports: [{ name: 'http', protocol: 'TCP', port, targetPort: port }],
+      // Ingresses refer to the first by name, so it is `http` even when only HTTPS is on.
+      ports: [...ports].map((port, index) => ({
+        name: index === 0 ? 'http' : 'https',
+        protocol: 'TCP',
+        port,
+        targetPort: port,
+      })),
     },
   });
 }

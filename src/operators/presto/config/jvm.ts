@@ -1,4 +1,12 @@
-import { jvmOption, jvmSize, quantityValue, type Resources } from '../../../kit/index.ts';
+import {
+  type JvmArgument,
+  jvmOption,
+  jvmSize,
+  MAX_HEAP,
+  type Path,
+  quantityValue,
+  type Resources,
+} from '../../../kit/index.ts';
 import { endLine } from './properties.ts';
 import { MEBIBYTE } from './units.ts';
 
@@ -23,21 +31,30 @@ const DEFAULT_JVM_CONFIG = [
   ...OPENED_PACKAGES.map((name) => `--add-opens=${name}=ALL-UNNAMED`),
 ].join('\n');
 
-const HEAP_SIZE = /^-(?:Xmx|XX:MaxHeapSize=)/;
 const HEAP_PERCENTAGE = /^-XX:MaxRAMPercentage=/;
 const HEAP_WITHOUT_RESOURCES = 1024 * MEBIBYTE;
 
 /** The lines that Presto's launcher reads from a file. In `jvm.config`, each is one argument to the JVM. */
 export function launcherLines(text = ''): string[] {
-  return text
-    .split(/[\r\n]/)
-    .map((line) => line.trim())
-    .filter((line) => line !== '' && !line.startsWith('#'));
+  return numberedLines(text).map((line) => line.text);
+}
+
+function numberedLines(file: string): { text: string; line: number }[] {
+  return file
+    .split(/\r\n?|\n/)
+    .map((text, index) => ({ text: text.trim(), line: index + 1 }))
+    .filter(({ text }) => text !== '' && !text.startsWith('#'));
+}
+
+/** `completed` starts with the lines of `written`, which stands at `path`. */
+export function argumentsIn(completed: string | undefined, written: string | undefined, path: Path): JvmArgument[] {
+  const own = launcherLines(written).length;
+  return numberedLines(completed ?? '').map((argument, index) => (index < own ? { ...argument, path } : argument));
 }
 
 /** The text after the last `-Xmx`. */
 export function heapSize(jvmConfig: string | undefined): string | undefined {
-  return jvmOption(launcherLines(jvmConfig), HEAP_SIZE);
+  return jvmOption(launcherLines(jvmConfig), MAX_HEAP);
 }
 
 export function setsHeap(jvmConfig: string | undefined): boolean {

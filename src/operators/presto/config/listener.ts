@@ -15,8 +15,19 @@ export function parsePort(text = ''): number | undefined {
   return port >= 1 && port <= 65_535 ? port : undefined;
 }
 
+/** The one that probes and generated URIs use. */
 export function listenerOf(config: Properties): Listener {
-  const scheme = flag(config, 'http-server.http.enabled') === false ? 'https' : 'http';
+  return listenerFor(config, flag(config, 'http-server.http.enabled') === false ? 'https' : 'http');
+}
+
+/** That one, and then HTTPS if it is on beside HTTP. */
+export function listenersOf(config: Properties): Listener[] {
+  const main = listenerOf(config);
+  const hasBoth = main.scheme === 'http' && flag(config, 'http-server.https.enabled') === true;
+  return hasBoth ? [main, listenerFor(config, 'https')] : [main];
+}
+
+function listenerFor(config: Properties, scheme: Listener['scheme']): Listener {
   return { scheme, port: parsePort(literal(config, portProperty(scheme))) ?? DEFAULT_PORTS[scheme] };
 }
 

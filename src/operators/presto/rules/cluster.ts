@@ -67,6 +67,10 @@ function* autoscaling({ spec, worker }: Topology): Iterable<Finding> {
       'Inconsistent',
     );
   }
+  if (spec.workers === 0) {
+    const message = 'has no effect while spec.workers is 0, since Kubernetes does not scale up from there';
+    yield warning(['spec', 'autoscaling'], message, 'NoEffect');
+  }
   const { requests, limits } = worker.spec.resources ?? {};
   if (quantityValue(requests?.cpu ?? limits?.cpu ?? '0') === 0) {
     yield problem(

@@ -5,7 +5,6 @@ import {
   MAX_CHILD_BYTES,
   type Path,
   problem,
-  quote,
   sortedEntries,
   sortedKeys,
   tooLarge,
@@ -14,10 +13,11 @@ import {
 } from '../../../kit/index.ts';
 import { catalogConfigMap, etcConfigMap } from '../children/storage.ts';
 import type { Files } from '../config/files.ts';
-import { isReference, parseProperties, type Properties } from '../config/properties.ts';
+import { parseProperties } from '../config/properties.ts';
 import type { Spec } from '../defaults.ts';
 import { configKey, PRE_STOP_FILE } from '../names.ts';
 import { filePath, forEachRole, type Role, type Rule, type Topology } from '../topology.ts';
+import { checkPropertiesFile } from './text.ts';
 
 export const fileRules: readonly Rule[] = [forEachRole(etcFiles), catalogs, sharedKeys, sizes];
 
@@ -55,7 +55,7 @@ function* etcFiles(role: Role): Iterable<Finding> {
     if (file === PRE_STOP_FILE && role.name === 'worker') {
       yield problem(path, "is the name of Keelhook's own shutdown script", 'Reserved');
     }
-    if (file.endsWith('.properties')) yield* credentials(parseProperties(text), path);
+    if (file.endsWith('.properties')) yield* checkPropertiesFile(text, path);
   }
 }
 
@@ -68,21 +68,7 @@ function* catalogs({ spec }: Topology): Iterable<Finding> {
     }
     const properties = parseProperties(text);
     if (!properties.get('connector.name')) yield problem(path, 'must set connector.name, or Presto stops at start-up');
-    yield* credentials(properties, path);
-  }
-}
-
-function* credentials(properties: Properties, path: Path): Iterable<Finding> {
-  for (const [key, value] of properties) {
-    if (/\$\{(?!ENV:)/.test(value)) {
-      yield warning(
-        path,
-        `${quote(key)} holds a reference that Presto will not resolve; write \${ENV:NAME}`,
-        'NoEffect',
-      );
-    } else if (/password|secret|access-key/i.test(key) && value !== '' && !isReference(value)) {
-      yield warning(path, `${quote(key)} is plain text in a ConfigMap; use \${ENV:NAME} and spec.env`, 'ExposedSecret');
-    }
+    yield* checkPropertiesFile(text, path, properties);
   }
 }
 

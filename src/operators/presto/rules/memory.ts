@@ -1,12 +1,22 @@
 // Presto refuses to start unless query memory ≤ total query memory, and total query memory + headroom ≤ heap.
-import { type Finding, jvmSize, type Path, problem, quote, warning } from '../../../kit/index.ts';
+import {
+  checkHeapInLimit,
+  checkJvmArguments,
+  type Finding,
+  jvmSize,
+  MAX_HEAP,
+  type Path,
+  problem,
+  warning,
+} from '../../../kit/index.ts';
 import { JVM_FILE } from '../config/files.ts';
-import { heapBytes, heapSize, memoryBytes, setsHeap } from '../config/jvm.ts';
+import { argumentsIn, heapBytes, heapSize, memoryBytes, setsHeap } from '../config/jvm.ts';
 import { isReference, literal } from '../config/properties.ts';
 import { formatBytes, MEBIBYTE, prestoBytes } from '../config/units.ts';
 import { filePath, forEachRole, type Role, type Rule } from '../topology.ts';
+import { quoteValue } from './text.ts';
 
-export const memoryRules: readonly Rule[] = [sizeSyntax, heapSyntax, heapInContainer, queryBelowTotal, poolsInHeap].map(
+export const memoryRules: readonly Rule[] = [sizeSyntax, jvmOptions, heapInContainer, queryBelowTotal, poolsInHeap].map(
   forEachRole,
 );
 
@@ -29,15 +39,26 @@ function* sizeSyntax(role: Role): Iterable<Finding> {
   for (const key of [QUERY, TOTAL, HEADROOM]) {
     const value = literal(role.config, key);
     if (value === undefined || prestoBytes(value) !== undefined) continue;
-    yield problem(role.configPath, `${key} must be a size such as 512MB or 1.5GB, not ${quote(value)}`, 'BadFormat');
+    yield problem(
+      role.configPath,
+      `${key} must be a size such as 512MB or 1.5GB, not ${quoteValue(value)}`,
+      'BadFormat',
+    );
   }
 }
 
-function* heapSyntax(role: Role): Iterable<Finding> {
+function* jvmOptions(role: Role): Iterable<Finding> {
+  const path = filePath(role, JVM_FILE);
   const size = heapSize(role.files[JVM_FILE]);
   if (size !== undefined && !isReference(size) && jvmSize(size) === undefined) {
-    yield problem(filePath(role, JVM_FILE), '-Xmx must be a size such as 512M or 4G, alone on its line', 'BadFormat');
+    yield problem(path, '-Xmx must be a size such as 512M or 4G, alone on its line', 'BadFormat');
+    return;
   }
+  const all = argumentsIn(role.files[JVM_FILE], role.spec.etcConfig?.[JVM_FILE], path);
+  yield* checkJvmArguments(all);
+  // The original operator's own sample has an -Xmx above its limit, so that only brings a warning.
+  const withoutMax = all.filter(({ text }) => !MAX_HEAP.test(text));
+  yield* checkHeapInLimit(withoutMax, role.spec.resources?.limits?.memory);
 }
 
 function* heapInContainer(role: Role): Iterable<Finding> {

@@ -1,8 +1,7 @@
-import { type Finding, problem, quote, sortedKeys, warning } from '../../../kit/index.ts';
+import { type Finding, problem, sortedKeys, warning } from '../../../kit/index.ts';
 import { CONFIG_FILE, GRACE_PROPERTY, JVM_FILE, NODE_FILE } from '../config/files.ts';
 import { ATTACH_SELF, launcherLines } from '../config/jvm.ts';
-import { DEFAULT_PORTS, parsePort, portProperty } from '../config/listener.ts';
-import { flag, isReference, literal, parseProperties } from '../config/properties.ts';
+import { flag, literal, parseProperties } from '../config/properties.ts';
 import { coresitePath, ETC_DIRECTORY, PASSWD_PATH } from '../layout.ts';
 import {
   dataDirectory,
@@ -13,13 +12,13 @@ import {
   shutdownGraceSeconds,
   type Topology,
 } from '../topology.ts';
+import { quoteValue } from './text.ts';
 
 export const propertyRules: readonly Rule[] = [
-  ...[roleFlag, ports, environmentName, gracePeriod, dataDirectoryPath, officialImage].map(forEachRole),
+  ...[roleFlag, environmentName, gracePeriod, dataDirectoryPath, officialImage].map(forEachRole),
   sameEnvironment,
   terminationGrace,
-  workerIdentity,
-  discovery,
+  nodeIdentity,
 ];
 
 /** Far beyond any use, and small enough that the pod's grace period stays a valid number. */
@@ -35,28 +34,11 @@ function* roleFlag({ name, config, files, configPath }: Role): Iterable<Finding>
   }
 }
 
-function* ports({ config, listener, configPath: path }: Role): Iterable<Finding> {
-  for (const scheme of ['http', 'https'] as const) {
-    const key = portProperty(scheme);
-    const value = config.get(key);
-    if (value === undefined || parsePort(value) !== undefined) continue;
-    if (!isReference(value))
-      yield problem(path, `${key} must be a port from 1 to 65535, not ${quote(value)}`, 'OutOfRange');
-    else if (scheme === listener.scheme) {
-      yield warning(
-        path,
-        `${key} is a reference, so probes and the Service assume ${DEFAULT_PORTS[scheme]}`,
-        'Unchecked',
-      );
-    }
-  }
-}
-
 /** Judges the user's own text: a value copied from the other role would be reported twice. */
 function* environmentName(role: Role): Iterable<Finding> {
   const value = literal(parseProperties(role.spec.etcConfig?.[NODE_FILE]), 'node.environment');
   if (value !== undefined && !/^[a-z0-9][_a-z0-9]*$/.test(value)) {
-    const message = `node.environment must be lower-case letters, digits and '_' (not first), not ${quote(value)}`;
+    const message = `node.environment must be lower-case letters, digits and '_' (not first), not ${quoteValue(value)}`;
     yield problem(filePath(role, NODE_FILE), message, 'BadFormat');
   }
 }
@@ -64,7 +46,7 @@ function* environmentName(role: Role): Iterable<Finding> {
 function* sameEnvironment({ coordinator, worker }: Topology): Iterable<Finding> {
   const [expected, found] = [coordinator, worker].map(({ node }) => literal(node, 'node.environment'));
   if (expected !== undefined && found !== undefined && expected !== found) {
-    const message = `node.environment is ${quote(found)}, but workers only join a coordinator of theirs: ${quote(expected)}`;
+    const message = `node.environment is ${quoteValue(found)}, but workers only join a coordinator of theirs: ${quoteValue(expected)}`;
     yield problem(filePath(worker, NODE_FILE), message, 'Inconsistent');
   }
 }
@@ -72,7 +54,7 @@ function* sameEnvironment({ coordinator, worker }: Topology): Iterable<Finding> 
 function* gracePeriod(role: Role): Iterable<Finding> {
   const value = literal(role.config, GRACE_PROPERTY);
   if (value !== undefined && (shutdownGraceSeconds(role) ?? Infinity) > MAX_GRACE_DAYS * 86_400) {
-    const message = `must be a duration such as 30s or 2m, of at most ${MAX_GRACE_DAYS}d, not ${quote(value)}`;
+    const message = `must be a duration such as 30s or 2m, of at most ${MAX_GRACE_DAYS}d, not ${quoteValue(value)}`;
     yield problem(role.configPath, `${GRACE_PROPERTY} ${message}`);
   }
 }
@@ -94,7 +76,7 @@ function* dataDirectoryPath(role: Role, { layout, spec }: Topology): Iterable<Fi
   const mounted = [...needed, ...sortedKeys(spec.coresite).map(coresitePath)];
   const clashes = needed.some((path) => contains(directory, path)) || mounted.some((path) => contains(path, directory));
   if (clashes || !/^\/[^:\0]+$/.test(directory)) {
-    const message = `node.data-dir gets a volume, so it must be an absolute path of its own, not ${quote(directory)}`;
+    const message = `node.data-dir gets a volume, so it must be an absolute path of its own, not ${quoteValue(directory)}`;
     yield problem(filePath(role, NODE_FILE), message, 'BadFormat');
   }
 }
@@ -116,24 +98,11 @@ function* officialImage(role: Role, { layout }: Topology): Iterable<Finding> {
   }
 }
 
-function* workerIdentity({ worker, layout }: Topology): Iterable<Finding> {
+function* nodeIdentity({ coordinator, worker, layout }: Topology): Iterable<Finding> {
+  if (layout === 'prestodb' && literal(coordinator.node, 'node.id') !== undefined) {
+    yield warning(filePath(coordinator, NODE_FILE), "a fixed node.id is overridden by the pod's name", 'NoEffect');
+  }
   if (literal(worker.node, 'node.id') === undefined) return;
   const effect = layout === 'prestodb' ? "is overridden by each pod's name" : 'makes all workers count as one node';
   yield warning(filePath(worker, NODE_FILE), `a fixed node.id ${effect}`, 'AvailabilityRisk');
-}
-
-/** The URI is not repeated, as it may hold credentials. */
-function* discovery({ name, coordinator, worker }: Topology): Iterable<Finding> {
-  const uri = literal(worker.config, 'discovery.uri');
-  if (uri === undefined || name === '') return;
-  const url = URL.canParse(uri) ? new URL(uri) : undefined;
-  const port = Number(url?.port || (url?.protocol === 'https:' ? 443 : 80));
-  const expected = coordinator.listener.port;
-  if (url === undefined || !`${url.hostname}.`.startsWith(`${name}.`) || port !== expected) {
-    yield warning(
-      worker.configPath,
-      `discovery.uri is not this cluster's coordinator, ${name}:${expected}`,
-      'AvailabilityRisk',
-    );
-  }
 }

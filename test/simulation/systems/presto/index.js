@@ -68,13 +68,13 @@ function unmet(world) {
     return 'a Deployment is missing';
   const { reason } = findCondition(cluster.status?.conditions, 'Ready') ?? {};
   if (cluster.spec.catalogSecrets && !world.api.get('Secret', SECRET)) return world.waitsFor('SecretMissing', reason);
-  if (isBadImage(cluster.spec.image)) return world.waitsFor('CoordinatorUnavailable', reason);
+  if (isBadImage(cluster.spec.image)) return world.waitsFor('PodFailed', reason);
   return world.reaches(differences(world, cluster));
 }
 
 export const system = {
   operators: [presto],
-  cachedKinds: [kind, 'Deployment', 'ConfigMap', 'Secret', 'HorizontalPodAutoscaler'],
+  cachedKinds: [kind, 'Deployment', 'Pod', 'ConfigMap', 'Secret', 'HorizontalPodAutoscaler'],
   setups: [{ workers: 2 }, { workers: 1, catalogSecrets: [SECRET] }, { ...CPU, autoscaling: { maxWorkers: 4 } }],
   create(world, spec) {
     writeSecret(world, 'connector.name=hive');
@@ -103,7 +103,7 @@ export const system = {
   notes: [
     ...POD_FAULTS,
     ...['a stale child', 'a workload shrinks', 'pods are replaced', 'it ends as the spec asks'],
-    ...['it ends waiting: SecretMissing', 'it ends waiting: CoordinatorUnavailable'],
+    ...['it ends waiting: SecretMissing', 'it ends waiting: PodFailed'],
   ],
   leastReplicas: (_world, { metadata }, { parent }) => (metadata.name === 'demo-worker' ? parent.spec.workers : 1),
   written,
