@@ -2,6 +2,7 @@ import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { listAt, textAt } from '../kit/base/json.ts';
 import { ApiError, type Change, type Cluster, ignoring, type ObjectRef } from '../kit/kube/cluster.ts';
 import { type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
+import { type Event, events } from '../kit/kube/resources.ts';
 import { formats } from '../kit/schema/formats.ts';
 import type { ApiRequest, Send } from './connection.ts';
 
@@ -40,6 +41,11 @@ function clusterOver(send: Send): Cluster {
     async delete(ref, signal): Promise<void> {
       const body = { preconditions: { uid: ref.uid }, propagationPolicy: 'Background' };
       await call({ method: 'DELETE', path: objectPath(ref), body }, signal);
+    },
+    async syncErrors({ namespace, uid }, signal): Promise<Event[]> {
+      const query = new URLSearchParams({ fieldSelector: `reason=SyncError,involvedObject.uid=${uid}` });
+      const path = `${pathOf(events, segment(namespace))}?${query.toString()}`;
+      return listAt(parseOrNothing(await call({ method: 'GET', path }, signal)), ['items']) as Event[];
     },
   };
 }

@@ -14,17 +14,27 @@ import { hold } from '../kit/kube/last-applied.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
 import { guardChildren, guardEffects, invalidPlan } from './guard.ts';
 import { admitStored, type HookName } from './holding.ts';
+import type { Progress } from './kstatus.ts';
 import { liveAccess } from './live-access.ts';
 import { type EffectContext, performEffects } from './perform.ts';
+import { findRefusal, pendingChildren } from './refused-children.ts';
 import { type Answer, type HookReply, toReply } from './reply.ts';
 import type { HookRequest } from './request.ts';
-import { failureEvents, finishStatus, heldStatus, withEffectFailure } from './status.ts';
+import {
+  configWarningEvents,
+  failureEvents,
+  finishStatus,
+  heldStatus,
+  withConfigWarnings,
+  withEffectFailure,
+  withProgress,
+} from './status.ts';
 
 /** What Metacontroller is told to wait for a hook. */
 export const HOOK_TIMEOUT_SECONDS = 10;
 const CALL_DEADLINE_MS = HOOK_TIMEOUT_SECONDS * 1000 - 1000;
 const OBSERVE_DEADLINE_MS = 4000;
-const RETRY_SECONDS = { afterConflict: 1, afterFailure: 10, forUnseenChild: 10 };
+const RETRY_SECONDS = { afterConflict: 1, afterFailure: 10, forPendingChild: 10 };
 
 const NOT_SERVED: Hold = {
   reason: 'NamespaceNotServed',
@@ -123,7 +133,9 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
     call.observed === undefined ? await observe(contextFor('observe')) : { observed: call.observed };
   const input = { ...seen, observed };
 
-  const { effects = [], finalized, decision, ...plan } = planFor(call, input);
+  const { effects: own = [], finalized, decision, ...plan } = planFor(call, input);
+  const warnings = [...(operator.definition.validateRelated?.(parent, request.related) ?? [])];
+  const effects = [...own, ...configWarningEvents(request.reading, warnings)];
   const guarded = (wanted: readonly KubeObject[]): KubeObject[] => {
     const sourced = wanted.map((child) => withImageSource(child, operator.site, request.children));
     return guardChildren(operator, sourced, parent.metadata.namespace).map((child) =>
@@ -132,24 +144,39 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   };
   const plannedChildren = guarded(plan.children);
   guardEffects(operator, effects, parent.metadata.namespace);
+  const progress = await progressOf(call, plannedChildren);
+  const annotate = (status: JsonRecord): JsonRecord =>
+    withProgress(operator, withConfigWarnings(operator, status, warnings), progress);
   // Also proves that the plan's status is sound before anything is written.
-  const planned = conclude(call, plan, [], input);
+  const planned = conclude(call, plan, [], input, annotate);
   if (effects.length > 0 || changesParent(call, { ...planned, finalized })) await ensureCurrent(call);
 
   const results = await performEffects(effects, contextFor('perform'));
   const allDone = results.every(({ effect, outcome }) => outcome === 'done' || effect.optional === true);
-  const outcome = results.length === 0 ? planned : conclude(call, plan, results, input);
+  const outcome = results.length === 0 ? planned : conclude(call, plan, results, input, annotate);
   const children = outcome.children === plan.children ? plannedChildren : guarded(outcome.children);
-  const resyncAfter = outcome.resyncAfter ?? retryFor(children, request);
+  const resyncAfter = retryFor(outcome, children, request, progress);
   const reply = toReply(operator, { ...outcome, resyncAfter, children, finalized: finalized && allDone });
   const reported = await performEffects(failureEvents(operator, failureIn(results)), contextFor('perform'));
   return { reply, effects: [...results, ...reported], observeFailure, decision };
 }
 
-/** Nothing else wakes a parent when a child's name becomes free, as when a deleted namesake's have been collected. */
-function retryFor(planned: readonly KubeObject[], { children }: HookRequest): number | undefined {
-  const isAnyUnseen = planned.some((child) => children.get(child, child.metadata.name) === undefined);
-  return isAnyUnseen ? RETRY_SECONDS.forUnseenChild : undefined;
+async function progressOf({ operator, request, cluster, now }: HookCall, desired: KubeObject[]): Promise<Progress> {
+  if (operator.definition.kstatus === undefined) return {};
+  const pending = pendingChildren(desired, request.children);
+  return { pending, refusal: pending.length > 0 ? await findRefusal(request, cluster, now) : undefined };
+}
+
+/** Nothing else wakes a parent when a child's name becomes free, or when the API server stops refusing one. */
+function retryFor(
+  { resyncAfter }: Conclusion,
+  desired: readonly KubeObject[],
+  { children }: HookRequest,
+  { pending = [] }: Progress,
+): number | undefined {
+  if (pending.length > 0) return Math.min(resyncAfter ?? Infinity, RETRY_SECONDS.forPendingChild);
+  const isAnyUnseen = desired.some((child) => children.get(child, child.metadata.name) === undefined);
+  return resyncAfter ?? (isAnyUnseen ? RETRY_SECONDS.forPendingChild : undefined);
 }
 
 async function observe(context: EffectContext): Promise<{ observed?: unknown; observeFailure?: string }> {
@@ -181,6 +208,7 @@ function conclude(
   plan: Conclusion,
   results: readonly EffectResult[],
   input: Input,
+  annotate: (status: JsonRecord) => JsonRecord,
 ): Conclusion {
   const amended = results.length === 0 ? plan : (operator.definition.settle?.(plan, results, input) ?? plan);
   const settled = { ...amended, children: amended.children ?? plan.children };
@@ -188,7 +216,8 @@ function conclude(
     throw invalidPlan(operator, 'only a decorator can annotate its parent');
   }
   const failure = failureIn(results);
-  const status = finishStatus(operator, withEffectFailure(operator, settled.status, failure), request.reading, now);
+  const annotated = annotate(withEffectFailure(operator, settled.status, failure));
+  const status = finishStatus(operator, annotated, request.reading, now);
   if (failure === undefined) return { ...settled, status };
   const retry = failure.conflict ? RETRY_SECONDS.afterConflict : RETRY_SECONDS.afterFailure;
   return { ...settled, status, resyncAfter: Math.min(retry, settled.resyncAfter ?? retry) };

@@ -18,14 +18,15 @@ export function grantsFor(operators: readonly Operator[]): Grant[] {
 
 function grantsOf(operator: Operator): Grant[] {
   const { controller, mutate, validate, reads = [] } = installationOf(operator);
-  const { permissions = [] } = operator.definition;
+  const { permissions = [], kstatus } = operator.definition;
   const declared = [
     ...permissions.flatMap(({ resource, subresource, verbs }) =>
       verbs.map((verb) => ({ resource, subresource, verb })),
     ),
     ...reads.map((resource) => ({ resource, verb: 'get' })),
   ];
-  if (controller) return [{ resource: operator.type, verb: 'get' }, { resource: events, verb: 'create' }, ...declared];
+  const onEvents = ['create', ...(kstatus ? ['list'] : [])].map((verb) => ({ resource: events, verb }));
+  if (controller) return [{ resource: operator.type, verb: 'get' }, ...onEvents, ...declared];
   const looksUp = operator.definition.lookups !== undefined && mutate.length + validate.length > 0;
   return looksUp ? declared.filter(({ verb }) => verb === 'get') : [];
 }

@@ -4,6 +4,7 @@ import { toJson } from '../kit/base/exact-json.ts';
 import { type Finding, isProblem, problem, warning } from '../kit/base/findings.ts';
 import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
+import { readParent } from '../kit/contract/parent.ts';
 import { type AnyObject, type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
 import { metadataField } from '../kit/schema/metadata.ts';
 import { closestName } from '../kit/schema/suggest.ts';
@@ -80,7 +81,7 @@ export async function admitOne(
 ): Promise<Judgement> {
   const { apiVersion, kind } = written;
   if (!findOperator([operator], apiVersion, kind)) return { findings: [notServed([operator], apiVersion, kind)] };
-  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, lookupsIn(inputs));
+  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, inputs);
   if (old === undefined || update === 'replace') return judge(written);
   const applied = await judge(applyOnto(old, written));
   if (lastAppliedManifest(old) !== undefined) return applied;
@@ -105,8 +106,9 @@ async function admit(
   operator: Operator,
   written: Manifest,
   old: JsonRecord | undefined,
-  fetch: FetchLookups,
+  inputs: InputObjects,
 ): Promise<Judgement> {
+  const fetch = lookupsIn(inputs);
   const submission = submissionOf(written, old);
   const strays = [
     ...strayFields(written, [], TOP_LEVEL_FIELDS, '; only metadata and spec belong at this level'),
@@ -118,7 +120,17 @@ async function admit(
   const defaulted = completed(patched(submission.object, mutation.patch));
   const validation = await validate(operator, { ...submission, object: defaulted }, fetch);
   const findings = [...strays, ...mutation.findings, ...validation.findings];
-  return findings.some(isProblem) ? { findings } : { findings, defaulted };
+  if (findings.some(isProblem)) return { findings };
+  return { findings: [...findings, ...relatedWarnings(operator, defaulted, inputs)], defaulted };
+}
+
+function relatedWarnings(operator: Operator, defaulted: AnyObject, inputs: InputObjects): Finding[] {
+  const { definition } = operator;
+  if (definition.validateRelated === undefined) return [];
+  const { parent } = readParent(operator, defaulted);
+  // Reading every object of a kind for each parent would take quadratic time.
+  const related = new ObjectSet(inputs.relatedTo(operator, defaulted, (rule) => !('all' in rule)));
+  return parent === undefined ? [] : [...definition.validateRelated(parent, related)];
 }
 
 /** kubectl has the API server refuse these. */

@@ -58,6 +58,10 @@ const declarations = field.block('The declarations.', {
     resyncPeriodSeconds: field.integer('The period.', 1, MAX_INT32),
     holdsUnknownFields: flag,
     replansOnConflict: flag,
+    kstatus: field.block('Reasons.', {
+      stalled: field.list('Those that last.', text),
+      ...field.optional({ settled: field.list('Those that are wanted.', text) }),
+    }),
     adoption: field.block('What adopt removes.', { finalizers: field.list('Finalizers.', text) }),
   }),
 });
@@ -75,6 +79,13 @@ export function* checkDeclarations(definition: JsonRecord): Iterable<Problem> {
   yield* unknownFields
     .filter(([part]) => part === 'resource')
     .map((path) => problem(path, 'unknown field', 'UnknownField'));
+  const conditions = valueAt(definition, ['schema', 'status', 'properties', 'conditions']);
+  for (const part of ['kstatus', 'validateRelated'].filter((name) => definition[name] !== undefined)) {
+    if (conditions === undefined) yield problem([part], 'needs conditions in the status', 'Inconsistent');
+  }
+  if (definition.kstatus !== undefined && definition.controller === 'decorator') {
+    yield problem(['kstatus'], 'needs a composite controller', 'Inconsistent');
+  }
   const [group, kind] = ['group', 'kind'].map((key) => valueAt(definition, ['resource', key]));
   if (typeof group === 'string' && formats.objectName.test(group) && !group.includes('.')) {
     yield problem(['resource', 'group'], 'must be a domain with a dot, such as example.com', 'BadFormat');

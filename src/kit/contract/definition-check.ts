@@ -14,6 +14,7 @@ const FUNCTIONS: Record<keyof Behaviour<never, never, never, never, never, never
   withDefaults: 'required',
   validate: 'optional',
   related: 'optional',
+  validateRelated: 'optional',
   observe: 'optional',
   plan: 'required',
   finalize: 'optional',

@@ -1,5 +1,5 @@
 import type { Static, TObject } from '@sinclair/typebox';
-import type { Finding } from '../base/findings.ts';
+import type { Finding, Warning } from '../base/findings.ts';
 import type { KubeObject, ObjectSet, Parent, ResourceType } from '../kube/objects.ts';
 import type { BuiltInEffect, Effect, EffectResult } from './effects.ts';
 
@@ -157,6 +157,14 @@ export interface Hold {
   readonly message: string;
 }
 
+/** How to read the reasons in a kind's conditions. */
+export interface KstatusReasons {
+  /** Those that last until someone acts. */
+  readonly stalled: readonly string[];
+  /** Those of `Ready=False` that are what the spec asks for, such as having no replicas. */
+  readonly settled?: readonly string[];
+}
+
 /** What a kind does, in terms of plain types. Only `observe` and `perform` may do I/O, or read a clock. */
 export interface Behaviour<Written, Spec, Status, Observed, Own extends Effect, Settings> {
   installation?(settings: Settings): Partial<Installation>;
@@ -172,6 +180,8 @@ export interface Behaviour<Written, Spec, Status, Observed, Own extends Effect, 
 
   /** Metacontroller caches the answer until the spec changes, so it may depend only on name, namespace, uid and spec. */
   related?(parent: Parent<Spec, Status>): readonly RelatedRule[];
+  /** Warns of what related objects hold. Offline commands print these; in a cluster they become a condition. */
+  validateRelated?(parent: Parent<Spec, Status>, related: ObjectSet): Iterable<Warning>;
   /** Returns failures as values. */
   observe?(input: SyncInput<Spec, Status, Settings>, live: LiveAccess): Promise<Observed>;
   plan(input: PlanInput<Spec, Status, Observed, Settings>): Plan<Status, Own>;
@@ -213,6 +223,8 @@ export interface Declarations<
   readonly resyncPeriodSeconds?: number;
   /** After a conflict, observes and plans once more in the same call. For kinds whose `observe` reads what they patch. */
   readonly replansOnConflict?: boolean;
+  /** Has the kit add the conditions Reconciling and Stalled, and report a child that the API server refuses. */
+  readonly kstatus?: KstatusReasons;
 }
 
 export type Definition<

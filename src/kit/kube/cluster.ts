@@ -1,6 +1,7 @@
 import { KeelhookError } from '../base/errors.ts';
 import type { JsonRecord } from '../base/json.ts';
 import type { KubeObject, ResourceType } from './objects.ts';
+import type { Event } from './resources.ts';
 
 export interface ObjectRef<T extends KubeObject = KubeObject> {
   readonly resource: ResourceType<T>;
@@ -24,6 +25,8 @@ export interface Cluster {
   create(ref: ObjectRef, object: KubeObject, signal: AbortSignal): Promise<void>;
   patch(ref: ObjectRef & { readonly subresource?: string }, change: Change, signal: AbortSignal): Promise<void>;
   delete(ref: ObjectRef & { readonly uid: string }, signal: AbortSignal): Promise<void>;
+  /** The Events in which Metacontroller reports this parent's failed syncs. */
+  readonly syncErrors?: (parent: { namespace: string; uid: string }, signal: AbortSignal) => Promise<Event[]>;
 }
 
 export class ApiError extends KeelhookError {

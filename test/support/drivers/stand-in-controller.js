@@ -159,7 +159,10 @@ export class Controller {
     const failures = reply.finalized ? [] : await this.#manage(parent, children, desired);
     const status = { ...reply.status, observedGeneration: parent.metadata.generation };
     await this.#rewrite(parent, (live) => ({ ...live, status }), '/status').catch(ignore(404));
-    if (failures.length > 0) throw new Error(failures.join('; '));
+    if (failures.length === 0) return;
+    const { kind, metadata } = parent;
+    const lead = `can't reconcile children for ${kind} ${metadata.namespace}/${metadata.name}`;
+    throw Object.assign(new Error(`${lead}: ${failures.join('; ')}`), { resyncAfterSeconds: reply.resyncAfterSeconds });
   }
 
   /** Writes with the cached resourceVersion, and drops the rest of a pass that turns out to be stale. */

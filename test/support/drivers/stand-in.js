@@ -82,13 +82,17 @@ export class StandIn {
     } catch (error) {
       if (error.retryAfter !== undefined) return again(error.retryAfter * 1000);
       this.#lines.push(`${parent.metadata.namespace}/${parent.metadata.name}: ${error.stack}`);
-      if (!this.signal.aborted) await this.#reportError(parent, error);
+      if (!this.signal.aborted) await this.#reportError(parent, error, state);
+      if (error.resyncAfterSeconds > 0) again(error.resyncAfterSeconds * 1000);
       const { resyncPeriodSeconds = 1000 } = controller.object.spec;
       again(Math.min(FIRST_BACKOFF_MS * 2 ** state.failures++, resyncPeriodSeconds * 1000));
     }
   }
 
-  #reportError({ apiVersion, kind, metadata: { namespace, name, uid } }, error) {
+  /** Metacontroller folds repeats into one Event. Here each is an Event of its own, with the time of the first. */
+  #reportError({ apiVersion, kind, metadata: { namespace, name, uid } }, error, state) {
+    const now = new Date().toISOString();
+    if (state.error?.message !== error.message) state.error = { message: error.message, since: now };
     const event = {
       apiVersion: 'v1',
       kind: 'Event',
@@ -97,6 +101,8 @@ export class StandIn {
       type: 'Warning',
       reason: 'SyncError',
       message: `Sync error: ${error.message}`,
+      firstTimestamp: state.error.since,
+      lastTimestamp: now,
     };
     return this.api.create(event).catch((failure) => this.#lines.push(failure.message));
   }
