@@ -1,4 +1,4 @@
-import { type Condition, condition, secondsSince } from '../../kit/index.ts';
+import { type Condition, condition, describeFailedPods, describeStuckPods, secondsSince } from '../../kit/index.ts';
 import { outdatedMembers } from './decide/rollout.ts';
 import { namedBy } from './decide/sentinel-view.ts';
 import { wantedSentinels } from './defaults.ts';
@@ -17,6 +17,14 @@ const REFUSALS: Readonly<Record<NonNullable<ServerInfo['refusal']>, string>> = {
   MISCONF: 'it cannot save to its volume',
   NOREPLICAS: 'too few replicas acknowledge them',
   OOM: 'it has reached maxmemory, and may evict nothing',
+};
+
+export const KSTATUS = {
+  stalled: [
+    ...['SecretMissing', 'PodsNotCreated', 'PodFailed', 'AmbiguousHistory', 'DataConflict'],
+    ...['UnsavedData', 'VolumeFull', 'SavesFailing'],
+  ],
+  settled: ['Stopped'],
 };
 
 export function conditionsOf(state: State, members: Members): Condition[] {
@@ -96,6 +104,12 @@ function degradation({ servers, sentinels, master, losses }: State): Condition {
     ...servers.members.filter((server) => master === undefined || !isSettled(server, master)),
     ...sentinels.members.filter((sentinel) => !sentinel.isReady || namedBy(sentinel) !== master?.address),
   ];
-  if (lagging.length > 0) return degraded('MembersUnavailable', `Not replicating, or not ready: ${namesOf(lagging)}`);
-  return condition('Degraded', false, 'AllAvailable', 'Every server is replicating, and every sentinel is ready');
+  if (lagging.length === 0) {
+    return condition('Degraded', false, 'AllAvailable', 'Every server is replicating, and every sentinel is ready');
+  }
+  const pods = lagging.flatMap(({ pod }) => pod ?? []);
+  const failure = describeFailedPods(pods);
+  if (failure !== undefined) return degraded('PodFailed', failure);
+  const sentences = [`Not replicating, or not ready: ${namesOf(lagging)}`, describeStuckPods(pods)];
+  return degraded('MembersUnavailable', sentences.filter(Boolean).join('; '));
 }

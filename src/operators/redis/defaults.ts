@@ -13,16 +13,21 @@ export type RedisCluster = Parent<Spec, Status>;
 
 type Written = Parent<WrittenSpec, Status>;
 
+/** The first release's default. Naming its registry now would restart the pods that have it. */
+const UNQUALIFIED_IMAGE = 'redis:7.4';
+
 export function withDefaults(cluster: Written, { old }: AdmissionContext<Written>): RedisCluster {
   const { redis, sentinel } = cluster.spec;
   // Volumes cannot shrink, so a manifest that stops naming a size keeps the one that it has.
   const storage = old?.spec.redis?.requests?.storage ?? DEFAULTS.storage;
+  const runsUnqualified = old !== undefined && (old.spec.redis?.image ?? UNQUALIFIED_IMAGE) === UNQUALIFIED_IMAGE;
+  const image = runsUnqualified ? UNQUALIFIED_IMAGE : DEFAULTS.redis.image;
   return {
     ...cluster,
     spec: {
       ...DEFAULTS.spec,
       ...cluster.spec,
-      redis: { ...DEFAULTS.redis, ...redis, requests: { storage, ...redis?.requests } },
+      redis: { ...DEFAULTS.redis, image, ...redis, requests: { storage, ...redis?.requests } },
       sentinel: { ...DEFAULTS.sentinel, ...sentinel },
     },
   };

@@ -10,6 +10,8 @@ import {
   services,
   statefulSets,
 } from '../../kit/index.ts';
+import { KSTATUS } from './conditions.ts';
+import { checkUserConfig } from './config/user-config-rules.ts';
 import { withDefaults } from './defaults.ts';
 import { observe } from './live/observe.ts';
 import { perform } from './live/perform.ts';
@@ -47,6 +49,7 @@ export const redis: Operator = defineOperator({
   ],
   // A parked master waits for a sync, and even a short outage can run the backoff up to minutes.
   resyncPeriodSeconds: 10,
+  kstatus: KSTATUS,
   withDefaults,
   validate,
   related: ({ metadata: { name }, spec }) => [
@@ -56,6 +59,7 @@ export const redis: Operator = defineOperator({
     { resource: configMaps, names: [userConfigName(name)] },
     { resource: secrets, names: spec.passwordSecret ? [spec.passwordSecret.name] : [] },
   ],
+  validateRelated: checkUserConfig,
   observe,
   plan,
   perform,

@@ -12,7 +12,7 @@ import {
 
 export const DEFAULTS = {
   spec: { mode: 'replica', pvReclaimPolicy: 'Retain' },
-  redis: { replicas: 1, image: 'redis:7.4', imagePullPolicy: 'IfNotPresent' },
+  redis: { replicas: 1, image: 'docker.io/redis:7.4', imagePullPolicy: 'IfNotPresent' },
   storage: '1Gi',
   sentinel: { replicas: 0 },
 } as const;

@@ -32,7 +32,18 @@ export function* validate(
   const { spec } = cluster;
   yield* name(cluster);
   yield* checkPodValues(spec, old?.spec);
-  for (const rule of [mode, sizes, roomForDump, placement, securityContext, password, sentinels, clientServices, image])
+  for (const rule of [
+    mode,
+    sizes,
+    roomForDump,
+    placement,
+    securityContext,
+    password,
+    sentinels,
+    unusedFields,
+    clientServices,
+    image,
+  ])
     yield* rule(spec);
   yield* reclaimPolicy(spec, settings);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
@@ -115,6 +126,19 @@ function* sentinels(spec: Spec): Iterable<Finding> {
     yield warning(path, 'a single sentinel cannot survive its own failure; use 3', 'AvailabilityRisk');
   else if (count % 2 === 0)
     yield warning(path, `${count} sentinels survive no more failures than ${count - 1}`, 'AvailabilityRisk');
+}
+
+function* unusedFields(spec: Spec): Iterable<Finding> {
+  if (spec.redis.replicationFactor !== undefined)
+    yield warning(['spec', 'redis', 'replicationFactor'], 'has no effect in replica mode; use replicas', 'NoEffect');
+  for (const block of ['requests', 'limits'] as const) {
+    const amounts = spec.sentinel[block] ?? {};
+    const path = ['spec', 'sentinel', block];
+    if (spec.sentinel.replicas === 0 && Object.keys(amounts).length > 0)
+      yield warning(path, 'has no effect while spec.sentinel.replicas is 0', 'NoEffect');
+    else if (amounts.storage !== undefined)
+      yield warning([...path, 'storage'], 'has no effect, as sentinels have no volume', 'NoEffect');
+  }
 }
 
 function* clientServices({ services = [] }: Spec): Iterable<Finding> {

@@ -27,6 +27,20 @@ export function maxmemoryOf({ redis }: Spec): number {
   return Math.floor(quantityValue(redis.limits?.memory ?? '0') * 0.75);
 }
 
+export const FIXED_LINES = [
+  `port ${PORTS.redis}`,
+  'dir /data',
+  'daemonize no',
+  'logfile ""',
+  'protected-mode no',
+  // Without a backlog a master counts no offset, and its dumps cannot be compared with any other.
+  'repl-backlog-ttl 0',
+  // So that a replica notices within seconds that its master has gone quiet.
+  'repl-ping-replica-period 1',
+  // Otherwise a replica whose volume is full crashes at the next write, with all that it has not saved.
+  'replica-ignore-disk-write-errors yes',
+];
+
 /** The last line of a directive wins: defaults, then the user's, then what may not change. */
 function serverConfig(spec: Spec, user: UserConfig): string {
   const maxmemory = maxmemoryOf(spec);
@@ -39,17 +53,7 @@ function serverConfig(spec: Spec, user: UserConfig): string {
     ...user.lines.map(inKnownSpelling),
     // In the one spelling that run.sh looks for.
     ...(wantsAppendOnly(user) ? ['appendonly yes'] : []),
-    `port ${PORTS.redis}`,
-    'dir /data',
-    'daemonize no',
-    'logfile ""',
-    'protected-mode no',
-    // Without a backlog a master counts no offset, and its dumps cannot be compared with any other.
-    'repl-backlog-ttl 0',
-    // So that a replica notices within seconds that its master has gone quiet.
-    'repl-ping-replica-period 1',
-    // Otherwise a replica whose volume is full crashes at the next write, with all that it has not saved.
-    'replica-ignore-disk-write-errors yes',
+    ...FIXED_LINES,
   ]);
 }
 
@@ -61,7 +65,7 @@ function inKnownSpelling(line: string): string {
 }
 
 /** It names no master: the hook registers one, so that a restarted sentinel never brings back an old one. */
-const SENTINEL_CONFIG = linesToText([
+export const SENTINEL_CONFIG = linesToText([
   `port ${PORTS.sentinel}`,
   'dir /run/redis',
   'sentinel resolve-hostnames yes',

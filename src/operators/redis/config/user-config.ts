@@ -19,7 +19,7 @@ export interface UserConfig {
 const DEFAULT_TUNING: Tuning = { 'down-after-milliseconds': 5000, 'failover-timeout': 8000, 'parallel-syncs': 1 };
 
 /** These would give a server a role or an address of its own, hide a command that we need, or leak a password. */
-const RESERVED =
+export const RESERVED =
   /^(?:(?:replica|slave)(?:of|-priority|-announce(?:d|-ip|-port))|cluster-enabled|requirepass|(?:master|primary)(?:auth|user)|rename-command)$/;
 
 export function userConfigOf(cluster: string, related: ObjectSet): UserConfig {
@@ -33,12 +33,16 @@ export function userConfigOf(cluster: string, related: ObjectSet): UserConfig {
   };
 }
 
-/** Comments go too: one may well hold an old password. */
-function linesOf(text = ''): string[] {
+/** Each with its number. Comments go too: one may well hold an old password. */
+export function numberedLines(text = ''): [number, string][] {
   return text
     .split('\n')
-    .map((line) => line.trim())
-    .filter((line) => line !== '' && !line.startsWith('#'));
+    .map((line, index): [number, string] => [index + 1, line.trim()])
+    .filter(([, line]) => line !== '' && !line.startsWith('#'));
+}
+
+function linesOf(text?: string): string[] {
+  return numberedLines(text).map(([, line]) => line);
 }
 
 export function directiveOf(line: string): string {
@@ -60,11 +64,12 @@ function argumentOf(line: string): Buffer | undefined {
 }
 
 function tuningOf(lines: readonly string[]): Tuning {
-  const given = lines
-    .map((line) => /^sentinel\s+(\S+)\s+\S+\s+([1-9]\d{0,8})$/.exec(line.toLowerCase()) ?? [])
-    .filter(([, key = '']) => Object.hasOwn(DEFAULT_TUNING, key))
-    .map(([, key = '', value]): [string, number] => [key, Number(value)]);
-  return { ...DEFAULT_TUNING, ...Object.fromEntries(given) };
+  return { ...DEFAULT_TUNING, ...Object.fromEntries(lines.map(tuningIn).filter((entry) => entry !== undefined)) };
+}
+
+export function tuningIn(line: string): [string, number] | undefined {
+  const [, key = '', value] = /^sentinel\s+(\S+)\s+\S+\s+([1-9]\d{0,8})$/.exec(line.toLowerCase()) ?? [];
+  return Object.hasOwn(DEFAULT_TUNING, key) ? [key, Number(value)] : undefined;
 }
 
 export function wantsAppendOnly({ lines }: UserConfig): boolean {
