@@ -2,17 +2,17 @@
 data:
   resource.customizations.health.prestooperator.k8s.io_PrestoCluster: &ready |
     local status = obj.status or {}
-    local broken = { InvalidSpec = true, UnsupportedFields = true, NamespaceNotServed = true, PodsNotCreated = true }
-    local health = { status = "Progressing", message = "Waiting for Keelhook" }
-    if status.observedGeneration ~= obj.metadata.generation then return health end
+    if status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Keelhook" }
+    end
+    local verdicts = { Stalled = "Degraded", Reconciling = "Progressing" }
+    local health = { status = "Healthy" }
     for _, condition in ipairs(status.conditions or {}) do
-      if (condition.type == "Error" or condition.type == "Degraded") and condition.status == "True" then
-        return { status = "Degraded", message = condition.message }
+      if verdicts[condition.type] and condition.status == "True" then
+        return { status = verdicts[condition.type], message = condition.message }
       elseif condition.type == "Ready" then
         health.message = condition.message
-        if condition.status == "True" then health.status = "Healthy"
-        elseif condition.reason == "Paused" then health.status = "Suspended"
-        elseif broken[condition.reason] then health.status = "Degraded" end
+        if condition.reason == "Paused" then health.status = "Suspended" end
       end
     end
     return health

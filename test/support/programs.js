@@ -49,9 +49,11 @@ export function condaEnvironment(name, packages) {
   };
 }
 
-export const kubernetes = condaEnvironment('kubernetes-1.34.3', [
-  'kubernetes-server=1.34.3',
-  'kubernetes-client=1.34.3',
+const KUBERNETES_VERSION = process.env.KUBERNETES_VERSION ?? '1.34.3';
+
+export const kubernetes = condaEnvironment(`kubernetes-${KUBERNETES_VERSION}`, [
+  `kubernetes-server=${KUBERNETES_VERSION}`,
+  `kubernetes-client=${KUBERNETES_VERSION}`,
   'etcd=3.4.16',
   'coredns=1.8.4',
 ]);

@@ -38,6 +38,9 @@ export const presto: Operator = defineOperator({
   schema,
   children: [configMaps, deployments, services, horizontalPodAutoscalers, podDisruptionBudgets],
   adoption: { finalizers: [] },
+  kstatus: {
+    stalled: ['SecretMissing', 'ConfigMapMissing', 'PodsNotCreated', 'PodFailed', 'ProgressDeadlineExceeded'],
+  },
   withDefaults,
   validate,
   related,
