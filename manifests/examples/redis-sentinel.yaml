@@ -8,7 +8,7 @@ spec:
   passwordSecret: { name: cache-password, key: password }
   redis:
     replicas: 3
-    image: redis:7.4
+    image: docker.io/redis:7.4
     requests: { cpu: 250m, storage: 4Gi }
     limits: { memory: 2Gi }
   sentinel:

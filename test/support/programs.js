@@ -49,7 +49,7 @@ export function condaEnvironment(name, packages) {
   };
 }
 
-const KUBERNETES_VERSION = process.env.KUBERNETES_VERSION ?? '1.34.3';
+const KUBERNETES_VERSION = process.env.KEELHOOK_TEST_KUBERNETES ?? '1.34.3';
 
 export const kubernetes = condaEnvironment(`kubernetes-${KUBERNETES_VERSION}`, [
   `kubernetes-server=${KUBERNETES_VERSION}`,

@@ -15,7 +15,7 @@ export async function lacksControlPlane() {
 /** What the lab's scripts need in their environment. */
 export function scriptEnvironment(state) {
   const policy = join(import.meta.dirname, 'audit-policy.yaml');
-  const gates = process.env.FEATURE_GATES ? `--feature-gates=${process.env.FEATURE_GATES}` : '';
+  const gates = process.env.KEELHOOK_TEST_GATES ? `--feature-gates=${process.env.KEELHOOK_TEST_GATES}` : '';
   return {
     KUBE_ENV: kubernetes.prefix,
     APISERVER_ARGS: `--audit-policy-file=${policy} --audit-log-path=${join(state, 'audit.log')} ${gates}`,
