@@ -21,7 +21,8 @@ function createProgram(served: readonly Operator[]): Command {
 
 function operatorFileOption(): Option {
   const description = 'a module that defines a kind of your own; may be repeated (env: KEELHOOK_OPERATOR)';
-  return new Option('--operator <file>', description).argParser((file, earlier: string[] = []) => [...earlier, file]);
+  const collect = (file: string, earlier: string[] | undefined): string[] => [...(earlier ?? []), file];
+  return new Option('--operator <file>', description).argParser(collect);
 }
 
 /** Runs before the commands are built, so that each of them knows a user's kinds just as it knows ours. */

@@ -54,7 +54,7 @@ export async function cappedService(t, { cwd, ca }, { flags = [], reportsHeap = 
     const payload = typeof body === 'string' || Buffer.isBuffer(body) ? body : toJson(body);
     const all = { authorization: `Bearer ${TOKEN}`, ...(chunked && { 'transfer-encoding': 'chunked' }), ...headers };
     const outgoing = request({ host: '127.0.0.1', port: portOf(path), path, method: 'POST', agent, headers: all });
-    outgoing.once('socket', (socket) => socket.off('error', ignore).on('error', ignore));
+    outgoing.on('error', ignore).once('socket', (socket) => socket.off('error', ignore).on('error', ignore));
     // A refusal comes before the body has gone out. Left unfinished, that would be cut off in a later test.
     const [[response]] = await Promise.all([once(outgoing, 'response'), once(outgoing.end(payload), 'finish')]);
     const answer = await text(response);

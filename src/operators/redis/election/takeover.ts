@@ -40,16 +40,7 @@ export function replicaTakesOver(situation: Situation): Ruling | undefined {
   if (candidates.length === 0) return undefined;
 
   const silentSeconds = Math.min(...candidates.map(({ info }) => info.silentSeconds));
-  // A replica that we cannot ask may still hear from the master, or be the one that has given these a new id.
-  const isUnasked = servers.some(
-    (server) => server !== last && server.isReady && !answers(server) && checkpoint?.replicas.includes(server.name),
-  );
-  // The silence of a replica that follows another server says nothing of this one.
-  const isUnwatched = last.isReady && candidates.every(({ info }) => info.follows !== last.address);
-  const mayHaveMaster = answers(last)
-    ? isUnasked && candidates.some(({ info }) => info.history.id !== checkpoint?.id)
-    : isUnasked || isUnwatched || silentSeconds < GRACE_SECONDS || isHeardFrom(last, situation, GRACE_SECONDS);
-  if (mayHaveMaster) return waitFor(servers);
+  if (mayHaveMaster(last, candidates, silentSeconds, situation)) return waitFor(servers);
   const holders = servers.filter(isAvailable).filter((server) => isCurrent(server, situation));
   const best = newestOf(holders, situation);
   if (best === undefined) return undefined;
@@ -58,6 +49,24 @@ export function replicaTakesOver(situation: Situation): Ruling | undefined {
   if (isBeyondCandidates) return undefined;
   const bySentinel = silentSeconds < SENTINEL_SECONDS ? leaveToSentinel(last, candidates, situation) : undefined;
   return bySentinel ?? choose(best, `${last.name} is gone, and no server is further on than this one`);
+}
+
+function mayHaveMaster(
+  last: Server,
+  candidates: readonly Answering<Server>[],
+  silentSeconds: number,
+  situation: Situation,
+): boolean {
+  const { servers, checkpoint } = situation;
+  // A replica that we cannot ask may still hear from the master, or be the one that has given these a new id.
+  const isUnasked = servers.some(
+    (server) => server !== last && server.isReady && !answers(server) && checkpoint?.replicas.includes(server.name),
+  );
+  // The silence of a replica that follows another server says nothing of this one.
+  const isUnwatched = last.isReady && candidates.every(({ info }) => info.follows !== last.address);
+  return answers(last)
+    ? isUnasked && candidates.some(({ info }) => info.history.id !== checkpoint?.id)
+    : isUnasked || isUnwatched || silentSeconds < GRACE_SECONDS || isHeardFrom(last, situation, GRACE_SECONDS);
 }
 
 /** Two parties that promote at once could choose two masters. */
