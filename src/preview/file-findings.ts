@@ -3,7 +3,7 @@ import { intendedOperator } from '../admission/review.ts';
 import { exactInteger } from '../kit/base/exact-json.ts';
 import { describeFinding, fieldName, type Finding, quote, warning } from '../kit/base/findings.ts';
 import { type Path, valueAt } from '../kit/base/json.ts';
-import type { Operator } from '../kit/contract/operator.ts';
+import { installationOf, type Operator } from '../kit/contract/operator.ts';
 import { splitApiVersion } from '../kit/kube/objects.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
 import { closestName, schemaAt } from '../kit/schema/suggest.ts';
@@ -54,11 +54,22 @@ function findingsOnOther(operators: readonly Operator[], document: FileDocument)
   const meant = operators.find(
     ({ definition: { resource } }) => isNear(group, resource.group) && isNear(kind, resource.kind),
   );
-  if (meant === undefined) return placed(document, []);
+  if (meant === undefined) return placed(document, notInServedGroup(operators, group, kind));
   const field = kind === meant.type.kind ? 'apiVersion' : 'kind';
   return placed(document, [
     warning([field], `is not served, and is not checked; did you mean ${meant.type[field]}?`, 'Unchecked'),
   ]);
+}
+
+/** No cluster will know such a kind, unless another operator installs the rest of the group. */
+function notInServedGroup(operators: readonly Operator[], group: string, kind: string): Finding[] {
+  const served = operators.filter(({ definition }) => definition.resource.group === group);
+  const isShared = (operator: Operator): boolean =>
+    !installationOf(operator).crd ||
+    (operator.definition.guards ?? []).some(({ resource }) => splitApiVersion(resource.apiVersion).group === group);
+  if (served.length === 0 || served.some(isShared)) return [];
+  const kinds = served.map(({ type }) => type.kind).join(', ');
+  return [warning(['kind'], `${quote(kind)} is not served; of ${group}, Keelhook serves ${kinds}`, 'Unchecked')];
 }
 
 function placed(document: FileDocument, findings: readonly Finding[]): FileFinding[] {
