@@ -69,7 +69,7 @@ spec:
                   description: "Has no effect: children are named after metadata.name, which is also the default."
                 image:
                   type: string
-                  description: "The image of both roles. Default: prestodb/presto:0.293."
+                  description: "The image of both roles. Default: docker.io/prestodb/presto:0.293."
                 layout:
                   type: string
                   description: "Where the image keeps its configuration. Default: prestodb for a prestodb/presto image, otherwise legacy."

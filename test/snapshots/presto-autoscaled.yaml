@@ -27,7 +27,7 @@ template:
               secretKeyRef:
                 key: password
                 name: orders-db
-        image: prestodb/presto:0.293
+        image: docker.io/prestodb/presto:0.293
         livenessProbe:
           failureThreshold: 6
           httpGet:
@@ -155,7 +155,7 @@ template:
               secretKeyRef:
                 key: password
                 name: orders-db
-        image: prestodb/presto:0.293
+        image: docker.io/prestodb/presto:0.293
         lifecycle:
           preStop:
             exec:

@@ -22,7 +22,7 @@ template:
             valueFrom:
               fieldRef:
                 fieldPath: metadata.name
-        image: prestodb/presto:0.293
+        image: docker.io/prestodb/presto:0.293
         livenessProbe:
           failureThreshold: 6
           httpGet:
@@ -131,7 +131,7 @@ template:
             valueFrom:
               fieldRef:
                 fieldPath: metadata.name
-        image: prestodb/presto:0.293
+        image: docker.io/prestodb/presto:0.293
         lifecycle:
           preStop:
             exec:

@@ -1,5 +1,5 @@
 import { hashOf } from '../base/hash.ts';
-import { isRecord, type Path, replacedAt, valueAt } from '../base/json.ts';
+import { listAt, type Path, replacedAt, valueAt } from '../base/json.ts';
 import { canonicalChild } from '../kube/canonical-child.ts';
 import { lastApplied, PLANNED_TEMPLATE } from '../kube/last-applied.ts';
 import type { KubeObject, ObjectSet } from '../kube/objects.ts';
@@ -27,7 +27,9 @@ export function withImageSource(child: KubeObject, config: InstallConfig, existi
   if (config.registryPrefix === undefined && config.pullSecrets === undefined) return child;
   const path = templatePath(child);
   const template = valueAt(child, path);
-  if (!isRecord(template) || !Array.isArray(valueAt(template, ['spec', 'containers']))) return child;
+  // A part of a template, with no image, changes no pod.
+  const hasImage = listAt(template, ['spec', 'containers']).some((item) => valueAt(item, ['image']) !== undefined);
+  if (!hasImage) return child;
   const observed = existing.get(child, child.metadata.name);
   const isHeld = observed && [observed, lastApplied(observed)].some((source) => valueAt(source, path) === template);
   const isMarked = valueAt(template, ['metadata', 'annotations', PLANNED_TEMPLATE]) !== undefined;

@@ -22,17 +22,22 @@ import {
 import { catalogConfigMap, etcConfigMap, roleData } from './children/storage.ts';
 import { autoscaler, deployment, service, workerBudget } from './children/workloads.ts';
 import type { PrestoCluster, Spec } from './defaults.ts';
-import { CONFIG_HASH_ANNOTATION, labelsOf } from './names.ts';
+import { CONFIG_HASH_ANNOTATION, labelsOf, type RoleName } from './names.ts';
 import type { Status } from './schema.ts';
 import { eventsFor, type Rollout, statusOf } from './status.ts';
+import { takeOver } from './takeover.ts';
 import { type Role, topologyOf } from './topology.ts';
 
-export function related({ metadata: { name }, spec }: PrestoCluster): RelatedRule[] {
-  const roles = formats.labelValue.test(name) ? (['coordinator', 'worker'] as const) : [];
-  return [
-    ...referenceRules(referencesOf(spec)),
-    ...roles.map((role) => ({ resource: pods, labels: labelsOf(name, role) })),
-  ];
+/** Pods only add causes to the status, and some thousands of them would make each request too large to answer. */
+const MAX_WATCHED_WORKERS = 1000;
+
+export function related({ metadata: { name }, spec, status }: PrestoCluster): RelatedRule[] {
+  const references = referenceRules(referencesOf(spec));
+  if (!formats.labelValue.test(name)) return references;
+  // The status counts too, or a huge cluster could not shrink. The answer is cached, so it errs towards fewer pods.
+  const isLarge = Math.max(spec.workers, status?.workers ?? 0) > MAX_WATCHED_WORKERS;
+  const roles: RoleName[] = isLarge ? ['coordinator'] : ['coordinator', 'worker'];
+  return [...references, ...roles.map((role) => ({ resource: pods, labels: labelsOf(name, role) }))];
 }
 
 export function plan({ parent, children, related }: PlanInput<Spec, Status>): Plan<Status, never> {
@@ -68,7 +73,11 @@ export function plan({ parent, children, related }: PlanInput<Spec, Status>): Pl
 
   const status = statusOf(topology, coordinator, workers, missing);
   const planned = [...supporting, coordinator.desired, workers.desired, ...scaling];
-  return { children: planned, status, effects: eventsFor(parent, status) };
+  return {
+    children: missing.length === 0 ? planned.map((child) => takeOver(child, children)) : planned,
+    status,
+    effects: eventsFor(parent, status),
+  };
 }
 
 /** The Secrets and ConfigMaps that the pods of both roles read when they start. */

@@ -26,6 +26,11 @@ export interface Rollout {
   readonly pods: readonly Pod[];
 }
 
+interface Cause {
+  readonly reason: string;
+  readonly message: string;
+}
+
 export function statusOf(
   topology: Topology,
   coordinator: Rollout,
@@ -71,12 +76,9 @@ function readiness(coordinator: Rollout, workers: Rollout, wanted: number): Cond
   if (available(coordinator) > 0 && available(workers) >= wanted) {
     return condition('Ready', true, 'Available', `The coordinator and ${count}`);
   }
-  const refusal = [coordinator, workers].map(({ observed }) => observed && whyNoPods(observed)).find(Boolean);
-  if (refusal !== undefined) return condition('Ready', false, 'PodsNotCreated', refusal);
-  const pods = [...coordinator.pods, ...workers.pods];
-  const failure = describeFailedPods(pods);
-  if (failure !== undefined) return condition('Ready', false, 'PodFailed', failure);
-  const state = withCauses(count, pods);
+  const failure = failureOf(coordinator) ?? failureOf(workers);
+  if (failure !== undefined) return condition('Ready', false, failure.reason, failure.message);
+  const state = withCauses(count, [...coordinator.pods, ...workers.pods]);
   if (available(coordinator) > 0) return condition('Ready', false, 'WorkersUnavailable', state);
   return condition('Ready', false, 'CoordinatorUnavailable', `The coordinator is not available; ${state}`);
 }
@@ -90,24 +92,32 @@ function progress(workloads: readonly Rollout[]): Condition {
   const absent = workloads.filter(({ observed }) => observed === undefined);
   if (absent.length > 0)
     return condition('Progressing', true, 'Creating', `Waiting to see Deployment ${names(absent)}`);
-  const halt = workloads.map(whyHalted).find(Boolean);
-  if (halt !== undefined) return halt;
+  const halt = workloads.map((rollout) => failureOf(rollout) ?? missedDeadline(rollout)).find(Boolean);
+  if (halt !== undefined) return condition('Progressing', false, halt.reason, halt.message);
   const rolling = workloads.filter(isRollingOut);
   if (rolling.length > 0) return condition('Progressing', true, 'RollingOut', `Updating Deployment ${names(rolling)}`);
   return condition('Progressing', false, 'UpToDate', 'No old pods remain');
 }
 
 /** What the pods and the Deployment say is about the spec before, until it has observed the new one. */
-function whyHalted({ desired, observed, pods }: Rollout): Condition | undefined {
-  if (observed === undefined || isSpecPending(desired, observed)) return undefined;
-  const halted = (reason: string, message: string): Condition => condition('Progressing', false, reason, message);
+function current({ desired, observed }: Rollout): Deployment | undefined {
+  return observed === undefined || isSpecPending(desired, observed) ? undefined : observed;
+}
+
+function failureOf(rollout: Rollout): Cause | undefined {
+  const observed = current(rollout);
+  if (observed === undefined) return undefined;
   const refusal = whyNoPods(observed);
-  if (refusal !== undefined) return halted('PodsNotCreated', refusal);
-  const failure = describeFailedPods(pods);
-  if (failure !== undefined) return halted('PodFailed', failure);
-  const { status, reason } = findCondition(observed.status?.conditions, 'Progressing') ?? {};
+  if (refusal !== undefined) return { reason: 'PodsNotCreated', message: refusal };
+  const message = describeFailedPods(rollout.pods);
+  return message === undefined ? undefined : { reason: 'PodFailed', message };
+}
+
+function missedDeadline(rollout: Rollout): Cause | undefined {
+  const { status, reason } = findCondition(current(rollout)?.status?.conditions, 'Progressing') ?? {};
   if (status !== 'False' || reason !== 'ProgressDeadlineExceeded') return undefined;
-  return halted(reason, withCauses(`The rollout of Deployment ${observed.metadata.name} has stopped`, pods));
+  const message = `The rollout of Deployment ${rollout.desired.metadata.name} has stopped`;
+  return { reason, message: withCauses(message, rollout.pods) };
 }
 
 function isRollingOut({ desired, observed }: Rollout): boolean {

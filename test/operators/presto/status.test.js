@@ -108,6 +108,15 @@ t.test('the pods of both roles are watched', async (t) => {
   );
 });
 
+t.test('but not more workers than a request has room for', async (t) => {
+  const watched = (spec, status) =>
+    presto.definition.related({ ...stored(prestoCluster(spec)), status }).filter(({ labels }) => labels).length;
+  t.strictSame(
+    [watched({ workers: 1000 }), watched({ workers: 1001 }), watched({ workers: 1 }, { workers: 5000 })],
+    [2, 1, 1],
+  );
+});
+
 t.test('a pod that cannot run shows on the parent, with the cause', async (t) => {
   const ready = async (state) => conditionOf((await syncWith(state)).status, 'Ready');
   t.has(await ready({ coordinator: { availableReplicas: 0 }, pods: [pod('coordinator', NO_IMAGE)] }), {
@@ -154,4 +163,6 @@ t.test('a halted rollout is not progressing, even while old pods serve', async (
   });
   const mended = { ...overdue, spec: { image: 'prestodb/presto:0.294' }, pods: [pod('worker', NO_IMAGE)] };
   t.equal((await reasons(mended))[1], 'Progressing=True RollingOut', 'an edit starts afresh');
+  const down = { availableReplicas: 0, conditions: refused };
+  t.equal((await reasons({ ...mended, worker: down }))[0], 'Ready=False WorkersUnavailable');
 });

@@ -36,3 +36,12 @@ export function signalProgram(pod, program, signal) {
   if (pids.length === 0) throw new Error(`${pod.metadata.name} does not run ${program}`);
   for (const pid of pids) process.kill(Number(pid), signal);
 }
+
+/** Reports a pod whose only container cannot start, for a reason such as ImagePullBackOff. */
+export function markWaiting({ api }, pod, waiting, lastState) {
+  const [{ name, image }] = pod.spec.containers;
+  const containerStatuses = [
+    { name, image, imageID: '', ready: false, restartCount: 0, state: { waiting }, lastState },
+  ];
+  return api.patch(pod, { status: { containerStatuses } }, '/status');
+}
