@@ -249,6 +249,10 @@ spec:
       resource: statefulsets
       updateStrategy:
         method: InPlace
+    - apiVersion: policy/v1
+      resource: poddisruptionbudgets
+      updateStrategy:
+        method: InPlace
   hooks:
     sync:
       version: v2

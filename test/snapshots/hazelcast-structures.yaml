@@ -15,6 +15,17 @@ template:
       app.kubernetes.io/managed-by: hazelcast-platform-operator
       app.kubernetes.io/name: hazelcast
   spec:
+    affinity:
+      podAntiAffinity:
+        preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/instance: shop
+                  app.kubernetes.io/managed-by: hazelcast-platform-operator
+                  app.kubernetes.io/name: hazelcast
+              topologyKey: kubernetes.io/hostname
+            weight: 100
     containers:
       - env:
           - name: JAVA_OPTS

@@ -42,10 +42,12 @@ t.test("the vendor's samples", needsUpstream, async (t) => {
     const expected = fields.map(
       (field) => `spec.${field}: is not supported; nothing is created or changed while it is set`,
     );
-    t.strictSame(warnings, [...expected, ...empty]);
+    const agent = sample.spec?.agent ? ["spec.agent: has no effect; the vendor's sidecar is not run"] : [];
+    t.strictSame(warnings, [...agent, ...expected, ...empty]);
     if (sample.kind !== 'Hazelcast') continue;
     const { status, children } = await sync(operatorOf('Hazelcast'), object);
-    t.strictSame([status.phase, children.length], fields.length > 0 ? ['Failed', 0] : ['Pending', 3]);
+    const count = object.spec.clusterSize > 1 ? 4 : 3;
+    t.strictSame([status.phase, children.length], fields.length > 0 ? ['Failed', 0] : ['Pending', count]);
   }
 });
 
@@ -135,4 +137,55 @@ t.test('vendor mode installs no CRD, and nothing for the Hazelcast kind', async 
     );
   }
   t.equal(installed('own').filter(({ kind }) => kind === 'CustomResourceDefinition').length, 5);
+});
+
+t.test('options that no JVM runs with are denied when written, but not held when stored', async (t) => {
+  const withArgs = (args, rest) => hazelcast({ jvm: { args }, ...rest });
+  const resources = { limits: { memory: '2Gi' } };
+  for (const [object, expected] of [
+    [withArgs(['--add-opens', 'a/b=c', 'd/e=f']), "spec.jvm.args[2]: must start with '-'"],
+    [withArgs(['--add-opens']), 'spec.jvm.args[0]: --add-opens must be followed by its value'],
+    [withArgs(['-Xms2g', '-Xmx1g']), 'spec.jvm.args[0]: -Xms2g is above -Xmx1g'],
+    [withArgs(['-Xmx2g'], { resources }), 'spec.jvm.args[0]: -Xmx2g must be below the memory limit of 2Gi'],
+    [withArgs(['-XX:+UseG1GC', '-XX:+UseZGC']), 'spec.jvm.args[1]: a JVM takes one collector'],
+    [
+      hazelcast({ env: [{ name: 'MAX_HEAP_SIZE', value: '3g' }], resources }),
+      'spec.env[0].value: -Xmx3g must be below',
+    ],
+    [withArgs(['-Xmx1g'], { env: [{ name: 'MIN_HEAP_SIZE', value: '2g' }] }), 'spec.env[0].value: -Xms2g is above'],
+  ]) {
+    t.match((await judge(object)).problems, { length: 1, 0: expected }, expected);
+    t.equal((await sync(operatorOf('Hazelcast'), object)).held, undefined);
+  }
+  const opens = ['--add-opens', 'a/b=c', '--add-opens', 'd/e=f'];
+  const { object, warnings } = await judge(withArgs(opens));
+  t.strictSame(warnings, []);
+  const { child } = await sync(operatorOf('Hazelcast'), object);
+  t.match(child('StatefulSet', 'hz').spec.template.spec.containers[0].env[0].value, opens.join(' '));
+});
+
+t.test('a field with no effect brings a warning that names it, and one with an effect none', async (t) => {
+  const sized = (memory, ...args) => ({ jvm: { memory, args } });
+  for (const [spec, ...fields] of [
+    [{ agent: { version: '1' } }, 'agent'],
+    [{ agent: {} }],
+    [{ licenseKeySecretName: 'new', licenseKeySecret: 'old' }, 'licenseKeySecret'],
+    [{ licenseKeySecretName: '', licenseKeySecret: 'old' }],
+    [{ jet: { enabled: false, resourceUploadEnabled: true } }, 'jet.resourceUploadEnabled'],
+    [{ env: [{ name: 'HAZELCAST_CONFIG', value: '/mine.yaml' }] }, 'env[0]'],
+    [sized({ maxRAMPercentage: 50, initialRAMPercentage: 10 }, '-Xmx1g'), 'jvm.memory.maxRAMPercentage'],
+    [sized({ minRAMPercentage: 50 }, '-Xmx1g'), 'jvm.memory.minRAMPercentage'],
+    [sized({ initialRAMPercentage: 10, maxRAMPercentage: 50 }, '-Xms1g'), 'jvm.memory.initialRAMPercentage'],
+    [sized({ initialRAMPercentage: 60, maxRAMPercentage: 50 }), 'jvm.memory.initialRAMPercentage'],
+    [{ ...sized({}, '-Xms1g', '-Xmx512m'), env: [{ name: 'MAX_HEAP_SIZE', value: '2g' }] }, 'jvm.args[1]'],
+    [{ labels: { 'app.kubernetes.io/name': 'a' } }, 'labels[app.kubernetes.io/name]'],
+    [{ annotations: { 'app.kubernetes.io/name': 'a' } }],
+  ]) {
+    const { warnings } = await judge(hazelcast(spec));
+    t.strictSame(
+      warnings.map((text) => text.split(': ')[0]),
+      fields.map((field) => `spec.${field}`),
+      JSON.stringify(spec),
+    );
+  }
 });

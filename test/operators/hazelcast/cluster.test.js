@@ -117,8 +117,8 @@ t.test('an unsupported field or an oversized Secret changes nothing', async (t) 
   const oversized = await sync(operator, hazelcast(), { children, related });
   t.match(oversized.status, { phase: 'Failed', message: /Secret would be too large/ });
   t.strictSame(oversized.children, [applied]);
-  t.equal((await sync(operator, hazelcast(), { related: related.slice(0, 600) })).children.length, 3);
-  t.equal((await sync(operator, hazelcast({ tls: {}, localDevices: [], agent: { version: '1' } }))).children.length, 3);
+  t.equal((await sync(operator, hazelcast(), { related: related.slice(0, 600) })).children.length, 4);
+  t.equal((await sync(operator, hazelcast({ tls: {}, localDevices: [], agent: { version: '1' } }))).children.length, 4);
 });
 
 t.test('status', async (t) => {

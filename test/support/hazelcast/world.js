@@ -11,7 +11,7 @@ export async function runningWorld(ips, { spec, structures = [] } = {}) {
   const count = ips.length;
   const parent = stored(hazelcast({ clusterSize: count, ...spec }), { uid: 'uid-hz' });
   const { children } = await sync(operatorOf('Hazelcast'), parent, { related: structures });
-  const [secret, service, statefulSet] = children.map((child) =>
+  const [secret, service, statefulSet, budget] = children.map((child) =>
     stored(child, { uid: `uid-${child.kind}`, ...ownedBy(parent) }),
   );
   statefulSet.status = { observedGeneration: 1, replicas: count, updatedReplicas: count, readyReplicas: count };
@@ -20,7 +20,7 @@ export async function runningWorld(ips, { spec, structures = [] } = {}) {
     const status = { phase: 'Running', podIP, conditions: [{ type: 'Ready', status: 'True' }] };
     return stored({ apiVersion: 'v1', kind: 'Pod', metadata, status }, ownedBy(statefulSet));
   });
-  return { parent: { ...parent, status: { phase: 'Running' } }, secret, service, statefulSet, pods };
+  return { parent: { ...parent, status: { phase: 'Running' } }, secret, service, statefulSet, budget, pods };
 }
 
 export function objectsOf({ pods, ...single }) {

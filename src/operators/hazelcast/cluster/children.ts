@@ -1,11 +1,16 @@
 import {
+  type Affinity,
   child,
   type Container,
+  disruptionBudget,
   hashOf,
+  HOSTNAME_LABEL,
   isBelow,
   type JsonRecord,
   type KubeObject,
+  type PodDisruptionBudget,
   type PodTemplate,
+  preferApart,
   restrictedContainer,
   restrictedPod,
   type Secret,
@@ -26,7 +31,18 @@ const NOBODY = 65_534;
 const GRACE_SECONDS = 600;
 const [CONFIG_VOLUME, TMP_VOLUME] = ['hazelcast-storage', 'tmp'];
 
-export function statefulSet(hazelcast: Hazelcast): StatefulSet {
+export function defaultAffinity({ metadata: { name } }: Hazelcast): Affinity {
+  return preferApart({ topologyKey: HOSTNAME_LABEL, labelSelector: { matchLabels: labelsOf(name) } });
+}
+
+/** A lone member has none: it would only get in the way of a drain. */
+export function budgets(hazelcast: Hazelcast): PodDisruptionBudget[] {
+  const { metadata, spec } = hazelcast;
+  return spec.clusterSize < 2 ? [] : [disruptionBudget(childMetadata(hazelcast), labelsOf(metadata.name))];
+}
+
+/** `affinity` is for a spec that has none. */
+export function statefulSet(hazelcast: Hazelcast, affinity?: Affinity): StatefulSet {
   const { name } = hazelcast.metadata;
   return child(statefulSets, {
     metadata: childMetadata(hazelcast),
@@ -35,12 +51,12 @@ export function statefulSet(hazelcast: Hazelcast): StatefulSet {
       serviceName: name,
       podManagementPolicy: 'Parallel',
       selector: { matchLabels: labelsOf(name) },
-      template: podTemplate(hazelcast),
+      template: podTemplate(hazelcast, affinity),
     },
   });
 }
 
-function podTemplate(hazelcast: Hazelcast): PodTemplate {
+function podTemplate(hazelcast: Hazelcast, affinity: Affinity | undefined): PodTemplate {
   const { metadata, spec } = hazelcast;
   const { labels, annotations } = childMetadata(hazelcast);
   // Without the data structures, which running members get over the wire.
@@ -49,6 +65,7 @@ function podTemplate(hazelcast: Hazelcast): PodTemplate {
     metadata: { labels, annotations: { ...annotations, [CHECKSUM_ANNOTATION]: checksum } },
     spec: {
       ...spec.scheduling,
+      affinity: spec.scheduling?.affinity ?? affinity,
       containers: [container(spec)],
       volumes: [
         { name: CONFIG_VOLUME, secret: { secretName: metadata.name } },

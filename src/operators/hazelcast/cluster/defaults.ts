@@ -31,3 +31,7 @@ export function imageOf(spec: Spec): string {
   const edition = licenseSecretOf(spec) === undefined ? 'hazelcast' : 'hazelcast-enterprise';
   return `${spec.repository ?? `docker.io/hazelcast/${edition}`}:${spec.version}`;
 }
+
+export function minorOf(version: string): string | undefined {
+  return /^\d+\.\d+/.exec(version)?.[0];
+}

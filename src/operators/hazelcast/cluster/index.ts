@@ -1,4 +1,12 @@
-import { defineOperator, type Operator, secrets, services, statefulSets } from '../../../kit/index.ts';
+import {
+  defineOperator,
+  type Operator,
+  podDisruptionBudgets,
+  pods,
+  secrets,
+  services,
+  statefulSets,
+} from '../../../kit/index.ts';
 import { VISIT_PERMISSIONS } from '../members.ts';
 import { API, hazelcasts, OPERATOR_NAME } from '../names.ts';
 import { settings } from '../settings.ts';
@@ -33,9 +41,10 @@ export const hazelcast: Operator = defineOperator({
   // Running without the TLS or the persistence that a manifest asks for would be worse than not running.
   holdsUnknownFields: true,
   settings,
-  children: [secrets, services, statefulSets],
+  children: [secrets, services, statefulSets, podDisruptionBudgets],
   permissions: [
     ...VISIT_PERMISSIONS,
+    { resource: pods, verbs: ['delete'] },
     ...structureKinds.map(({ type }) => ({ resource: type, verbs: ['delete' as const] })),
   ],
   installation: ({ mode }) => (mode === 'vendor' ? { crd: false, controller: false, mutate: [], validate: [] } : {}),

@@ -1,4 +1,16 @@
-import { type Finding, problem, quote } from '../../../kit/index.ts';
+import {
+  checkHeapInLimit,
+  checkJvmArguments,
+  type Finding,
+  INITIAL_HEAP,
+  type JvmArgument,
+  jvmArguments,
+  MAX_HEAP,
+  type Path,
+  problem,
+  quote,
+  warning,
+} from '../../../kit/index.ts';
 import { CONFIG_DIRECTORY, CONFIG_FILE } from '../names.ts';
 import type { Spec } from './defaults.ts';
 
@@ -13,6 +25,11 @@ const MEMORY_FLAGS = [
   ['minRAMPercentage', '-XX:MinRAMPercentage='],
   ['maxRAMPercentage', '-XX:MaxRAMPercentage='],
 ] as const;
+/** The image's start script makes these flags of these variables, and puts them last. */
+const HEAP_VARIABLES = [
+  ['MIN_HEAP_SIZE', '-Xms'],
+  ['MAX_HEAP_SIZE', '-Xmx'],
+] as const;
 
 export function javaOptions({ memory = {}, gc = {}, args = [] }: Jvm = {}): string[] {
   return [
@@ -26,7 +43,50 @@ export function javaOptions({ memory = {}, gc = {}, args = [] }: Jvm = {}): stri
   ];
 }
 
-export function* checkJvm(jvm: Jvm = {}): Iterable<Finding> {
+export function* checkJvm(spec: Spec): Iterable<Finding> {
+  const problems = [...fieldProblems(spec.jvm)];
+  yield* problems;
+  if (problems.length > 0) return;
+  // Our own options take no value, set no size, and never add a second collector.
+  const given = [...jvmArguments(spec.jvm?.args, ['spec', 'jvm', 'args']), ...heapVariables(spec)];
+  yield* checkJvmArguments(given);
+  yield* checkHeapInLimit(given, spec.resources?.limits?.memory);
+  yield* overriddenSizes(given);
+  yield* overriddenShares(spec.jvm?.memory, given);
+}
+
+function heapVariables({ env = [] }: Spec): JvmArgument[] {
+  return HEAP_VARIABLES.flatMap(([variable, flag]) => {
+    const index = env.findIndex(({ name }) => name === variable);
+    const size = env[index]?.value;
+    return size ? [{ text: flag + size, path: ['spec', 'env', index, 'value'] }] : [];
+  });
+}
+
+function* overriddenSizes(given: readonly JvmArgument[]): Iterable<Finding> {
+  for (const size of [INITIAL_HEAP, MAX_HEAP]) {
+    const paths = given.flatMap(({ text, path }) => (path !== undefined && size.test(text) ? [path] : []));
+    const winner = paths.pop()?.includes('env') === true ? 'a variable in spec.env' : 'a later argument';
+    for (const path of paths) yield warning(path, `has no effect; ${winner} sets that size too`, 'NoEffect');
+  }
+}
+
+function* overriddenShares(memory: Jvm['memory'] = {}, given: readonly JvmArgument[]): Iterable<Finding> {
+  const at = (key: string): Path => ['spec', 'jvm', 'memory', key];
+  const isGiven = (size: RegExp): boolean => given.some(({ text }) => size.test(text));
+  for (const [key] of MEMORY_FLAGS) {
+    const [size, flag] = key === 'initialRAMPercentage' ? [INITIAL_HEAP, '-Xms'] : [MAX_HEAP, '-Xmx'];
+    if (memory[key] !== undefined && isGiven(size)) yield warning(at(key), `has no effect beside ${flag}`, 'NoEffect');
+  }
+  if (
+    Number(memory.initialRAMPercentage) > Number(memory.maxRAMPercentage) &&
+    ![INITIAL_HEAP, MAX_HEAP].some(isGiven)
+  ) {
+    yield warning(at('initialRAMPercentage'), 'is above maxRAMPercentage, so the JVM lowers it to that', 'NoEffect');
+  }
+}
+
+function* fieldProblems(jvm: Jvm = {}): Iterable<Finding> {
   for (const [key] of MEMORY_FLAGS) {
     const share = jvm.memory?.[key] ?? '0';
     if (/^\d+(?:\.\d+)?$/.test(share) && Number(share) <= 100) continue;

@@ -1,6 +1,7 @@
 import {
   isTerminating,
   type LiveAccess,
+  type PlanInput,
   type Pod,
   pods,
   podsOwnedBy,
@@ -13,6 +14,7 @@ import type { Spec } from './defaults.ts';
 import type { Status } from './schema.ts';
 
 type Seen = SyncInput<Spec, Status, Settings>;
+export type Input = PlanInput<Spec, Status, Visit[], Settings>;
 
 /** Below the kit's own deadline, so that one silent member does not cost the answers of the others. */
 const VISIT_DEADLINE_MS = 3500;

@@ -13,10 +13,12 @@ import {
 import { labelsOf } from '../names.ts';
 import { structureKinds } from '../structures/kinds.ts';
 import { structureSections, structuresOf } from '../structures/persisted.ts';
-import { secret, service, statefulSet } from './children.ts';
+import { budgets, secret, service } from './children.ts';
 import type { Hazelcast } from './defaults.ts';
+import type { Input } from './observe.ts';
+import { planRollout } from './rollout.ts';
 import type { Status } from './schema.ts';
-import { type Input, statusOf, whyNotRunning } from './status.ts';
+import { statusOf, whyNotRunning } from './status.ts';
 
 const RESYNC_SECONDS = { unsettled: 10, finalizing: 2 };
 
@@ -27,16 +29,24 @@ export function related({ metadata: { name } }: Hazelcast): RelatedRule[] {
 
 export function plan(input: Input): Plan<Status, never> {
   const { parent } = input;
-  const workload = statefulSet(parent);
-  const children = [secret(parent, structureSections(parent.metadata.name, input.related)), service(parent), workload];
+  const rollout = planRollout(input);
+  const config = secret(parent, structureSections(parent.metadata.name, input.related));
+  const needed = [config, service(parent), rollout.statefulSet];
+  const children = [...needed, ...budgets(parent)];
   const oversized = children.find((child) => isOversized(child));
   if (oversized !== undefined) {
     const message = `Nothing is changed, because the ${oversized.kind} would be too large for Metacontroller`;
     const status = statusOf(input, { phase: 'Failed', reason: 'TooLarge', message });
     return { children: input.children.all().map(hold), status };
   }
-  const cause = whyNotRunning(input, children, workload);
-  return { children, status: statusOf(input, cause), resyncAfter: cause && RESYNC_SECONDS.unsettled };
+  // A budget of the user's may have our name. The members run all the same, and data structures wait for that.
+  const cause = whyNotRunning(input, needed, rollout);
+  return {
+    children,
+    effects: rollout.effects,
+    status: statusOf(input, cause),
+    resyncAfter: cause && RESYNC_SECONDS.unsettled,
+  };
 }
 
 /** The data structures go first, as with the vendor's operator. The members stay until they have. */

@@ -1,26 +1,24 @@
 import {
   condition,
+  describeFailedPods,
+  describeStuckPods,
   type Hold,
   isPodReady,
   isSpecPending,
   isTerminating,
   type KubeObject,
   listBriefly,
-  type PlanInput,
+  type Pacing,
   type Pod,
   selectorText,
   type StatefulSet,
   statefulSets,
   whyStuck,
 } from '../../../kit/index.ts';
-import type { Visit } from '../members.ts';
 import { labelsOf } from '../names.ts';
-import type { Settings } from '../settings.ts';
-import type { Spec } from './defaults.ts';
-import { memberPods } from './observe.ts';
+import { type Input, memberPods } from './observe.ts';
+import { hasStoodStill, isSplit, overduePods, PROGRESS_DEADLINE_MINUTES, remainingPods } from './rollout.ts';
 import type { MemberStatus, Status } from './schema.ts';
-
-export type Input = PlanInput<Spec, Status, Visit[], Settings>;
 
 /** Why a cluster is not running. */
 export interface NotRunning {
@@ -73,12 +71,8 @@ function whyUnvisited(pod: Pod): string {
   return isPodReady(pod) ? 'the member was not asked' : 'the pod is not ready';
 }
 
-/** `planned` are the children that this sync returns, `workload` among them. */
-export function whyNotRunning(
-  input: Input,
-  planned: readonly KubeObject[],
-  workload: StatefulSet,
-): NotRunning | undefined {
+/** `planned` are the children that the members need. */
+export function whyNotRunning(input: Input, planned: readonly KubeObject[], pacing: Pacing): NotRunning | undefined {
   const { name } = input.parent.metadata;
   const observed = input.children.get(statefulSets, name);
   const unseen = planned.filter((child) => input.children.get(child, name) === undefined).map(({ kind }) => kind);
@@ -87,37 +81,52 @@ export function whyNotRunning(
     const message = `Waiting to see ${unseen.join(', ')} ${name}; if this lasts, another object has that name`;
     return pending('Creating', message);
   }
-  return failedPods(input) ?? rollout(workload, observed) ?? membership(input, observed);
+  // Until then the pods tell of the spec before, which this one may have corrected.
+  if (isSpecPending(pacing.statefulSet, observed)) {
+    return pending(
+      'RollingOut',
+      `Waiting for StatefulSet ${name} to observe the new spec; its events show any refusal`,
+    );
+  }
+  return (
+    brokenPods(input, pacing, observed) ??
+    missingPods(input, observed) ??
+    restarts(input, pacing) ??
+    membership(input, observed)
+  );
 }
 
 function pending(reason: string, message: string): NotRunning {
   return { phase: 'Pending', reason, message };
 }
 
-function failedPods(input: Input): NotRunning | undefined {
-  const failures = memberPods(input).flatMap((pod) => {
-    const { hasFailed, reason = '' } = whyStuck(pod);
-    return hasFailed ? [`${pod.metadata.name}: ${reason}`] : [];
-  });
-  if (failures.length === 0) return undefined;
-  return { phase: 'Failed', reason: 'PodFailed', message: `Pods cannot run: ${listBriefly(failures)}` };
+function halted(cause: string): NotRunning {
+  const message = `No progress for ${PROGRESS_DEADLINE_MINUTES} minutes: ${cause}`;
+  return { phase: 'Failed', reason: 'ProgressDeadlineExceeded', message };
 }
 
-function rollout(desired: StatefulSet, observed: StatefulSet): NotRunning | undefined {
-  const { name } = observed.metadata;
-  const { replicas = 0 } = observed.status ?? {};
-  const wanted = desired.spec?.replicas ?? 0;
-  if (isSpecPending(desired, observed)) {
-    return pending(
-      'RollingOut',
-      `Waiting for StatefulSet ${name} to observe the new spec; its events show any refusal`,
-    );
-  }
-  if (replicas >= wanted) return undefined;
-  return pending(
-    'PodsNotCreated',
-    `StatefulSet ${name} has ${replicas} of ${wanted} pods; its events show any refusal`,
+function brokenPods(input: Input, pacing: Pacing, observed: StatefulSet): NotRunning | undefined {
+  const message = describeFailedPods(remainingPods(input, pacing));
+  if (message !== undefined) return { phase: 'Failed', reason: 'PodFailed', message };
+  const overdue = overduePods(input, pacing, observed);
+  if (overdue.length === 0) return undefined;
+  return halted(
+    describeStuckPods(overdue) || listBriefly(overdue.map(({ metadata }) => `${metadata.name} is not ready`)),
   );
+}
+
+function missingPods(input: Input, { metadata, status }: StatefulSet): NotRunning | undefined {
+  const [replicas, wanted] = [status?.replicas ?? 0, input.parent.spec.clusterSize];
+  if (replicas >= wanted) return undefined;
+  const message = `StatefulSet ${metadata.name} has ${replicas} of ${wanted} pods; its events show any refusal`;
+  return hasStoodStill(input) ? halted(message) : pending('PodsNotCreated', message);
+}
+
+function restarts(input: Input, { outdated, waitingFor }: Pacing): NotRunning | undefined {
+  if (outdated === 0) return undefined;
+  const left = `${outdated} ${outdated === 1 ? 'member has' : 'members have'} yet to restart`;
+  if (isSplit(input)) return pending('Split', `${left}; waiting for the members to form one cluster`);
+  return pending('RollingOut', waitingFor.length > 0 ? `${left}; waiting for ${listBriefly(waitingFor)}` : left);
 }
 
 function membership(input: Input, { metadata, status }: StatefulSet): NotRunning | undefined {

@@ -17,7 +17,7 @@ import {
 } from '../../../kit/index.ts';
 import { checkLiteral, checkReadable } from '../config-file.ts';
 import { CHECKSUM_ANNOTATION, labelsOf } from '../names.ts';
-import type { Hazelcast, Spec } from './defaults.ts';
+import { type Hazelcast, minorOf, type Spec } from './defaults.ts';
 import { checkJvm } from './jvm.ts';
 
 const TAG = /^\w[-\w.]{0,127}(?:@sha256:[0-9a-f]{64})?$/;
@@ -26,11 +26,11 @@ const SET_FROM = new Map([
   ['LOGGING_LEVEL', ' from spec.loggingLevel'],
 ]);
 
-const rules = [objectName, image, configText, environment, placementAndSize, childMetadata];
+const rules = [objectName, image, configText, environment, placementAndSize, childMetadata, idleFields];
 
 export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelcast>): Iterable<Finding> {
   for (const rule of rules) yield* rule(hazelcast);
-  yield* checkJvm(hazelcast.spec.jvm);
+  yield* checkJvm(hazelcast.spec);
   if (old !== undefined) yield* riskyChanges(hazelcast.spec, old.spec);
 }
 
@@ -68,6 +68,13 @@ function* environment({ spec: { env = [] } }: Hazelcast): Iterable<Finding> {
   for (const [index, { name }] of env.entries()) {
     const path = ['spec', 'env', index, 'name'];
     if (name.startsWith('HZ_')) yield problem(path, 'must not start with HZ_, which overrides the config file');
+    if (name === 'HAZELCAST_CONFIG') {
+      yield warning(
+        ['spec', 'env', index],
+        'has no effect; members read the config file that Keelhook writes',
+        'NoEffect',
+      );
+    }
   }
 }
 
@@ -78,15 +85,31 @@ function* placementAndSize({ spec: { resources, scheduling = {} } }: Hazelcast):
 }
 
 function* childMetadata({ metadata, spec }: Hazelcast): Iterable<Finding> {
-  const ours = [...Object.keys(labelsOf(metadata.name)), CHECKSUM_ANNOTATION];
+  const ours = { labels: Object.keys(labelsOf(metadata.name)), annotations: [CHECKSUM_ANNOTATION] };
   for (const map of ['labels', 'annotations'] as const) {
     for (const key of sortedKeys(spec[map])) {
       const path = ['spec', map, key];
-      if (ours.includes(key)) yield warning(path, 'has no effect; Keelhook sets it', 'NoEffect');
+      if (ours[map].includes(key)) yield warning(path, 'has no effect; Keelhook sets it', 'NoEffect');
       if (key === 'controller-uid' || key.startsWith('metacontroller.k8s.io/')) {
         yield problem(path, 'is reserved for Metacontroller', 'Reserved');
       }
     }
+  }
+}
+
+function* idleFields({ spec: { agent, jet, licenseKeySecret, licenseKeySecretName } }: Hazelcast): Iterable<Finding> {
+  if (Object.keys(agent ?? {}).length > 0) {
+    yield warning(['spec', 'agent'], "has no effect; the vendor's sidecar is not run", 'NoEffect');
+  }
+  if (licenseKeySecretName && licenseKeySecret) {
+    yield warning(['spec', 'licenseKeySecret'], 'has no effect beside spec.licenseKeySecretName', 'NoEffect');
+  }
+  if (jet.enabled === false && jet.resourceUploadEnabled === true) {
+    yield warning(
+      ['spec', 'jet', 'resourceUploadEnabled'],
+      'has no effect while spec.jet.enabled is false',
+      'NoEffect',
+    );
   }
 }
 
@@ -102,8 +125,7 @@ function* riskyChanges(spec: Spec, old: Spec): Iterable<Finding> {
       'DataRisk',
     );
   }
-  const minor = ({ version }: Spec): string | undefined => /^\d+\.\d+/.exec(version)?.[0];
-  if (minor(spec) !== minor(old)) {
+  if (minorOf(spec.version) !== minorOf(old.version)) {
     yield warning(
       ['spec', 'version'],
       'open-source members of different minor versions cannot form one cluster',

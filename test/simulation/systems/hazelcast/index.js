@@ -1,11 +1,11 @@
 // A Hazelcast and data structures of all four kinds. Every history starts with one of each.
 import { hazelcastKinds } from '#dist/operators/hazelcast/index.js';
 import { POD_ACTIONS, POD_FAULTS } from '../../actions.js';
-import { isTerminating, nameOf } from '../../api-server.js';
+import { isOwnedBy, isTerminating, nameOf } from '../../api-server.js';
 import { Call } from '../../call.js';
 import { KEEPS_DATA } from '../../invariants.js';
 import { imageOf, isBadImage } from '../../kubelet.js';
-import { isServing } from '../../kubernetes.js';
+import { isServing, ordinalOf } from '../../kubernetes.js';
 import { create, edit, remove } from '../../user.js';
 import { connect, definitionsIn, membersOf, settingOf, SETTINGS, startMember } from './members.js';
 
@@ -56,6 +56,23 @@ function checkSecret(world, before, after, by) {
   if (dropped) world.fail(KEEPS_DATA, `${by} took ${nameOf(dropped)}, which is at Success, out of the Secret`);
 }
 
+/** Judged by what the call was shown: a pod can always fail in the instant after. */
+function mayRemove(world, pod, { related, children }) {
+  const set = children.find(({ kind }) => kind === 'StatefulSet');
+  if (pod.kind !== 'Pod' || set === undefined) return false;
+  const serving = related.filter((seen) => seen.kind === 'Pod' && isOwnedBy(seen, set) && isServing(seen));
+  const isBroken = !serving.some(({ metadata }) => metadata.uid === pod.metadata.uid);
+  world.note(isBroken ? 'a broken member is replaced' : 'a ready member is replaced');
+  return isBroken || serving.length === set.spec.replicas;
+}
+
+/** Its own rolling update would stop a member while one of a lower ordinal is down. */
+function checkKubernetesStop(world, pod) {
+  const set = world.api.get('StatefulSet', 'demo');
+  if (set === undefined || isTerminating(set) || !isOwnedBy(pod, set) || ordinalOf(pod) >= set.spec.replicas) return;
+  world.fail(KEEPS_DATA, `the StatefulSet stopped ${nameOf(pod)} by itself`);
+}
+
 function remember(world, structure, before) {
   const { kind, metadata, status } = structure;
   if (isOurs(structure)) world.state.onceOurs.add(metadata.uid);
@@ -66,9 +83,11 @@ function remember(world, structure, before) {
 function written(world, { before, after, by, isDeletion }) {
   const isStructure = KINDS.includes(after.kind);
   if (isStructure) remember(world, after, before);
+  if (isDeletion && by === 'kubernetes' && after.kind === 'Pod') checkKubernetesStop(world, before);
   if (!(by instanceof Call) || before === undefined) return;
   if (after.kind === 'Secret') checkSecret(world, before, after, by);
-  if (!isDeletion) return;
+  if (!isDeletion || after.kind === 'Pod') return;
+  if (after.kind === 'PodDisruptionBudget' && by.parent.spec.clusterSize < 2) return;
   if (isStructure && isTerminating(by.parent) && world.state.onceOurs.has(after.metadata.uid)) {
     world.note('a data structure goes with its cluster');
   } else world.fail(KEEPS_DATA, `${by} deleted ${nameOf(after)}`);
@@ -126,7 +145,7 @@ export const system = {
   standIns: (call) => ({ hazelcast: (endpoint) => call.read(() => connect(call, endpoint)) }),
   operators: hazelcastKinds,
   cachedKinds: ['Hazelcast', 'StatefulSet', 'Pod', 'Secret', ...KINDS],
-  setups: [{ clusterSize: 1 }, { clusterSize: 2 }],
+  setups: [{ clusterSize: 1 }, { clusterSize: 2 }, { clusterSize: 3, version: '5.4.2-bad' }],
   /** The uids of the data structures that have ever named the cluster, and that have ever been Persisting. */
   initialState: () => ({ members: new Map(), ids: 0, onceOurs: new Set(), oncePersisting: new Set() }),
   async create(world, spec) {
@@ -137,6 +156,14 @@ export const system = {
     ...POD_ACTIONS,
     failPod: { ...POD_ACTIONS.failPod, weight: 3 },
     edit: { weight: 3, run: (world, dice) => edit(world, clusterOf(world), dice.pick(EDITS)(dice)) },
+    // A bad version, or its undoing.
+    switchVersion: {
+      weight: 2,
+      run(world) {
+        const cluster = clusterOf(world);
+        return edit(world, cluster, { version: isBadImage(cluster?.spec.version ?? '') ? '5.4.0' : '5.4.2-bad' });
+      },
+    },
     define: {
       weight: 10,
       run(world, dice) {
@@ -158,6 +185,8 @@ export const system = {
     ...[
       'a stale child',
       'a workload shrinks',
+      'a ready member is replaced',
+      'a broken member is replaced',
       'a member refuses a definition',
       'a data structure goes with its cluster',
     ],
@@ -168,5 +197,5 @@ export const system = {
   kill: ({ state }, pod) => state.members.delete(pod.metadata.name),
   shutDown: (world, pod) => system.kill(world, pod),
   leastReplicas: (_world, _set, { parent }) => parent.spec.clusterSize,
-  ...{ written, cleanUpLeft, unmet },
+  ...{ written, mayRemove, cleanUpLeft, unmet },
 };
