@@ -25,7 +25,7 @@ func (defaulter) Default(_ context.Context, cluster *PrestoCluster) error {
 	log.Info("Defaulting for PrestoCluster", "name", cluster.GetName())
 	spec := &cluster.Spec
 	orDefault(&spec.Name, cluster.GetName())
-	orDefault(&spec.Image, "prestodb/presto:0.293")
+	orDefault(&spec.Image, "docker.io/prestodb/presto:0.293")
 	orDefault(&spec.Workers, ptr.To[int32](2))
 	orDefault(&spec.ServiceType, "ClusterIP")
 	orDefault(&spec.CoordinatorConfig, &Role{})

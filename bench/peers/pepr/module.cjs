@@ -14,7 +14,7 @@ presto
   .Mutate(({ Raw: cluster }) => {
     const spec = (cluster.spec ??= {});
     spec.name ??= cluster.metadata.name;
-    spec.image ??= 'prestodb/presto:0.293';
+    spec.image ??= 'docker.io/prestodb/presto:0.293';
     spec.workers ??= 2;
     spec.serviceType ??= 'ClusterIP';
     spec.coordinatorConfig ??= {};

@@ -119,7 +119,8 @@ function missingPods(input: Input, { metadata, status }: StatefulSet): NotRunnin
   const [replicas, wanted] = [status?.replicas ?? 0, input.parent.spec.clusterSize];
   if (replicas >= wanted) return undefined;
   const message = `StatefulSet ${metadata.name} has ${replicas} of ${wanted} pods; its events show any refusal`;
-  return hasStoodStill(input) ? halted(message) : pending('PodsNotCreated', message);
+  // With no status, its controller has not yet tried.
+  return status !== undefined && hasStoodStill(input) ? halted(message) : pending('PodsNotCreated', message);
 }
 
 function restarts(input: Input, { outdated, waitingFor }: Pacing): NotRunning | undefined {
