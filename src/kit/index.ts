@@ -64,6 +64,7 @@ export { compileReader } from './schema/reader.ts';
 export * from './schema/shorthands.ts';
 export * from './workload/builders.ts';
 export * from './workload/members.ts';
+export * from './workload/pacing.ts';
 export * from './workload/pod-state.ts';
 export * from './workload/rollout.ts';
 export type { Static, TObject, TProperties } from '@sinclair/typebox';
