@@ -51,6 +51,7 @@ export { defineOperator, type Operator } from './contract/operator.ts';
 export * from './pod/affinity.ts';
 export * from './pod/env-rules.ts';
 export * from './pod/fields.ts';
+export * from './pod/jvm.ts';
 export * from './pod/options.ts';
 export * from './pod/references.ts';
 export * from './pod/rules.ts';

@@ -40,14 +40,3 @@ export function unexpanded(text: string): string {
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
-
-/** What follows the last flag that matches, since that is the one a JVM takes. */
-export function jvmOption(flags: readonly string[] = [], name: RegExp): string | undefined {
-  return flags.findLast((flag) => name.test(flag))?.replace(name, '');
-}
-
-/** Bytes, as a JVM reads `2560m`; `undefined` for what it would refuse. */
-export function jvmSize(text: string): bigint | undefined {
-  const [, digits, unit = ''] = /^(\d{1,20}|0x[\da-f]{1,16})([kmgt]?)$/.exec(text.toLowerCase()) ?? [];
-  return digits === undefined ? undefined : BigInt(digits) * 1024n ** BigInt(['', 'k', 'm', 'g', 't'].indexOf(unit));
-}
