@@ -15,6 +15,7 @@ export type * from './contract/definition.ts';
 export {
   type BuiltInEffect,
   createObject,
+  type DeleteEffect,
   deleteObject,
   type Effect,
   type EffectResult,
@@ -68,4 +69,5 @@ export * from './workload/members.ts';
 export * from './workload/pacing.ts';
 export * from './workload/pod-state.ts';
 export * from './workload/rollout.ts';
+export * from './workload/stuck-pods.ts';
 export type { Static, TObject, TProperties } from '@sinclair/typebox';

@@ -143,7 +143,7 @@ await t.test(`PravegaCluster under ${DRIVER}`, { skip: await lacksControlPlane()
     cluster.waitingReason = ({ spec }) => spec.containers[0].image === 'pravega/pravega:0.7.0' && 'ImagePullBackOff';
     await cluster.edit({ version: '0.7.0' });
     const failed = await cluster.untilError('UpgradeFailed');
-    t.match(conditionOf(failed, 'Error').message, `pod ${STORES}-1 is in ImagePullBackOff`);
+    t.match(conditionOf(failed, 'Error').message, `${STORES}-1: ImagePullBackOff`);
     t.equal(failed.currentVersion, '0.6.2');
     await restartService();
     t.strictSame(await versions(), ['0.7.0', '0.7.0', '0.6.2']);

@@ -14,6 +14,7 @@ t.test('an option of two words stays whole, however often it occurs', async (t) 
     '--add-opens d/e=f',
     '-Da=b -cp /lib',
   ]);
+  t.strictSame(wholeJvmOptions(['-p', '-p', '-p', '-p']), ['-p -p', '-p -p'], 'a value takes no value');
 });
 
 t.test('what a JVM cannot run with is denied, and holds no stored parent', async (t) => {

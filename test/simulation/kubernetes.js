@@ -51,6 +51,7 @@ function provideClaims({ api }, set, podName) {
 function releaseScaledClaims({ api }, { metadata, spec }) {
   if (spec.persistentVolumeClaimRetentionPolicy?.whenScaled !== 'Delete') return;
   for (const claim of api.list(CLAIM).filter((found) => ordinalOf(found) >= spec.replicas)) {
+    if (claim.metadata.ownerReferences?.some(({ controller, uid }) => controller && uid !== metadata.uid)) continue;
     if (claim.metadata.name.endsWith(`-${metadata.name}-${ordinalOf(claim)}`)) api.delete(claim, BY);
   }
 }

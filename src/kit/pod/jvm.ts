@@ -39,9 +39,10 @@ export function jvmSize(text: string): bigint | undefined {
 /** Makes one item of `--add-opens` and its value, so that a list can be merged or sorted without parting them. */
 export function wholeJvmOptions(flags: readonly string[] = []): string[] {
   const options: string[] = [];
+  let needsValue = false;
   for (const flag of flags) {
-    const lastWord = options.at(-1)?.trimEnd().split(/\s/).at(-1) ?? '';
-    options.push(TAKES_VALUE.has(lastWord) ? `${options.pop() ?? ''} ${flag}` : flag);
+    options.push(needsValue ? `${options.pop() ?? ''} ${flag}` : flag);
+    for (const word of flag.match(/\S+/g) ?? []) needsValue = !needsValue && TAKES_VALUE.has(word);
   }
   return options;
 }

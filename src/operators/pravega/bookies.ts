@@ -49,6 +49,8 @@ export interface BookiePlan {
   readonly failure?: Failure;
   /** Why the count differs from the spec's. */
   readonly note?: string;
+  /** Some ledgers lack a copy, so no other bookie can be spared. */
+  readonly isDraining?: boolean;
 }
 
 interface BookieContext {
@@ -119,7 +121,7 @@ function whyNoBookieLeaves(context: BookieContext, workload: StatefulSet): strin
 
 function leaving(ordinal: number, step: string): BookiePlan {
   const annotations = { [LEAVING_ANNOTATION]: String(ordinal) };
-  return { replicas: ordinal, annotations, note: `Bookie ${ordinal} is leaving: ${step}` };
+  return { replicas: ordinal, annotations, isDraining: true, note: `Bookie ${ordinal} is leaving: ${step}` };
 }
 
 function decommission(context: BookieContext, ordinal: number): BookiePlan {
@@ -166,7 +168,9 @@ function followJob(observed: Job, pvcs: readonly PersistentVolumeClaim[], bookie
 function failed(ordinal: number, cause: string, isWantedBack: boolean): BookiePlan {
   if (isWantedBack) return { replicas: ordinal + 1 };
   const message = `Bookie ${ordinal} was not drained, so its PVCs are kept: ${cause}`;
-  return { ...leaving(ordinal, 'it could not be drained'), failure: { reason: 'DecommissionFailed', message } };
+  const failure: Failure = { reason: 'DecommissionFailed', message };
+  // An edit may be what the next try needs.
+  return { ...leaving(ordinal, 'it could not be drained'), isDraining: false, failure };
 }
 
 function isJournal({ metadata }: PersistentVolumeClaim): boolean {

@@ -42,7 +42,8 @@ export const pravega: Operator = defineOperator({
   children: [configMaps, services, statefulSets, deployments, podDisruptionBudgets, jobs],
   permissions: [
     { resource: persistentVolumeClaims, verbs: ['delete'] },
-    ...[pods, statefulSets, deployments].map((resource) => ({ resource, verbs: ['get' as const] })),
+    { resource: pods, verbs: ['get', 'delete'] },
+    ...[statefulSets, deployments].map((resource) => ({ resource, verbs: ['get' as const] })),
   ],
   adoption: { finalizers: ['cleanUpZookeeper'] },
   // The original's finalizer is removed in the update that adds ours.

@@ -8,12 +8,14 @@ import {
   services,
 } from '../../kit/index.ts';
 import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
+import { releaseCaches } from './caches.ts';
 import { podServices, sharedService } from './children/services.ts';
-import { budgetOf, configMap, workload } from './children/workloads.ts';
+import { budgetOf, configMap, type Order, workload } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { BOOKIE, SEGMENT_STORE } from './names.ts';
-import { advance, type Rollout } from './rollout/machine.ts';
+import { advance } from './rollout/machine.ts';
 import { ordersFor, versionFor } from './rollout/orders.ts';
+import { isReplacingPods, place, type Placement } from './rollout/pacing.ts';
 import type { Status } from './schema.ts';
 import { eventsFor, statusOf } from './status.ts';
 import { type Group, survey } from './survey.ts';
@@ -29,42 +31,54 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
   const rollout = advance(situation);
   const bookieGroup = groups.find(({ role }) => role.component === BOOKIE);
   const bookies = bookieGroup && planBookies({ topology, group: bookieGroup, rollout, children, related });
-  const sizeOf = (group: Group): BookiePlan => (group === bookieGroup && bookies) || { replicas: group.role.replicas };
+  const placements: Placement[] = [];
+  const supporting: KubeObject[] = [];
+  for (const group of groups) {
+    const isBookies = group === bookieGroup;
+    const { replicas, annotations }: BookiePlan = (isBookies && bookies) || { replicas: group.role.replicas };
+    const orders = ordersFor(topology, group, rollout, replicas);
+    // A segment store that starts waits for the bookies. A change of version has an order of its own.
+    const mustWait = isBookies
+      ? bookies?.isDraining === true
+      : rollout.targetVersion === undefined && placements.some(isReplacingPods);
+    for (const order of orders) {
+      placements.push(place(group, order, workload(topology, { ...order, annotations }, children), mustWait, now));
+    }
+    supporting.push(...supportOf(topology, group, { orders, replicas, version: versionFor(group, rollout) }, children));
+  }
   return {
-    children: [
-      ...groups.flatMap((group) => childrenOf(topology, group, rollout, sizeOf(group), children)),
-      ...(bookies?.job ? [bookies.job] : []),
+    children: [...supporting, ...placements.map(({ desired }) => desired), ...(bookies?.job ? [bookies.job] : [])],
+    status: statusOf(situation, rollout, bookies ?? {}, placements),
+    effects: [
+      ...eventsFor(parent.status, rollout.failure ?? bookies?.failure),
+      ...placements.flatMap(({ effects }) => effects),
+      ...(bookies?.effects ?? []),
+      ...releaseCaches(topology, placements, related),
     ],
-    status: statusOf(situation, rollout, bookies ?? {}),
-    effects: [...eventsFor(parent.status, rollout.failure ?? bookies?.failure), ...(bookies?.effects ?? [])],
     resyncAfter: RESYNC_SECONDS,
   };
 }
 
-function childrenOf(
-  topology: Topology,
-  group: Group,
-  rollout: Rollout,
-  { replicas, annotations }: Pick<BookiePlan, 'replicas' | 'annotations'>,
-  children: ObjectSet,
-): KubeObject[] {
+interface Goal {
+  readonly orders: readonly Order[];
+  readonly replicas: number;
+  readonly version: string;
+}
+
+/** A component's children other than its workloads. */
+function supportOf(topology: Topology, group: Group, goal: Goal, children: ObjectSet): KubeObject[] {
   const { role } = group;
-  const orders = ordersFor(topology, group, rollout, replicas);
+  const { orders, replicas, version } = goal;
   const isHeld = orders.every((order) => order.isHeld);
   const external = (role.component === SEGMENT_STORE ? orders : []).flatMap((order) =>
     podServices(topology, order.name, order.isHeld ? order.replicas : replicas, children),
   );
   // Pods that are held still need the settings and the ports that they started with.
-  const supporting = [
-    configMap(topology, role, versionFor(group, rollout)),
-    sharedService(topology, role),
-    ...external,
-  ];
+  const supporting = [configMap(topology, role, version), sharedService(topology, role), ...external];
   const isExposed = role.component === SEGMENT_STORE && (isHeld || topology.spec.externalAccess.enabled === true);
   return [
     ...(isHeld ? supporting.map((child) => holdIfPresent(child, children)) : supporting),
     ...(isExposed ? surplusServices(group, supporting, children) : []),
-    ...orders.map((order) => workload(topology, { ...order, annotations }, children)),
     budgetOf(topology, role),
   ];
 }

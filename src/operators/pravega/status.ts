@@ -19,14 +19,16 @@ import {
   UPGRADING,
   withUpdateTimes,
 } from './conditions.ts';
+import { ROLLING_OUT, withStuckPods, workloadCause } from './rollout/health.ts';
 import type { Rollout, Situation } from './rollout/machine.ts';
+import type { Placement } from './rollout/pacing.ts';
 import type { Condition, Status } from './schema.ts';
 import { arePodsReady, type Group, podsOfStatefulSet } from './survey.ts';
 
 /** What the bookies add to the picture. */
-type Scaling = Pick<BookiePlan, 'failure' | 'note'>;
+type Scaling = Pick<BookiePlan, 'failure' | 'note' | 'isDraining'>;
 
-export function statusOf(situation: Situation, rollout: Rollout, scaling: Scaling): Status {
+export function statusOf(situation: Situation, rollout: Rollout, scaling: Scaling, placements: readonly Placement[]): Status {
   const { topology, groups, now } = situation;
   const { status: stored } = topology.parent;
   const { currentVersion, targetVersion, versionHistory, rollingBack } = rollout;
@@ -36,7 +38,7 @@ export function statusOf(situation: Situation, rollout: Rollout, scaling: Scalin
     flag(UPGRADING, rollout.upgrading),
     flag(ERROR, rollout.failure ?? scaling.failure),
     ...(hasRolledBack ? [flag(ROLLING_BACK, rollingBack)] : []),
-    readiness(situation, rollout, scaling),
+    readiness(situation, rollout, scaling, placements),
   ];
   return {
     ...{ currentVersion, targetVersion, versionHistory },
@@ -57,21 +59,33 @@ export function membership(groups: readonly Group[]): Status {
   };
 }
 
-function readiness({ topology, groups }: Situation, rollout: Rollout, scaling: Scaling): Condition {
-  const notReady = (reason: string, message: string): Condition => condition('Ready', false, reason, message);
+function readiness(
+  { topology, groups, now }: Situation,
+  rollout: Rollout,
+  scaling: Scaling,
+  placements: readonly Placement[],
+): Condition {
+  const notReady = (reason: string, ...sentences: (string | undefined)[]): Condition =>
+    condition('Ready', false, reason, sentences.filter(Boolean).join('. '));
   const failure = rollout.failure ?? scaling.failure;
   const { targetVersion = '', delay } = rollout;
-  if (rollout.rollingBack) return notReady('RollingBack', `Returning to ${targetVersion}`);
+  const withStuck = (text: string): string => withStuckPods(text, groups);
+  if (rollout.rollingBack) return notReady('RollingBack', withStuck(`Returning to ${targetVersion}`));
   if (failure) return notReady(failure.reason, failure.message);
-  if (rollout.upgrading) return notReady('Upgrading', `Moving to ${targetVersion}`);
-  if (scaling.note) return notReady('ScalingBookies', scaling.note);
-  const waiting = delay ? `. Version ${topology.spec.version} is not applied, as ${delay}` : '';
+  if (rollout.upgrading) return notReady('Upgrading', withStuck(`Moving to ${targetVersion}`));
+  const waiting = delay && `Version ${topology.spec.version} is not applied, as ${delay}`;
+  const cause = workloadCause(topology, placements, now);
+  // A drain has no deadline, and a rollout waits for it.
+  const isGrave = cause !== undefined && cause.reason !== ROLLING_OUT;
+  if (isGrave) return notReady(cause.reason, cause.message, scaling.note, waiting);
+  if (scaling.isDraining || (scaling.note && !cause)) return notReady('ScalingBookies', withStuck(scaling.note ?? ''));
   const refusal = groups.map(podRefusal).find((found) => found !== undefined);
-  if (refusal) return notReady('PodsNotCreated', refusal + waiting);
+  if (refusal) return notReady('PodsNotCreated', refusal, waiting);
+  if (cause) return notReady(cause.reason, cause.message, scaling.note, waiting);
   const counts = groups.map(({ role, pods }) => `${role.component} ${pods.filter(isServing).length}/${role.replicas}`);
-  const message = `Ready pods: ${counts.join(', ')}${waiting}`;
-  if (!arePodsReady(groups)) return notReady('PodsNotReady', message);
-  return delay ? notReady('VersionNotApplied', message) : condition('Ready', true, 'Available', message);
+  const message = `Ready pods: ${counts.join(', ')}`;
+  if (!arePodsReady(groups)) return notReady('PodsNotReady', withStuck(message), waiting);
+  return waiting ? notReady('VersionNotApplied', message, waiting) : condition('Ready', true, 'Available', message);
 }
 
 function podRefusal(group: Group): string | undefined {

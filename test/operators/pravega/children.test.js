@@ -36,8 +36,6 @@ t.test('an empty v1alpha1 spec', async (t) => {
     ...['example-bookie-headless', CONTROLLER, `${STORES}-headless`].map((name) => `Service ${name}`),
     ...['example-bookie', STORES].map((name) => `StatefulSet ${name}`),
   ]);
-  t.equal(child('PodDisruptionBudget', 'example-segmentstore').spec.maxUnavailable, 0);
-  t.equal(child('PodDisruptionBudget', CONTROLLER).spec.minAvailable, 1);
   t.equal(data(STORES).CONTROLLER_URL, 'tcp://example-pravega-controller.default:9090');
   t.equal(data('example-bookie').BK_useHostNameAsBookieID, 'false');
   const bookies = child('StatefulSet', 'example-bookie').spec;

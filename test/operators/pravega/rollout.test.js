@@ -186,15 +186,6 @@ t.test('a rollback that fails half way goes on once its pods are repaired', asyn
   t.strictSame([world.condition('Error').status, world.condition('Ready').status], ['False', 'True']);
 });
 
-t.test('the error names the pod that an inherited OrderedReady set will not replace', async (t) => {
-  const world = await World.running(beta({ version: '0.10.0' }));
-  world.get('StatefulSet', NEW_SET).spec.podManagementPolicy = 'OrderedReady';
-  world.waitingReason = brokenAt(STORE, '0.11.0');
-  await world.edit({ version: '0.11.0' });
-  await world.run();
-  t.match(world.condition('Error').message, `Once spec.version is 0.10.0, delete pod ${NEW_SET}-0`);
-});
-
 t.test('across 0.7.0, segment stores move two at a time', async (t) => {
   const world = await World.running(beta({ version: '0.6.1', pravega: { segmentStoreReplicas: 5 } }));
   await world.edit({ version: '0.7.0' });

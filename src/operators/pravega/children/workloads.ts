@@ -37,8 +37,8 @@ export interface Order {
   readonly replicas: number;
   /** Keeps the pod template that the workload has. */
   readonly isHeld?: boolean;
-  /** Pods below this ordinal stay as they are. */
-  readonly partition?: number;
+  /** That template has failed, so no further pod gets it. */
+  readonly isFrozen?: boolean;
   readonly annotations?: Record<string, string>;
 }
 
@@ -58,7 +58,7 @@ function deployment(topology: Topology, order: Order, observed: Deployment | und
 }
 
 function statefulSet(topology: Topology, order: Order, observed: StatefulSet | undefined): StatefulSet {
-  const { name, role, annotations, partition = 0 } = order;
+  const { name, role, annotations } = order;
   const isBookie = role.component === BOOKIE;
   // These three cannot change, and one refused field would block the whole update.
   const {
@@ -77,7 +77,6 @@ function statefulSet(topology: Topology, order: Order, observed: StatefulSet | u
     spec: {
       ...podsOf(topology, order, pvcs, observed),
       ...{ serviceName, podManagementPolicy, volumeClaimTemplates },
-      updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition } },
       persistentVolumeClaimRetentionPolicy: pvcs.length > 0 ? { whenDeleted: fate, whenScaled: fate } : undefined,
     },
   });
@@ -145,7 +144,8 @@ export function budgetOf({ name, isAlpha, pravega }: Topology, role: Role): PodD
   const isController = component === CONTROLLER;
   const most =
     pravega[`maxUnavailable${isController ? 'Controller' : 'SegmentStore'}Replicas`] ?? DEFAULTS.maxUnavailable;
-  const limit = isController && isAlpha ? { minAvailable: 1 } : { maxUnavailable: replicas === 1 ? 0 : most };
+  // A budget that spares no pod would block every drain of its node.
+  const limit = isController && isAlpha ? { minAvailable: Math.min(1, replicas - 1) } : { maxUnavailable: most };
   return disruptionBudget({ name: budgetName(name, component), labels }, selectorOf(name, component), limit);
 }
 

@@ -8,7 +8,6 @@ import {
   hasStarted,
   isDone,
   isOnlyAt,
-  manualRemedy,
   progressOf,
   STEP_REASONS,
   type Upgrade,
@@ -106,8 +105,7 @@ function continueUpgrade(situation: Situation, versions: Versions, upgrade: Upgr
   }
   const cause = whyFailed(topology, group, upgrade, now);
   if (cause !== undefined) {
-    const remedy = manualRemedy(group, versions.currentVersion);
-    const message = `The ${group.role.component} pods did not reach ${target}: ${cause}${remedy}`;
+    const message = `The ${group.role.component} pods did not reach ${target}: ${cause}`;
     return { ...versions, failure: { reason: isRollback ? 'RollbackFailed' : 'UpgradeFailed', message }, moving: [] };
   }
   const reached = route.filter((other, index) => index <= route.indexOf(group) || hasStarted(other, target));

@@ -1,5 +1,5 @@
 // Turns the state of a rollout into the workloads that one component should have.
-import { isServing, replicasOf, type StatefulSet, type Workload } from '../../../kit/index.ts';
+import { isServing, replicasOf, type Workload } from '../../../kit/index.ts';
 import type { Order } from '../children/workloads.ts';
 import { type Group, podsOfStatefulSet, templateVersion } from '../survey.ts';
 import { type Topology, workloadName } from '../topology.ts';
@@ -26,8 +26,7 @@ export function ordersFor(topology: Topology, group: Group, rollout: Rollout, re
 function held({ role }: Group, seen: Workload, { failure, currentVersion }: Rollout, replicas: number): Order {
   const version = templateVersion(seen) ?? currentVersion;
   const isFrozen = failure !== undefined && version !== currentVersion;
-  const partition = isFrozen ? replicas : (seen as StatefulSet).spec?.updateStrategy?.rollingUpdate?.partition;
-  return { role, name: seen.metadata.name, version, replicas, isHeld: true, partition };
+  return { role, name: seen.metadata.name, version, replicas, isHeld: true, isFrozen };
 }
 
 /** Across 0.7.0 the segment stores move to another StatefulSet, a few at a time. The old StatefulSet goes last. */

@@ -1,19 +1,19 @@
 // How far one component has come towards a version.
 import {
   type Deployment,
+  describeStuckPods,
   findCondition,
-  isPodReady,
   isRolledOut,
   isStatusCurrent,
   replicasOf,
   secondsSince,
 } from '../../../kit/index.ts';
 import { type Cause, type Failure, isSameCause } from '../conditions.ts';
-import { DEFAULTS } from '../fields/schema.ts';
 import { BOOKIE, type Component, CONTROLLER, SEGMENT_STORE } from '../names.ts';
 import type { Condition } from '../schema.ts';
 import { type Group, podVersion, templateVersion } from '../survey.ts';
 import type { Topology } from '../topology.ts';
+import { progressMinutes, withStuckPods } from './health.ts';
 
 export const STEP_REASONS: Readonly<Record<Component, string>> = {
   [BOOKIE]: 'Updating Bookkeeper',
@@ -59,26 +59,27 @@ export function progressOf({ role, pods }: Group, version: string): Cause {
 /** Why the component will not reach the target, or `undefined` while it still may. */
 export function whyFailed(topology: Topology, group: Group, upgrade: Upgrade, now: Date): string | undefined {
   const { target, condition } = upgrade;
-  const minutes = topology.pravega.rollbacktimeout ?? DEFAULTS.rollbackMinutes;
+  const minutes = progressMinutes(topology);
   const isStalled =
     isSameCause(condition, progressOf(group, target)) &&
     (secondsSince(condition.lastUpdateTime, now) ?? 0) >= minutes * 60;
   const broken = hasStarted(group, target) ? brokenPod(group, target) : undefined;
   if (broken !== undefined) return broken;
-  if (group.role.component !== CONTROLLER) return isStalled ? `no progress for ${minutes} minutes` : undefined;
+  const withStuck = (cause: string): string => withStuckPods(cause, [group]);
+  if (group.role.component !== CONTROLLER) return isStalled ? withStuck(`no progress for ${minutes} minutes`) : undefined;
   const deployment = group.workloads.find((workload) => templateVersion(workload) === target);
   const exceeded = deployment && deadlineExceeded(deployment);
   if (exceeded === undefined) return undefined;
   // A reverted Deployment still shows the upgrade's verdict, until a pod of it changes.
   const isLeftOver = upgrade.isRollback && Date.parse(exceeded.time) <= Date.parse(condition.lastTransitionTime ?? '');
-  return isLeftOver && !isStalled ? undefined : 'its Deployment reports ProgressDeadlineExceeded';
+  return isLeftOver && !isStalled ? undefined : withStuck('its Deployment reports ProgressDeadlineExceeded');
 }
 
 function brokenPod({ role, pods }: Group, version: string): string | undefined {
   for (const pod of pods.filter((candidate) => podVersion(candidate) === version)) {
     const main = pod.status?.containerStatuses?.find(({ name }) => name === role.component);
     const reason = main?.state?.waiting?.reason ?? '';
-    if (FATAL_WAITS.includes(reason)) return `pod ${pod.metadata.name} is in ${reason}`;
+    if (FATAL_WAITS.includes(reason)) return describeStuckPods([pod]);
   }
   return undefined;
 }
@@ -87,12 +88,4 @@ function deadlineExceeded(deployment: Deployment): { time: string } | undefined 
   const { status, reason, lastUpdateTime = '' } = findCondition(deployment.status?.conditions, 'Progressing') ?? {};
   const isExceeded = isStatusCurrent(deployment) && status === 'False' && reason === 'ProgressDeadlineExceeded';
   return isExceeded ? { time: lastUpdateTime } : undefined;
-}
-
-/** An inherited OrderedReady StatefulSet waits for a broken pod for ever, even once its template is good again. */
-export function manualRemedy({ workloads, pods }: Group, goodVersion: string): string {
-  const isOrdered = workloads.some(({ spec }) => Reflect.get(spec ?? {}, 'podManagementPolicy') === 'OrderedReady');
-  const stuck = pods.find((pod) => !isPodReady(pod) && podVersion(pod) !== goodVersion);
-  if (!isOrdered || stuck === undefined) return '';
-  return `. Once spec.version is ${goodVersion}, delete pod ${stuck.metadata.name}: an OrderedReady StatefulSet does not replace a broken pod`;
 }

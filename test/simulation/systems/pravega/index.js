@@ -86,7 +86,16 @@ function mayRemoveClaim(world, claim, by) {
   return !world.state.ledgers.has(claim.metadata.uid) && ordinalOf(claim) >= world.state.fewestBookies;
 }
 
+/** Judged by what the call was shown: a pod can always fail in the instant after. */
+function mayRemovePod(world, pod, { related }) {
+  const seen = related.filter((other) => other.kind === 'Pod' && isOwnedBy(other, { metadata: pod.metadata.ownerReferences[0] }));
+  const isBroken = !seen.some((other) => other.metadata.uid === pod.metadata.uid && isServing(other));
+  world.note(isBroken ? 'a broken pod is replaced' : 'a ready pod is replaced');
+  return componentOf(pod) !== 'pravega-controller' && (isBroken || seen.every(isServing));
+}
+
 function mayRemove(world, object, by) {
+  if (object.kind === 'Pod') return mayRemovePod(world, object, by);
   if (object.kind === CLAIM) return mayRemoveClaim(world, object, by);
   if (isTerminating(by.parent)) return world.state.deletion.cascade !== 'orphan';
   if (!isSegmentStoreSet(object)) return false;
@@ -128,9 +137,7 @@ function obstacleOf({ api }, cluster) {
   if (reason === 'UpgradeFailed' && cluster.spec.version !== cluster.status.currentVersion) return reason;
   const hasBadPod = api.list('Pod').some((pod) => isBadImage(imageOf(pod)));
   if (hasBadPod && cluster.status?.versionHistory?.length === 0) {
-    return api.get('StatefulSet', BOOKIES)?.spec.replicas > wantedPods(cluster).bookie
-      ? 'ScalingBookies'
-      : 'PodsNotReady';
+    return findCondition(cluster.status.conditions, 'Ready').reason === 'PodFailed' ? 'PodFailed' : 'RolloutHalted';
   }
   const hasFailedDrain = api.list('Job').some((job) => findCondition(job.status?.conditions, 'Failed'));
   if (hasFailedDrain) return 'DecommissionFailed';
@@ -199,6 +206,8 @@ export const system = {
       'a stale child',
       'a workload shrinks',
       'an upgrade ends',
+      'a ready pod is replaced',
+      'a broken pod is replaced',
       'a rollback begins',
       'the segment stores leave a set',
     ],
