@@ -140,7 +140,8 @@ await t.test(`PravegaCluster under ${DRIVER}`, { skip: await lacksControlPlane()
   await t.test('a bad image fails the upgrade, and the old version rolls it back', async (t) => {
     const [, , controller] = await workloads();
     const claims = (await cluster.list(CLAIM)).map(({ metadata }) => metadata.uid);
-    cluster.waitingReason = ({ spec }) => spec.containers[0].image === 'pravega/pravega:0.7.0' && 'ImagePullBackOff';
+    cluster.waitingReason = ({ spec }) =>
+      spec.containers[0].image === 'docker.io/pravega/pravega:0.7.0' && 'ImagePullBackOff';
     await cluster.edit({ version: '0.7.0' });
     const failed = await cluster.untilError('UpgradeFailed');
     t.match(conditionOf(failed, 'Error').message, `${STORES}-1: ImagePullBackOff`);
@@ -189,6 +190,8 @@ await t.test(`PravegaCluster under ${DRIVER}`, { skip: await lacksControlPlane()
   });
 
   await t.test("a new server port stays the first of a pod's Service", async (t) => {
+    await modern.edit({ version: '0.13.0' });
+    await modern.untilReady();
     await modern.edit({ pravega: { options: { 'pravegaservice.service.listener.port': '443' } } });
     const ports = async () =>
       (await modern.get(SERVICE, 'example-pravega-segment-store-0')).spec.ports.map(({ port }) => port);
@@ -230,11 +233,7 @@ await t.test(`PravegaCluster under ${DRIVER}`, { skip: await lacksControlPlane()
     await api.patch(paused.parent, { metadata: { annotations: null } });
     await paused.untilReady();
     const live = await lab.until(set, 'our probe', (found) => containerOf(found).livenessProbe.tcpSocket);
-    t.has(live.spec, {
-      serviceName: 'old',
-      podManagementPolicy: 'OrderedReady',
-      updateStrategy: { type: 'RollingUpdate' },
-    });
+    t.has(live.spec, { serviceName: 'old', podManagementPolicy: 'OrderedReady' });
     t.strictSame(containerOf(live).volumeMounts.slice(0, 2), volumeMounts);
     await api.patch(paused.parent, { metadata: { annotations: { 'keelhook/paused': 'true' } } });
   });

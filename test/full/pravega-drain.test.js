@@ -1,28 +1,30 @@
-// The drain Job's own command and variables, against the BookKeeper releases that Pravega's images hold.
+// The rendered drain Job and bookie settings, against the BookKeeper releases that Pravega's images hold.
 import { dirname, join } from 'node:path';
 import t from 'tap';
-import { drainJob } from '#dist/operators/pravega/children/jobs.js';
-import { topologyOf } from '#dist/operators/pravega/topology.js';
-import { admit, stored } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
-import { alpha, commandOf, pravega } from '#support/pravega/index.js';
+import { alpha, commandOf } from '#support/pravega/index.js';
 import { bookKeeper, CLIENTS, formatBookies, isolatedTest } from '#support/pravega/servers.js';
+import { World } from '#support/pravega/world.js';
 import { startZooKeeper } from '#support/pravega/zookeeper.js';
 import { mustRun, run } from '#support/processes.js';
 
-const RELEASES = ['4.5.0', '4.7.3', '4.9.2'];
+const RELEASES = { '0.4.0': '4.5.0', '0.6.1': '4.7.3', '0.7.0': '4.9.2' };
 
-async function drainsEveryLedger(t, program) {
+/** The children of a cluster from which a bookie is leaving. */
+async function leavingCluster(version, zookeeperUri) {
+  // The delay keeps the bookies from copying anything unless the Job tells them to. The image of 0.4 does not read it.
+  const bookkeeper = { replicas: 4, options: { lostBookieRecoveryDelay: 3600 } };
+  const world = await World.running(alpha({ version, zookeeperUri, bookkeeper }));
+  world.jobOutcome = undefined;
+  await world.edit({ bookkeeper: { replicas: 3 } });
+  await world.run();
+  return { job: world.list('Job')[0], configMap: world.get('ConfigMap', 'example-bookie') };
+}
+
+async function drainsEveryLedger(t, version) {
+  const program = bookKeeper(RELEASES[version]);
   const zookeeper = await startZooKeeper(t);
-  const topology = topologyOf(stored((await admit(pravega, alpha({ zookeeperUri: zookeeper.address }))).object));
-  const claim = { metadata: { name: 'journal', uid: '1' } };
-  const job = drainJob(topology, {
-    role: topology.bookies,
-    version: '0.4.0',
-    ordinal: 2,
-    journal: claim,
-    pvcs: [claim],
-  });
+  const { job, configMap } = await leavingCluster(version, zookeeper.address);
   const PATH = `${dirname(program.bin('java'))}:${process.env.PATH}`;
   const drain = (JOURNAL) => run(...commandOf(job, { JOURNAL, PATH, CLASSPATH: program.classpath }));
 
@@ -44,9 +46,7 @@ async function drainsEveryLedger(t, program) {
   ];
   const ledgers = async (...args) => (await mustRun(program.bin('java'), [...client, ...args])).trim().split('\n');
 
-  // The delay keeps the bookies from copying anything unless the Job tells them to.
-  const recovery = ['autoRecoveryDaemonEnabled=true', 'lostBookieRecoveryDelay=3600'];
-  const startBookie = await formatBookies(t, program, zookeeper, 'example', recovery);
+  const startBookie = await formatBookies(t, program, zookeeper, configMap, version);
   const [second, third] = await Promise.all([1, 2].map(startBookie));
   const ids = await ledgers('write', '3');
   await startBookie(0);
@@ -64,8 +64,8 @@ async function drainsEveryLedger(t, program) {
   t.not((await drain(second.journal)).code, 0, 'no ZooKeeper, no success');
 }
 
-await isolatedTest(t, 'draining real bookies', RELEASES.map(bookKeeper), async (t) => {
-  for (const release of RELEASES) {
-    await t.test(`BookKeeper ${release}`, { timeout: 360_000 }, (t) => drainsEveryLedger(t, bookKeeper(release)));
+await isolatedTest(t, 'draining real bookies', Object.values(RELEASES).map(bookKeeper), async (t) => {
+  for (const [version, release] of Object.entries(RELEASES)) {
+    await t.test(`BookKeeper ${release}`, { timeout: 360_000 }, (t) => drainsEveryLedger(t, version));
   }
 });

@@ -2,12 +2,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { cleanupJob } from '#dist/operators/pravega/children/jobs.js';
 import { scopesCommand } from '#dist/operators/pravega/config/scripts.js';
-import { topologyOf } from '#dist/operators/pravega/topology.js';
 import { admit, stored, sync } from '#support/offline.js';
 import { scratch } from '#support/paths.js';
-import { beta, commandOf, containerOf, pravega } from '#support/pravega/index.js';
+import { publishedFlags, START_FLAGS } from '#support/pravega/entry-point.js';
+import { alpha, beta, commandOf, containerOf, pravega } from '#support/pravega/index.js';
 import {
   addHost,
   bookKeeper,
@@ -52,17 +51,28 @@ const FROM_VARIABLES = {
 
 await isolatedTest(t, `Pravega ${VERSION}`, [bookies, servers], async (t) => {
   const zookeeper = await startZooKeeper(t);
-  await Promise.all([0, 1, 2].map(await formatBookies(t, bookies, zookeeper, 'example')));
+  const ofBookies = await sync(
+    pravega,
+    (await admit(pravega, alpha({ version: '0.8.0', zookeeperUri: zookeeper.address }))).object,
+  );
+  const startBookie = await formatBookies(
+    t,
+    bookies,
+    zookeeper,
+    ofBookies.child('ConfigMap', 'example-bookie'),
+    '0.8.0',
+  );
+  await Promise.all([0, 1, 2].map(startBookie));
+  // No size is given: the segment store checks those that Keelhook chooses.
   const { object } = await admit(
     pravega,
     beta({
       version: VERSION,
       zookeeperUri: zookeeper.address,
+      externalAccess: { enabled: true, domainName: 'test' },
       pravega: {
-        controllerjvmOptions: ['-Xmx512m'],
-        segmentStoreJVMOptions: ['-Xmx512m', '-XX:MaxDirectMemorySize=1g'],
+        controllerjvmOptions: ['nio', 'lang'].flatMap((name) => ['--add-opens', `java.base/java.${name}=ALL-UNNAMED`]),
         options: {
-          'pravegaservice.cache.size.max': 268435456,
           'pravegaservice.service.listener.port': 12399,
           awkward: AWKWARD,
         },
@@ -78,7 +88,6 @@ await isolatedTest(t, `Pravega ${VERSION}`, [bookies, servers], async (t) => {
     return join(directory, name);
   };
   const common = [
-    '-XX:TieredStopAtLevel=1',
     `-Dlogback.configurationFile=${file('logback.xml', '<configuration><appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%logger %msg%n</pattern></encoder></appender><root level="WARN"><appender-ref ref="out"/></root></configuration>')}`,
     ...['-cp', servers.classpath],
   ];
@@ -94,8 +103,15 @@ await isolatedTest(t, `Pravega ${VERSION}`, [bookies, servers], async (t) => {
       .map((line) => `pravegaservice.${line}\n`)
       .join(''),
   );
-  const launch = (main, configMap) => {
-    const env = { ...child('ConfigMap', configMap).data, NFS_MOUNT: scratch(t), JAVA: servers.bin('java') };
+  const published = publishedFlags(child('Service', 'example-pravega-segment-store-0'), VERSION);
+  addHost(published.host);
+  const launch = (main, component) => {
+    const env = {
+      ...child('ConfigMap', `example-${component}`).data,
+      NFS_MOUNT: scratch(t),
+      JAVA: servers.bin('java'),
+    };
+    env.JAVA_OPTS = [...START_FLAGS[component], env.JAVA_OPTS, env.K8_EXTERNAL_ACCESS ? published.flags : ''].join(' ');
     const properties = Object.entries(FROM_VARIABLES[main]).map(([key, name]) => `-D${key}=${env[name]}`);
     const args = [
       ...common,
@@ -121,8 +137,8 @@ await isolatedTest(t, `Pravega ${VERSION}`, [bookies, servers], async (t) => {
   t.strictSame(await Promise.all(probes.map(passes)), [false, false, false, false], 'no server, no probe passes');
 
   const [controllerMain, storeMain] = Object.keys(FROM_VARIABLES);
-  const controller = launch(controllerMain, 'example-pravega-controller');
-  const store = launch(storeMain, 'example-pravega-segmentstore');
+  const controller = launch(controllerMain, 'pravega-controller');
+  const store = launch(storeMain, 'pravega-segmentstore');
   await untilListening(controller, 9090);
   await untilListening(store, 12399);
   for (const probe of [...probes, scopesCommand(10080, false)]) {
@@ -141,6 +157,13 @@ await isolatedTest(t, `Pravega ${VERSION}`, [bookies, servers], async (t) => {
   const ofPravega = async () =>
     (await zookeeper.tree()).filter((path) => /^\/pravega\/example\/(?!bookkeeper)/.test(path));
   t.not((await ofPravega()).length, 0);
-  await mustRun(...commandOf(cleanupJob(topologyOf(stored(object)), 'zookeeper'), ZOOKEEPER_CLIENT));
+  const deleted = stored(object, { deletionTimestamp: '2026-01-01T00:00:00Z' });
+  const { children } = await sync(pravega, deleted, { hook: 'finalize' });
+  await mustRun(
+    ...commandOf(
+      children.find(({ kind }) => kind === 'Job'),
+      ZOOKEEPER_CLIENT,
+    ),
+  );
   t.strictSame(await ofPravega(), [], "the clean-up removes a real cluster's znodes");
 });

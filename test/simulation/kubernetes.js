@@ -98,6 +98,7 @@ function runDeployment(world, deployment) {
   const pods = podsOf(world, deployment);
   const fresh = pods.filter((pod) => isAt(pod, revision) && !isTerminating(pod));
   const old = pods.filter((pod) => !isAt(pod, revision));
+  if (deployment.spec.paused) return reportWorkload(world, deployment);
   const isRecreated = strategy?.type === 'Recreate';
   const keptOld = isRecreated
     ? []

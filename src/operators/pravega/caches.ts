@@ -9,15 +9,20 @@ import {
   persistentVolumeClaims,
   replicasOf,
 } from '../../kit/index.ts';
-import { CACHE_PVC, componentName, CONFIG_HASH_ANNOTATION, SEGMENT_STORE } from './names.ts';
+import { CACHE_PVC, componentName, SEGMENT_STORE } from './names.ts';
 import type { Placement } from './rollout/pacing.ts';
+import { isInherited } from './survey.ts';
 import type { Topology } from './topology.ts';
 
 /** Deletes the inherited cache PVCs of segment stores that have left. */
-export function releaseCaches(topology: Topology, placements: readonly Placement[], related: ObjectSet): DeleteEffect[] {
+export function releaseCaches(
+  topology: Topology,
+  placements: readonly Placement[],
+  related: ObjectSet,
+): DeleteEffect[] {
   const group = placements.find((placement) => placement.group.role.component === SEGMENT_STORE)?.group;
   // Adoption itself deletes no PVC, so this waits for the first pod of ours.
-  if (!group?.pods.some(({ metadata }) => metadata.annotations?.[CONFIG_HASH_ANNOTATION] !== undefined)) return [];
+  if (group === undefined || group.pods.every(isInherited)) return [];
   const set = componentName(topology.name, SEGMENT_STORE);
   const workloads = [...placements.map(({ desired }) => desired), ...group.workloads];
   const count = Math.max(0, ...workloads.filter(({ metadata }) => metadata.name === set).map(replicasOf));

@@ -37,7 +37,7 @@ export function withDefaults(cluster: Written, { old, requestVersion }: Admissio
     ? managesBookies(old.spec)
     : managesBookies(spec) || (requestVersion === 'v1alpha1' && !spec.bookkeeperUri);
   const version = versionOf(spec, old?.spec, isAlpha);
-  const pravega = pravegaDefaults(spec.pravega ?? {}, isAlpha);
+  const pravega = pravegaDefaults(spec.pravega ?? {}, isAlpha, old?.spec);
   const { enabled = false } = spec.externalAccess ?? {};
   return {
     ...cluster,
@@ -48,7 +48,7 @@ export function withDefaults(cluster: Written, { old, requestVersion }: Admissio
       externalAccess: enabled ? { ...spec.externalAccess } : { enabled },
       tls: spec.tls ?? { static: {} },
       authentication: { enabled: false, ...spec.authentication },
-      ...(isAlpha ? alphaDefaults(spec, pravega) : betaDefaults(spec, pravega, version, old?.spec)),
+      ...(isAlpha ? alphaDefaults(spec, pravega, old?.spec) : betaDefaults(spec, pravega, version, old?.spec)),
     },
   };
 }
@@ -77,7 +77,7 @@ function versionOf(spec: WrittenSpec, old: WrittenSpec | undefined, isAlpha: boo
   return followsTag ? (tag ?? version) : version;
 }
 
-function pravegaDefaults(pravega: PravegaSpec, isAlpha: boolean): PravegaSpec {
+function pravegaDefaults(pravega: PravegaSpec, isAlpha: boolean, old?: WrittenSpec): PravegaSpec {
   const store = isAlpha ? 'tier2' : 'longtermStorage';
   const hasStore = [pravega.tier2, pravega.longtermStorage].some((given) => backEndsOf(given, isAlpha).length > 0);
   const filesystem = { persistentVolumeClaim: { claimName: DEFAULTS.storePvc } };
@@ -91,7 +91,7 @@ function pravegaDefaults(pravega: PravegaSpec, isAlpha: boolean): PravegaSpec {
     controllerSvcAnnotations: {},
     segmentStoreSvcAnnotations: {},
     ...pravega,
-    image: imageDefaults(pravega.image, DEFAULTS.repository.pravega),
+    image: imageDefaults(pravega.image, defaultRepository('pravega', old)),
     controllerReplicas: atLeast(isAlpha ? 1 : 0, pravega.controllerReplicas ?? DEFAULTS.replicas),
     segmentStoreReplicas: atLeast(DEFAULTS.replicas, pravega.segmentStoreReplicas),
     ...(hasStore ? {} : { [store]: { ...pravega[store], filesystem } }),
@@ -106,15 +106,15 @@ export function backEndsOf(store: LongTermStore | undefined, isAlpha: boolean): 
 
 type Flavoured = Pick<Spec, 'zookeeperUri' | 'pravega' | 'bookkeeper' | 'bookkeeperUri'>;
 
-function alphaDefaults(spec: WrittenSpec, pravega: PravegaSpec): Flavoured {
+function alphaDefaults(spec: WrittenSpec, pravega: PravegaSpec, old?: WrittenSpec): Flavoured {
   return {
     zookeeperUri: firstGiven(spec.zookeeperUri) ?? 'zk-client:2181',
-    bookkeeper: bookkeeperDefaults(spec.bookkeeper ?? {}),
+    bookkeeper: bookkeeperDefaults(spec.bookkeeper ?? {}, old),
     pravega: { cacheVolumeClaimTemplate: DEFAULT_CACHE, ...pravega },
   };
 }
 
-function bookkeeperDefaults(bookkeeper: BookkeeperSpec): BookkeeperSpec {
+function bookkeeperDefaults(bookkeeper: BookkeeperSpec, old?: WrittenSpec): BookkeeperSpec {
   const template = pvcOf(DEFAULTS.bookies.storage);
   const templates = ['ledger', 'journal', 'index'].map((name) => [`${name}VolumeClaimTemplate`, template] as const);
   const noFlags = { memoryOpts: [], gcOpts: [], gcLoggingOpts: [], extraOpts: [] };
@@ -123,7 +123,7 @@ function bookkeeperDefaults(bookkeeper: BookkeeperSpec): BookkeeperSpec {
     resources: LARGE,
     options: {},
     ...bookkeeper,
-    image: imageDefaults(bookkeeper.image, DEFAULTS.repository.bookkeeper),
+    image: imageDefaults(bookkeeper.image, defaultRepository('bookkeeper', old)),
     replicas: atLeast(DEFAULTS.bookies.fewest, bookkeeper.replicas),
     storage: { ...Object.fromEntries(templates), ...bookkeeper.storage },
     bookkeeperJVMOptions: { ...noFlags, ...bookkeeper.bookkeeperJVMOptions },
@@ -157,6 +157,15 @@ function betaDefaults(spec: WrittenSpec, pravega: PravegaSpec, version: string, 
       influxDBSecret: { ...influxDBSecret, ...influxPath },
     },
   };
+}
+
+/** The original's default names no registry. Naming it now would restart the pods that have it. */
+function defaultRepository(part: 'pravega' | 'bookkeeper', old: WrittenSpec | undefined): string {
+  const unqualified = `pravega/${part}`;
+  const { repository, imageSpec } = old?.[part]?.image ?? {};
+  const runsUnqualified =
+    old !== undefined && firstGiven(repository, imageSpec?.repository, unqualified) === unqualified;
+  return runsUnqualified ? unqualified : DEFAULTS.repository[part];
 }
 
 /** A default beside `imageSpec` would hide what the user wrote in it. */

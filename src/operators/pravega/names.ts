@@ -14,6 +14,9 @@ export const CONFIG_HASH_ANNOTATION = 'pravega.pravega.io/config-hash';
 export const BOOKIE_PORT = 3181;
 export const REST_PORT = 10080;
 export const GRPC_PORT = 9090;
+/** Of a segment store. */
+export const HEALTH_PORT = 6061;
+export const MAX_PORT = 65_535;
 
 export const BOOKIE_PVCS = ['journal', 'ledger', 'index'] as const;
 export const CACHE_PVC = 'cache';

@@ -9,6 +9,7 @@ export const ENSEMBLE: Spellings = ['bookkeeper.bkEnsembleSize', 'bookkeeper.ens
 export const WRITE_QUORUM: Spellings = ['bookkeeper.bkWriteQuorumSize', 'bookkeeper.write.quorum.size'];
 export const ACK_QUORUM: Spellings = ['bookkeeper.bkAckQuorumSize', 'bookkeeper.ack.quorum.size'];
 export const LEDGER_PATH: Spellings = ['bookkeeper.bkLedgerPath', 'bookkeeper.ledger.path'];
+export const CACHE_SIZE: Spellings = ['pravegaservice.cacheMaxSize', 'pravegaservice.cache.size.max'];
 export const DEFAULT_QUORUM = '3';
 
 export const SERVER_PORT = 'pravegaservice.service.listener.port';

@@ -13,9 +13,9 @@ import { podServices, sharedService } from './children/services.ts';
 import { budgetOf, configMap, type Order, workload } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { BOOKIE, SEGMENT_STORE } from './names.ts';
-import { advance } from './rollout/machine.ts';
+import { advance, type Rollout } from './rollout/machine.ts';
 import { ordersFor, versionFor } from './rollout/orders.ts';
-import { isReplacingPods, place, type Placement } from './rollout/pacing.ts';
+import { isUnsettled, place, type Placement } from './rollout/pacing.ts';
 import type { Status } from './schema.ts';
 import { eventsFor, statusOf } from './status.ts';
 import { type Group, survey } from './survey.ts';
@@ -37,14 +37,14 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
     const isBookies = group === bookieGroup;
     const { replicas, annotations }: BookiePlan = (isBookies && bookies) || { replicas: group.role.replicas };
     const orders = ordersFor(topology, group, rollout, replicas);
-    // A segment store that starts waits for the bookies. A change of version has an order of its own.
+    // Pods restart in the order of an upgrade. A change of version keeps to that by itself.
     const mustWait = isBookies
       ? bookies?.isDraining === true
-      : rollout.targetVersion === undefined && placements.some(isReplacingPods);
+      : rollout.targetVersion === undefined && placements.some(isUnsettled);
     for (const order of orders) {
       placements.push(place(group, order, workload(topology, { ...order, annotations }, children), mustWait, now));
     }
-    supporting.push(...supportOf(topology, group, { orders, replicas, version: versionFor(group, rollout) }, children));
+    supporting.push(...supportOf(topology, group, { orders, replicas, rollout }, children));
   }
   return {
     children: [...supporting, ...placements.map(({ desired }) => desired), ...(bookies?.job ? [bookies.job] : [])],
@@ -62,19 +62,24 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
 interface Goal {
   readonly orders: readonly Order[];
   readonly replicas: number;
-  readonly version: string;
+  readonly rollout: Rollout;
 }
 
 /** A component's children other than its workloads. */
 function supportOf(topology: Topology, group: Group, goal: Goal, children: ObjectSet): KubeObject[] {
   const { role } = group;
-  const { orders, replicas, version } = goal;
+  const { orders, replicas, rollout } = goal;
   const isHeld = orders.every((order) => order.isHeld);
-  const external = (role.component === SEGMENT_STORE ? orders : []).flatMap((order) =>
-    podServices(topology, order.name, order.isHeld ? order.replicas : replicas, children),
-  );
+  const external = (role.component === SEGMENT_STORE ? orders : []).flatMap((order) => {
+    const count = order.isHeld ? order.replicas : replicas;
+    return podServices(topology, { statefulSet: order.name, count, version: rollout.currentVersion }, children);
+  });
   // Pods that are held still need the settings and the ports that they started with.
-  const supporting = [configMap(topology, role, version), sharedService(topology, role), ...external];
+  const supporting = [
+    configMap(topology, role, versionFor(group, rollout)),
+    sharedService(topology, role),
+    ...external,
+  ];
   const isExposed = role.component === SEGMENT_STORE && (isHeld || topology.spec.externalAccess.enabled === true);
   return [
     ...(isHeld ? supporting.map((child) => holdIfPresent(child, children)) : supporting),

@@ -67,7 +67,7 @@ const betaFields = field.optional({
     `How many segment stores may be evicted at once. Default: ${DEFAULTS.maxUnavailable}.`,
   ),
   rollbacktimeout: countField(
-    `Minutes without progress after which an upgrade or rollback fails. Default: ${DEFAULTS.rollbackMinutes}.`,
+    `Minutes without progress after which an upgrade or rollback fails, or a restart is reported as halted. Default: ${DEFAULTS.rollbackMinutes}.`,
   ),
   controllerSvcNameSuffix: field.string("Ends the name of the controller's Service. It cannot change."),
   segmentStoreStsNameSuffix: field.string("Ends the name of the segment stores' StatefulSet. It cannot change."),
@@ -166,7 +166,7 @@ export const settings = {
     zookeeperCleanup: field.boolean('Whether deleting a cluster removes its znodes.'),
     zookeeperImage: field.string('An image with zkCli.sh 3.7 or later on its PATH.', { format: 'image' }),
   }),
-  defaults: { zookeeperCleanup: true, zookeeperImage: 'zookeeper:3.9.3' },
+  defaults: { zookeeperCleanup: true, zookeeperImage: 'docker.io/zookeeper:3.9.3' },
 };
 
 export type WrittenSpec = Static<typeof spec>;

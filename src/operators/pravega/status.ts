@@ -28,7 +28,12 @@ import { arePodsReady, type Group, podsOfStatefulSet } from './survey.ts';
 /** What the bookies add to the picture. */
 type Scaling = Pick<BookiePlan, 'failure' | 'note' | 'isDraining'>;
 
-export function statusOf(situation: Situation, rollout: Rollout, scaling: Scaling, placements: readonly Placement[]): Status {
+export function statusOf(
+  situation: Situation,
+  rollout: Rollout,
+  scaling: Scaling,
+  placements: readonly Placement[],
+): Status {
   const { topology, groups, now } = situation;
   const { status: stored } = topology.parent;
   const { currentVersion, targetVersion, versionHistory, rollingBack } = rollout;

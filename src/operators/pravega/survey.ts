@@ -12,7 +12,7 @@ import {
   statefulSets,
   type Workload,
 } from '../../kit/index.ts';
-import { type Component, CONTROLLER, selectorOf, VERSION_ANNOTATION } from './names.ts';
+import { type Component, CONFIG_HASH_ANNOTATION, CONTROLLER, selectorOf, VERSION_ANNOTATION } from './names.ts';
 import { type Role, type Topology, workloadNames } from './topology.ts';
 
 /** One component, as wanted and as seen. */
@@ -50,6 +50,11 @@ export function podsOfStatefulSet({ pods: all }: Group, name: string): Pod[] {
 
 export function arePodsReady(groups: readonly Group[]): boolean {
   return groups.every(({ role, pods: own }) => own.filter(isServing).length === role.replicas);
+}
+
+/** Made by the original operator. */
+export function isInherited({ metadata }: Pod): boolean {
+  return metadata.annotations?.[CONFIG_HASH_ANNOTATION] === undefined;
 }
 
 export function podVersion({ metadata }: Pod): string | undefined {

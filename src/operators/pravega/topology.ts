@@ -130,6 +130,12 @@ function withRequestsFromLimits(resources: Resources): Resources {
   return { ...resources, requests: { ...Object.fromEntries(inherited), ...resources.requests } };
 }
 
+/** Pods start at the running version until an upgrade has reached them, and again after a rollback. */
+export function versionsInUse({ spec, parent: { status } }: Topology): string[] {
+  const running = status?.versionHistory?.at(-1);
+  return running === undefined || running === spec.version ? [spec.version] : [spec.version, running];
+}
+
 export function hasCache({ isAlpha }: Topology, version: string): boolean {
   return isAlpha || isBelow(version, '0.7.0');
 }

@@ -58,17 +58,17 @@ t.test('an empty v1beta1 spec, and one from before 0.7.0', async (t) => {
 
 t.test('JVM flags replace their like in place', async (t) => {
   const bookkeeperJVMOptions = {
-    memoryOpts: ['-Xms2g', '-XX:MaxDirectMemorySize=2g'],
+    memoryOpts: ['-Xms1500m', '-XX:MaxDirectMemorySize=2g'],
     gcOpts: ['-XX:MaxGCPauseMillis=20', '-XX:-UseG1GC'],
   };
-  const controllerJvmOptions = ['-XX:HeapDumpPath=/a=b', '-Xmx1g'];
+  const controllerJvmOptions = ['-XX:HeapDumpPath=/a=b', '-Xmx768m'];
   const { data } = await render(
     alpha({ version: '0.5.0', bookkeeper: { bookkeeperJVMOptions }, pravega: { controllerJvmOptions } }),
   );
   const [memory, gc] = ['BOOKIE_MEM_OPTS', 'BOOKIE_GC_OPTS'].map((key) => data('example-bookie')[key].split(' '));
-  t.strictSame([memory.length, memory.slice(0, 2)], [9, ['-Xms2g', '-XX:MaxDirectMemorySize=2g']]);
+  t.strictSame([memory.length, memory.slice(0, 2)], [10, ['-Xms1500m', '-XX:MaxDirectMemorySize=2g']]);
   t.strictSame([gc.length, gc.slice(0, 2)], [10, ['-XX:-UseG1GC', '-XX:MaxGCPauseMillis=20']]);
-  t.match(data(CONTROLLER).JAVA_OPTS, /HeapDumpPath=\/a=b -XX:\+Unlock.* -Xmx1g$/);
+  t.match(data(CONTROLLER).JAVA_OPTS, /HeapDumpPath=\/a=b -XX:\+Unlock.* -Xmx768m$/);
 });
 
 t.test('options survive the eval of a start script', async (t) => {
@@ -114,7 +114,12 @@ t.test('on a shared address, ports count upwards past the reserved ones', async 
     segmentStoreExternalTrafficPolicy: 'CLUSTER',
   };
   const { child } = await render(
-    beta({ externalAccess: { enabled: true }, reservedPortList: [12347, 9999, 12346], pravega: fields }),
+    beta({
+      version: '0.13.0',
+      externalAccess: { enabled: true },
+      reservedPortList: [12347, 9999, 12346],
+      pravega: fields,
+    }),
   );
   const services = [0, 1, 2].map((ordinal) => child('Service', `${NEW_SET}-${ordinal}`));
   t.strictSame(services.map(portsOf), [
@@ -163,7 +168,7 @@ t.test('the long-term stores, under either spelling', async (t) => {
       { TIER2_STORAGE: 'FILESYSTEM', NFS_MOUNT: '/mnt/tier2' },
     ],
     [
-      { ecs: { uri: 'u', root: 'r', bucket: 'b', credentials: 'keys' } },
+      { ecs: { uri: 'u', configUri: 'c', root: 'r', bucket: 'b', credentials: 'keys' } },
       { TIER2_STORAGE: 'EXTENDEDS3', EXTENDEDS3_URI: 'u', EXTENDEDS3_ROOT: 'r', EXTENDEDS3_BUCKET: 'b' },
     ],
     [

@@ -114,7 +114,10 @@ t.test('a rollout that makes no progress is halted, with what Kubernetes says of
   world.get('Pod', `${BOOKIES}-2`).status.conditions.push(unscheduled);
   for (let count = 0; count < 2; count++) {
     await world.sync();
-    t.match(world.condition('Ready'), { reason: 'RolloutHalted', message: /no progress for 10 minutes.*Too little cpu/ });
+    t.match(world.condition('Ready'), {
+      reason: 'RolloutHalted',
+      message: /no progress for 10 minutes.*Too little cpu/,
+    });
   }
 });
 
@@ -184,4 +187,38 @@ t.test('inherited cache PVCs go across 0.7.0, and not with a pod or a StatefulSe
   await world.run();
   t.strictSame(cachesOf(world), []);
   t.match(containerOf(world.get('StatefulSet', 'example-pravega-segment-store')).image, /:0\.7\.0$/);
+});
+
+/** Takes every trace of Keelhook off the children and the pods. */
+function asOriginals(world) {
+  const strip = ({ annotations = {}, ...metadata }) => {
+    const kept = Object.entries(annotations).filter(([key]) => !/config-hash|last-applied/.test(key));
+    return { ...metadata, annotations: Object.fromEntries(kept) };
+  };
+  for (const object of world.list('StatefulSet', 'Deployment', 'Service')) {
+    const { metadata, spec } = structuredClone(object);
+    if (spec.template) spec.template.metadata = strip(spec.template.metadata);
+    if (spec.updateStrategy) spec.updateStrategy = { type: 'RollingUpdate' };
+    if (metadata.name.endsWith('-0')) spec.ports.push({ name: 'cli', port: 9999, targetPort: 9999, protocol: 'TCP' });
+    world.api.update({ ...object, metadata: strip(metadata), spec }, 'user');
+  }
+  for (let count = 0; count < 20; count++) world.tick();
+}
+
+t.test("after an adoption, pods restart in the order of an upgrade, and a pod's second port goes", async (t) => {
+  const world = await World.running(alpha({ ...THREE_OF_EACH, externalAccess: { enabled: true } }));
+  asOriginals(world);
+  const isOurs = ({ metadata }) => 'pravega.pravega.io/config-hash' in metadata.annotations;
+  const order = [BOOKIES, STORES, 'example-pravega-controller'];
+  t.notOk(world.list('Pod').some(isOurs));
+  const early = new Set();
+  await world.run(() => {
+    const isDone = (set) => podsOf(world, set).filter((pod) => isOurs(pod) && isServing(pod)).length === 3;
+    for (const [index, set] of order.entries()) {
+      if (podsOf(world, set).some(isOurs) && !order.slice(0, index).every(isDone)) early.add(set);
+    }
+    return isReady(world) && world.list('Pod').every(isOurs);
+  });
+  t.strictSame([...early], []);
+  t.equal(world.get('Service', `${STORES}-0`).spec.ports.length, 1);
 });

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { admit, stored } from '#support/offline.js';
+import { admit, stored, sync } from '#support/offline.js';
 import { needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
 import { alpha, beta, pravega } from '#support/pravega/index.js';
 
@@ -111,8 +111,9 @@ t.test('each fault is denied once, with its field', async (t) => {
 t.test('what is allowed, and what it is warned of', async (t) => {
   const cases = [
     [sized('4Gi', 1610612736), []],
-    [quorums(3, 3, 3), ['memory use cannot be checked']],
-    [withOptions(keys('k', 'k'), AUTH), ['memory use cannot be checked']],
+    [quorums(3, 3, 3), []],
+    [withOptions(keys('k', 'k'), AUTH), []],
+    [beta({ version: '0.10.0' }), ['memory use cannot be checked']],
     [sized('3Gi', 1610612736, { version: '0.9.0' }), ['3Gi must be more than']],
     [alpha({ pravega: { rollbacktimeout: 5 } }), ['rollbacktimeout: has no effect']],
     [
@@ -120,7 +121,7 @@ t.test('what is allowed, and what it is warned of', async (t) => {
       ['tag: has no effect; images are tagged with spec.version'],
     ],
     [alpha({ bookkeeper: { image: { tag: '0.4.0' } } }), ['bookkeeper.image.tag: has no effect']],
-    [alpha({ bookkeeperUri: 'b:3181', bookkeeper: {} }), ['memory use', 'spec.bookkeeper: has no effect']],
+    [alpha({ bookkeeperUri: 'b:3181', bookkeeper: {} }), ['spec.bookkeeper: has no effect']],
     [
       alpha({ pravega: { tier2: { hdfs: { uri: 'u' }, filesystem: { persistentVolumeClaim: { claimName: 'c' } } } } }),
       ['tier2.hdfs: has no effect'],
@@ -130,6 +131,112 @@ t.test('what is allowed, and what it is warned of', async (t) => {
     const { problems, warnings } = await admit(pravega, manifest);
     t.match([problems.length, warnings.length, warnings], [0, expected.length, expected]);
   }
+});
+
+const PORT = 'pravegaservice.service.listener.port';
+const controllerFlags = (...controllerjvmOptions) => of({ controllerjvmOptions });
+const onEcs = (version, address) => of({ tier2: { ecs: { bucket: 'b', credentials: 'k', ...address } } }, { version });
+
+/** An earlier release admitted these. */
+const CANNOT_RUN = [
+  [controllerFlags('-Xms900m', '-Xmx800m'), 'controllerjvmOptions[0]: -Xms900m is above -Xmx800m'],
+  [controllerFlags('-Xmx1g'), 'controllerjvmOptions[0]: -Xmx1g must be below the memory limit of 1Gi'],
+  [controllerFlags('-XX:MaxRAMPercentage=100'), 'controllerjvmOptions[0]: must give a heap below'],
+  [controllerFlags('-Xss1m', 'Xmx1g'), "controllerjvmOptions[1]: must start with '-'"],
+  [controllerFlags('--add-opens'), 'must be followed by its value'],
+  [
+    alpha({ version: '0.7.0', bookkeeper: { bookkeeperJVMOptions: { gcOpts: ['-XX:+UseParallelGC'] } } }),
+    'gcOpts[0]: a JVM takes one collector',
+  ],
+  [withOptions({ 'pravegaservice.cacheMaxSize': 2 ** 32 }), 'limits.memory: 2Gi must be more than the heap'],
+  [beta({ zookeeperUri: 'zk:2181/pravega' }), 'spec.zookeeperUri: must be host:port'],
+  [beta({ bookkeeperUri: 'a:3181;b:3181' }), 'spec.bookkeeperUri: must be host:port'],
+  [onEcs('0.7.0', { uri: 'u' }), 'tier2.ecs.configUri: is required for Pravega 0.7.0'],
+  [onEcs('0.6.0', { configUri: 'u' }), 'tier2.ecs.uri: is required for Pravega 0.6.0'],
+  [withOptions({ 'controller.service.rpc.listener.port': 9091 }), 'rpc.listener.port]: must be 9090'],
+  [controllerFlags('-Dcontroller.service.restPort=80'), 'controllerjvmOptions[0]: must be 10080'],
+  [of({ controllerEnvVars: [{ name: 'REST_SERVER_PORT', value: '80' }] }), 'controllerEnvVars[0].value: must be 10080'],
+  [withOptions({ 'pravegaservice.listeningPort': 443 }), 'listeningPort]: must be 12345'],
+  [alpha({ version: '0.8.0', pravega: { options: { [PORT]: 443 } } }), 'listener.port]: must be 12345'],
+  [withOptions({ [PORT]: 443 }, { version: '0.7.0' }), 'is not read before Pravega 0.8.0'],
+  [withOptions({ 'pravegaservice.rest.listener.port': 80 }), 'rest.listener.port]: must be 6061'],
+  [beta({ version: `${'9'.repeat(20)}.0.0` }), 'spec.version: has a number that is too long'],
+];
+
+t.test('what cannot run is denied, but holds no stored cluster and bars no other edit', async (t) => {
+  for (const [manifest, expected] of CANNOT_RUN) {
+    const { problems } = await admit(pravega, manifest);
+    t.match([problems.length, problems[0]], [1, expected], expected);
+    const old = stored({
+      ...manifest,
+      spec: { ...(manifest.apiVersion.endsWith('alpha1') && { bookkeeper: {} }), ...manifest.spec },
+    });
+    const edited = { ...old, spec: { ...old.spec, pravega: { ...old.spec.pravega, segmentStoreReplicas: 2 } } };
+    t.strictSame([(await sync(pravega, old)).held, (await admit(pravega, edited, { old })).problems], [undefined, []]);
+  }
+});
+
+t.test('a field without effect is named in one warning', async (t) => {
+  const DNS = 'external-dns.alpha.kubernetes.io/hostname';
+  const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  const bothTypes = { controllerExtServiceType: 'NodePort', segmentStoreExtServiceType: 'NodePort' };
+  const access = (more) => ({ externalAccess: { enabled: true, ...more } });
+  const cases = [
+    [of({ controllerExtServiceType: 'NodePort' }), 'pravega.controllerExtServiceType'],
+    [of({ segmentStoreSvcAnnotations: { a: 'b' } }), 'pravega.segmentStoreSvcAnnotations'],
+    [of({ segmentStoreLoadBalancerIP: '192.0.2.1' }), 'pravega.segmentStoreLoadBalancerIP'],
+    [alpha({ pravega: { segmentStoreLoadBalancerIP: '192.0.2.1' } }), 'pravega.segmentStoreLoadBalancerIP'],
+    [
+      of({ segmentStoreLoadBalancerIP: '192.0.2.1' }, access({ type: 'NodePort' })),
+      'pravega.segmentStoreLoadBalancerIP',
+    ],
+    [of({ segmentStoreExternalTrafficPolicy: 'Global' }, EXTERNAL), 'pravega.segmentStoreExternalTrafficPolicy'],
+    [beta({ ...EXTERNAL, reservedPortList: [1] }), 'reservedPortList'],
+    [of(bothTypes, access({ type: 'LoadBalancer' })), 'externalAccess.type'],
+    [
+      of({ segmentStoreSvcAnnotations: { [DNS]: 'a' } }, access({ domainName: 'b' })),
+      `pravega.segmentStoreSvcAnnotations[${DNS}]`,
+    ],
+    [alpha(EXTERNAL), 'externalAccess.enabled'],
+    [beta({ authentication: { passwordAuthSecret: 'a' } }), 'authentication.passwordAuthSecret'],
+    [of({ influxDBSecret: { mountPath: '/a' } }), 'pravega.influxDBSecret.mountPath'],
+    [of({ authImplementations: { mountPath: '/a' } }), 'pravega.authImplementations.mountPath'],
+    [of({ controllerjvmOptions: ['-Da=b'], controllerJvmOptions: ['-Dc=d'] }), 'pravega.controllerJvmOptions'],
+    [of({ image: { repository: 'a', imageSpec: { repository: 'b' } } }), 'pravega.image.imageSpec.repository'],
+    [of({ image: { imageSpec: { tag: 'latest' } } }), 'pravega.image.imageSpec.tag'],
+    [of({ controllerPodLabels: { app: 'mine', component: 'pravega-controller' } }), 'pravega.controllerPodLabels.app'],
+    [of({ controllerEnvVars: [{ name: 'JAVA_OPTS', value: '-Da=b' }] }), 'pravega.controllerEnvVars[0]'],
+    [of({ cacheVolumeClaimTemplate: claim }), 'pravega.cacheVolumeClaimTemplate'],
+    [onEcs('0.11.0', { configUri: 'u', root: 'r' }), 'pravega.tier2.ecs.root'],
+    [withOptions({ 'controller.zk.connect.uri': 'a:1' }), 'pravega.options[controller.zk.connect.uri]'],
+    [alpha({ pravega: { options: { emptyDirVolumeMounts: 'a=/a' } } }), 'pravega.options.emptyDirVolumeMounts'],
+    [alpha({ bookkeeper: { options: { flushInterval: 1 } } }), 'bookkeeper.options'],
+    [alpha({ bookkeeper: { bookkeeperJVMOptions: { gcOpts: ['-Da=b'] } } }), 'bookkeeper.bookkeeperJVMOptions.gcOpts'],
+    [
+      alpha({ version: '0.7.0', bookkeeper: { options: { autoRecoveryDaemonEnabled: false } } }),
+      'bookkeeper.autoRecovery',
+    ],
+  ];
+  for (const [manifest, field] of cases) {
+    const { problems, warnings } = await admit(pravega, manifest);
+    const named = warnings.map((text) => text.includes('no effect') && text.split(': ')[0]);
+    t.strictSame([problems, named], [[], [`spec.${field}`]], field);
+  }
+  t.match((await admit(pravega, controllerFlags('-XX:+PrintGCDateStamps'))).warnings, ['Java 11']);
+});
+
+t.test('an upgrade is judged for the running version too', async (t) => {
+  const running = (version) => ({ currentVersion: version, versionHistory: [version] });
+  const upgrade = (address) => replacing(onEcs('0.6.2', { uri: 'u' }), onEcs('0.7.0', address), running('0.6.2'));
+  t.match((await upgrade({ configUri: 'u' })).problems, ['ecs.uri: is required for Pravega 0.6.2']);
+  const { problems, warnings } = await upgrade({ uri: 'u', configUri: 'u' });
+  t.strictSame([problems, warnings.filter((text) => text.includes('ecs'))], [[], []]);
+  const builds = await replacing(
+    alpha({ version: '0.5.0-002' }),
+    alpha({ version: '0.5.0-001' }),
+    running('0.5.0-002'),
+  );
+  t.match(builds.warnings, ['spec.version: has the same numbers as the running version']);
 });
 
 /** The problems of replacing a stored cluster's manifest. */

@@ -40,6 +40,13 @@ class LabCluster {
     }
   }
 
+  /** Reports that a pod's main container waits for this reason, or runs without one. */
+  async setWaiting(name, reason) {
+    const pod = await this.get({ apiVersion: 'v1', kind: 'Pod' }, name);
+    const { phase: _phase, ...status } = podStatus(pod, reason);
+    await this.#report(pod, { ...status, phase: 'Running' });
+  }
+
   /** The uid keeps the report off a newer pod of the same name. */
   #report(pod, status) {
     return this.api.patch(pod, { metadata: { uid: pod.metadata.uid }, status }, '/status').catch(ignore(404, 409, 422));

@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { scratch } from '../paths.js';
 import { eventually, mustRun, start } from '../processes.js';
 import { condaEnvironment, lacks } from '../programs.js';
+import { bookieFlags, bookieSettings } from './entry-point.js';
 import { lacksPackage, lacksZooKeeper } from './zookeeper.js';
 
 /** Set inside the namespaces, to the file that is mounted at /etc/hosts there. */
@@ -89,25 +90,36 @@ export async function untilListening(server, port) {
   if (!server.isRunning()) throw new Error(`it exited: ${(server.stdout + server.stderr).slice(-3000)}`);
 }
 
-/** Formats the metadata where the images put it. Returns a function that starts the bookie of an ordinal. */
-export async function formatBookies(t, program, zookeeper, cluster, settings = []) {
-  const root = `/pravega/${cluster}/bookkeeper`;
+/**
+ * Formats the metadata where the images put it. Returns a function that starts the bookie of an ordinal, with the
+ * settings and flags that the image of `version` takes from the bookies' ConfigMap.
+ */
+export async function formatBookies(t, program, zookeeper, { data: env }, version) {
+  const root = `/pravega/${env.PRAVEGA_CLUSTER_NAME}/bookkeeper`;
   await zookeeper.create(root);
   const configure = (host, port) => {
     const directory = scratch(t);
     const [file, journal, ledgers] = ['bookie.conf', 'journal', 'ledgers'].map((part) => join(directory, part));
-    const lines = [
-      ...[`zkServers=${zookeeper.address}`, `zkLedgersRootPath=${root}/ledgers`, `bookiePort=${port}`],
-      ...[`journalDirectory=${journal}`, `ledgerDirectories=${ledgers}`, `advertisedAddress=${host}`],
-      ...['allowLoopback=true', 'diskUsageThreshold=0.999', 'diskUsageWarnThreshold=0.998', ...settings],
-    ];
-    writeFileSync(file, lines.join('\n'));
+    const settings = {
+      ...{ zkServers: env.ZK_URL, zkLedgersRootPath: `${root}/ledgers`, ...bookieSettings(env, version) },
+      ...{ advertisedAddress: host, bookiePort: port, allowLoopback: true },
+      // The paths are on a disk that others fill.
+      ...{
+        journalDirectory: journal,
+        ledgerDirectories: ledgers,
+        diskUsageThreshold: 0.999,
+        diskUsageWarnThreshold: 0.998,
+      },
+    };
+    writeFileSync(
+      file,
+      Object.entries(settings)
+        .map((entry) => entry.join('='))
+        .join('\n'),
+    );
     return { file, journal };
   };
-  const java = (...args) => [
-    program.bin('java'),
-    ['-Xmx256m', '-XX:TieredStopAtLevel=1', '-cp', program.classpath, ...args],
-  ];
+  const java = (...args) => [program.bin('java'), [...bookieFlags(env, version), '-cp', program.classpath, ...args]];
   const shell = ['org.apache.bookkeeper.bookie.BookieShell', '-conf', configure('localhost', 3181).file];
   await mustRun(...java(...shell, 'metaformat', '-nonInteractive'));
   return async (ordinal) => {

@@ -1,12 +1,20 @@
 import { type Container, isBelow } from '../../../kit/index.ts';
 import { healthCommand, scopesCommand } from '../config/scripts.ts';
 import type { Probes } from '../fields/schema.ts';
-import { BOOKIE, BOOKIE_PORT, type Component, CONTROLLER, GRPC_PORT, REST_PORT, SEGMENT_STORE } from '../names.ts';
+import {
+  BOOKIE,
+  BOOKIE_PORT,
+  type Component,
+  CONTROLLER,
+  GRPC_PORT,
+  HEALTH_PORT,
+  REST_PORT,
+  SEGMENT_STORE,
+} from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
 
 type Probe = NonNullable<Container['readinessProbe']>;
 
-const SEGMENT_STORE_HEALTH_PORT = 6061;
 const LIVENESS = { initialDelaySeconds: 60, periodSeconds: 15, failureThreshold: 4 };
 
 const ALPHA_TIMING: Readonly<Record<Component, Probes>> = {
@@ -39,10 +47,11 @@ function checksOf({ isAlpha, ports, spec }: Topology, component: Component, vers
   }
   if (!isAlpha && !isBelow(version, '0.10.0')) {
     // Not httpGet: the segment store binds this port to localhost.
-    const port = component === CONTROLLER ? REST_PORT : SEGMENT_STORE_HEALTH_PORT;
+    const port = component === CONTROLLER ? REST_PORT : HEALTH_PORT;
     return [run(healthCommand(port, 'readiness')), run(healthCommand(port, 'liveness'))];
   }
   if (component === SEGMENT_STORE) return [dial(ports.server), dial(ports.server)];
   const scopes = run(scopesCommand(REST_PORT, spec.authentication?.enabled === true));
-  return [isAlpha ? dial(GRPC_PORT) : scopes, dial(GRPC_PORT)];
+  const hasCurl = !isBelow(version, '0.5.0');
+  return [isAlpha || !hasCurl ? dial(GRPC_PORT) : scopes, dial(GRPC_PORT)];
 }

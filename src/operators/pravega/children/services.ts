@@ -1,8 +1,10 @@
-import { type ObjectSet, type Service, services } from '../../../kit/index.ts';
+import { isBelow, lastApplied, type ObjectSet, type Service, services } from '../../../kit/index.ts';
 import { firstGiven } from '../defaults.ts';
 import { MAX_REPLICAS } from '../fields/schema.ts';
 import { BOOKIE, BOOKIE_PORT, bookieServiceName, CONTROLLER, GRPC_PORT, REST_PORT, selectorOf } from '../names.ts';
 import { externalType, type Role, type Topology } from '../topology.ts';
+
+export const DNS_ANNOTATION = 'external-dns.alpha.kubernetes.io/hostname';
 
 type ServiceSpec = NonNullable<Service['spec']>;
 type Port = NonNullable<ServiceSpec['ports']>[number];
@@ -20,11 +22,19 @@ export function sharedService(topology: Topology, role: Role): Service {
   if (role.component === BOOKIE) {
     return service(bookieServiceName(name), role, { ...headless, ports: [port('bookie', BOOKIE_PORT)] });
   }
-  return service(topology.segmentStoreService, role, { ...headless, ports: segmentStorePorts(topology, 0, false) });
+  return service(topology.segmentStoreService, role, { ...headless, ports: segmentStorePorts(topology) });
+}
+
+export interface ExposedPods {
+  readonly statefulSet: string;
+  readonly count: number;
+  /** The oldest that one of them may start at. */
+  readonly version: string;
 }
 
 /** With external access, one Service for each of a StatefulSet's first `count` pods, named like the pod. */
-export function podServices(topology: Topology, statefulSet: string, count: number, children: ObjectSet): Service[] {
+export function podServices(topology: Topology, exposed: ExposedPods, children: ObjectSet): Service[] {
+  const { statefulSet, count, version } = exposed;
   const { pravega, segmentStores } = topology;
   const type = externalType(topology, 'segmentStore');
   if (type === undefined) return [];
@@ -33,16 +43,17 @@ export function podServices(topology: Topology, statefulSet: string, count: numb
   // The count may be that of a StatefulSet which somebody scaled by hand.
   return Array.from({ length: Math.min(count, MAX_REPLICAS) }, (_, ordinal) => {
     const name = `${statefulSet}-${ordinal}`;
-    const ports = segmentStorePorts(topology, ordinal, sharedAddress !== undefined);
+    const ports = externalPorts(topology, ordinal, version);
+    const observed = children.get(services, name);
     const spec = {
       type,
       selector: { 'statefulset.kubernetes.io/pod-name': name },
-      ports: keepingServerFirst(ports, children.get(services, name)),
+      ports: inheritedPorts(ports, observed) ?? keepingServerFirst(ports, observed),
       externalTrafficPolicy: isClusterWide ? 'Cluster' : 'Local',
       loadBalancerIP: sharedAddress,
     };
     const domain = domainOf(topology);
-    const hostname = domain ? { 'external-dns.alpha.kubernetes.io/hostname': `${name}.${domain}.` } : undefined;
+    const hostname = domain ? { [DNS_ANNOTATION]: `${name}.${domain}.` } : undefined;
     return service(name, segmentStores, spec, { ...pravega.segmentStoreSvcAnnotations, ...hostname });
   });
 }
@@ -55,10 +66,21 @@ export function advertisedSettings(topology: Topology): unknown[] {
   return [type, domainOf(topology), ...(address ? [address, topology.spec.reservedPortList ?? []] : [])];
 }
 
-export function segmentStorePorts({ ports, spec }: Topology, ordinal: number, isShared: boolean): Port[] {
-  const nthFree = (first: number): number => freePort(spec.reservedPortList ?? [], first, ordinal);
-  const exposed = (name: string, target: number): Port => port(name, isShared ? nthFree(target) : target, target);
-  return [exposed('server', ports.server), ...(ports.admin === undefined ? [] : [exposed('cli', ports.admin)])];
+function segmentStorePorts({ ports }: Topology): Port[] {
+  return [port('server', ports.server), ...(ports.admin === undefined ? [] : [port('cli', ports.admin)])];
+}
+
+export function externalPorts(topology: Topology, ordinal: number, version: string): Port[] {
+  // An older image puts all of its Service's ports into one Java option, and exits if there are two.
+  const ports = segmentStorePorts(topology).slice(0, isBelow(version, '0.13.0') ? 1 : undefined);
+  if (!topology.pravega.segmentStoreLoadBalancerIP) return ports;
+  return ports.map((own) => ({ ...own, port: freePort(topology.spec.reservedPortList ?? [], own.port, ordinal) }));
+}
+
+/** Metacontroller removes only what it has applied, so a surplus port of the original's is applied once. */
+function inheritedPorts(wanted: readonly Port[], observed: Service | undefined): Port[] | undefined {
+  const ports = observed === undefined || lastApplied(observed) !== undefined ? [] : (observed.spec?.ports ?? []);
+  return ports.length > wanted.length ? ports.map((own) => ({ ...own, nodePort: undefined })) : undefined;
 }
 
 /** A list is asked about for every pod, and may name most of the ports that there are. */

@@ -4,8 +4,10 @@ import { firstGiven } from '../defaults.ts';
 import type { LongTermStore } from '../fields/schema.ts';
 import { BOOKIE, BOOKIE_PORT, bookieServiceName, type Component, CONTROLLER, GRPC_PORT, REST_PORT } from '../names.ts';
 import { ADMIN_PORT, SERVER_PORT } from '../options.ts';
-import type { Topology } from '../topology.ts';
+import type { Role, Topology } from '../topology.ts';
+import { flagsField } from './given.ts';
 import { BOOKIE_GC_FLAGS, BOOKIE_GC_LOG_FLAGS, memoryFlags, mergeFlags, systemProperties } from './jvm.ts';
+import { memoryOf } from './memory.ts';
 
 export const STORE_DIRECTORY = '/mnt/tier2';
 
@@ -26,10 +28,15 @@ function common({ name, spec }: Topology, javaOptions: readonly string[]): Varia
   };
 }
 
+function flagsOf(topology: Topology, role: Role, version: string, alphaInitialHeap: string): string[] {
+  const builtIn = topology.isAlpha ? [alphaInitialHeap, ...memoryFlags(version)] : [];
+  const given = topology.pravega[flagsField(topology, role.component)];
+  return mergeFlags([...builtIn, ...memoryOf(topology, role, version).flags], given);
+}
+
 function controller(topology: Topology, version: string): Variables {
   const { spec, pravega, isAlpha, options } = topology;
-  const given = pravega.controllerjvmOptions?.length ? pravega.controllerjvmOptions : pravega.controllerJvmOptions;
-  const flags = mergeFlags(isAlpha ? ['-Xms512m', ...memoryFlags(version)] : [], given);
+  const flags = flagsOf(topology, topology.controllers, version, '-Xms512m');
   return {
     ...common(topology, [...flags, ...systemProperties(options)]),
     'log.level': pravega.debugLogging === true && !isAlpha ? 'DEBUG' : undefined,
@@ -45,7 +52,7 @@ function controller(topology: Topology, version: string): Variables {
 function segmentStore(topology: Topology, version: string): Variables {
   const { name, spec, pravega, isAlpha, store, ports } = topology;
   const { namespace } = topology.parent.metadata;
-  const flags = mergeFlags(isAlpha ? ['-Xms1g', ...memoryFlags(version)] : [], pravega.segmentStoreJVMOptions);
+  const flags = flagsOf(topology, topology.segmentStores, version, '-Xms1g');
   const listeners = { [SERVER_PORT]: String(ports.server), [ADMIN_PORT]: String(ports.admin) };
   const options = { ...topology.options, ...(!isAlpha && listeners) };
   const bookieAddress = (ordinal: number): string =>
@@ -78,19 +85,28 @@ function longTermStore({ filesystem, ecs, hdfs, custom }: LongTermStore): Variab
   return { TIER2_STORAGE: 'HDFS', HDFS_URL: hdfs.uri, HDFS_ROOT: hdfs.root ?? '', HDFS_REPLICATION: copies };
 }
 
-function bookie({ name, spec, bookkeeper }: Topology, version: string): Variables {
+function bookie(topology: Topology, version: string): Variables {
+  const { name, spec, bookkeeper, bookies } = topology;
   const { memoryOpts, gcOpts, gcLoggingOpts, extraOpts = [] } = bookkeeper.bookkeeperJVMOptions ?? {};
-  const memory = ['-Xms1g', '-XX:MaxDirectMemorySize=1g', ...memoryFlags(version)];
+  const sizes = bookies ? memoryOf(topology, bookies, version).flags : [];
+  // That image reads BK_AUTORECOVERY, and of the flags only BOOKIE_EXTRA_OPTS.
+  const isOld = isBelow(version, '0.5.0');
+  const memory = ['-Xms1g', '-XX:MaxDirectMemorySize=1g', ...memoryFlags(version), ...(isOld ? [] : sizes)];
+  const recovery = {
+    BK_AUTORECOVERY: 'true',
+    BK_autoRecoveryDaemonEnabled: isOld ? undefined : 'true',
+    BK_lostBookieRecoveryDelay: '60',
+  };
   return {
     ZK_URL: spec.zookeeperUri,
     WAIT_FOR: spec.zookeeperUri,
     PRAVEGA_CLUSTER_NAME: name,
-    BK_useHostNameAsBookieID: String(!isBelow(version, '0.5.0')),
-    ...(bookkeeper.autoRecovery === true && { BK_AUTORECOVERY: 'true', BK_lostBookieRecoveryDelay: '60' }),
+    BK_useHostNameAsBookieID: String(!isOld),
+    ...(bookkeeper.autoRecovery === true && recovery),
     BOOKIE_MEM_OPTS: mergeFlags(memory, memoryOpts).join(' '),
     BOOKIE_GC_OPTS: mergeFlags(BOOKIE_GC_FLAGS, gcOpts).join(' '),
     BOOKIE_GC_LOGGING_OPTS: mergeFlags(BOOKIE_GC_LOG_FLAGS, gcLoggingOpts).join(' '),
-    BOOKIE_EXTRA_OPTS: extraOpts.join(' '),
+    BOOKIE_EXTRA_OPTS: [...(isOld ? sizes : []), ...extraOpts].join(' '),
     ...Object.fromEntries(sortedEntries(bookkeeper.options).map(([key, value]) => [`BK_${key}`, value])),
   };
 }

@@ -1,4 +1,4 @@
-import { isBelow, shellWord, sortedEntries } from '../../../kit/index.ts';
+import { isBelow, shellWord, sortedEntries, wholeJvmOptions } from '../../../kit/index.ts';
 import type { Options } from '../options.ts';
 
 export const HEAP_DUMP_DIRECTORY = '/tmp/dumpfile/heap';
@@ -23,10 +23,12 @@ export function memoryFlags(version: string): string[] {
 
 /** A later flag takes the place of an earlier one that sets the same thing. */
 export function mergeFlags(builtIn: readonly string[], given: readonly string[] = []): string[] {
-  return [...new Map([...builtIn, ...given].map((flag) => [identityOf(flag), flag])).values()];
+  return [...new Map([...builtIn, ...wholeJvmOptions(given)].map((flag) => [identityOf(flag), flag])).values()];
 }
 
 function identityOf(flag: string): string {
+  // An item of several flags is not replaced for one of them, and some flags add up.
+  if (/\S\s+\S|^-XX:(?:Compile|On)/.test(flag)) return flag;
   if (flag.startsWith('-Xms')) return '-Xms';
   const [, name] = /^-XX:[+-]?([^=]+)/.exec(flag) ?? [];
   return name === undefined ? flag : `-XX:${name}`;

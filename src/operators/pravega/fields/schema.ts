@@ -5,7 +5,7 @@ export const MAX_REPLICAS = 1000;
 
 /** Those that a description states. */
 export const DEFAULTS = {
-  repository: { pravega: 'pravega/pravega', bookkeeper: 'pravega/bookkeeper' },
+  repository: { pravega: 'docker.io/pravega/pravega', bookkeeper: 'docker.io/pravega/bookkeeper' },
   pullPolicy: 'Always',
   replicas: 1,
   maxUnavailable: 1,

@@ -31,7 +31,11 @@ export function progressMinutes({ pravega }: Topology): number {
 }
 
 /** The gravest of the workloads' causes; of equal ones, that which the others wait for. */
-export function workloadCause(topology: Topology, placements: readonly Placement[], now: Date): Required<Cause> | undefined {
+export function workloadCause(
+  topology: Topology,
+  placements: readonly Placement[],
+  now: Date,
+): Required<Cause> | undefined {
   const causes = placements.flatMap((placement) => causeOf(placement) ?? []);
   const cause = causes.find(({ reason }) => reason !== ROLLING_OUT) ?? causes[0];
   if (cause?.reason !== ROLLING_OUT) return cause;
@@ -42,7 +46,10 @@ export function workloadCause(topology: Topology, placements: readonly Placement
   const isOld = stored?.reason === ROLLING_OUT && (secondsSince(stored.lastUpdateTime, now) ?? 0) >= minutes * 60;
   // The message tells the progress, so a rollout stays halted until that changes.
   const isOverdue = stored?.message?.startsWith(isOld ? cause.message : halted);
-  return { reason: isOverdue ? HALTED : ROLLING_OUT, message: withStuckPods(isOverdue ? halted : cause.message, groups) };
+  return {
+    reason: isOverdue ? HALTED : ROLLING_OUT,
+    message: withStuckPods(isOverdue ? halted : cause.message, groups),
+  };
 }
 
 function causeOf(placement: Placement): Required<Cause> | undefined {
@@ -66,7 +73,9 @@ function progressOf(placement: Placement): string | undefined {
   const left = isStatefulSet(desired) ? outdated : replicas - updatedReplicas;
   if (left <= 0 && !isReplacingPods(placement)) return undefined;
   const waiting =
-    waitingFor.length > 0 ? `waits for ${listBriefly(waitingFor, 3)}` : `${readyReplicas} of ${replicasOf(desired)} ready`;
+    waitingFor.length > 0
+      ? `waits for ${listBriefly(waitingFor, 3)}`
+      : `${readyReplicas} of ${replicasOf(desired)} ready`;
   return `has ${left} ${left === 1 ? 'pod' : 'pods'} left to replace, and ${waiting}`;
 }
 

@@ -4,15 +4,7 @@ import { type Cause, type Failure, ROLLING_BACK, storedFailure, UPGRADING } from
 import { type Component, isVersion, SEGMENT_STORE } from '../names.ts';
 import { arePodsReady, type Group, podsOfStatefulSet, podVersion, templateVersion } from '../survey.ts';
 import type { Topology } from '../topology.ts';
-import {
-  hasStarted,
-  isDone,
-  isOnlyAt,
-  progressOf,
-  STEP_REASONS,
-  type Upgrade,
-  whyFailed,
-} from './step.ts';
+import { hasStarted, isDone, isOnlyAt, progressOf, STEP_REASONS, type Upgrade, whyFailed } from './step.ts';
 
 export interface Rollout {
   readonly currentVersion: string;

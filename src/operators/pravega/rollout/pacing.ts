@@ -1,5 +1,6 @@
-// Which pods may restart now. A Deployment paces itself.
+// Which pods may restart now.
 import {
+  isSpecPending,
   type Pacing,
   paceRollout,
   sameType,
@@ -8,7 +9,7 @@ import {
   type Workload,
 } from '../../../kit/index.ts';
 import type { Order } from '../children/workloads.ts';
-import type { Group } from '../survey.ts';
+import { isInherited, type Group } from '../survey.ts';
 
 /** One workload of this sync. */
 export interface Placement extends Omit<Pacing, 'statefulSet'> {
@@ -19,7 +20,12 @@ export interface Placement extends Omit<Pacing, 'statefulSet'> {
 
 export function place(group: Group, order: Order, desired: Workload, keepsReadyPods: boolean, now: Date): Placement {
   const observed = group.workloads.find(({ metadata }) => metadata.name === order.name);
-  if (!isStatefulSet(desired)) return { group, desired, observed, effects: [], outdated: 0, waitingFor: [] };
+  if (!isStatefulSet(desired)) {
+    // A Deployment paces itself, and is kept waiting only for the restart that follows an adoption.
+    const isPaused = keepsReadyPods && !order.isHeld && group.pods.length > 0 && group.pods.every(isInherited);
+    const spec = isPaused ? desired.spec && { ...desired.spec, paused: true } : desired.spec;
+    return { group, desired: { ...desired, spec }, observed, effects: [], outdated: 0, waitingFor: [] };
+  }
   const { statefulSet, ...pacing } = paceRollout(desired, {
     observed: observed as StatefulSet | undefined,
     ...{ pods: group.pods, now, keepsReadyPods, isFrozen: order.isFrozen },
@@ -34,4 +40,11 @@ export function isStatefulSet(workload: Workload): workload is StatefulSet {
 /** From before the first pod stops until the last is ready again. */
 export function isReplacingPods({ desired }: Placement): boolean {
   return isStatefulSet(desired) && desired.spec?.updateStrategy?.type === 'OnDelete';
+}
+
+/** Also while its controller has yet to say which pods are outdated. */
+export function isUnsettled(placement: Placement): boolean {
+  const { group, desired, observed } = placement;
+  const isPending = observed !== undefined && isSpecPending(desired, observed);
+  return isPending || isReplacingPods(placement) || group.pods.some(isInherited);
 }

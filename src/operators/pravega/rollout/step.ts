@@ -66,7 +66,8 @@ export function whyFailed(topology: Topology, group: Group, upgrade: Upgrade, no
   const broken = hasStarted(group, target) ? brokenPod(group, target) : undefined;
   if (broken !== undefined) return broken;
   const withStuck = (cause: string): string => withStuckPods(cause, [group]);
-  if (group.role.component !== CONTROLLER) return isStalled ? withStuck(`no progress for ${minutes} minutes`) : undefined;
+  if (group.role.component !== CONTROLLER)
+    return isStalled ? withStuck(`no progress for ${minutes} minutes`) : undefined;
   const deployment = group.workloads.find((workload) => templateVersion(workload) === target);
   const exceeded = deployment && deadlineExceeded(deployment);
   if (exceeded === undefined) return undefined;

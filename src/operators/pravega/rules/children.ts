@@ -10,15 +10,13 @@ import {
   type Path,
   problem,
 } from '../../../kit/index.ts';
-import { segmentStorePorts, sharedService } from '../children/services.ts';
+import { externalPorts, sharedService } from '../children/services.ts';
 import { configMap, workload } from '../children/workloads.ts';
 import { DEFAULT_SUFFIXES } from '../defaults.ts';
-import { BOOKIE, componentName, CONTROLLER, SEGMENT_STORE } from '../names.ts';
+import { BOOKIE, componentName, CONTROLLER, MAX_PORT, SEGMENT_STORE } from '../names.ts';
 import { ADMIN_PORT, findOption, SERVER_PORT } from '../options.ts';
 import { externalType, type Topology, workloadName } from '../topology.ts';
 import { optionPath, pravegaPath, type Rule } from './rule.ts';
-
-const MAX_PORT = 65_535;
 
 export const childRules: readonly Rule[] = [names, clashes, ports, externalAccess, sharedAddress, sizes];
 
@@ -77,7 +75,7 @@ function* sharedAddress(topology: Topology): Iterable<Finding> {
   if (!pravega.segmentStoreLoadBalancerIP || externalType(topology, 'segmentStore') === undefined) return;
   const path = pravegaPath('segmentStoreLoadBalancerIP');
   const used = Array.from({ length: segmentStores.replicas }, (_, ordinal) =>
-    segmentStorePorts(topology, ordinal, true),
+    externalPorts(topology, ordinal, topology.spec.version),
   )
     .flat()
     .map(({ port }) => port);

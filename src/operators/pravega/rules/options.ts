@@ -9,12 +9,13 @@ import {
   quantityValue,
   warning,
 } from '../../../kit/index.ts';
-import { ACK_QUORUM, ENSEMBLE, findOption, WRITE_QUORUM } from '../options.ts';
+import { checksMemory } from '../config/memory.ts';
+import { ACK_QUORUM, CACHE_SIZE as CACHE_SIZES, ENSEMBLE, findOption, WRITE_QUORUM } from '../options.ts';
 import type { Topology } from '../topology.ts';
 import { checkOneLine, optionPath, pravegaPath, type Rule } from './rule.ts';
 
 const RACKS = 'bookkeeper.write.quorum.racks.minimumCount.enable';
-const CACHE_SIZE = 'pravegaservice.cache.size.max';
+const [, CACHE_SIZE] = CACHE_SIZES;
 const AUTH_SWITCHES = ['autoScale.controller.connect.security.auth.enable', 'autoScale.authEnabled'] as const;
 const CONTROLLER_KEYS = [
   'controller.security.auth.delegationToken.signingKey.basis',
@@ -23,6 +24,8 @@ const CONTROLLER_KEYS = [
 const SEGMENT_STORE_KEYS = ['autoScale.security.auth.token.signingKey.basis', 'autoScale.tokenSigningKey'] as const;
 const FLAGS_PATH = pravegaPath('segmentStoreJVMOptions');
 const LIMITS_PATH = pravegaPath('segmentStoreResources', 'limits');
+
+export const memoryRule = betaOnly(lenientWhenOld(memory));
 
 export const optionRules: readonly Rule[] = [
   singleLines,
@@ -85,7 +88,7 @@ function* limits({ segmentStores }: Topology): Iterable<Finding> {
   }
 }
 
-function* memory({ pravega, options, segmentStores }: Topology): Iterable<Finding> {
+function* memory({ spec, pravega, options, segmentStores }: Topology): Iterable<Finding> {
   const flags = pravega.segmentStoreJVMOptions;
   const operands = [
     { name: '-Xmx', path: FLAGS_PATH, text: jvmOption(flags, /^-Xmx=?/) },
@@ -97,7 +100,8 @@ function* memory({ pravega, options, segmentStores }: Topology): Iterable<Findin
       yield problem(path, `${name} must be a size such as 1073741824`, 'BadFormat');
   }
   const missing = operands.filter(({ text }) => text === undefined).map(({ name }) => name);
-  if (missing.length > 0)
+  // For such a version, Keelhook chooses the sizes that are missing.
+  if (missing.length > 0 && !checksMemory(segmentStores, spec.version))
     yield warning(FLAGS_PATH, `memory use cannot be checked without ${missing.join(', ')}`, 'Unchecked');
   yield* memoryFits(
     segmentStores.resources.limits?.memory,

@@ -1,6 +1,7 @@
 // The images append this text to a JVM's options unquoted, and their start scripts pass those through `eval`.
 // It cannot be quoted for them: one item may hold several flags, or name a variable such as $POD_NAME.
 import { type Finding, isProblem, type Path, problem, valueAt, warning } from '../../../kit/index.ts';
+import { BOOKIE_FLAGS } from '../config/given.ts';
 import type { Topology } from '../topology.ts';
 import { checkOneLine, pravegaPath, type Rule } from './rule.ts';
 
@@ -24,7 +25,6 @@ export function* checkShellText(topology: Topology, old: unknown): Iterable<Find
   }
 }
 
-const BOOKIE_FLAGS = ['spec', 'bookkeeper', 'bookkeeperJVMOptions'];
 const CODE = /['"`\p{Cc}]|\$(?!\w|\{\w+\})/u;
 const SYNTAX = /[;&|<>()\\]/;
 

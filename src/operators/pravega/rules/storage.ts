@@ -1,21 +1,19 @@
-import { compareQuantities, type Finding, type Path, problem, warning } from '../../../kit/index.ts';
+import {
+  admissionProblem,
+  compareQuantities,
+  type Finding,
+  isBelow,
+  type Path,
+  problem,
+  warning,
+} from '../../../kit/index.ts';
 import { backEndsOf, firstGiven } from '../defaults.ts';
 import type { PvcTemplate } from '../fields/schema.ts';
 import { BOOKIE_PVCS } from '../names.ts';
-import { hasCache, type Topology } from '../topology.ts';
+import { hasCache, type Topology, versionsInUse } from '../topology.ts';
 import { checkName, pravegaPath, type Rule } from './rule.ts';
 
-export const storageRules: readonly Rule[] = [zookeeper, longTermStore, oneBackEnd, pvcs];
-
-/** It is written into BookKeeper's configuration file, and the images use it unquoted. */
-function* zookeeper({ spec }: Topology): Iterable<Finding> {
-  if (/^\w[\w.:,;/[\]-]*$|^\[[\w.:,;/[\]-]+$/.test(spec.zookeeperUri)) return;
-  yield problem(
-    ['spec', 'zookeeperUri'],
-    'must be host:port, or several separated by commas, without white space',
-    'BadFormat',
-  );
-}
+export const storageRules: readonly Rule[] = [longTermStore, ecsAddress, oneBackEnd, pvcs];
 
 function* longTermStore({ store: { filesystem, ecs, hdfs }, storeField }: Topology): Iterable<Finding> {
   function* required(value: string | undefined, ...path: string[]): Iterable<Finding> {
@@ -33,6 +31,18 @@ function* longTermStore({ store: { filesystem, ecs, hdfs }, storeField }: Topolo
     yield* checkName(ecs.credentials?.trim(), pravegaPath(storeField, 'ecs', 'credentials'));
   }
   if (hdfs) yield* required(hdfs.uri, 'hdfs', 'uri');
+}
+
+function* ecsAddress(topology: Topology): Iterable<Finding> {
+  const { store, storeField } = topology;
+  if (!firstGiven(store.ecs?.configUri, store.ecs?.uri)?.trim()) return;
+  for (const version of versionsInUse(topology)) {
+    const name = isBelow(version, '0.7.0') ? 'uri' : 'configUri';
+    if (store.ecs?.[name]?.trim()) continue;
+    const message = `is required for Pravega ${version}, whose image waits for ever without it`;
+    yield admissionProblem(pravegaPath(storeField, 'ecs', name), message, 'Required');
+    return;
+  }
 }
 
 function* oneBackEnd({ pravega, storeField, isAlpha }: Topology): Iterable<Finding> {

@@ -88,7 +88,9 @@ function mayRemoveClaim(world, claim, by) {
 
 /** Judged by what the call was shown: a pod can always fail in the instant after. */
 function mayRemovePod(world, pod, { related }) {
-  const seen = related.filter((other) => other.kind === 'Pod' && isOwnedBy(other, { metadata: pod.metadata.ownerReferences[0] }));
+  const seen = related.filter(
+    (other) => other.kind === 'Pod' && isOwnedBy(other, { metadata: pod.metadata.ownerReferences[0] }),
+  );
   const isBroken = !seen.some((other) => other.metadata.uid === pod.metadata.uid && isServing(other));
   world.note(isBroken ? 'a broken pod is replaced' : 'a ready pod is replaced');
   return componentOf(pod) !== 'pravega-controller' && (isBroken || seen.every(isServing));
