@@ -2073,7 +2073,7 @@ spec:
                       properties:
                         repository:
                           type: string
-                          description: "The image without a tag. Default: pravega/bookkeeper."
+                          description: "The image without a tag. Default: docker.io/pravega/bookkeeper."
                         pullPolicy:
                           type: string
                           description: "When to pull. Default: Always."
@@ -2094,7 +2094,7 @@ spec:
                           properties:
                             repository:
                               type: string
-                              description: "The image without a tag. Default: pravega/bookkeeper."
+                              description: "The image without a tag. Default: docker.io/pravega/bookkeeper."
                             pullPolicy:
                               type: string
                               description: "When to pull. Default: Always."
@@ -2519,7 +2519,7 @@ spec:
                       properties:
                         repository:
                           type: string
-                          description: "The image without a tag. Default: pravega/pravega."
+                          description: "The image without a tag. Default: docker.io/pravega/pravega."
                         pullPolicy:
                           type: string
                           description: "When to pull. Default: Always."
@@ -2540,7 +2540,7 @@ spec:
                           properties:
                             repository:
                               type: string
-                              description: "The image without a tag. Default: pravega/pravega."
+                              description: "The image without a tag. Default: docker.io/pravega/pravega."
                             pullPolicy:
                               type: string
                               description: "When to pull. Default: Always."
@@ -4734,7 +4734,7 @@ spec:
                       maximum: 2147483647
                     rollbacktimeout:
                       type: integer
-                      description: "Minutes without progress after which an upgrade or rollback fails. Default: 10."
+                      description: "Minutes without progress after which an upgrade or rollback fails, or a restart is reported as halted. Default: 10."
                       minimum: 0
                       maximum: 2147483647
                     controllerSvcNameSuffix:
@@ -5230,7 +5230,7 @@ spec:
                       properties:
                         repository:
                           type: string
-                          description: "The image without a tag. Default: pravega/bookkeeper."
+                          description: "The image without a tag. Default: docker.io/pravega/bookkeeper."
                         pullPolicy:
                           type: string
                           description: "When to pull. Default: Always."
@@ -5251,7 +5251,7 @@ spec:
                           properties:
                             repository:
                               type: string
-                              description: "The image without a tag. Default: pravega/bookkeeper."
+                              description: "The image without a tag. Default: docker.io/pravega/bookkeeper."
                             pullPolicy:
                               type: string
                               description: "When to pull. Default: Always."
@@ -5676,7 +5676,7 @@ spec:
                       properties:
                         repository:
                           type: string
-                          description: "The image without a tag. Default: pravega/pravega."
+                          description: "The image without a tag. Default: docker.io/pravega/pravega."
                         pullPolicy:
                           type: string
                           description: "When to pull. Default: Always."
@@ -5697,7 +5697,7 @@ spec:
                           properties:
                             repository:
                               type: string
-                              description: "The image without a tag. Default: pravega/pravega."
+                              description: "The image without a tag. Default: docker.io/pravega/pravega."
                             pullPolicy:
                               type: string
                               description: "When to pull. Default: Always."
@@ -7891,7 +7891,7 @@ spec:
                       maximum: 2147483647
                     rollbacktimeout:
                       type: integer
-                      description: "Minutes without progress after which an upgrade or rollback fails. Default: 10."
+                      description: "Minutes without progress after which an upgrade or rollback fails, or a restart is reported as halted. Default: 10."
                       minimum: 0
                       maximum: 2147483647
                     controllerSvcNameSuffix:

@@ -56,7 +56,7 @@ t.test('Pravega: a version change rolls its components in order, and a downgrade
   ]);
   t.equal(
     after(upgrade, 'Deployment', 'classic-pravega-controller').spec.template.spec.containers[0].image,
-    'pravega/pravega:0.8.0',
+    'docker.io/pravega/pravega:0.8.0',
   );
   t.strictSame([upgrade.claims.deleted, upgrade.notes], [[], []]);
   t.match(await editOf('pravega-v1alpha1', ['0.7.0', '0.6.0']), {

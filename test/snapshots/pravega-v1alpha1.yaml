@@ -9,7 +9,7 @@ serviceName: classic-bookie-headless
 template:
   metadata:
     annotations:
-      pravega.pravega.io/config-hash: 5ca7e8fc5ca5ee14a2203d673504733ac29759c862818efffcedd7040102e7a0
+      pravega.pravega.io/config-hash: f0d82f3fb2947373f23709e9d780986caf1b1b39535d4951f34cda635d81588c
       pravega.version: 0.7.0
     labels:
       app: pravega-cluster
@@ -36,7 +36,7 @@ template:
       - envFrom:
           - configMapRef:
               name: classic-bookie
-        image: pravega/bookkeeper:0.7.0
+        image: docker.io/pravega/bookkeeper:0.7.0
         imagePullPolicy: Always
         livenessProbe:
           failureThreshold: 4
@@ -156,7 +156,7 @@ serviceName: classic-pravega-segmentstore-headless
 template:
   metadata:
     annotations:
-      pravega.pravega.io/config-hash: fe9cea3793786215cf711f29eaa1f79285b40a3d3dc82636550cda91074f445e
+      pravega.pravega.io/config-hash: 4a5f78b8ab7b6e0a5d118d16531c520ae675e95de9a29b139fe0d1647b04d100
       pravega.version: 0.7.0
     labels:
       app: pravega-cluster
@@ -194,7 +194,7 @@ template:
         envFrom:
           - configMapRef:
               name: classic-pravega-segmentstore
-        image: pravega/pravega:0.7.0
+        image: docker.io/pravega/pravega:0.7.0
         imagePullPolicy: Always
         livenessProbe:
           failureThreshold: 4
@@ -260,7 +260,7 @@ selector:
 template:
   metadata:
     annotations:
-      pravega.pravega.io/config-hash: 7b7afdb99604aab31b14caa5598320e7822d9bb4b91d3d61b6cfd49afd11da4c
+      pravega.pravega.io/config-hash: adbb7e327f514c52c539701999897ad9a45ef590e65155a72c075d97cb195bf1
       pravega.version: 0.7.0
     labels:
       app: pravega-cluster
@@ -289,7 +289,7 @@ template:
         envFrom:
           - configMapRef:
               name: classic-pravega-controller
-        image: pravega/pravega:0.7.0
+        image: docker.io/pravega/pravega:0.7.0
         imagePullPolicy: Always
         livenessProbe:
           failureThreshold: 4

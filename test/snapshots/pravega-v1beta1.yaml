@@ -47,7 +47,7 @@ template:
         envFrom:
           - configMapRef:
               name: streams-pravega-segmentstore
-        image: pravega/pravega:0.11.0
+        image: docker.io/pravega/pravega:0.11.0
         imagePullPolicy: Always
         livenessProbe:
           exec:
@@ -102,7 +102,7 @@ selector:
 template:
   metadata:
     annotations:
-      pravega.pravega.io/config-hash: 8381750a297db9c207cce393235fbc0c4996b918f1e5f989bc08479ca1336716
+      pravega.pravega.io/config-hash: f902e105826ac27819b21f70aa112618624812163ecb48ababdf0b2b628e035e
       pravega.version: 0.11.0
     labels:
       app: pravega-cluster
@@ -131,7 +131,7 @@ template:
         envFrom:
           - configMapRef:
               name: streams-pravega-controller
-        image: pravega/pravega:0.11.0
+        image: docker.io/pravega/pravega:0.11.0
         imagePullPolicy: Always
         livenessProbe:
           exec:

@@ -153,7 +153,10 @@ function betaDefaults(spec: WrittenSpec, pravega: PravegaSpec, version: string, 
       rollbacktimeout: rollbacktimeout < 1 ? DEFAULTS.rollbackMinutes : rollbacktimeout,
       controllerProbes: { ...probesOf([20, 10, 3, 3, 60], [60, 15, 4, 1, 5]), ...pravega.controllerProbes },
       segmentStoreProbes: { ...probesOf([10, 10, 30, 1, 5], [300, 15, 4, 1, 5]), ...pravega.segmentStoreProbes },
-      segmentStoreSecret: segmentStoreSecret.secret ? segmentStoreSecret : { secret: segmentStoreSecret.secret },
+      segmentStoreSecret:
+        segmentStoreSecret.secret || !segmentStoreSecret.mountPath
+          ? segmentStoreSecret
+          : { secret: segmentStoreSecret.secret },
       influxDBSecret: { ...influxDBSecret, ...influxPath },
     },
   };
