@@ -117,7 +117,7 @@ t.test("whatever ends one of Presto's files, the lines that Keelhook adds stay l
 t.test('a JVM flag may still name a variable, and other shell syntax brings a warning', async (t) => {
   const judge = (flag) => webhook('validate', beta({ version: '0.9.0', pravega: { controllerJvmOptions: [flag] } }));
   const isMentioned = ({ warnings = [] }) => warnings.some((text) => text.includes('controllerJvmOptions[0]'));
-  for (const flag of ['-XX:HeapDumpPath=/dump/$POD_NAME', '-Da=${B}', '-Xlog:gc*', '-Xms1g -Xmx1g']) {
+  for (const flag of ['-XX:HeapDumpPath=/dump/$POD_NAME', '-Da=${B}', '-Xlog:gc*', '-Xms256m -Xmx512m']) {
     const answer = await judge(flag);
     t.strictSame([answer.allowed, isMentioned(answer)], [true, false], flag);
   }

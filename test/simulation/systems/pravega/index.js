@@ -184,6 +184,7 @@ export const system = {
     { api: 'v1alpha1', version: '0.7.0', bookkeeper: { replicas: 4 }, next: { bookkeeper: { replicas: 3 } } },
     { api: 'v1alpha1', version: '0.7.0', bookkeeper: { replicas: 5 }, next: { bookkeeper: { replicas: 3 } } },
     { api: 'v1beta1', version: '0.6.1', pravega: { segmentStoreReplicas: 3 }, next: { version: '0.7.2-bad' } },
+    { api: 'v1alpha1', version: '0.7.0', next: { version: '0.7.2-bad' } },
   ],
   /** `ledgers` has the uids of the claims that hold the only copy of something. */
   initialState: () => ({ ledgers: new Set(), hasZnodes: false, fewestBookies: Infinity, deletion: undefined }),
