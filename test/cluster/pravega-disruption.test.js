@@ -2,12 +2,13 @@
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
+import { createOriginal, originalPravega, originalPravegaChildren, originalPravegaStatus } from '#support/lab/originals.js';
 import { alpha, beta, conditionOf, pravega } from '#support/pravega/index.js';
-import { CLAIM, createCluster } from '#support/pravega/lab.js';
+import { CLAIM, createCluster, LabCluster } from '#support/pravega/lab.js';
 import { eventually } from '#support/processes.js';
 
 // As in Kubernetes 1.35.0 to 1.35.3. With it, a StatefulSet's own rolling update never replaces a broken pod.
-process.env.MANAGER_ARGS = `${process.env.MANAGER_ARGS ?? ''} --feature-gates=MaxUnavailableStatefulSet=true`;
+process.env.KEELHOOK_TEST_GATES ??= 'MaxUnavailableStatefulSet=true';
 
 const POD = { apiVersion: 'v1', kind: 'Pod' };
 const [BOOKIES, STORES] = ['example-bookie', 'example-pravega-segmentstore'];
@@ -105,5 +106,33 @@ await t.test(`disruption of a PravegaCluster under ${DRIVER}`, { skip: await lac
         await t.resolves(eventually(`the eviction of ${metadata.name}`, evict));
       }
     }
+  });
+
+  await t.test('after an adoption, pods restart in the order of an upgrade', async (t) => {
+    const manifestIn = (metadata) => originalPravega(true, metadata);
+    await lab.driver.stop();
+    const { parent } = await createOriginal(lab, manifestIn, originalPravegaChildren, originalPravegaStatus);
+    const adopted = new LabCluster(lab, parent);
+    await eventually('its pods', async () => {
+      await adopted.startPods();
+      return (await adopted.pods({})).filter(({ status }) => status.phase === 'Running').length === 6;
+    });
+    t.has(await lab.admin('adopt', '--apply'), { code: 0 });
+    await lab.startDriver();
+    const ours = async () =>
+      (await adopted.pods({})).filter(({ metadata }) => metadata.annotations?.['pravega.pravega.io/config-hash']);
+    for (const [component, count] of [['bookie', 1], ['pravega-segmentstore', 4], ['pravega-controller', 6]]) {
+      const isNew = ({ status }) => status.phase !== 'Running';
+      const isFirstUp = async () => (await ours()).some((pod) => pod.metadata.labels.component === component);
+      await eventually(`a new ${component} pod`, async () => {
+        for (const pod of (await ours()).filter(isNew)) {
+          if (pod.metadata.labels.component !== component) await adopted.setWaiting(pod.metadata.name);
+        }
+        return isFirstUp();
+      });
+      await lab.writesWhileSettled(parent, 1);
+      t.equal((await ours()).length, count, `nothing restarts while the first ${component} pod is not ready`);
+    }
+    await adopted.untilReady();
   });
 });

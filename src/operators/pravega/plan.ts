@@ -30,16 +30,17 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
   const situation = { topology, groups, now, areBookiesLeaving: groups.some(areBookiesLeaving) };
   const rollout = advance(situation);
   const bookieGroup = groups.find(({ role }) => role.component === BOOKIE);
-  const bookies = bookieGroup && planBookies({ topology, group: bookieGroup, rollout, children, related });
+  const bookies: Partial<BookiePlan> = bookieGroup
+ ? planBookies({ topology, group: bookieGroup, rollout, children, related }) : {};
   const placements: Placement[] = [];
   const supporting: KubeObject[] = [];
   for (const group of groups) {
     const isBookies = group === bookieGroup;
-    const { replicas, annotations }: BookiePlan = (isBookies && bookies) || { replicas: group.role.replicas };
+    const { replicas = group.role.replicas, annotations } = isBookies ? bookies : {};
     const orders = ordersFor(topology, group, rollout, replicas);
     // Pods restart in the order of an upgrade. A change of version keeps to that by itself.
     const mustWait = isBookies
-      ? bookies?.isDraining === true
+      ? bookies.isDraining === true
       : rollout.targetVersion === undefined && placements.some(isUnsettled);
     for (const order of orders) {
       placements.push(place(group, order, workload(topology, { ...order, annotations }, children), mustWait, now));
@@ -47,12 +48,12 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
     supporting.push(...supportOf(topology, group, { orders, replicas, rollout }, children));
   }
   return {
-    children: [...supporting, ...placements.map(({ desired }) => desired), ...(bookies?.job ? [bookies.job] : [])],
-    status: statusOf(situation, rollout, bookies ?? {}, placements),
+    children: [...supporting, ...placements.map(({ desired }) => desired), ...(bookies.job ? [bookies.job] : [])],
+    status: statusOf(situation, rollout, bookies, placements),
     effects: [
-      ...eventsFor(parent.status, rollout.failure ?? bookies?.failure),
+      ...eventsFor(parent.status, rollout.failure ?? bookies.failure),
       ...placements.flatMap(({ effects }) => effects),
-      ...(bookies?.effects ?? []),
+      ...(bookies.effects ?? []),
       ...releaseCaches(topology, placements, related),
     ],
     resyncAfter: RESYNC_SECONDS,

@@ -43,7 +43,7 @@ export function statusOf(
     flag(UPGRADING, rollout.upgrading),
     flag(ERROR, rollout.failure ?? scaling.failure),
     ...(hasRolledBack ? [flag(ROLLING_BACK, rollingBack)] : []),
-    readiness(situation, rollout, scaling, placements),
+    versionChange(situation, rollout, scaling) ?? readiness(situation, rollout, scaling, placements),
   ];
   return {
     ...{ currentVersion, targetVersion, versionHistory },
@@ -64,20 +64,20 @@ export function membership(groups: readonly Group[]): Status {
   };
 }
 
-function readiness(
-  { topology, groups, now }: Situation,
-  rollout: Rollout,
-  scaling: Scaling,
-  placements: readonly Placement[],
-): Condition {
-  const notReady = (reason: string, ...sentences: (string | undefined)[]): Condition =>
-    condition('Ready', false, reason, sentences.filter(Boolean).join('. '));
+function notReady(reason: string, ...sentences: (string | undefined)[]): Condition {
+  return condition('Ready', false, reason, sentences.filter(Boolean).join('. '));
+}
+
+function versionChange({ groups }: Situation, rollout: Rollout, scaling: Scaling): Condition | undefined {
   const failure = rollout.failure ?? scaling.failure;
-  const { targetVersion = '', delay } = rollout;
-  const withStuck = (text: string): string => withStuckPods(text, groups);
-  if (rollout.rollingBack) return notReady('RollingBack', withStuck(`Returning to ${targetVersion}`));
+  const { targetVersion = '' } = rollout;
+  if (rollout.rollingBack) return notReady('RollingBack', withStuckPods(`Returning to ${targetVersion}`, groups));
   if (failure) return notReady(failure.reason, failure.message);
-  if (rollout.upgrading) return notReady('Upgrading', withStuck(`Moving to ${targetVersion}`));
+  return rollout.upgrading && notReady('Upgrading', withStuckPods(`Moving to ${targetVersion}`, groups));
+}
+
+function readiness({ topology, groups, now }: Situation, { delay }: Rollout, scaling: Scaling, placements: readonly Placement[]): Condition {
+  const withStuck = (text: string): string => withStuckPods(text, groups);
   const waiting = delay && `Version ${topology.spec.version} is not applied, as ${delay}`;
   const cause = workloadCause(topology, placements, now);
   // A drain has no deadline, and a rollout waits for it.

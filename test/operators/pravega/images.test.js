@@ -55,7 +55,7 @@ function sizesIn(flags) {
 }
 
 /** The needs that the pods of one workload leave unmet. */
-function unmet(workload, { child }, { version, externalAccess }, warnings) {
+function unmet(workload, { child }, version) {
   const container = containerOf(workload);
   const { name } = container;
   const env = child('ConfigMap', container.envFrom[0].configMapRef.name).data;
@@ -75,8 +75,6 @@ function unmet(workload, { child }, { version, externalAccess }, warnings) {
     'addresses to wait for': env.WAIT_FOR.split(',').every((item) => /^[\w.-]+:\d{1,4}$/.test(item)),
     'an ECS address': env.TIER2_STORAGE !== 'EXTENDEDS3' || Boolean(ecsAddress?.trim()),
     'no curl': !isBefore('0.5.0') || !JSON.stringify(container).includes('curl'),
-    'no promise of external access':
-      !isBefore('0.5.0') || !externalAccess.enabled || warnings.some((text) => text.startsWith('spec.externalAccess')),
   };
   return Object.keys(needs).flatMap((need) => (needs[need] ? [] : `${name} lacks ${need}`));
 }
@@ -90,7 +88,9 @@ for (const version of RELEASES) {
         const { object, problems, warnings } = await admit(pravega, manifest);
         const reply = object && (await sync(pravega, object));
         const workloads = reply?.children.filter((child) => child.spec?.template) ?? [];
-        const found = workloads.flatMap((workload) => unmet(workload, reply, object.spec, warnings));
+        const found = workloads.flatMap((workload) => unmet(workload, reply, version));
+ const isWarned = warnings.some((text) => text.startsWith('spec.externalAccess'));
+ if (spec.externalAccess && isWarned !== isBelow(version, '0.5.0')) found.push('external access is misstated');
         if (SOUND.includes(spec)) found.push(...problems);
         faults.push(...found.map((fault) => `${manifest.apiVersion} ${JSON.stringify(spec)}: ${fault}`));
       }

@@ -7,13 +7,15 @@ export const BOOKIE_FLAGS: Path = ['spec', 'bookkeeper', 'bookkeeperJVMOptions']
 /** The image reads these, and the bookies' options, from 0.5.0. */
 export const LATER_BOOKIE_FLAGS = ['memoryOpts', 'gcOpts', 'gcLoggingOpts'] as const;
 
+type FlagsField = 'segmentStoreJVMOptions' | 'controllerjvmOptions' | 'controllerJvmOptions';
+
 export interface Property {
   readonly key: string;
   readonly value: string;
   readonly path: Path;
 }
 
-export function flagsField({ pravega }: Topology, component: Component) {
+export function flagsField({ pravega }: Topology, component: Component): FlagsField {
   if (component !== CONTROLLER) return 'segmentStoreJVMOptions';
   return pravega.controllerjvmOptions?.length ? 'controllerjvmOptions' : 'controllerJvmOptions';
 }

@@ -26,33 +26,57 @@ export function checksMemory({ component }: Role, version: string): boolean {
   return component === SEGMENT_STORE && !isBelow(version, '0.11.0');
 }
 
+/** What the spec says, in bytes. A limit of zero is none. */
+interface Given {
+  readonly limit: number;
+  readonly initial?: number;
+  readonly max?: number;
+  readonly share?: number;
+  readonly direct?: number;
+  readonly cache?: number;
+}
+
 export function memoryOf(topology: Topology, role: Role, version: string): Memory {
-  const words = givenArguments(topology, role.component, version).map(({ text }) => text);
-  const given = (name: RegExp): number | undefined => bytesOf(jvmOption(words, name));
-  const limit = quantityValue(role.resources.limits?.memory ?? '0');
   const isChecked = checksMemory(role, version);
-  const cache = isChecked ? bytesOf(propertyOf(topology, SEGMENT_STORE, CACHE_SIZE)?.value) : undefined;
-  const [initial, max, direct] = [given(INITIAL_HEAP), given(MAX_HEAP), given(DIRECT)];
-  const start = initial ?? defaultInitialHeap(topology, role, version);
+  const given = givenSizes(topology, role, version);
+  const { limit, max, direct, cache = 0 } = given;
+  const offHeap = topology.isAlpha ? 0 : (direct ?? (isChecked ? Math.max(limit / 2, cache) : 0));
+  const start = defaultInitialHeap(topology, role, version);
+  const heap = max ?? defaultHeap(given, start, offHeap < limit ? limit - offHeap : limit);
+  if (max === undefined && !(heap >= 2 * MIB && heap < limit)) return { flags: [], heap, direct: direct ?? heap };
+  const flags = heapFlags(given, heap, start);
+  return isChecked ? withCache(given, heap, flags) : { flags, heap, direct: direct ?? heap };
+}
 
-  const offHeap = topology.isAlpha ? 0 : (direct ?? (isChecked ? Math.max(limit / 2, cache ?? 0) : 0));
-  const room = offHeap < limit ? limit - offHeap : limit;
-  // A JVM raises its own maximum to the initial size.
-  const least = initial ?? (start < room ? start : 0);
-  const heap = max ?? Math.max(least, wholeMib(askedShare(words, limit) ?? room / 2));
-  const isHeapOurs = max === undefined && heap >= 2 * MIB && heap < limit;
-  const isKnown = isHeapOurs || max !== undefined;
-  const flags = [
-    ...(isKnown && initial === undefined && heap < start ? [`-Xms${size(heap)}`] : []),
-    ...(isHeapOurs ? [`-Xmx${size(heap)}`] : []),
+function givenSizes(topology: Topology, role: Role, version: string): Given {
+  const words = givenArguments(topology, role.component, version).map(({ text }) => text);
+  const [initial, max, direct] = [INITIAL_HEAP, MAX_HEAP, DIRECT].map((name) => bytesOf(jvmOption(words, name)));
+  const limit = quantityValue(role.resources.limits?.memory ?? '0');
+  const cache = checksMemory(role, version) ? propertyOf(topology, SEGMENT_STORE, CACHE_SIZE) : undefined;
+  return { limit, initial, max, direct, share: askedShare(words, limit), cache: bytesOf(cache?.value) };
+}
+
+/** At least the initial size, to which a JVM would raise its own maximum. */
+function defaultHeap({ initial, share }: Given, start: number, room: number): number {
+  return Math.max(initial ?? (start < room ? start : 0), wholeMib(share ?? room / 2));
+}
+
+function heapFlags({ initial, max }: Given, heap: number, start: number): string[] {
+  return [
+    ...(initial === undefined && heap < start ? [`-Xms${size(heap)}`] : []),
+    ...(max === undefined ? [`-Xmx${size(heap)}`] : []),
   ];
-  if (!isChecked || !isKnown) return { flags, heap, direct: direct ?? heap };
+}
 
+function withCache({ limit, max, direct, cache }: Given, heap: number, ofHeap: readonly string[]): Memory {
   // Unless it is set, direct memory is as large as the heap.
-  const isDirectOurs = direct === undefined && heap < limit && (isHeapOurs || heap <= (cache ?? PRAVEGA_CACHE));
+  const isDirectOurs = direct === undefined && heap < limit && (max === undefined || max <= (cache ?? PRAVEGA_CACHE));
   const total = isDirectOurs ? directMemory(limit - heap, cache) : (direct ?? heap);
-  if (isDirectOurs && total > 0) flags.push(`-XX:MaxDirectMemorySize=${size(total)}`);
-  if (cache === undefined && total <= PRAVEGA_CACHE) flags.push(`-D${CACHE_SIZE[1]}=${wholeMib(total / 2)}`);
+  const flags = [
+    ...ofHeap,
+    ...(isDirectOurs && total > 0 ? [`-XX:MaxDirectMemorySize=${size(total)}`] : []),
+    ...(cache === undefined && total <= PRAVEGA_CACHE ? [`-D${CACHE_SIZE[1]}=${wholeMib(total / 2)}`] : []),
+  ];
   return { flags, heap, direct: total, cache };
 }
 
