@@ -1,4 +1,4 @@
-import { type AdmissionContext, type Finding, problem } from '../../kit/index.ts';
+import { type AdmissionContext, checkPodValues, type Finding, problem } from '../../kit/index.ts';
 import { managesBookies, type PravegaCluster } from './defaults.ts';
 import { childRules } from './rules/children.ts';
 import { jvmRules } from './rules/jvm.ts';
@@ -33,6 +33,7 @@ export function* validate(cluster: PravegaCluster, { old }: AdmissionContext<Pra
   const topology = topologyOf({ ...cluster, status: old?.status });
   for (const rule of rules) yield* rule(topology);
   yield* checkShellText(topology, old);
+  yield* checkPodValues(cluster.spec, old?.spec);
   if (old === undefined) return;
   const before = topologyOf(old);
   for (const rule of updateRules) yield* rule(topology, before);

@@ -5,11 +5,10 @@ import {
   horizontalPodAutoscalers,
   type Operator,
   podDisruptionBudgets,
-  referenceRules,
   services,
 } from '../../kit/index.ts';
 import { withDefaults } from './defaults.ts';
-import { plan, referencesOf } from './plan.ts';
+import { plan, related } from './plan.ts';
 import { schema } from './schema.ts';
 import { heldStatus } from './status.ts';
 import { validate } from './validate.ts';
@@ -39,9 +38,12 @@ export const presto: Operator = defineOperator({
   schema,
   children: [configMaps, deployments, services, horizontalPodAutoscalers, podDisruptionBudgets],
   adoption: { finalizers: [] },
+  kstatus: {
+    stalled: ['SecretMissing', 'ConfigMapMissing', 'PodsNotCreated', 'PodFailed', 'ProgressDeadlineExceeded'],
+  },
   withDefaults,
   validate,
-  related: ({ spec }) => referenceRules(referencesOf(spec)),
+  related,
   plan,
   heldStatus,
 });
