@@ -2,7 +2,12 @@
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
-import { createOriginal, originalPravega, originalPravegaChildren, originalPravegaStatus } from '#support/lab/originals.js';
+import {
+  createOriginal,
+  originalPravega,
+  originalPravegaChildren,
+  originalPravegaStatus,
+} from '#support/lab/originals.js';
 import { alpha, beta, conditionOf, pravega } from '#support/pravega/index.js';
 import { CLAIM, createCluster, LabCluster } from '#support/pravega/lab.js';
 import { eventually } from '#support/processes.js';
@@ -121,7 +126,11 @@ await t.test(`disruption of a PravegaCluster under ${DRIVER}`, { skip: await lac
     await lab.startDriver();
     const ours = async () =>
       (await adopted.pods({})).filter(({ metadata }) => metadata.annotations?.['pravega.pravega.io/config-hash']);
-    for (const [component, count] of [['bookie', 1], ['pravega-segmentstore', 4], ['pravega-controller', 6]]) {
+    for (const [component, count] of [
+      ['bookie', 1],
+      ['pravega-segmentstore', 4],
+      ['pravega-controller', 6],
+    ]) {
       const isNew = ({ status }) => status.phase !== 'Running';
       const isFirstUp = async () => (await ours()).some((pod) => pod.metadata.labels.component === component);
       await eventually(`a new ${component} pod`, async () => {

@@ -16,7 +16,7 @@ import { finalize, readWorkloads } from './finalize.ts';
 import { clusterLabels } from './names.ts';
 import { plan } from './plan.ts';
 import { schema, settings } from './schema.ts';
-import { heldStatus } from './status.ts';
+import { heldStatus, STALLED_REASONS } from './status.ts';
 import { validate } from './validate.ts';
 
 export const pravega: Operator = defineOperator({
@@ -48,6 +48,7 @@ export const pravega: Operator = defineOperator({
   adoption: { finalizers: ['cleanUpZookeeper'] },
   // The original's finalizer is removed in the update that adds ours.
   installation: () => ({ mutateMetadataUpdates: true }),
+  kstatus: { stalled: STALLED_REASONS },
   withDefaults,
   validate,
   related: ({ metadata }) =>

@@ -31,7 +31,8 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
   const rollout = advance(situation);
   const bookieGroup = groups.find(({ role }) => role.component === BOOKIE);
   const bookies: Partial<BookiePlan> = bookieGroup
- ? planBookies({ topology, group: bookieGroup, rollout, children, related }) : {};
+    ? planBookies({ topology, group: bookieGroup, rollout, children, related })
+    : {};
   const placements: Placement[] = [];
   const supporting: KubeObject[] = [];
   for (const group of groups) {

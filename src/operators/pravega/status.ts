@@ -19,11 +19,20 @@ import {
   UPGRADING,
   withUpdateTimes,
 } from './conditions.ts';
-import { ROLLING_OUT, withStuckPods, workloadCause } from './rollout/health.ts';
+import { HALTED, POD_FAILED, ROLLING_OUT, withStuckPods, workloadCause } from './rollout/health.ts';
 import type { Rollout, Situation } from './rollout/machine.ts';
 import type { Placement } from './rollout/pacing.ts';
 import type { Condition, Status } from './schema.ts';
 import { arePodsReady, type Group, podsOfStatefulSet } from './survey.ts';
+
+/** Stuck until someone acts. */
+export const STALLED_REASONS = [
+  ...Object.keys(EVENT_REASONS),
+  HALTED,
+  POD_FAILED,
+  'PodsNotCreated',
+  'VersionNotApplied',
+];
 
 /** What the bookies add to the picture. */
 type Scaling = Pick<BookiePlan, 'failure' | 'note' | 'isDraining'>;
@@ -76,7 +85,12 @@ function versionChange({ groups }: Situation, rollout: Rollout, scaling: Scaling
   return rollout.upgrading && notReady('Upgrading', withStuckPods(`Moving to ${targetVersion}`, groups));
 }
 
-function readiness({ topology, groups, now }: Situation, { delay }: Rollout, scaling: Scaling, placements: readonly Placement[]): Condition {
+function readiness(
+  { topology, groups, now }: Situation,
+  { delay }: Rollout,
+  scaling: Scaling,
+  placements: readonly Placement[],
+): Condition {
   const withStuck = (text: string): string => withStuckPods(text, groups);
   const waiting = delay && `Version ${topology.spec.version} is not applied, as ${delay}`;
   const cause = workloadCause(topology, placements, now);
@@ -98,8 +112,8 @@ function podRefusal(group: Group): string | undefined {
     const { kind, metadata, status } = workload;
     const refused = whyNoPods(workload);
     if (refused !== undefined) return refused;
-    // A StatefulSet has no such condition.
-    const hasTried = kind === 'StatefulSet' && status !== undefined && isStatusCurrent(workload);
+    // A StatefulSet has no such condition. It still counts a lone pod that has only just gone.
+    const hasTried = kind === 'StatefulSet' && status !== undefined && !status.replicas && isStatusCurrent(workload);
     if (hasTried && replicasOf(workload) > 0 && podsOfStatefulSet(group, metadata.name).length === 0) {
       return `${kind} ${metadata.name} has created no pod; its Events say why`;
     }

@@ -121,6 +121,19 @@ t.test('a rollout that makes no progress is halted, with what Kubernetes says of
   }
 });
 
+t.test('the restart of a lone segment store is progress, and its crash loop a stall', async (t) => {
+  const world = await World.running(alpha({ version: '0.7.0' }));
+  const kstatus = () => ['Reconciling', 'Stalled'].filter((type) => world.condition(type)).join();
+  world.remove(world.get('Pod', `${STORES}-0`));
+  await world.sync();
+  t.equal(kstatus(), 'Reconciling');
+  await world.run();
+  t.equal(kstatus(), '');
+  world.setWaiting(`${STORES}-0`, 'CrashLoopBackOff');
+  await world.sync();
+  t.equal(kstatus(), 'Stalled');
+});
+
 t.test('a failing pod shows with its cause', async (t) => {
   const world = await World.running(alpha(THREE_OF_EACH));
   world.setWaiting(`${STORES}-1`, 'CrashLoopBackOff');

@@ -89,8 +89,8 @@ for (const version of RELEASES) {
         const reply = object && (await sync(pravega, object));
         const workloads = reply?.children.filter((child) => child.spec?.template) ?? [];
         const found = workloads.flatMap((workload) => unmet(workload, reply, version));
- const isWarned = warnings.some((text) => text.startsWith('spec.externalAccess'));
- if (spec.externalAccess && isWarned !== isBelow(version, '0.5.0')) found.push('external access is misstated');
+        const isWarned = warnings.some((text) => text.startsWith('spec.externalAccess'));
+        if (spec.externalAccess && isWarned !== isBelow(version, '0.5.0')) found.push('external access is misstated');
         if (SOUND.includes(spec)) found.push(...problems);
         faults.push(...found.map((fault) => `${manifest.apiVersion} ${JSON.stringify(spec)}: ${fault}`));
       }

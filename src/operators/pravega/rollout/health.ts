@@ -19,7 +19,8 @@ import type { Topology } from '../topology.ts';
 import { isReplacingPods, isStatefulSet, type Placement } from './pacing.ts';
 
 export const ROLLING_OUT = 'RollingOut';
-const HALTED = 'RolloutHalted';
+export const HALTED = 'RolloutHalted';
+export const POD_FAILED = 'PodFailed';
 
 export function withStuckPods(text: string, groups: readonly Group[]): string {
   const stuck = describeStuckPods(groups.flatMap(({ pods }) => pods).filter((pod) => !isTerminating(pod)));
@@ -61,7 +62,7 @@ function causeOf(placement: Placement): Required<Cause> | undefined {
   const own = isStatefulSet(desired) ? podsOfStatefulSet(group, desired.metadata.name) : group.pods;
   const failures = describeFailedPods(own.filter((pod) => !isTerminating(pod) && !isBeingReplaced(pod, placement)));
   const progress = progressOf(placement);
-  if (progress === undefined) return failures ? { reason: 'PodFailed', message: failures } : undefined;
+  if (progress === undefined) return failures ? { reason: POD_FAILED, message: failures } : undefined;
   const message = `${name} ${progress}`;
   return failures ? { reason: HALTED, message: `${message}. ${failures}` } : { reason: ROLLING_OUT, message };
 }
