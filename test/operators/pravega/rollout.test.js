@@ -221,6 +221,7 @@ t.test('Ready says when pods cannot be created', async (t) => {
   await world.sync();
   t.match(world.condition('Ready'), { reason: 'PodsNotCreated', message: 'exceeded quota' });
   world.list('Pod').forEach(world.remove);
+  world.get('StatefulSet', NEW_SET).status.replicas = 0;
   await world.sync();
   t.match(world.condition('Ready').message, `StatefulSet ${NEW_SET} has created no pod`);
 });
