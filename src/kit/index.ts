@@ -15,6 +15,7 @@ export type * from './contract/definition.ts';
 export {
   type BuiltInEffect,
   createObject,
+  type DeleteEffect,
   deleteObject,
   type Effect,
   type EffectResult,

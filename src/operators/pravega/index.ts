@@ -16,7 +16,7 @@ import { finalize, readWorkloads } from './finalize.ts';
 import { clusterLabels } from './names.ts';
 import { plan } from './plan.ts';
 import { schema, settings } from './schema.ts';
-import { heldStatus } from './status.ts';
+import { heldStatus, STALLED_REASONS } from './status.ts';
 import { validate } from './validate.ts';
 
 export const pravega: Operator = defineOperator({
@@ -42,11 +42,13 @@ export const pravega: Operator = defineOperator({
   children: [configMaps, services, statefulSets, deployments, podDisruptionBudgets, jobs],
   permissions: [
     { resource: persistentVolumeClaims, verbs: ['delete'] },
-    ...[pods, statefulSets, deployments].map((resource) => ({ resource, verbs: ['get' as const] })),
+    { resource: pods, verbs: ['get', 'delete'] },
+    ...[statefulSets, deployments].map((resource) => ({ resource, verbs: ['get' as const] })),
   ],
   adoption: { finalizers: ['cleanUpZookeeper'] },
   // The original's finalizer is removed in the update that adds ours.
   installation: () => ({ mutateMetadataUpdates: true }),
+  kstatus: { stalled: STALLED_REASONS },
   withDefaults,
   validate,
   related: ({ metadata }) =>

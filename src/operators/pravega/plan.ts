@@ -8,12 +8,14 @@ import {
   services,
 } from '../../kit/index.ts';
 import { areBookiesLeaving, type BookiePlan, type ConfirmGone, planBookies } from './bookies.ts';
+import { releaseCaches } from './caches.ts';
 import { podServices, sharedService } from './children/services.ts';
-import { budgetOf, configMap, workload } from './children/workloads.ts';
+import { budgetOf, configMap, type Order, workload } from './children/workloads.ts';
 import type { Spec } from './defaults.ts';
 import { BOOKIE, SEGMENT_STORE } from './names.ts';
 import { advance, type Rollout } from './rollout/machine.ts';
 import { ordersFor, versionFor } from './rollout/orders.ts';
+import { isUnsettled, place, type Placement } from './rollout/pacing.ts';
 import type { Status } from './schema.ts';
 import { eventsFor, statusOf } from './status.ts';
 import { type Group, survey } from './survey.ts';
@@ -28,32 +30,52 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
   const situation = { topology, groups, now, areBookiesLeaving: groups.some(areBookiesLeaving) };
   const rollout = advance(situation);
   const bookieGroup = groups.find(({ role }) => role.component === BOOKIE);
-  const bookies = bookieGroup && planBookies({ topology, group: bookieGroup, rollout, children, related });
-  const sizeOf = (group: Group): BookiePlan => (group === bookieGroup && bookies) || { replicas: group.role.replicas };
+  const bookies: Partial<BookiePlan> = bookieGroup
+    ? planBookies({ topology, group: bookieGroup, rollout, children, related })
+    : {};
+  const placements: Placement[] = [];
+  const supporting: KubeObject[] = [];
+  for (const group of groups) {
+    const isBookies = group === bookieGroup;
+    const { replicas = group.role.replicas, annotations } = isBookies ? bookies : {};
+    const orders = ordersFor(topology, group, rollout, replicas);
+    // Pods restart in the order of an upgrade. A change of version keeps to that by itself.
+    const mustWait = isBookies
+      ? bookies.isDraining === true
+      : rollout.targetVersion === undefined && placements.some(isUnsettled);
+    for (const order of orders) {
+      placements.push(place(group, order, workload(topology, { ...order, annotations }, children), mustWait, now));
+    }
+    supporting.push(...supportOf(topology, group, { orders, replicas, rollout }, children));
+  }
   return {
-    children: [
-      ...groups.flatMap((group) => childrenOf(topology, group, rollout, sizeOf(group), children)),
-      ...(bookies?.job ? [bookies.job] : []),
+    children: [...supporting, ...placements.map(({ desired }) => desired), ...(bookies.job ? [bookies.job] : [])],
+    status: statusOf(situation, rollout, bookies, placements),
+    effects: [
+      ...eventsFor(parent.status, rollout.failure ?? bookies.failure),
+      ...placements.flatMap(({ effects }) => effects),
+      ...(bookies.effects ?? []),
+      ...releaseCaches(topology, placements, related),
     ],
-    status: statusOf(situation, rollout, bookies ?? {}),
-    effects: [...eventsFor(parent.status, rollout.failure ?? bookies?.failure), ...(bookies?.effects ?? [])],
     resyncAfter: RESYNC_SECONDS,
   };
 }
 
-function childrenOf(
-  topology: Topology,
-  group: Group,
-  rollout: Rollout,
-  { replicas, annotations }: Pick<BookiePlan, 'replicas' | 'annotations'>,
-  children: ObjectSet,
-): KubeObject[] {
+interface Goal {
+  readonly orders: readonly Order[];
+  readonly replicas: number;
+  readonly rollout: Rollout;
+}
+
+/** A component's children other than its workloads. */
+function supportOf(topology: Topology, group: Group, goal: Goal, children: ObjectSet): KubeObject[] {
   const { role } = group;
-  const orders = ordersFor(topology, group, rollout, replicas);
+  const { orders, replicas, rollout } = goal;
   const isHeld = orders.every((order) => order.isHeld);
-  const external = (role.component === SEGMENT_STORE ? orders : []).flatMap((order) =>
-    podServices(topology, order.name, order.isHeld ? order.replicas : replicas, children),
-  );
+  const external = (role.component === SEGMENT_STORE ? orders : []).flatMap((order) => {
+    const count = order.isHeld ? order.replicas : replicas;
+    return podServices(topology, { statefulSet: order.name, count, version: rollout.currentVersion }, children);
+  });
   // Pods that are held still need the settings and the ports that they started with.
   const supporting = [
     configMap(topology, role, versionFor(group, rollout)),
@@ -64,7 +86,6 @@ function childrenOf(
   return [
     ...(isHeld ? supporting.map((child) => holdIfPresent(child, children)) : supporting),
     ...(isExposed ? surplusServices(group, supporting, children) : []),
-    ...orders.map((order) => workload(topology, { ...order, annotations }, children)),
     budgetOf(topology, role),
   ];
 }

@@ -15,7 +15,7 @@ export async function createCluster(lab, manifest, labels) {
   return new LabCluster(lab, await lab.api.create({ ...manifest, metadata: { ...manifest.metadata, namespace } }));
 }
 
-class LabCluster {
+export class LabCluster {
   /** Why a pod's main container waits; nothing for a pod that starts. */
   waitingReason = () => undefined;
 
@@ -38,6 +38,13 @@ class LabCluster {
       if (pod.status.containerStatuses || pod.metadata.labels['job-name']) continue;
       await this.#report(pod, podStatus(pod, this.waitingReason(pod)));
     }
+  }
+
+  /** Reports that a pod's main container waits for this reason, or runs without one. */
+  async setWaiting(name, reason) {
+    const pod = await this.get({ apiVersion: 'v1', kind: 'Pod' }, name);
+    const { phase: _phase, ...status } = podStatus(pod, reason);
+    await this.#report(pod, { ...status, phase: 'Running' });
   }
 
   /** The uid keeps the report off a newer pod of the same name. */

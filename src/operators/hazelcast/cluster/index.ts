@@ -48,6 +48,7 @@ export const hazelcast: Operator = defineOperator({
     ...structureKinds.map(({ type }) => ({ resource: type, verbs: ['delete' as const] })),
   ],
   installation: ({ mode }) => (mode === 'vendor' ? { crd: false, controller: false, mutate: [], validate: [] } : {}),
+  kstatus: { stalled: ['TooLarge', 'PodFailed', 'ProgressDeadlineExceeded'] },
   withDefaults,
   validate,
   related,

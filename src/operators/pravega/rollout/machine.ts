@@ -4,16 +4,7 @@ import { type Cause, type Failure, ROLLING_BACK, storedFailure, UPGRADING } from
 import { type Component, isVersion, SEGMENT_STORE } from '../names.ts';
 import { arePodsReady, type Group, podsOfStatefulSet, podVersion, templateVersion } from '../survey.ts';
 import type { Topology } from '../topology.ts';
-import {
-  hasStarted,
-  isDone,
-  isOnlyAt,
-  manualRemedy,
-  progressOf,
-  STEP_REASONS,
-  type Upgrade,
-  whyFailed,
-} from './step.ts';
+import { hasStarted, isDone, isOnlyAt, progressOf, STEP_REASONS, type Upgrade, whyFailed } from './step.ts';
 
 export interface Rollout {
   readonly currentVersion: string;
@@ -106,8 +97,7 @@ function continueUpgrade(situation: Situation, versions: Versions, upgrade: Upgr
   }
   const cause = whyFailed(topology, group, upgrade, now);
   if (cause !== undefined) {
-    const remedy = manualRemedy(group, versions.currentVersion);
-    const message = `The ${group.role.component} pods did not reach ${target}: ${cause}${remedy}`;
+    const message = `The ${group.role.component} pods did not reach ${target}: ${cause}`;
     return { ...versions, failure: { reason: isRollback ? 'RollbackFailed' : 'UpgradeFailed', message }, moving: [] };
   }
   const reached = route.filter((other, index) => index <= route.indexOf(group) || hasStarted(other, target));
