@@ -8362,7 +8362,7 @@ spec:
                       maximum: 100
                     image:
                       type: string
-                      description: "Redis 7 or later. Sentinels use it too. Default: redis:7.4."
+                      description: "Redis 7 or later. Sentinels use it too. Default: docker.io/redis:7.4."
                     imagePullPolicy:
                       type: string
                       description: "When to pull. Default: IfNotPresent."

@@ -26,6 +26,7 @@ rules:
       - events
     verbs:
       - create
+      - list
   - apiGroups:
       - hazelcast.com
     resources:
