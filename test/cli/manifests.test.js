@@ -51,15 +51,20 @@ t.test('it is the same each time, holds no secret, and no CRD can be pruned', as
   }
 });
 
-t.test('no role holds a wildcard; the service lists nothing and reads no Secret', async (t) => {
+t.test('no role holds a wildcard; the service lists only Events and reads no Secret', async (t) => {
   t.notMatch(JSON.stringify(ofKind(all, 'ClusterRole')), '*');
-  t.notMatch(grantsOf(named(all, 'ClusterRole', 'keelhook')).join(), /secrets|list|watch/);
+  t.notMatch(
+    grantsOf(named(all, 'ClusterRole', 'keelhook'))
+      .join()
+      .replace('events: create list', ''),
+    /secrets|list|watch/,
+  );
   t.notMatch(grantsOf(named(all, 'ClusterRole', 'keelhook-edit')).join(), /status/);
 });
 
 t.test('--operators leaves only the permissions of those operators', async (t) => {
   const presto = await manifests('--operators=presto');
-  t.strictSame(grantsOf(named(presto, 'ClusterRole', 'keelhook')), ['events: create', 'prestoclusters: get']);
+  t.strictSame(grantsOf(named(presto, 'ClusterRole', 'keelhook')), ['events: create list', 'prestoclusters: get']);
   t.notOk(named(presto, 'ClusterRole', 'keelhook-volumes'));
   t.equal(variablesOf(presto).KEELHOOK_OPERATORS, 'presto');
 

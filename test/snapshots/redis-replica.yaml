@@ -55,7 +55,7 @@ template:
             value: redis
           - name: STOP_WRITES_WHEN_ISOLATED
             value: "true"
-        image: redis:7.4
+        image: docker.io/redis:7.4
         imagePullPolicy: IfNotPresent
         lifecycle:
           preStop:

@@ -60,7 +60,7 @@ template:
               secretKeyRef:
                 key: password
                 name: cache-password
-        image: redis:7.4
+        image: docker.io/redis:7.4
         imagePullPolicy: IfNotPresent
         lifecycle:
           preStop:
@@ -209,7 +209,7 @@ template:
               secretKeyRef:
                 key: password
                 name: cache-password
-        image: redis:7.4
+        image: docker.io/redis:7.4
         imagePullPolicy: IfNotPresent
         livenessProbe:
           exec:

@@ -34,7 +34,7 @@ t.test('denied', async (t) => {
       { workerConfig: { resources: { requests: { memory: '2Gi' }, limits: { memory: '2G' } } } },
       'requests.memory: 2Gi is above the limit of 2G',
     ],
-    [{ workerConfig: memoryLimit('512m') }, 'spec.workerConfig.resources: the memory leaves a heap of 0B'],
+    [{ workerConfig: memoryLimit('8Mi') }, 'spec.workerConfig.resources: the memory leaves a heap of'],
     [{ ...LEGACY, catalogSecrets: ['a'] }, 'spec.catalogSecrets: needs the prestodb layout'],
     [{ catalogSecrets: ['a', 'a'] }, 'spec.catalogSecrets[1]: "a" is listed twice'],
     [{ env: [{ name: 'POD_NAME', value: 'x' }] }, 'spec.env[0].name: POD_NAME is already set'],

@@ -151,6 +151,7 @@ t.test('a halted rollout is not progressing, even while old pods serve', async (
   t.strictSame(await reasons({ worker: midway, pods: [pod('worker', NO_IMAGE)] }), [
     'Ready=True Available',
     'Progressing=False PodFailed',
+    'Stalled=True PodFailed',
   ]);
   const refused = [{ type: 'ReplicaFailure', status: 'True', message: 'exceeded quota' }];
   t.equal((await reasons({ worker: { ...midway, conditions: refused } }))[1], 'Progressing=False PodsNotCreated');

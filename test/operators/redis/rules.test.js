@@ -11,7 +11,7 @@ t.test('an empty spec gets its defaults', async (t) => {
   t.strictSame((await judge({})).object.spec, {
     mode: 'replica',
     pvReclaimPolicy: 'Retain',
-    redis: { replicas: 1, image: 'redis:7.4', imagePullPolicy: 'IfNotPresent', requests: { storage: '1Gi' } },
+    redis: { replicas: 1, image: 'docker.io/redis:7.4', imagePullPolicy: 'IfNotPresent', requests: { storage: '1Gi' } },
     sentinel: { replicas: 0 },
   });
   t.equal((await judge({ redis: { replicas: 0 } })).object.spec.redis.replicas, 0);
@@ -31,7 +31,7 @@ t.test('denied', async (t) => {
     [{ pvReclaimPolicy: 'Keep' }, 'spec.pvReclaimPolicy: must be one of'],
     [{ redis: { replicas: -1 } }, 'spec.redis.replicas: must be 0 or more'],
     [{ redis: { requests: { storage: 0 } } }, 'spec.redis.requests.storage: must be above zero'],
-    [{ redis: { limits: { storage: '1M' } } }, 'spec.redis.requests.storage: 1Gi is above the limit of 1M'],
+    [{ redis: { limits: { storage: '9M' } } }, 'spec.redis.requests.storage: 1Gi is above the limit of 9M'],
     [{ redis: { limits: { memory: '1GB' } } }, 'spec.redis.limits.memory: must be a quantity'],
     [
       { sentinel: { requests: { cpu: 2 }, limits: { cpu: 1 } } },

@@ -1,3 +1,4 @@
+import { LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
 // A Hazelcast with its children and pods as plain objects, and an API server that serves just those.
 import { stored, sync } from '../offline.js';
 import { hazelcast, operatorOf } from './index.js';
@@ -12,7 +13,11 @@ export async function runningWorld(ips, { spec, structures = [] } = {}) {
   const parent = stored(hazelcast({ clusterSize: count, ...spec }), { uid: 'uid-hz' });
   const { children } = await sync(operatorOf('Hazelcast'), parent, { related: structures });
   const [secret, service, statefulSet, budget] = children.map((child) =>
-    stored(child, { uid: `uid-${child.kind}`, ...ownedBy(parent) }),
+    stored(child, {
+      uid: `uid-${child.kind}`,
+      ...ownedBy(parent),
+      annotations: { [LAST_APPLIED]: JSON.stringify(child) },
+    }),
   );
   statefulSet.status = { observedGeneration: 1, replicas: count, updatedReplicas: count, readyReplicas: count };
   const pods = ips.map((podIP, index) => {
