@@ -144,6 +144,7 @@ t.test('options that no JVM runs with are denied when written, but not held when
   const resources = { limits: { memory: '2Gi' } };
   for (const [object, expected] of [
     [withArgs(['--add-opens', 'a/b=c', 'd/e=f']), "spec.jvm.args[2]: must start with '-'"],
+    [withArgs(['-Xmx$(HEAP)']), 'spec.jvm.args[0]: -Xmx must be followed by a size'],
     [withArgs(['--add-opens']), 'spec.jvm.args[0]: --add-opens must be followed by its value'],
     [withArgs(['-Xms2g', '-Xmx1g']), 'spec.jvm.args[0]: -Xms2g is above -Xmx1g'],
     [withArgs(['-Xmx2g'], { resources }), 'spec.jvm.args[0]: -Xmx2g must be below the memory limit of 2Gi'],

@@ -20,7 +20,14 @@ export async function runningWorld(ips, { spec, structures = [] } = {}) {
     const status = { phase: 'Running', podIP, conditions: [{ type: 'Ready', status: 'True' }] };
     return stored({ apiVersion: 'v1', kind: 'Pod', metadata, status }, ownedBy(statefulSet));
   });
-  return { parent: { ...parent, status: { phase: 'Running' } }, secret, service, statefulSet, budget, pods };
+  return {
+    parent: { ...parent, status: { phase: 'Running' } },
+    secret,
+    service,
+    statefulSet,
+    ...(budget && { budget }),
+    pods,
+  };
 }
 
 export function objectsOf({ pods, ...single }) {

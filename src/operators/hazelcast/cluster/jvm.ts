@@ -48,7 +48,9 @@ export function* checkJvm(spec: Spec): Iterable<Finding> {
   yield* problems;
   if (problems.length > 0) return;
   // Our own options take no value, set no size, and never add a second collector.
-  const given = [...jvmArguments(spec.jvm?.args, ['spec', 'jvm', 'args']), ...heapVariables(spec)];
+  // Nothing expands a variable in them, so a dollar sign excuses none.
+  const args = spec.jvm?.args?.map((arg) => arg.replaceAll('$', '_'));
+  const given = [...jvmArguments(args, ['spec', 'jvm', 'args']), ...heapVariables(spec)];
   yield* checkJvmArguments(given);
   yield* checkHeapInLimit(given, spec.resources?.limits?.memory);
   yield* overriddenSizes(given);
