@@ -75,10 +75,17 @@ export function refusal(status: number, body: string, lead = ''): ApiError {
   const answer = parseOrNothing(body);
   const message = textAt(answer, 'message') ?? '';
   const fields = listAt(answer, ['details', 'causes']).flatMap((cause) => textAt(cause, 'field') ?? []);
-  const isSafe = message !== '' && (![400, 422, 500].includes(status) || message.includes('admission webhook'));
+  const isSafe = ![400, 422, 500].includes(status) || /(?:admission|calling|conversion) webhook/.test(message);
+  const shown = isSafe ? message : status === 500 ? beforeAnyValue(message) : '';
   const policy = /ValidatingAdmissionPolicy '[-.a-z0-9]+'/.exec(message)?.[0];
   const invalid = fields[0] === undefined ? '' : `: ${fields[0]} is invalid`;
   const brief = policy === undefined ? invalid : `: denied by ${policy}`;
-  const cause = isSafe ? `: ${message.slice(0, 500)}` : brief;
+  const cause = shown === '' ? brief : `: ${shown.slice(0, 500)}`;
   return new ApiError(status, `${lead}the API server answered ${status}${cause}`, fields);
+}
+
+/** Most internal errors are about etcd, but one about a patch that cannot be decoded repeats a part of it. */
+function beforeAnyValue(message: string): string {
+  const start = message.search(/["'`{[|&]|\bgot\b/);
+  return start === -1 ? message : `${message.slice(0, start)}...`;
 }
