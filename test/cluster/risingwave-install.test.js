@@ -45,15 +45,29 @@ await t.test(`Keelhook's CRD for the view, under ${DRIVER}`, { skip: await lacks
     await eventually('mutation', async () => !(await tryCreating(onCompute)));
   });
 
-  await t.test('while the service is down, only the components of a locked RisingWave are frozen', async (t) => {
+  await t.test('while the service is down, only edits that break a lock are refused', async (t) => {
     await lab.driver.stop();
     lab.driver = undefined;
     await lab.service.stop();
     t.equal(await setCount(await createTarget(), 0, 2), undefined, 'one with no lock');
-    t.match(await setCount(target, 2, 2), { status: 500, message: 'failed calling webhook' });
+    t.equal(await setCount(target, 2, 2), undefined, 'a free group');
+    t.match(await setCount(target, 0, 1), { status: 500, message: 'failed calling webhook' });
+
+    // As RisingWave's operator scales: the lock first, then all of its counts.
+    const { scaleViews } = (await api.reread(target)).status;
+    const groupLocks = [{ name: 'a', replicas: 4 }, { name: 'b' }];
+    const moved = scaleViews.map((lock) => (lock.name === 'view' ? { ...lock, groupLocks } : lock));
+    await api.patch(target, { status: { scaleViews: moved } }, '/status');
+    const withGroups = (...nodeGroups) =>
+      refusalOf(api.patch(target, { spec: { components: { frontend: { nodeGroups } } } }));
+    const [a, free] = [groupLocks[0], { name: 'free', replicas: 2 }];
+    t.match(await withGroups(a, { name: 'b', replicas: 2 }, free), { status: 500 }, 'half a move');
+    t.match(await withGroups(a, free), { status: 500 }, 'a locked group removed');
+    t.equal(await withGroups(a, { name: 'b' }, free), undefined, 'the whole move');
+
     t.equal(await refusalOf(api.patch(target, { spec: { image: 'risingwavelabs/risingwave:v3.0.4' } })), undefined);
     await api.patch(target, { metadata: { annotations: { [BYPASS]: '1' } } });
-    t.equal(await setCount(target, 2, 2), undefined, 'the bypass works');
+    t.equal(await setCount(target, 0, 1), undefined, 'the bypass works');
   });
 
   // The API server gives up at the webhook's timeout, and would then report only a failed call.

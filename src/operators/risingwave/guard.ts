@@ -7,14 +7,34 @@ const BYPASS_ANNOTATION = `${API_GROUP}/bypass-validating-webhook`;
 /** What Go's strconv.ParseBool takes for true. */
 const BYPASS_VALUES: readonly unknown[] = ['true', 'True', 'TRUE', 't', 'T', '1'];
 
+/** The API server bounds an expression's cost, and this one's grows with the square of the groups. */
+const MAX_GROUPS_IN_CEL = 50;
+
+/** `checkLock` in CEL, so that what it would allow needs no call: RisingWave's operator scales while we are down. */
+const MAY_BREAK_A_LOCK = ((): string => {
+  const groupsOf = (object: string): string =>
+    `${object}.?spec.?components[?lock.?component.orValue("")].?nodeGroups.orValue([])`;
+  const [before, after] = [groupsOf('oldObject'), groupsOf('object')];
+  const isHeld = (group: string): string => `${group}.?name.orValue("") == held.?name.orValue("")`;
+  const count = (group: string): string => `${group}.?replicas.orValue(0)`;
+  const anyHeld = (test: string): string => `lock.?groupLocks.orValue([]).exists(held, ${test})`;
+
+  const isLarge = `size(${before}) > ${MAX_GROUPS_IN_CEL} || size(${after}) > ${MAX_GROUPS_IN_CEL}`;
+  const isRemoved = anyHeld(`${before}.exists(was, ${isHeld('was')}) && !${after}.exists(now, ${isHeld('now')})`);
+  const isAsBefore = `${before}.exists(was, ${isHeld('was')} && ${count('was')} == ${count('now')})`;
+  const isChanged = anyHeld(`${after}.exists(now, ${isHeld('now')} && !${isAsBefore})`);
+  const isOffLock = anyHeld(`${after}.exists(now, ${isHeld('now')} && ${count('now')} != ${count('held')})`);
+  return `oldObject.?status.?scaleViews.orValue([]).exists(lock, ${isLarge} || ${isRemoved} || (${isChanged} && ${isOffLock}))`;
+})();
+
 /** Keeps other writers off the counts of locked groups. */
 export const lockGuard: Guard = {
   resource: risingWaves,
   // The bypass is here too, so that it works while this service is down.
   matchCondition: [
-    'size(oldObject.?status.?scaleViews.orValue([])) > 0',
     'object.?spec.?components.orValue({}) != oldObject.?spec.?components.orValue({})',
     `!(object.metadata.?annotations[?"${BYPASS_ANNOTATION}"].orValue("") in ${JSON.stringify(BYPASS_VALUES)})`,
+    MAY_BREAK_A_LOCK,
   ].join(' && '),
   validate(object, old) {
     if (BYPASS_VALUES.includes(valueAt(object, ['metadata', 'annotations', BYPASS_ANNOTATION]))) return [];

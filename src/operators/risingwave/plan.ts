@@ -14,9 +14,10 @@ import {
 import { describeHolder, removeLock, writeLock } from './locks.ts';
 import { cachedTarget, type Observed } from './observe.ts';
 import type { Spec, Status, View } from './schema.ts';
+import { reportShortfalls } from './shortfalls.ts';
 import { split } from './split.ts';
 import { nextStep, statusAt, type Step } from './step.ts';
-import { currentTotal, findGroup, type NodeGroup, nodeGroups, risingWaves } from './target.ts';
+import { currentTotal, type NodeGroup, risingWaves } from './target.ts';
 
 type Input = PlanInput<Spec, Status, Observed>;
 type Work = Pick<Plan<Status, never>, 'effects' | 'resyncAfter'>;
@@ -25,7 +26,11 @@ const RESYNC_SECONDS = { staleView: 1, blocked: 10 };
 
 export function plan(input: Input): Plan<Status, never> {
   const step = stepOf(input);
-  return { children: [], status: statusAt(input.parent, step), ...workFor(step, input) };
+  const work = workFor(step, input);
+  const isLocked = step.action === 'scale' || step.action === 'rest';
+  const { events = [], annotations } = isLocked ? reportShortfalls(input.parent, step.target) : {};
+  const effects = [...events, ...(work.effects ?? [])];
+  return { children: [], status: statusAt(input.parent, step), ...work, effects, annotations };
 }
 
 /** Only a live read shows that there is no lock: the cache may lack one that was taken a moment ago. */
@@ -77,15 +82,8 @@ function reportOrphaned({ spec, metadata }: View): Work {
 }
 
 function lockSplit(view: View, target: KubeObject): Work {
-  const { targetRef, scalePolicy = [], replicas: total = currentTotal(target, view.spec) } = view.spec;
-  const groups = split(scalePolicy, total);
-  const placed = groups.reduce((sum, { replicas }) => sum + replicas, 0);
-  const existing = nodeGroups(target, targetRef.component);
-  const capped = emitEvent('Warning', 'CapsExceeded', `spec.scalePolicy has room for ${placed} of ${total} replicas`);
-  const missing = groups
-    .filter(({ name }) => findGroup(existing, name) === undefined)
-    .map(({ name }) => emitEvent('Warning', 'GroupMissing', `The group ${quote(name)} is not in the RisingWave`));
-  return { effects: [writeLock(target, view, groups), ...(placed < total ? [capped] : []), ...missing] };
+  const { scalePolicy = [], replicas: total = currentTotal(target, view.spec) } = view.spec;
+  return { effects: [writeLock(target, view, split(scalePolicy, total))] };
 }
 
 /** One patch, since a guard refuses half a move. It touches only the counts, and `add` also sets an absent one. */

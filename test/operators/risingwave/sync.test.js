@@ -136,6 +136,31 @@ t.test('views that the rules would deny are still served', async (t) => {
   t.match(await outcome({ scalePolicy: undefined }), [{ a: 3, b: 0 }, 'room for 0 of 1']);
 });
 
+t.test("a shortfall is reported once, also when RisingWave's operator wrote the lock and the counts", async (t) => {
+  const scalePolicy = [
+    { group: 'a', maxReplicas: 2 },
+    { group: 'gone', maxReplicas: 1 },
+  ];
+  const locks = [lockEntry('view', { a: 2, gone: 1 })];
+  const { view, cluster } = setUp({ counts: { a: 2 }, locks, spec: { replicas: 5, scalePolicy }, status: LOCKED });
+  await cluster.sync(view);
+  t.strictSame(await cluster.sync(view), { status: LOCKED, attachments: [] }, 'and then it rests');
+  t.strictSame(cluster.patches, []);
+  t.strictSame(cluster.events.splice(0), [
+    'Warning CapsExceeded: spec.scalePolicy has room for 3 of 5 replicas',
+    'Warning GroupMissing: The group "gone" is not in the RisingWave',
+  ]);
+
+  const groupsOf = ({ spec }) => spec.components.frontend.nodeGroups;
+  cluster.edit((target) => groupsOf(target).push({ name: 'gone', replicas: 1 }));
+  view.spec.replicas = 3;
+  await cluster.sync(view);
+  t.strictSame([cluster.events, view.metadata.annotations], [[], {}], 'once it is mended, no trace is left');
+  cluster.edit((target) => groupsOf(target).pop());
+  await cluster.sync(view);
+  t.match(cluster.events, ['GroupMissing'], 'a group that goes under a lock');
+});
+
 t.test('a conflict is decided again from a fresh read', async (t) => {
   const racing = (times, change) => {
     const { view, cluster } = setUp({ others: [storedView('rival')] });

@@ -75,6 +75,10 @@ export class MemoryCluster {
     const hook = view.metadata.deletionTimestamp ? 'finalize' : 'sync';
     const { reply } = await sync(risingWaveScaleView, view, { hook, related, cluster: this });
     view.status = reply.status;
+    if (reply.annotations) {
+      const entries = Object.entries({ ...view.metadata.annotations, ...reply.annotations });
+      view.metadata.annotations = Object.fromEntries(entries.filter(([, value]) => value !== null));
+    }
     return reply;
   }
 
