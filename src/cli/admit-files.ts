@@ -3,6 +3,8 @@ import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type Admission, admitDocuments } from '../model/admit.ts';
 import { describeFileFinding, type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
+import { namespaceHints } from '../preview/namespace-hints.ts';
+import { withPlansTried } from '../preview/plan-trial.ts';
 import type { FileDocument } from '../yaml/documents.ts';
 import type { Unreadable } from '../yaml/source-text.ts';
 import { readInputs } from './inputs.ts';
@@ -23,23 +25,31 @@ export interface Report {
 export interface AdmitFlags {
   readonly old?: string;
   readonly strict?: boolean;
+  readonly namespace?: string;
+  /** Also denies a document whose first sync would fail. */
+  readonly triesPlan?: boolean;
 }
 
 /** What `check` and `render` share. */
 export async function admitFiles(
   operators: readonly Operator[],
   paths: readonly string[],
-  { old, strict = false }: AdmitFlags = {},
+  { old = '', strict = false, namespace, triesPlan = false }: AdmitFlags = {},
 ): Promise<Report> {
-  const { documents, failures: unread } = await readInputs(paths);
-  const earlier = await readInputs(old === undefined ? [] : [old], { mayBeEmpty: true });
+  const { documents, failures: unread } = await readInputs(paths, { namespace });
+  const earlier = await readInputs(old === '' ? [] : [old], { mayBeEmpty: true, namespace });
   const failures = [...unread, ...earlier.failures];
   const stored =
     earlier.documents.length === 0
       ? []
       : await (await import('../preview/diff/compare.ts')).asInCluster(operators, earlier.documents, documents);
-  const admissions = await admitDocuments(operators, documents, stored, 'apply');
-  const findings = [...admissions.flatMap(findingsInFile), ...findingsOnRest(operators, documents)];
+  const admitted = await admitDocuments(operators, documents, stored, 'apply');
+  const admissions = triesPlan ? await withPlansTried(admitted, [...stored, ...documents]) : admitted;
+  const findings = [
+    ...admissions.flatMap(findingsInFile),
+    ...findingsOnRest(operators, documents),
+    ...namespaceHints(operators, earlier.documents, documents),
+  ];
 
   const denied = admissions.filter(({ defaulted }) => defaulted === undefined).length;
   const counts = { allowed: admissions.length - denied, denied, unchecked: documents.length - admissions.length };

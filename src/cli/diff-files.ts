@@ -4,24 +4,36 @@ import type { ParentChange } from '../preview/diff/change.ts';
 import { compare } from '../preview/diff/compare.ts';
 import { describeChange } from '../preview/diff/text.ts';
 import { describeFileFinding, findingsOnRest } from '../preview/file-findings.ts';
+import { namespaceHints } from '../preview/namespace-hints.ts';
 import { count, findingsAsJson } from './admit-files.ts';
 import { readInputs } from './inputs.ts';
 import { EXIT, printJson, type ReportFormat } from './output.ts';
 
 const ACTIONS = ['added', 'changed', 'removed', 'refused', 'unchanged'] as const;
 
+export interface DiffFlags {
+  readonly output: ReportFormat;
+  readonly namespace?: string;
+}
+
 /** Prints what the edit would do, and returns the exit code. */
 export async function diffFiles(
   operators: readonly Operator[],
   paths: { readonly old: string; readonly edited: string },
-  format: ReportFormat,
+  { output: format, namespace }: DiffFlags,
 ): Promise<number> {
-  const old = await readInputs([paths.old], { mayBeEmpty: true });
-  const edited = await readInputs([paths.edited], { mayBeEmpty: old.documents.length + old.failures.length > 0 });
+  const old = await readInputs([paths.old], { mayBeEmpty: true, namespace });
+  const edited = await readInputs([paths.edited], {
+    mayBeEmpty: old.documents.length + old.failures.length > 0,
+    namespace,
+  });
   const failures = [...old.failures, ...edited.failures];
   // The parents in a file that could not be read would look added or removed.
   const changes = failures.length > 0 ? [] : await compare(operators, old.documents, edited.documents);
-  const findings = findingsOnRest(operators, edited.documents);
+  const findings = [
+    ...findingsOnRest(operators, edited.documents),
+    ...namespaceHints(operators, old.documents, edited.documents),
+  ];
   const counts = ACTIONS.map(
     (action) => [action, changes.filter((change) => change.action === action).length] as const,
   );

@@ -1,9 +1,10 @@
+import { createReadStream } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { safeMessage } from '../kit/base/errors.ts';
-import { type FileContent, type FileDocument, readContent } from '../yaml/documents.ts';
+import { InputBudget } from '../yaml/budget.ts';
+import { type FileContent, type FileDocument, inNamespace, readContent } from '../yaml/documents.ts';
 import { Unreadable } from '../yaml/source-text.ts';
 
 export interface Inputs {
@@ -12,13 +13,21 @@ export interface Inputs {
   readonly failures: readonly Unreadable[];
 }
 
+interface InputOptions {
+  /** An empty List, an empty directory or the null device stands for no objects. */
+  readonly mayBeEmpty?: boolean;
+  /** Of a document that names none. */
+  readonly namespace?: string;
+}
+
 const CAUSES: Readonly<Record<string, string>> = { ENOENT: 'no such file or directory', EACCES: 'permission denied' };
 
-/**
- * Reads files, directories (their YAML and JSON files, at any depth) and `-` for standard input. With `mayBeEmpty`, an
- * empty List, an empty directory or the null device stands for no objects.
- */
-export async function readInputs(paths: readonly string[], { mayBeEmpty = false } = {}): Promise<Inputs> {
+/** Reads files, directories (their YAML and JSON files, at any depth) and `-` for standard input. */
+export async function readInputs(
+  paths: readonly string[],
+  { mayBeEmpty = false, namespace = '' }: InputOptions = {},
+): Promise<Inputs> {
+  const budget = new InputBudget();
   const contents: FileContent[] = [];
   const failures: Unreadable[] = [];
   const attempt = async <T>(file: string, read: () => Promise<T[]>): Promise<T[]> => {
@@ -32,10 +41,13 @@ export async function readInputs(paths: readonly string[], { mayBeEmpty = false 
   };
   for (const path of paths.filter((given) => given !== devNull)) {
     for (const file of await attempt(path, () => filesOf(path))) {
-      contents.push(...(await attempt(file, async () => [await read(file)])));
+      if (budget.isSpent) break;
+      contents.push(...(await attempt(file, async () => [await read(file, budget)])));
     }
   }
-  const documents = contents.flatMap((content) => content.documents);
+  const documents = contents
+    .flatMap((content) => content.documents)
+    .map((document) => (namespace === '' ? document : inNamespace(document, namespace)));
   // A generator that failed upstream in a pipe must not pass for a clean result.
   const isEmptyOnPurpose = mayBeEmpty && (contents.length === 0 || contents.some(({ isBlank }) => !isBlank));
   if (documents.length + failures.length === 0 && !isEmptyOnPurpose) {
@@ -44,9 +56,24 @@ export async function readInputs(paths: readonly string[], { mayBeEmpty = false 
   return { documents, failures };
 }
 
-async function read(file: string): Promise<FileContent> {
-  if (file === '-') return readContent(await buffer(process.stdin), '<stdin>');
-  return readContent(await readFile(file), file);
+async function read(path: string, budget: InputBudget): Promise<FileContent> {
+  const file = path === '-' ? '<stdin>' : path;
+  return readContent(await bytesOf(path, file, budget), file, { budget });
+}
+
+async function bytesOf(path: string, file: string, budget: InputBudget): Promise<Buffer> {
+  const entry = path === '-' ? undefined : await stat(path);
+  if (entry?.isFile() === true) {
+    budget.spendBytes(entry.size, file);
+    return readFile(path);
+  }
+  // A pipe has no size, and may have no end.
+  const chunks: Buffer[] = [];
+  for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+    budget.spendBytes(chunk.length, file);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 async function filesOf(path: string): Promise<string[]> {

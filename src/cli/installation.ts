@@ -37,7 +37,7 @@ export async function openInstallation(all: readonly Operator[], flags: ClusterF
     import('../cluster/admin-api.ts'),
     import('../manifests/deployment.ts'),
   ]);
-  const api = connectAdmin(flags.kubeconfig, flags.context);
+  const api = connectAdmin(flags.kubeconfig || undefined, flags.context || undefined);
   const installed = await api.get(deployments, SERVICE_NAME, flags.namespace);
   const variables = installed ? variablesOf(installed) : {};
   const recalled = choiceOptions().flatMap((option) => {

@@ -20,6 +20,12 @@ export function namespaceOption(): Option {
     .argParser(inFormat('dnsLabel'));
 }
 
+/** For the commands that read manifests. As to kubectl, an empty name is none. */
+export function manifestNamespaceOption(): Option {
+  const description = 'the namespace of a manifest that names none (default: "default")';
+  return new Option('-n, --namespace <name>', description).argParser((text) => text && inFormat('dnsLabel')(text));
+}
+
 export function metacontrollerNamespaceOption(note = ''): Option {
   const description = `the one namespace that may call the hooks${note}`;
   return new Option('--metacontroller-namespace <name>', description).argParser(inFormat('dnsLabel'));

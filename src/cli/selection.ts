@@ -22,7 +22,7 @@ type Choice = keyof SelectionFlags;
 
 /** All that is chosen for an installation: the flag, its help, and how its text is read. */
 const CHOICES: Record<Choice, [string, string, (text: string, earlier: never) => unknown]> = {
-  operators: ['--operators <names>', 'only these operators, separated by commas', commaList],
+  operators: ['--operators <names>', 'only these operators, separated by commas', parseOperators],
   set: ['--set <settings>', 'install settings as OPERATOR.KEY=VALUE, separated by commas', parseAssignments],
   namespaces: ['--namespaces <names>', 'serve only these namespaces, separated by commas', namesOf('dnsLabel')],
   registryPrefix: ['--registry-prefix <prefix>', 'pull every image from under this prefix', parsePrefix],
@@ -47,6 +47,11 @@ export function choiceOptions(choices: readonly Choice[] = Object.keys(CHOICES) 
 export function addChoices(command: Command, choices?: readonly Choice[]): Command {
   for (const option of choiceOptions(choices)) command.addOption(option);
   return command;
+}
+
+/** Empty text names none, which narrows nothing. */
+function parseOperators(text: string, earlier: readonly string[] = []): readonly string[] {
+  return text === '' ? earlier : commaList(text, earlier);
 }
 
 function parsePrefix(text: string): string {
@@ -77,23 +82,25 @@ function installConfigOf({ namespaces = [], registryPrefix = '', pullSecrets = [
 }
 
 function parseAssignments(list: string, earlier: readonly Assignment[] = []): Assignment[] {
-  const assignments = commaList(list).map((item) => {
-    const [, operator, key, text] = /^([^.=]+)\.([^=]+)=(.*)$/.exec(item) ?? [];
-    if (operator !== undefined && key !== undefined && text !== undefined) return { operator, key, text };
-    throw new InvalidArgumentError('Each must be OPERATOR.KEY=VALUE.');
-  });
+  const assignments = commaList(list)
+    .filter(Boolean)
+    .map((item) => {
+      const [, operator, key, text] = /^([^.=]+)\.([^=]+)=(.*)$/.exec(item) ?? [];
+      if (operator !== undefined && key !== undefined && text !== undefined) return { operator, key, text };
+      throw new InvalidArgumentError('Each must be OPERATOR.KEY=VALUE.');
+    });
   return [...earlier, ...assignments];
 }
 
 export function selectOperators(all: readonly Operator[], flags: SelectionFlags): Operator[] {
-  const { operators, set = [] } = flags;
+  const { operators = [], set = [] } = flags;
   const known = [...new Set(all.map(({ definition }) => definition.name))];
-  const unknown = [...(operators ?? []), ...set.map(({ operator }) => operator)].find((name) => !known.includes(name));
+  const unknown = [...operators, ...set.map(({ operator }) => operator)].find((name) => !known.includes(name));
   if (unknown !== undefined) {
     throw new KeelhookError('InvalidConfiguration', `the operator "${unknown}" is not one of ${known.join(', ')}`);
   }
   return all
-    .filter(({ definition }) => operators?.includes(definition.name) ?? true)
+    .filter(({ definition }) => operators.length === 0 || operators.includes(definition.name))
     .map((operator) => ({ ...configure(operator, set, all), site: installConfigOf(flags) }));
 }
 

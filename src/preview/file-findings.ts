@@ -4,7 +4,7 @@ import { exactInteger } from '../kit/base/exact-json.ts';
 import { describeFinding, fieldName, type Finding, quote, warning } from '../kit/base/findings.ts';
 import { type Path, valueAt } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import { splitApiVersion } from '../kit/kube/objects.ts';
+import { sameType, splitApiVersion } from '../kit/kube/objects.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
 import { closestName, schemaAt } from '../kit/schema/suggest.ts';
 import { type Admission, byIdentity, identityOf } from '../model/admit.ts';
@@ -54,11 +54,26 @@ function findingsOnOther(operators: readonly Operator[], document: FileDocument)
   const meant = operators.find(
     ({ definition: { resource } }) => isNear(group, resource.group) && isNear(kind, resource.kind),
   );
-  if (meant === undefined) return placed(document, []);
+  if (meant === undefined) return placed(document, [...unservedKind(operators, document)]);
   const field = kind === meant.type.kind ? 'apiVersion' : 'kind';
   return placed(document, [
     warning([field], `is not served, and is not checked; did you mean ${meant.type[field]}?`, 'Unchecked'),
   ]);
+}
+
+/** It may exist in no cluster. A kind that one of ours guards or reads is another operator's, and is expected. */
+function* unservedKind(operators: readonly Operator[], { object }: FileDocument): Iterable<Finding> {
+  const { group } = splitApiVersion(object.apiVersion);
+  const siblings = operators.filter(({ definition }) => definition.resource.group === group);
+  const isExpected = operators
+    .flatMap(({ definition: { guards = [], permissions = [], children = [] } }) => [
+      ...[...guards, ...permissions].map(({ resource }) => resource),
+      ...children,
+    ])
+    .some((type) => sameType(type, object));
+  if (siblings.length === 0 || isExpected) return;
+  const served = `of ${group}, Keelhook serves ${siblings.map(({ type }) => type.kind).join(', ')}`;
+  yield warning(['kind'], `${quote(object.kind)} is not served, so it needs another operator; ${served}`, 'Unchecked');
 }
 
 function placed(document: FileDocument, findings: readonly Finding[]): FileFinding[] {

@@ -8,7 +8,6 @@ import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { isRecord } from '../kit/base/json.ts';
 import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import type { Cluster } from '../kit/kube/cluster.ts';
 import type { BearerCheck } from '../pki/tokens.ts';
 import { createApp, type ListenerOptions, noteObject, recordCalls, type Runtime } from './app.ts';
 import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
@@ -30,7 +29,7 @@ export function hookApp(runtime: Runtime, { operators, cluster, tls, tokens }: H
   const app = createApp(runtime, { bodyLimit: BODY_LIMIT, bytesAtOnce: BYTES_AT_ONCE, tls, serves });
   recordCalls(app, runtime);
   if (tokens !== 'none') requireToken(app, tokens);
-  for (const operator of operators) addRoutes(app, runtime, operator, cluster);
+  for (const operator of operators) addRoutes(app, runtime, operator, { operators, cluster });
   return app;
 }
 
@@ -42,7 +41,12 @@ function requireToken(app: FastifyInstance, isAccepted: BearerCheck): void {
   });
 }
 
-function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operator, cluster: Cluster | undefined): void {
+function addRoutes(
+  app: FastifyInstance,
+  { metrics }: Runtime,
+  operator: Operator,
+  { operators, cluster }: Pick<HookOptions, 'operators' | 'cluster'>,
+): void {
   const { kind, plural } = operator.type;
   const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
@@ -77,7 +81,7 @@ function addRoutes(app: FastifyInstance, { metrics }: Runtime, operator: Operato
     // Metacontroller never sends a manifest, so a server that only it calls need not load a YAML parser.
     const { previewManifest } = await import('./preview.ts');
     http.call.route = 'preview';
-    return previewManifest(operator, bytes, reply);
+    return previewManifest(operator, operators, bytes, reply);
   });
   app.post(`/finalize/${plural}`, (http) => {
     Object.assign(http.call, { route: 'finalize', kind });

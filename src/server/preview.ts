@@ -16,13 +16,18 @@ const READ_LIMITS = { maxTokens: 50_000, maxAliasBytes: 2 ** 20 };
 const MAX_FINDINGS = 20;
 
 /** Answers a bare manifest with its first sync, indented for a person to read. Touches no cluster. */
-export async function previewManifest(operator: Operator, bytes: Buffer, reply: FastifyReply): Promise<string> {
+export async function previewManifest(
+  operator: Operator,
+  served: readonly Operator[],
+  bytes: Buffer,
+  reply: FastifyReply,
+): Promise<string> {
   if (bytes.length > MAX_MANIFEST_BYTES) {
     throw new KeelhookError('MalformedRequest', 'the body is no JSON hook request, and is over 3 MiB for a manifest');
   }
   const documents = readDocuments(bytes, 'body', READ_LIMITS);
   const admissions = await admitDocuments([operator], documents);
-  const elsewhere = findingsOnRest([operator], documents);
+  const elsewhere = findingsOnRest(served, documents);
   const admission = onlyOne(operator, admissions, elsewhere);
   const findings = [...findingsInFile(admission), ...elsewhere];
   const warnings = findings.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);

@@ -1,4 +1,5 @@
 import { isList, isRecord, isWithin, type JsonRecord, type Path } from '../kit/base/json.ts';
+import type { InputBudget } from './budget.ts';
 import { decode, describePosition, type Position, positionsIn, Unreadable } from './source-text.ts';
 import { parseRoots, type SyntaxErrorAt } from './syntax.ts';
 import { type Repeat, type Source, ValueReader } from './values.ts';
@@ -37,11 +38,14 @@ export interface ReadLimits {
   readonly maxTokens?: number;
   /** What aliases may add. By default 3 MiB, or twenty times the file's length. */
   readonly maxAliasBytes?: number;
+  /** Shared by the files of one input. */
+  readonly budget?: InputBudget;
 }
 
 /** Reads YAML or JSON as kubectl does. Fails with the position and the cause, but never quotes the input. */
 export function readContent(bytes: Uint8Array, file: string, limits: ReadLimits = {}): FileContent {
   const text = decode(bytes, file);
+  limits.budget?.spendTokens(text, file);
   const positionOf = positionsIn(text, file);
   const errorAt: SyntaxErrorAt = (offset, reason) => new Unreadable(positionOf(offset), reason);
   const reader = new ValueReader(limits.maxAliasBytes ?? Math.max(3 * 2 ** 20, 20 * text.length), errorAt);
@@ -107,6 +111,13 @@ function nearestSource(root: Source, path: Path): Source {
 /** `undefined` for a field that is not written down. */
 export function sourceAt(root: Source, path: Path): Source | undefined {
   return path.reduce<Source | undefined>((source, key) => source?.entries?.get(key), root);
+}
+
+/** As kubectl's `--namespace`, except that a document may name another. */
+export function inNamespace(document: FileDocument, namespace: string): FileDocument {
+  const { metadata } = document.object;
+  if (!isRecord(metadata) || (metadata.namespace ?? null) !== null) return document;
+  return { ...document, object: { ...document.object, metadata: { ...metadata, namespace } } };
 }
 
 /** To the API server an empty name is none. A chart with no value for `namespace` writes one. */

@@ -2,6 +2,7 @@ import { Composer, type CST, Lexer, type ParsedNode, Parser, type YAMLError } fr
 import { KeelhookError } from '../kit/base/errors.ts';
 
 export const MAX_DEPTH = 100;
+const MAX_ENTRIES = 50_000;
 
 /** Makes the error for a problem at an offset of the text. */
 export type SyntaxErrorAt = (offset: number, reason: string) => Error;
@@ -12,6 +13,9 @@ export function* parseRoots(text: string, errorAt: SyntaxErrorAt, maxTokens = In
   const watch = ({ stack, offset }: Parser): void => {
     // The composer recurses, and V8 can abort the whole process when its stack runs out.
     if (stack.length > MAX_DEPTH) throw errorAt(offset, 'nested too deeply');
+    const open = stack.at(-1);
+    if (open !== undefined && 'items' in open && open.items.length > MAX_ENTRIES)
+      throw errorAt(open.offset, `this list or map has over ${MAX_ENTRIES.toLocaleString('en-US')} entries`);
     if (++tokens > maxTokens)
       throw new KeelhookError('BodyTooLarge', `the manifest has over ${maxTokens} tokens; use keelhook render`);
   };
@@ -26,7 +30,7 @@ export function* parseRoots(text: string, errorAt: SyntaxErrorAt, maxTokens = In
 }
 
 /** kubectl also takes JSON objects that follow one another, as jq writes them. To YAML they are one broken document. */
-function* pieces(text: string): Iterable<[start: number, end: number]> {
+export function* pieces(text: string): Iterable<[start: number, end: number]> {
   let [start, depth, isInString] = [0, 0, false];
   const nextObject = /\s*\{/y;
   for (const { 0: mark, index } of /^\s*\{\s*"/.test(text) ? text.matchAll(/\\.|["{}]/g) : []) {

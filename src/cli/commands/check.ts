@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Operator } from '../../kit/contract/operator.ts';
 import type { AdmitFlags } from '../admit-files.ts';
+import { manifestNamespaceOption } from '../options.ts';
 import { printJson, type ReportFormat, reportOption } from '../output.ts';
 import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
 
@@ -9,20 +10,20 @@ export function addCheck(program: Command, operators: readonly Operator[]): void
     .command('check')
     .summary('say whether admission would accept manifests')
     .description(
-      'Runs admission offline. Exits with 0 when all are allowed, 1 when one is denied, 2 when one is unreadable.',
+      'Runs admission and a first sync offline. Exits with 0 when all are allowed, 1 when one is denied, 2 when one is unreadable.',
     )
     .argument('<paths...>', 'files, directories, or - for standard input')
     .option('--old <path>', 'what is in the cluster now; a document of the same name is applied onto it')
     .option('--strict', 'exit with 1 for a warning too')
+    .addOption(manifestNamespaceOption())
     .addOption(reportOption());
   addChoices(command, ['set']).action(
     async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
       const { admitFiles } = await import('../admit-files.ts');
-      const { failures, lines, summary, json, exitCode } = await admitFiles(
-        selectOperators(operators, flags),
-        paths,
-        flags,
-      );
+      const { failures, lines, summary, json, exitCode } = await admitFiles(selectOperators(operators, flags), paths, {
+        ...flags,
+        triesPlan: true,
+      });
       process.exitCode = exitCode;
       if (flags.output === 'json') {
         printJson(json);

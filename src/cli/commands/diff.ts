@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { type ReportFormat, reportOption } from '../output.ts';
+import type { DiffFlags } from '../diff-files.ts';
+import { manifestNamespaceOption } from '../options.ts';
+import { reportOption } from '../output.ts';
 import { addChoices, CHILD_CHOICES, type SelectionFlags, selectOperators } from '../selection.ts';
 
 export function addDiff(program: Command, operators: readonly Operator[]): void {
@@ -12,9 +14,10 @@ export function addDiff(program: Command, operators: readonly Operator[]): void 
     )
     .argument('<old>', 'what is in the cluster now: a file, a directory, or - for standard input')
     .argument('<new>', 'what is to be applied, likewise')
-    .action(async (old: string, edited: string, flags: SelectionFlags & { output: ReportFormat }) => {
+    .addOption(manifestNamespaceOption())
+    .action(async (old: string, edited: string, flags: SelectionFlags & DiffFlags) => {
       if (old === '-' && edited === '-') throw new KeelhookError('InvalidConfiguration', 'only one side can be -');
       const { diffFiles } = await import('../diff-files.ts');
-      process.exitCode = await diffFiles(selectOperators(operators, flags), { old, edited }, flags.output);
+      process.exitCode = await diffFiles(selectOperators(operators, flags), { old, edited }, flags);
     });
 }

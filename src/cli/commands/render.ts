@@ -4,11 +4,13 @@ import { valueAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { InputObjects } from '../../model/input-objects.ts';
 import type { Report } from '../admit-files.ts';
+import { manifestNamespaceOption } from '../options.ts';
 import { EXIT, type OutputFormat, outputOption, print } from '../output.ts';
 import { addChoices, CHILD_CHOICES, type SelectionFlags, selectOperators } from '../selection.ts';
 
 interface RenderFlags extends SelectionFlags {
   readonly output: OutputFormat;
+  readonly namespace?: string;
   readonly defaults?: boolean;
   readonly effects?: boolean;
 }
@@ -18,11 +20,12 @@ export function addRender(program: Command, operators: readonly Operator[]): voi
     .summary('print the children that manifests would get')
     .description('Admits manifests offline, then prints the children of their first sync. Exits as check does.')
     .argument('<paths...>', 'files, directories, or - for standard input')
+    .addOption(manifestNamespaceOption())
     .option('--defaults', 'print the defaulted parents instead, with a comment on each default')
     .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'))
     .action(async (paths: string[], flags: RenderFlags) => {
       const { admitFiles } = await import('../admit-files.ts');
-      const report = await admitFiles(selectOperators(operators, flags), paths);
+      const report = await admitFiles(selectOperators(operators, flags), paths, { namespace: flags.namespace });
       for (const line of [...report.failures.map(({ message }) => message), ...report.lines]) console.error(line);
       if (report.exitCode !== EXIT.ok || report.documents.length > report.admissions.length) {
         console.error(report.summary);

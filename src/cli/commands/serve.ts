@@ -60,7 +60,13 @@ export function addServe(program: Command, operators: readonly Operator[]): void
     // Commander takes the variable's mere presence for true, and KEELHOOK_DEV=false must not open the hooks.
     const isOff =
       command.getOptionValueSource('dev') === 'env' && !/^(?:1|true)$/i.test(process.env.KEELHOOK_DEV ?? '');
-    return serve(selectOperators(operators, flags), { ...flags, dev: flags.dev === true && !isOff });
+    // A chart writes an empty variable for a file that it has none of.
+    const files = {
+      kubeconfig: flags.kubeconfig || undefined,
+      tokenFile: flags.tokenFile || undefined,
+      admissionClientCa: flags.admissionClientCa || undefined,
+    };
+    return serve(selectOperators(operators, flags), { ...flags, ...files, dev: flags.dev === true && !isOff });
   });
 }
 
