@@ -6,6 +6,7 @@ import { controllerOf, hasLabels, type KubeObject, resourceType } from '../kit/k
 import { deployments } from '../kit/kube/resources.ts';
 import { customResourceDefinition } from '../manifests/crd.ts';
 import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
+import { hasLabelledChildren } from './inheritance.ts';
 import { Inventory, isLabelledFor } from './inventory.ts';
 import { type Controller, type Crd, crds, describe, listControllers } from './resources.ts';
 
@@ -29,7 +30,7 @@ export async function withForeignCrd(api: AdminApi, operators: readonly Operator
 export async function unlabelledChildren(api: AdminApi, operators: readonly Operator[]): Promise<string[]> {
   const inventory = new Inventory(api);
   const problems: string[] = [];
-  for (const operator of operators.filter((kind) => installationOf(kind).controller && !kind.isDecorator)) {
+  for (const operator of operators.filter(hasLabelledChildren)) {
     const { children = [], adoption } = operator.definition;
     const remedy = adoption
       ? 'Run "keelhook adopt" first'

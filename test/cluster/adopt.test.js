@@ -68,10 +68,12 @@ await t.test(`adopt, under ${DRIVER}`, { skip: await lacksControlPlane() }, asyn
     for (const line of [
       'remove   the finalizer cleanUpZookeeper',
       'restart  StatefulSet example-bookie (3 pods)',
+      /change {3}StatefulSet example-bookie\n( {13}.*\n)* {13}volumes\[heap-dump\]: added/,
       'delete   nothing',
     ]) {
       t.match(planOf(shown, clusters.alpha), line);
     }
+    t.notMatch(shown.stdout, 'dnsPolicy', "the API server's defaults are no change");
     const all = await reread(Object.values(clusters).flatMap(({ children }) => children));
     t.notOk(all.some(({ metadata }) => metadata.labels?.['controller-uid']));
     t.strictSame((await api.reread(clusters.alpha.parent)).metadata.finalizers, ['cleanUpZookeeper']);

@@ -2,7 +2,7 @@ import type { AdminApi } from '../../cluster/admin-api.ts';
 import { valueAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { controllerOf, type KubeObject } from '../../kit/kube/objects.ts';
-import { inheritanceOf } from '../inheritance.ts';
+import { hasLabelledChildren, inheritanceOf } from '../inheritance.ts';
 import { Inventory } from '../inventory.ts';
 import { describe } from '../resources.ts';
 import { type AdoptionPlan, planAdoption } from './plan.ts';
@@ -18,7 +18,7 @@ export interface AdoptRequest {
 export async function adopt({ api, operators, apply, report }: AdoptRequest): Promise<boolean> {
   const inventory = new Inventory(api);
   const plans: AdoptionPlan[] = [];
-  for (const operator of operators.filter(({ definition }) => definition.adoption !== undefined)) {
+  for (const operator of operators.filter(hasLabelledChildren)) {
     for (const parent of await inventory.parentsOf(operator)) {
       const plan = await planAdoption(api, await inheritanceOf(operator, parent, inventory));
       if (plan !== undefined) plans.push(plan);
@@ -26,17 +26,17 @@ export async function adopt({ api, operators, apply, report }: AdoptRequest): Pr
   }
   for (const plan of plans) {
     report(`${describePlan(plan).join('\n')}\n`);
-    if (!apply || plan.problem !== undefined) continue;
+    if (!apply || plan.problems.length > 0) continue;
     for (const { type, object, change } of plan.writes) await api.patch(type, object, change);
   }
-  const blocked = plans.filter(({ problem }) => problem !== undefined).length;
+  const blocked = plans.filter(({ problems }) => problems.length > 0).length;
   report(summary(plans.length - blocked, blocked, apply));
   return blocked === 0;
 }
 
 function describePlan(plan: AdoptionPlan): string[] {
-  const { parent, unadopted, finalizers, consequences, problem } = plan;
-  const { replacedFields = [], created = [], restarted = [], deleted } = consequences ?? {};
+  const { parent, unadopted, finalizers, consequences, warnings = [], problems } = plan;
+  const { replacedFields = [], changes = [], created = [], restarted = [], deleted } = consequences ?? {};
   const name = ({ kind, metadata }: KubeObject): string => `${kind} ${metadata.name}`;
   const pods = (workload: KubeObject): string => {
     const count = Number(valueAt(workload, ['spec', 'replicas']) ?? 1);
@@ -46,10 +46,12 @@ function describePlan(plan: AdoptionPlan): string[] {
     label: unadopted.map((child) => name(child) + (controllerOf(child) === undefined ? ' (it has no owner)' : '')),
     remove: finalizers.map((finalizer) => `the finalizer ${finalizer}`),
     replace: [...replacedFields].map(([child, fields]) => `${fields.join(', ')} of ${name(child)}`),
+    change: [...changes].map(([child, fields]) => [name(child), ...fields].join(`\n${' '.repeat(13)}`)),
     restart: restarted.map(pods),
     create: created.map(name),
     delete: deleted?.length === 0 ? ['nothing'] : (deleted ?? []).map(name),
-    blocked: problem === undefined ? [] : [problem],
+    warning: warnings,
+    blocked: problems,
   };
   return [
     describe(parent),
@@ -59,7 +61,6 @@ function describePlan(plan: AdoptionPlan): string[] {
 
 function summary(ready: number, blocked: number, apply: boolean): string {
   if (ready + blocked === 0) return 'Nothing to adopt';
-  if (apply)
-    return `${ready} adopted, ${blocked} blocked. Restarts, creations and deletions follow once Keelhook is installed`;
-  return `${ready} to adopt, ${blocked} blocked. Nothing was changed: stop the original operator, then give --apply`;
+  if (apply) return `${ready} adopted, ${blocked} blocked. The changes follow as soon as Keelhook runs`;
+  return `${ready} to adopt, ${blocked} blocked. Nothing was changed: stop any original operator, then give --apply`;
 }

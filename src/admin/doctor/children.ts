@@ -1,5 +1,5 @@
-import { installationOf } from '../../kit/contract/operator.ts';
-import { inheritanceOf } from '../inheritance.ts';
+import type { KubeObject } from '../../kit/kube/objects.ts';
+import { hasLabelledChildren, inheritanceOf } from '../inheritance.ts';
 import { Inventory } from '../inventory.ts';
 import { describe } from '../resources.ts';
 import { type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, some } from './check.ts';
@@ -8,16 +8,22 @@ import { type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, some }
 export async function checkChildren({ api, operators }: DoctorContext): Promise<Diagnoses> {
   const inventory = new Inventory(api);
   const problems: Diagnosis[] = [];
-  for (const operator of operators.filter((kind) => installationOf(kind).controller && !kind.isDecorator)) {
+  for (const operator of operators.filter(hasLabelledChildren)) {
     for (const parent of await inventory.parentsOf(operator)) {
-      const { unadopted } = await inheritanceOf(operator, parent, inventory);
-      if (unadopted.length === 0) continue;
-      const names = some(unadopted.map(({ kind, metadata }) => `${kind} ${metadata.name}`));
-      const remedy = operator.definition.adoption
-        ? 'Run "keelhook adopt"'
-        : 'Rename or delete those, keeping their PVCs';
-      problems.push(failure(`${describe(parent)} has unadopted children, which are never updated: ${names}`, remedy));
+      const { unadopted, foreign } = await inheritanceOf(operator, parent, inventory);
+      if (unadopted.length > 0) {
+        const message = `${describe(parent)} has unadopted children, which are never updated: ${namesOf(unadopted)}`;
+        problems.push(failure(message, 'Run "keelhook adopt"'));
+      }
+      if (foreign.length > 0) {
+        const message = `${describe(parent)} cannot adopt objects that Keelhook did not make: ${namesOf(foreign)}`;
+        problems.push(failure(message, `Give the ${parent.kind} another name, or see the migration guide`));
+      }
     }
   }
   return problems.length > 0 ? problems : ok('none is unadopted');
+}
+
+function namesOf(objects: readonly KubeObject[]): string {
+  return some(objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`));
 }

@@ -5,7 +5,7 @@ import { EXIT } from '../output.ts';
 
 export function addAdopt(program: Command, all: readonly Operator[]): void {
   addClusterOptions(program.command('adopt'))
-    .summary('take over what the original Presto and Pravega operators made')
+    .summary('give resources the children that an original operator, or their earlier selves, left')
     .description('Shows what taking over would do, and does it with --apply. Exits with 1 when a resource is blocked.')
     .option('--apply', 'add the labels and remove the finalizers')
     .action(async (flags: ClusterFlags & { apply?: boolean }) => {

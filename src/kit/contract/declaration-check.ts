@@ -58,7 +58,10 @@ const declarations = field.block('The declarations.', {
     resyncPeriodSeconds: field.integer('The period.', 1, MAX_INT32),
     holdsUnknownFields: flag,
     replansOnConflict: flag,
-    adoption: field.block('What adopt removes.', { finalizers: field.list('Finalizers.', text) }),
+    adoption: field.block('What adopt removes.', {
+      finalizers: field.list('Finalizers.', text),
+      ...field.optional({ exclusiveFields: field.list('Fields.', text) }),
+    }),
   }),
 });
 

@@ -13,6 +13,7 @@ const FUNCTIONS: Record<keyof Behaviour<never, never, never, never, never, never
   lookups: 'optional',
   withDefaults: 'required',
   validate: 'optional',
+  validateAdoption: 'optional',
   related: 'optional',
   observe: 'optional',
   plan: 'required',

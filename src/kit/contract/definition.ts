@@ -169,6 +169,8 @@ export interface Behaviour<Written, Spec, Status, Observed, Own extends Effect, 
   ): Parent<Spec, Status>;
   /** Yields every problem and warning. The kit forgives a problem that the old object already had. */
   validate?(object: Parent<Spec, Status>, context: AdmissionContext<Parent<Spec, Status>, Settings>): Iterable<Finding>;
+  /** For `keelhook adopt`, with the children that it would hand over. Any problem blocks that. */
+  validateAdoption?(input: SyncInput<Spec, Status, Settings>): Iterable<Finding>;
 
   /** Metacontroller caches the answer until the spec changes, so it may depend only on name, namespace, uid and spec. */
   related?(parent: Parent<Spec, Status>): readonly RelatedRule[];
@@ -208,7 +210,11 @@ export interface Declarations<
   readonly permissions?: readonly Permission[];
   readonly guards?: readonly Guard[];
   /** Lets `keelhook adopt` take over another operator's children, and names that operator's finalizers. */
-  readonly adoption?: { readonly finalizers: readonly string[] };
+  readonly adoption?: {
+    readonly finalizers: readonly string[];
+    /** Maps and lists of a child, such as `spec.ports`, from which that operator's other entries are removed. */
+    readonly exclusiveFields?: readonly string[];
+  };
   /** Syncs at least this often. Unlike `resyncAfter`, it also cuts short Metacontroller's backoff after failed calls. */
   readonly resyncPeriodSeconds?: number;
   /** After a conflict, observes and plans once more in the same call. For kinds whose `observe` reads what they patch. */

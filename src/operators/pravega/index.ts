@@ -10,6 +10,7 @@ import {
   services,
   statefulSets,
 } from '../../kit/index.ts';
+import { validateAdoption } from './adoption.ts';
 import { type ConfirmGone, confirmGone } from './bookies.ts';
 import { withDefaults } from './defaults.ts';
 import { finalize, readWorkloads } from './finalize.ts';
@@ -44,11 +45,13 @@ export const pravega: Operator = defineOperator({
     { resource: persistentVolumeClaims, verbs: ['delete'] },
     ...[pods, statefulSets, deployments].map((resource) => ({ resource, verbs: ['get' as const] })),
   ],
-  adoption: { finalizers: ['cleanUpZookeeper'] },
+  // A variable that the spec no longer sets would stay in force, and a second port can stop a segment store.
+  adoption: { finalizers: ['cleanUpZookeeper'], exclusiveFields: ['data', 'spec.ports'] },
   // The original's finalizer is removed in the update that adds ours.
   installation: () => ({ mutateMetadataUpdates: true }),
   withDefaults,
   validate,
+  validateAdoption,
   related: ({ metadata }) =>
     [pods, persistentVolumeClaims, statefulSets, deployments].map((resource) => ({
       resource,

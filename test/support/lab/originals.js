@@ -94,6 +94,11 @@ export function originalPravegaStatus({ spec: { version } }) {
   return { currentVersion: version, versionHistory: [version], conditions, members: { ready: null, unready: null } };
 }
 
+function variablesOf(component, { bookkeeper }) {
+  const store = component === 'pravega-segmentstore' && { TIER2_STORAGE: 'FILESYSTEM', NFS_MOUNT: '/mnt/tier2' };
+  return { ZK_URL: bookkeeper ? 'zk-client:2181' : 'zookeeper-client:2181', ...store };
+}
+
 export function originalPravegaChildren(parent) {
   const { version, bookkeeper } = parent.spec;
   const make = maker(parent);
@@ -124,7 +129,7 @@ export function originalPravegaChildren(parent) {
     return make('StatefulSet', name, labelsOf(component), { spec });
   };
   const around = (component, { service, budget, clusterIP, ports, limit }) => [
-    make('ConfigMap', `example-${component}`, undefined, { data: { ZK_URL: 'zookeeper:2181' } }),
+    make('ConfigMap', `example-${component}`, undefined, { data: variablesOf(component, parent.spec) }),
     make('Service', service, labelsOf(component), {
       spec: {
         clusterIP,

@@ -15,7 +15,7 @@ export async function createCluster(lab, manifest, labels) {
   return new LabCluster(lab, await lab.api.create({ ...manifest, metadata: { ...manifest.metadata, namespace } }));
 }
 
-class LabCluster {
+export class LabCluster {
   /** Why a pod's main container waits; nothing for a pod that starts. */
   waitingReason = () => undefined;
 

@@ -8,7 +8,7 @@ import { optionPath, pravegaPath, type UpdateRule } from './rule.ts';
 import { pvcTemplatesOf } from './storage.ts';
 import { versionChange } from './version.ts';
 
-const LAYOUT_OPTIONS: readonly Spellings[] = [
+export const LAYOUT_OPTIONS: readonly Spellings[] = [
   ['controller.containerCount', 'controller.container.count'],
   ['pravegaservice.containerCount', 'pravegaservice.container.count'],
   LEDGER_PATH,
