@@ -3,8 +3,8 @@ import { intendedOperator } from '../admission/review.ts';
 import { exactInteger } from '../kit/base/exact-json.ts';
 import { describeFinding, fieldName, type Finding, quote, warning } from '../kit/base/findings.ts';
 import { type Path, valueAt } from '../kit/base/json.ts';
-import type { Operator } from '../kit/contract/operator.ts';
-import { sameType, splitApiVersion } from '../kit/kube/objects.ts';
+import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import { splitApiVersion } from '../kit/kube/objects.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
 import { closestName, schemaAt } from '../kit/schema/suggest.ts';
 import { type Admission, byIdentity, identityOf } from '../model/admit.ts';
@@ -54,26 +54,22 @@ function findingsOnOther(operators: readonly Operator[], document: FileDocument)
   const meant = operators.find(
     ({ definition: { resource } }) => isNear(group, resource.group) && isNear(kind, resource.kind),
   );
-  if (meant === undefined) return placed(document, [...unservedKind(operators, document)]);
+  if (meant === undefined) return placed(document, notInServedGroup(operators, group, kind));
   const field = kind === meant.type.kind ? 'apiVersion' : 'kind';
   return placed(document, [
     warning([field], `is not served, and is not checked; did you mean ${meant.type[field]}?`, 'Unchecked'),
   ]);
 }
 
-/** It may exist in no cluster. A kind that one of ours guards or reads is another operator's, and is expected. */
-function* unservedKind(operators: readonly Operator[], { object }: FileDocument): Iterable<Finding> {
-  const { group } = splitApiVersion(object.apiVersion);
-  const siblings = operators.filter(({ definition }) => definition.resource.group === group);
-  const isExpected = operators
-    .flatMap(({ definition: { guards = [], permissions = [], children = [] } }) => [
-      ...[...guards, ...permissions].map(({ resource }) => resource),
-      ...children,
-    ])
-    .some((type) => sameType(type, object));
-  if (siblings.length === 0 || isExpected) return;
-  const served = `of ${group}, Keelhook serves ${siblings.map(({ type }) => type.kind).join(', ')}`;
-  yield warning(['kind'], `${quote(object.kind)} is not served, so it needs another operator; ${served}`, 'Unchecked');
+/** No cluster will know such a kind, unless another operator installs the rest of the group. */
+function notInServedGroup(operators: readonly Operator[], group: string, kind: string): Finding[] {
+  const served = operators.filter(({ definition }) => definition.resource.group === group);
+  const isShared = (operator: Operator): boolean =>
+    !installationOf(operator).crd ||
+    (operator.definition.guards ?? []).some(({ resource }) => splitApiVersion(resource.apiVersion).group === group);
+  if (served.length === 0 || served.some(isShared)) return [];
+  const kinds = served.map(({ type }) => type.kind).join(', ');
+  return [warning(['kind'], `${quote(kind)} is not served; of ${group}, Keelhook serves ${kinds}`, 'Unchecked')];
 }
 
 function placed(document: FileDocument, findings: readonly Finding[]): FileFinding[] {

@@ -2,8 +2,9 @@ import t from 'tap';
 import { describeChanges } from '#dist/admin/adopt/changes.js';
 import { MemoryAdmin } from '#support/adoption.js';
 import { originalPravega, originalPravegaChildren, originalPravegaStatus } from '#support/lab/originals.js';
-import { lacksRecordings, recordingsIn } from '#support/lab/recordings.js';
+import { recordingsIn } from '#support/lab/recordings.js';
 import { stored } from '#support/offline.js';
+import { needsOriginals } from '#support/paths.js';
 import { pravega } from '#support/pravega/index.js';
 
 const STORE = 'example-pravega-segmentstore';
@@ -114,7 +115,7 @@ t.test('a change shows no value of a Secret, a variable or an annotation', async
   ]);
 });
 
-t.test("of the original's recorded clusters, two are blocked", { skip: lacksRecordings }, async (t) => {
+t.test("of the original's recorded clusters, two are blocked", needsOriginals, async (t) => {
   const causes = {};
   for (const [name, objects] of recordingsIn('pravega-0.4.5', 'pravega-master')) {
     const { blocked } = await new MemoryAdmin(pravega, objects).adopt();

@@ -3,14 +3,15 @@ import t from 'tap';
 import { lastApplied } from '#dist/kit/kube/last-applied.js';
 import { DRIVER } from '#support/drivers/index.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
-import { lacksRecordings, loadRecording, recordingsIn } from '#support/lab/recordings.js';
+import { loadRecording, recordingsIn } from '#support/lab/recordings.js';
+import { needsOriginals } from '#support/paths.js';
 import { conditionOf, pravega, versionOfTemplate } from '#support/pravega/index.js';
 import { CLAIM, LabCluster } from '#support/pravega/lab.js';
 import { eventually } from '#support/processes.js';
 
 const SLOW = { seconds: 300, every: 500 };
 const CONFIG_HASH = 'pravega.pravega.io/config-hash';
-const skip = lacksRecordings || (await lacksControlPlane());
+const skip = needsOriginals.skip || (await lacksControlPlane());
 
 /** The blocked ones, each with the edit that `adopt` asks for. */
 const REMEDIES = {

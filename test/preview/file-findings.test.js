@@ -1,4 +1,5 @@
 import t from 'tap';
+import { withSettings } from '#dist/kit/contract/operator.js';
 import { admitDocuments } from '#dist/model/admit.js';
 import { operators } from '#dist/operators/index.js';
 import { describeFileFinding, findingsInFile, findingsOnRest } from '#dist/preview/file-findings.js';
@@ -79,4 +80,19 @@ t.test('what a repeated key or object loses is said, whatever its kind', async (
     /^f:3:35: warning: a: duplicate/,
   ]);
   t.match(await remarks(`${HEAD}---\n${HEAD}`), [/^f:3:12: warning: metadata.name: is used again at f:7:12/]);
+});
+
+t.test('a kind that nothing serves is named, unless another operator shares its group', async (t) => {
+  const manifest = (apiVersion, kind) => `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: {name: a}\n`;
+  const map = manifest('hazelcast.com/v1alpha1', 'Map');
+  t.strictSame(await remarks(map), [
+    'f:2:1: warning: kind: "Map" is not served; of hazelcast.com, Keelhook serves Hazelcast, ReplicatedMap, MultiMap, Queue, Topic',
+  ]);
+  t.match(await remarks(manifest('pravega.pravega.io/v1beta1', 'Stream')), [/"Stream" is not served/]);
+  t.strictSame(await remarks(manifest('risingwave.risingwavelabs.com/v1alpha1', 'RisingWave')), []);
+  t.strictSame(await remarks(manifest('v1', 'Secret')), []);
+  const besideVendor = operators
+    .filter(({ definition }) => definition.name === 'hazelcast')
+    .map((operator) => withSettings(operator, { mode: 'vendor' }));
+  t.strictSame(findingsOnRest(besideVendor, readDocuments(Buffer.from(map), 'f')), []);
 });

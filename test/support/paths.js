@@ -18,6 +18,14 @@ if (hasUpstream && !existsSync(upstream())) throw new Error('UPSTREAM_DIR is set
 /** Test options for one that reads `upstream()`. */
 export const needsUpstream = { skip: !hasUpstream && 'UPSTREAM_DIR is not set' };
 
+/** A path among the objects that the original operators really made, which are not ours to ship either. */
+export function originals(...parts) {
+  return join(process.env.ORIGINALS_DIR ?? '', ...parts);
+}
+
+/** Test options for one that reads `originals()`. */
+export const needsOriginals = { skip: !process.env.ORIGINALS_DIR && 'ORIGINALS_DIR is not set' };
+
 export function yamlFilesIn(directory) {
   return readdirSync(directory)
     .filter((name) => name.endsWith('.yaml'))

@@ -1,12 +1,10 @@
 // Parents and children as the original operators left them on a real API server. They are not ours to ship.
-import { basename, join } from 'node:path';
-import { readObjects, yamlFilesIn } from '../paths.js';
-
-export const lacksRecordings = !process.env.ORIGINALS_DIR && 'ORIGINALS_DIR is not set';
+import { basename } from 'node:path';
+import { originals, readObjects, yamlFilesIn } from '../paths.js';
 
 /** By the name of its file, each parent followed by the objects around it. */
 export function recordingsIn(...folders) {
-  const files = folders.flatMap((folder) => yamlFilesIn(join(process.env.ORIGINALS_DIR, folder)));
+  const files = folders.flatMap((folder) => yamlFilesIn(originals(folder)));
   return new Map(files.map((file) => [basename(file, '.yaml'), readObjects(file)]));
 }
 
