@@ -1,5 +1,6 @@
 // The Deployment and StatefulSet controllers, with no time passing. Both number their pods.
 import { hashOf } from '../kit/base/hash.ts';
+import { valueAt } from '../kit/base/json.ts';
 import { child, type KubeObject, objectKey, type OwnerReference, sameType } from '../kit/kube/objects.ts';
 import {
   deployments,
@@ -51,7 +52,8 @@ export function runWorkload(workload: Workload, objects: Objects): Workload {
 
 function firstOrdinalRolled({ spec }: Workload): number {
   const { type, rollingUpdate } = spec?.updateStrategy ?? {};
-  return type === 'OnDelete' ? Infinity : (rollingUpdate?.partition ?? 0);
+  const isPaused = valueAt(spec, ['paused']) === true;
+  return type === 'OnDelete' || isPaused ? Infinity : (rollingUpdate?.partition ?? 0);
 }
 
 function ownedBy({ apiVersion, kind, metadata: { name, uid = '' } }: KubeObject): OwnerReference[] {
