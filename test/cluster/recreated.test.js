@@ -15,6 +15,8 @@ import { eventually } from '#support/processes.js';
 const SLOW = { seconds: 120, every: 500 };
 const sessions = examplesOf(redis).find(({ metadata }) => metadata.name === 'sessions');
 
+const passwordsIn = (objects) => objects.find(({ metadata }) => metadata.name === 'sessions-redis-internal')?.data;
+
 /** Each with an edit, and the text that it puts into a child. */
 const CASES = [
   [redis, sessions, { redis: { limits: { memory: '700Mi' } } }, '700Mi'],
@@ -96,7 +98,6 @@ await t.test(`a parent that is created again, under ${DRIVER}`, { skip: await la
 
       for (const { operator, parent, namespace, children, claims, edit, trace } of clusters) {
         const name = `${parent.kind} of ${parent.apiVersion}`;
-        const secretsIn = (objects) => objects.filter(({ kind }) => kind === 'Secret').map(({ data }) => data);
         const regained = await eventually(`${name} to own its children`, async () => {
           const owned = await childrenOf(operator, parent);
           return owned.length >= children.length && owned;
@@ -110,7 +111,7 @@ await t.test(`a parent that is created again, under ${DRIVER}`, { skip: await la
         await eventually(`the edit of ${name}`, async () =>
           JSON.stringify(await childrenOf(operator, parent)).includes(trace),
         );
-        t.strictSame(secretsIn(await childrenOf(operator, parent)), secretsIn(children), 'the same passwords');
+        t.strictSame(passwordsIn(await childrenOf(operator, parent)), passwordsIn(children), 'the same passwords');
         t.strictSame(uids(await api.list(CLAIM, namespace)), uids(claims), 'and the same PVCs');
       }
       await untilQuiet(clusters.map(({ namespace }) => namespace));

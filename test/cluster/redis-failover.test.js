@@ -39,4 +39,26 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
       );
     t.notMatch(JSON.stringify([events, after, lab.service.stderr]), 'hunter2');
   });
+
+  await t.test('a cluster that is created again keeps its pods, its master and its keys', async (t) => {
+    const live = await LiveRedis.create(t, lab, { name: 'again', spec: { redis: { replicas: 2, image } } });
+    const state = async () => [
+      (await live.status()).redis.masters,
+      (await live.pods()).map(({ metadata }) => metadata.uid),
+    ];
+    const before = await state();
+    const { apiVersion, kind, metadata, spec } = live.parent;
+    await lab.mustKubectl(['delete', kind, metadata.name, '-n', live.namespace, '--cascade=orphan', '--timeout=90s']);
+    live.parent = await lab.api.create({
+      apiVersion,
+      kind,
+      metadata: { name: live.name, namespace: live.namespace },
+      spec,
+    });
+    await lab.until(live.parent, 'a status', ({ status }) => status);
+    t.match(await lab.admin('adopt', '--apply'), { code: 0, stdout: '1 adopted' });
+    await live.settled();
+    await live.verify(t);
+    t.strictSame(await state(), before);
+  });
 });
