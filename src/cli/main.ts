@@ -29,8 +29,8 @@ function operatorFileOption(): Option {
 async function withOwnOperators(builtIn: readonly Operator[]): Promise<readonly Operator[]> {
   const scan = new Command().addOption(operatorFileOption()).exitOverride();
   scan.parseOptions(process.argv.slice(2));
-  const files =
-    scan.opts<{ operator?: string[] }>().operator ?? commaList(process.env.KEELHOOK_OPERATOR ?? '').filter(Boolean);
+  const given = scan.opts<{ operator?: string[] }>().operator ?? commaList(process.env.KEELHOOK_OPERATOR ?? '');
+  const files = given.filter(Boolean);
   if (files.length === 0) return builtIn;
   const { loadOperators } = await import('./operator-files.ts');
   return loadOperators(builtIn, files);

@@ -62,7 +62,10 @@ const declarations = field.block('The declarations.', {
       stalled: field.list('Those that last.', text),
       ...field.optional({ settled: field.list('Those that are wanted.', text) }),
     }),
-    adoption: field.block('What adopt removes.', { finalizers: field.list('Finalizers.', text) }),
+    adoption: field.block('What adopt removes.', {
+      finalizers: field.list('Finalizers.', text),
+      ...field.optional({ exclusiveFields: field.list('Fields.', text) }),
+    }),
   }),
 });
 
