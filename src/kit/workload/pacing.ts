@@ -41,7 +41,7 @@ export interface Pacing {
  * a broken one is replaced whatever the others do. Sync again within minutes while any pod is outdated.
  */
 export function paceRollout(desired: StatefulSet, input: PacingInput): Pacing {
-  const { observed, now, keepsReadyPods = false, isFrozen = false } = input;
+  const { observed, now, keepsReadyPods, isFrozen } = input;
   if (observed === undefined) return { statefulSet: atRest(desired), effects: [], outdated: 0, waitingFor: [] };
   const own = podsOwnedBy(observed, input.pods);
   const outdated = outdatedPods(observed, own);
@@ -58,17 +58,28 @@ export function paceRollout(desired: StatefulSet, input: PacingInput): Pacing {
   const unchanged = isRolling ? rolling(desired) : atRest(desired);
   if (lastApplied(observed) === undefined || isSpecPending(unchanged, observed)) return reply(unchanged);
 
-  const { currentRevision, updateRevision, readyReplicas } = observed.status ?? {};
   // An inherited OnDelete StatefulSet can still call a revision current that no pod has run for years.
-  if (isFrozen) return reply(own.some((pod) => revisionOf(pod) === currentRevision) ? atRest(desired) : unchanged);
-  const isUnfinished = (currentRevision ?? updateRevision) !== updateRevision && !isRolledOut(observed, own);
-  if (outdated.length === 0 && !isUnfinished) return reply(atRest(desired));
+  if (isFrozen) return reply(runsCurrentRevision(observed, own) ? atRest(desired) : unchanged);
+  if (outdated.length === 0 && !isUnfinished(observed, own)) return reply(atRest(desired));
   if (!isRolling) return reply(rolling(desired));
 
   // The status comes from another cache than the pods, and either may be the first to know of a loss.
-  const canSpareOne = down.length === 0 && readyReplicas === replicasOf(observed) && !keepsReadyPods;
+  const canSpareOne = down.length === 0 && countsAllReady(observed) && !keepsReadyPods;
   const broken = outdated.filter((pod) => isBroken(pod, down.length === 1, now));
   return reply(unchanged, canSpareOne ? outdated.slice(0, 1) : broken);
+}
+
+function runsCurrentRevision({ status }: StatefulSet, own: readonly Pod[]): boolean {
+  return own.some((pod) => revisionOf(pod) === status?.currentRevision);
+}
+
+function isUnfinished(set: StatefulSet, own: readonly Pod[]): boolean {
+  const { currentRevision, updateRevision } = set.status ?? {};
+  return (currentRevision ?? updateRevision) !== updateRevision && !isRolledOut(set, own);
+}
+
+function countsAllReady(set: StatefulSet): boolean {
+  return set.status?.readyReplicas === replicasOf(set);
 }
 
 /** An edit stops no pod, and a lost pod returns with the last template that all pods ran. */
