@@ -1,9 +1,9 @@
 import { KeelhookError } from '../kit/base/errors.ts';
 import { isProblem, summarize } from '../kit/base/findings.ts';
 import { sameJson } from '../kit/base/json.ts';
-import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyObject, KubeObject } from '../kit/kube/objects.ts';
+import type { SourceDocument } from '../yaml/documents.ts';
 import { admitDocuments } from './admit.ts';
 import { PLACEHOLDER_UID } from './input-objects.ts';
 import { rememberingApplied } from './kubectl-apply.ts';
@@ -36,6 +36,6 @@ export function asStoredParent({ type }: Operator, admitted: AnyObject, old?: Wo
   return { ...admitted, apiVersion: type.apiVersion, metadata, status: old?.status };
 }
 
-export function asDocument(object: Pick<KubeObject, 'apiVersion' | 'kind'>): { object: JsonRecord & typeof object } {
+export function asDocument(object: Pick<KubeObject, 'apiVersion' | 'kind'>): SourceDocument {
   return { object: { ...object } };
 }

@@ -10,8 +10,7 @@ import { closestName, schemaAt } from '../kit/schema/suggest.ts';
 import { type Admission, byIdentity, identityOf } from '../model/admit.ts';
 import { type FileDocument, sourceAt } from '../yaml/documents.ts';
 import { readPlain } from '../yaml/scalars.ts';
-import { describePosition, type Position } from '../yaml/source-text.ts';
-import type { Source } from '../yaml/values.ts';
+import { describePosition, type Position, type Source } from '../yaml/source-text.ts';
 import { isCredentialAt } from './credentials.ts';
 
 export type FileFinding = Finding & { readonly position: Position };

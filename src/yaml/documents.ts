@@ -1,7 +1,15 @@
 import { isList, isRecord, isWithin, type JsonRecord, type Path } from '../kit/base/json.ts';
-import { decode, describePosition, type Position, positionsIn, Unreadable } from './source-text.ts';
+import {
+  decode,
+  describePosition,
+  type Position,
+  type Repeat,
+  type Source,
+  positionsIn,
+  Unreadable,
+} from './source-text.ts';
 import { parseRoots, type SyntaxErrorAt } from './syntax.ts';
-import { type Repeat, type Source, ValueReader } from './values.ts';
+import { ValueReader } from './values.ts';
 
 /** A Kubernetes object, not yet checked beyond having a type. */
 export type Manifest = JsonRecord & { readonly apiVersion: string; readonly kind: string };

@@ -1,5 +1,24 @@
 import { LineCounter } from 'yaml';
 import { KeelhookError } from '../kit/base/errors.ts';
+import type { Path } from '../kit/base/json.ts';
+
+export interface Source {
+  /** Of the key in a map, so that a position is on the line that names the field. */
+  readonly offset: number;
+  /** The text of a scalar that was read as a number or boolean. */
+  readonly typed?: string;
+  /** The text of a key that was read as another. */
+  readonly typedKey?: string;
+  readonly entries?: ReadonlyMap<Path[number], Source>;
+}
+
+/** A key whose earlier value is lost. */
+export interface Repeat {
+  readonly path: Path;
+  readonly offset: number;
+  readonly earlierOffset: number;
+  readonly isMerged: boolean;
+}
 
 export interface Position {
   readonly file: string;

@@ -3,25 +3,8 @@ import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap, t
 import { exactInteger } from '../kit/base/exact-json.ts';
 import { isList, isRecord, type JsonRecord, type Path, setOwn } from '../kit/base/json.ts';
 import { readPlain, type ScalarValue } from './scalars.ts';
+import type { Repeat, Source } from './source-text.ts';
 import { MAX_DEPTH, type SyntaxErrorAt, UNRENDERED } from './syntax.ts';
-
-export interface Source {
-  /** Of the key in a map, so that a position is on the line that names the field. */
-  readonly offset: number;
-  /** The text of a scalar that was read as a number or boolean. */
-  readonly typed?: string;
-  /** The text of a key that was read as another. */
-  readonly typedKey?: string;
-  readonly entries?: ReadonlyMap<Path[number], Source>;
-}
-
-/** A key whose earlier value is lost. */
-export interface Repeat {
-  readonly path: Path;
-  readonly offset: number;
-  readonly earlierOffset: number;
-  readonly isMerged: boolean;
-}
 
 interface Value {
   /** Aliases share it. */
