@@ -28,9 +28,14 @@ export function withKstatus(conditions: Condition[], reasons: KstatusReasons, pr
 
 type Cause = Pick<Condition, 'reason' | 'message'>;
 
-function whyStalled(own: Condition[], { stalled }: KstatusReasons, { held, refusal }: Progress): Cause | undefined {
+function whyStalled(
+  own: Condition[],
+  { stalled, recovering = [] }: KstatusReasons,
+  { held, refusal }: Progress,
+): Cause | undefined {
   if (held !== undefined) return held;
   if (refusal !== undefined) return { reason: CHILD_REFUSED, message: refusal };
+  if (recovering.includes(findCondition(own, 'Ready')?.reason ?? '')) return undefined;
   return own.find(({ reason = '' }) => stalled.includes(reason));
 }
 

@@ -9,7 +9,7 @@ const later = (seconds) => new Date(NOW.getTime() + seconds * 1000);
 
 function widgetWith(conditions) {
   return defineWidget({
-    kstatus: { stalled: ['Broken'], settled: ['Stopped'] },
+    kstatus: { stalled: ['Broken'], settled: ['Stopped'], recovering: ['Mending'] },
     plan: ({ parent }) => ({
       children: parent.spec.size === 0 ? [] : [{ ...configMap('w'), data: { size: String(parent.spec.size) } }],
       status: { conditions },
@@ -37,6 +37,7 @@ t.test("the two conditions follow from the kind's own", async (t) => {
       [condition('Ready', false, 'Starting', ''), condition('Progressing', false, 'Broken', '')],
       ['Stalled=True Broken'],
     ],
+    [[condition('Ready', false, 'Mending', ''), condition('Error', true, 'Broken', '')], ['Reconciling=True Mending']],
     [[READY, condition('Stalled', true, 'Copied', '')], []],
   ]) {
     t.strictSame(verdictOf(await sync(widgetWith(conditions), parent, { children })), expected);

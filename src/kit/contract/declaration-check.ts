@@ -60,7 +60,10 @@ const declarations = field.block('The declarations.', {
     replansOnConflict: flag,
     kstatus: field.block('Reasons.', {
       stalled: field.list('Those that last.', text),
-      ...field.optional({ settled: field.list('Those that are wanted.', text) }),
+      ...field.optional({
+        settled: field.list('Those that are wanted.', text),
+        recovering: field.list('Those of a recovery.', text),
+      }),
     }),
     adoption: field.block('What adopt removes.', {
       finalizers: field.list('Finalizers.', text),

@@ -163,6 +163,8 @@ export interface KstatusReasons {
   readonly stalled: readonly string[];
   /** Those of `Ready=False` that are what the spec asks for, such as having no replicas. */
   readonly settled?: readonly string[];
+  /** Those of `Ready=False` that say that a failure is being undone, while another condition still shows it. */
+  readonly recovering?: readonly string[];
 }
 
 /** What a kind does, in terms of plain types. Only `observe` and `perform` may do I/O, or read a clock. */

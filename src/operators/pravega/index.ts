@@ -50,7 +50,7 @@ export const pravega: Operator = defineOperator({
   adoption: { finalizers: ['cleanUpZookeeper'], exclusiveFields: ['data', 'spec.ports'] },
   // The original's finalizer is removed in the update that adds ours.
   installation: () => ({ mutateMetadataUpdates: true }),
-  kstatus: { stalled: STALLED_REASONS },
+  kstatus: { stalled: STALLED_REASONS, recovering: ['RollingBack'] },
   withDefaults,
   validate,
   validateAdoption,
