@@ -94,7 +94,7 @@ t.test('the plan lists what changes in place, and the restarts', async (t) => {
     t.match(text, line);
   }
   t.notMatch(text, 'hunter');
-  t.match(linesOf('restart').sort(), ['example-pravega-controller (1', 'example-bookie (3', `${STORE} (2`]);
+  t.match(linesOf('restart'), ['example-bookie (3', `${STORE} (2`, 'example-pravega-controller (1']);
   t.strictSame(cluster.written, []);
 });
 
