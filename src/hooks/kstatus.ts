@@ -48,5 +48,8 @@ function whyReconciling(
   if (ready !== undefined && ready.status !== 'True' && !settled.includes(ready.reason ?? '')) return ready;
   const busy = own.find(({ type, status }) => (type === 'Progressing' || type === 'Degraded') && status === 'True');
   if (busy !== undefined || pending.length === 0) return busy;
-  return { reason: 'ApplyingChildren', message: `Waiting for Metacontroller to apply ${listBriefly(pending)}` };
+  return {
+    reason: 'ApplyingChildren',
+    message: `Waiting for Metacontroller to apply ${listBriefly(pending)}; if this lasts, run keelhook doctor`,
+  };
 }

@@ -61,7 +61,7 @@ t.test('a child that has yet to be created, updated or deleted keeps it reconcil
   ]) {
     const reply = await sync(operator, widget({ size }), { children: observed });
     t.strictSame(verdictOf(reply), ['Reconciling=True ApplyingChildren']);
-    t.match(reply.status.conditions.at(-1).message, /ConfigMap w$/);
+    t.match(reply.status.conditions.at(-1).message, /apply ConfigMap w;/);
     t.equal(reply.resyncAfterSeconds, 10);
   }
 });

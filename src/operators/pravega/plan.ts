@@ -44,7 +44,8 @@ export function plan({ parent, children, related, now }: PlanInput<Spec, Status>
       ? bookies.isDraining === true
       : rollout.targetVersion === undefined && placements.some(isUnsettled);
     for (const order of orders) {
-      placements.push(place(group, order, workload(topology, { ...order, annotations }, children), mustWait, now));
+      const desired = workload(topology, { ...order, annotations, survivor: group.pods[0] }, children);
+      placements.push(place(group, order, desired, mustWait, now));
     }
     supporting.push(...supportOf(topology, group, { orders, replicas, rollout }, children));
   }

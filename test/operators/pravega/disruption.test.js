@@ -235,3 +235,25 @@ t.test("after an adoption, pods restart in the order of an upgrade, and a pod's 
   t.strictSame([...early], []);
   t.equal(world.get('Service', `${STORES}-0`).spec.ports.length, 1);
 });
+
+t.test("a bookie StatefulSet that is made again keeps its pods' swapped mounts", async (t) => {
+  const swapped = [
+    { name: 'ledger', mountPath: '/bk/journal' },
+    { name: 'journal', mountPath: '/bk/ledgers' },
+  ];
+  const { object: parent } = await admit(pravega, alpha({}));
+  const bookies = ({ children }) =>
+    children.find(({ kind, metadata }) => kind === 'StatefulSet' && /bookie$/.test(metadata.name));
+  const { metadata, spec } = bookies(await sync(pravega, parent));
+  const orphan = {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: `${metadata.name}-0`, namespace: 'default', labels: spec.selector.matchLabels },
+    spec: { containers: [{ name: 'bookie', volumeMounts: swapped }] },
+  };
+  const [{ volumeMounts }] = bookies(await sync(pravega, parent, { related: [orphan] })).spec.template.spec.containers;
+  t.strictSame(
+    swapped.map(({ name }) => volumeMounts.find((mount) => mount.name === name)),
+    swapped,
+  );
+});

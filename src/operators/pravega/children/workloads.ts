@@ -7,6 +7,7 @@ import {
   disruptionBudget,
   lastApplied,
   type ObjectSet,
+  type Pod,
   type PodDisruptionBudget,
   type PodTemplate,
   type StatefulSet,
@@ -40,6 +41,8 @@ export interface Order {
   /** That template has failed, so no further pod gets it. */
   readonly isFrozen?: boolean;
   readonly annotations?: Record<string, string>;
+  /** A pod that has outlived its workload, as after `--cascade=orphan`. */
+  readonly survivor?: Pod;
 }
 
 type PvcTemplates = NonNullable<NonNullable<StatefulSet['spec']>['volumeClaimTemplates']>;
@@ -101,13 +104,14 @@ export function pvcTemplates(topology: Topology, { role, version }: Pick<Order, 
 
 function podsOf(
   topology: Topology,
-  { role, version, replicas, isHeld = false }: Order,
+  { role, version, replicas, isHeld = false, survivor }: Order,
   pvcs: readonly string[],
   observed: Workload | undefined,
 ): Pick<NonNullable<Deployment['spec']>, 'replicas' | 'selector' | 'template'> {
   const desired = podTemplate(topology, role, version, pvcs);
   if (observed?.spec === undefined) {
-    return { replicas, selector: { matchLabels: selectorOf(topology.name, role.component) }, template: desired };
+    const template = survivor && role.component === BOOKIE ? withPvcMountsOf(survivor, desired) : desired;
+    return { replicas, selector: { matchLabels: selectorOf(topology.name, role.component) }, template };
   }
   const { selector, template: running } = observed.spec;
   const applied = lastApplied(observed);
@@ -130,7 +134,7 @@ function changesProbeKind(desired: PodTemplate, running: PodTemplate): boolean {
 }
 
 /** Early releases of the original swapped the journal and ledger mounts. Correcting that would hide the data. */
-function withPvcMountsOf(running: PodTemplate, desired: PodTemplate): PodTemplate {
+function withPvcMountsOf(running: Pick<PodTemplate, 'spec'>, desired: PodTemplate): PodTemplate {
   const mounts = running.spec?.containers.find(({ name }) => name === BOOKIE)?.volumeMounts ?? [];
   const containers = (desired.spec?.containers ?? []).map((container) => ({
     ...container,
