@@ -105,7 +105,10 @@ function storage({ directive, values: [value = ''] }: Line, spec: Spec): Verdict
     return [`${directive} no lets replicas take writes, which are then lost`, 'DataRisk'];
   if (directive === 'dbfilename' && !value.endsWith('.rdb'))
     return ['dbfilename does not end in .rdb, so turning on appendonly would miss the dump', 'DataRisk'];
-  if (directive !== 'maxmemory') return undefined;
+  return directive === 'maxmemory' ? maxmemory(value, spec) : undefined;
+}
+
+function maxmemory(value: string, spec: Spec): Verdict {
   const [, digits, unit = ''] = /^(\d+)(b|[kmg]b?)?$/.exec(value) ?? [];
   if (digits === undefined) return ['maxmemory must be a whole number with a unit such as mb or gb', 'MayNotStart'];
   const bytes = Number(digits) * (UNITS[unit] ?? 1);
