@@ -13,7 +13,8 @@ function asStoredBy133(set) {
 
 t.test('a StatefulSet with PVC templates comes to rest', async (t) => {
   const parent = stored(redisCluster());
-  const desiredBeside = async (children) => (await sync(redis, parent, { children })).child('StatefulSet', 'demo-redis');
+  const desiredBeside = async (children) =>
+    (await sync(redis, parent, { children })).child('StatefulSet', 'demo-redis');
   const first = await desiredBeside([]);
   let live = asStoredBy133(planWrites(parent, [], [first])[0].object);
   t.equal(hasPendingChange(first, live), false);
