@@ -102,10 +102,12 @@ await t.test(`stalled parents under ${DRIVER}`, { skip: await lacksControlPlane(
       );
       await eventually('its StatefulSet', async () => (await setsOf(parent))[0]);
       await api.patch(parent, { spec: { pravega: { segmentStoreReplicas: 3 } } });
-      t.match(
-        (await untilStalled(parent, 'ChildRefused')).message,
-        /StatefulSet.* is invalid: .*ports\[1\]\.name: Duplicate value/,
-      );
+      const isStalled = ({ metadata, status }) =>
+        status.observedGeneration === metadata.generation && conditionOf(status, 'Stalled');
+      const { message } = conditionOf((await lab.until(parent, 'Stalled', isStalled, SLOW)).status, 'Stalled');
+      // Older API servers accept the merged template, and then refuse its pods.
+      const isAccepted = (await setsOf(parent))[0].spec.replicas === 3;
+      t.match(message, isAccepted ? /has created no pod/ : /is invalid: .*ports\[1\]\.name: Duplicate value/);
     },
   );
 });

@@ -52,7 +52,8 @@ class Lab {
   async install(foreignCrds = '') {
     const { state, plane, api } = this;
     // First of all, because the garbage collector takes up to 30 s to notice a new kind.
-    const crds = `${foreignCrds}\n---\n${await this.manifests('--only=crds')}`;
+    // The first marker keeps an older kubectl from taking the whole for JSON.
+    const crds = `---\n${foreignCrds}\n---\n${await this.manifests('--only=crds')}`;
     await this.mustKubectl(['apply', '--server-side', '-f', '-'], crds);
     await this.awaitCrds();
     await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
