@@ -11,7 +11,7 @@ serviceName: sessions-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 4bb8952afb2ad5f4a410196cc9ee5d78c1fa63aacf21806d796a25c9b4ae7069
+      anywhy.github.io/config-hash: 18fc67f93a4f89012dfe994692a5edb3ef94f6cf43180d334c74bab824e32156
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis

@@ -11,7 +11,7 @@ serviceName: cache-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 70bfd2a81280ab4acbf005ad3d467e6c216ccbeef4bb277c4aa4e858183f3af7
+      anywhy.github.io/config-hash: 0ed8f08b667929b22bea553a1e4d25181e5a366aea31dc8776aca8e5a3fb1f64
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: redis
@@ -162,7 +162,7 @@ serviceName: cache-sentinel-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 7c2ce27af205e212e50daea4ea12d04a7435c9c6ab4cb6f5bc387b94c7fa5713
+      anywhy.github.io/config-hash: 98632cc5470fd06e0e074e2c4930b21b0fbac0afb3ce66a857b183070a89ed9e
     labels:
       anywhy.github.io/cluster-mode: replica
       app.kubernetes.io/component: sentinel

@@ -300,6 +300,29 @@ const OUTAGES = [
     { round: 'control plane down' },
   ),
 
+  // For all that the hook can tell, the server that the sentinels name has taken writes.
+  history(
+    'master-stops-beside-a-rival',
+    WITH_SENTINELS,
+    async (cluster, run) => {
+      const { master, replicas, sentinels, name } = cluster;
+      const [rival, follower] = replicas;
+      await run.stopControlPlane(BOTH);
+      const [, address] = await rival.call('CONFIG', 'GET', 'replica-announce-ip');
+      for (const sentinel of sentinels) {
+        await sentinel.call('SENTINEL', 'REMOVE', name);
+        await sentinel.call('SENTINEL', 'MONITOR', name, address, '6379', '2');
+      }
+      await rival.call('REPLICAOF', '127.0.0.1', '0');
+      await faults.deletePod(cluster, master);
+      await cluster.expect(`${master.name} ends`, () => !master.container.isRunning);
+      const [state] = /role:master|slave_priority:\d+/.exec(await follower.call('INFO', 'replication'));
+      run.assert(state === 'slave_priority:0', `its replica says ${state}`);
+      await run.startControlPlane();
+    },
+    { round: 'control plane down, with a rival' },
+  ),
+
   // The master's log lacks its last write, and the replica's gets it only once there is room again.
   history('logs-fail-and-master-dies', { ...PAIR, directives: { appendonly: 'yes' } }, async (cluster) => {
     const { master, replicas } = cluster;

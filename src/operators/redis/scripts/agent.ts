@@ -213,9 +213,9 @@ every_ten_seconds() {
   if [ -n "$acking" ]; then
     case $(ask pubsub numsub __sentinel__:hello) in *[$lines]0) watched='' ;; *) watched=1 ;; esac
   fi
-  # ACL LOAD may have undone both.
+  # ACL LOAD may have undone both. What the preStop hook has turned off stays off.
   report=''
-  [ -z "$access" ] || access=unknown
+  [ -z "$access" ] || [ -e ${PATHS.stopping} ] || access=unknown
 }
 
 publish() {

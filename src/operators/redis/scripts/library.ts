@@ -136,10 +136,14 @@ ask_sentinel() {
 }
 
 # is_vouched_for VOTES: that many sentinels name this server, and hear from it. By default, a majority.
+# Sets rival if one names a server that does not replicate from this one.
 is_vouched_for() {
-  votes=0 voter=0 quorum=2
+  votes=0 voter=0 quorum=2 rival=''
   while [ "$voter" -lt $((2 * quorum)) ]; do
-    if ask_sentinel "$voter" && [ "$named" = "$address" ] && [ "$unheard" -lt 2 ]; then votes=$((votes + 1)); fi
+    if ask_sentinel "$voter"; then
+      if [ "$named" = "$address" ] && [ "$unheard" -lt 2 ]; then votes=$((votes + 1)); fi
+      case " $address $online " in *" $named "*) ;; *) rival=$named ;; esac
+    fi
     [ "$votes" -lt "\${1:-$quorum}" ] || return 0
     voter=$((voter + 1))
   done

@@ -75,6 +75,17 @@ directly() {
   bar $others
 }
 
+# A rival may have taken writes that these replicas lack. While linked to a master, their agents would unbar them.
+give_way() {
+  successor='' others=$online
+  tell 'client pause ${SWITCHOVER_PAUSE_MS} write'
+  look
+  paused_at=$offset
+  await 2 have_caught_up
+  tell 'acl setuser ${USERS.replica} off' 'client kill type replica'
+  bar $others
+}
+
 bar() {
   for peer; do
     [ "$peer" = "$successor" ] || ask_peer "$peer" ${PORTS.redis} 'config set replica-priority 0' '${NO_STEERING}'
@@ -86,7 +97,7 @@ hand_over() {
   is_at_rest || [ -z "$role" ] || await 10 is_at_rest
   find_successors || return 0
   # Keelhook does it if it is up, and moves the Service in the same step.
-  await 2 has_stood_down || ! find_successors || through_sentinel || directly
+  await 2 has_stood_down || ! find_successors || through_sentinel || if [ -n "$rival" ]; then give_way; else directly; fi
   await 10 is_at_rest
 }
 

@@ -28,7 +28,8 @@ export function newAgent({ now }) {
 
 function allow(server, sentinelMay) {
   server.sentinelMay = sentinelMay;
-  server.admitsReplicas = sentinelMay !== 'nothing';
+  // The script sets this only when it changes, so what the preStop hook has turned off stays off.
+  server.admitsReplicas = sentinelMay !== 'nothing' && !server.hasGivenWay;
 }
 
 function standDown(world, server, why) {

@@ -14,14 +14,16 @@ export function askSentinel(world, server, ordinal) {
   return sentinel?.watch !== undefined && accepts(sentinel, server.login) ? sentinel : undefined;
 }
 
-/** The sentinel whose vote completes `needed`, which is a majority by default. */
+/** The sentinel whose vote completes `needed`, which is a majority by default. Sets the server's `hasRival`. */
 export function vouchedBy(world, server, needed) {
+  server.hasRival = false;
   for (let voter = 0, votes = 0, quorum = 2; voter < 2 * quorum; voter++) {
     const sentinel = askSentinel(world, server, voter);
     if (sentinel === undefined) continue;
     const { master, options } = sentinel.watch;
     ({ quorum } = options);
     if (master.name === server.name && secondsSince(world, master.okAt) < 2) votes++;
+    if (master.name !== server.name && !server.replicas.has(master.name)) server.hasRival = true;
     if (votes >= (needed ?? quorum)) return sentinel;
   }
   return undefined;

@@ -19,18 +19,21 @@ function successorsOf(world, server) {
   return ackingReplicas(world, server).filter((name) => lookAt(world, server, name)?.priority > 0);
 }
 
+function* catchUp(world, server, awaited) {
+  const { offset } = server;
+  return yield* until(world, 2, () => {
+    const acking = ackingReplicas(world, server).filter((name) => awaited.includes(name));
+    return acking.length > 0 && acking.every((name) => server.replicas.get(name).acked >= offset);
+  });
+}
+
 function* throughSentinel(world, server, awaited) {
   const sentinel = vouchedBy(world, server, 1);
   if (sentinel === undefined) return false;
   server.pingSeconds = 3600;
   pause(world, server, SWITCHOVER_PAUSE_MS);
-  const { offset } = server;
-  const haveCaughtUp = () => {
-    const acking = ackingReplicas(world, server).filter((name) => awaited.includes(name));
-    return acking.length > 0 && acking.every((name) => server.replicas.get(name).acked >= offset);
-  };
   const isThere = () => world.state.sentinels.get(sentinel.name)?.watch !== undefined;
-  if ((yield* until(world, 2, haveCaughtUp)) && isThere() && forceFailover(world, sentinel) !== 'NOGOODSLAVE') {
+  if ((yield* catchUp(world, server, awaited)) && isThere() && forceFailover(world, sentinel) !== 'NOGOODSLAVE') {
     const promoted = yield* until(world, 9, () => awaited.find((name) => lookAt(world, server, name)?.isMaster));
     if (promoted && server.failover === undefined) follow(world, server, promoted, BY);
     if (promoted) server.pausedUntil = 0;
@@ -55,6 +58,15 @@ function* directly(world, server, [successor, ...awaited]) {
   bar(world, server, others);
 }
 
+function* giveWay(world, server, awaited) {
+  const others = [...server.replicas.keys()];
+  pause(world, server, SWITCHOVER_PAUSE_MS);
+  yield* catchUp(world, server, awaited);
+  Object.assign(server, { hasGivenWay: true, admitsReplicas: false });
+  server.replicas.clear();
+  bar(world, server, others);
+}
+
 function* handOver(world, server) {
   const isAtRest = () => server.failover === undefined;
   yield* until(world, 10, isAtRest);
@@ -62,7 +74,7 @@ function* handOver(world, server) {
   const hasStoodDown = yield* until(world, 2, () => isAtRest() && !server.isMaster);
   const awaited = hasStoodDown ? [] : successorsOf(world, server);
   if (awaited.length > 0 && !(yield* throughSentinel(world, server, awaited))) {
-    yield* directly(world, server, awaited);
+    yield* (server.hasRival ? giveWay : directly)(world, server, awaited);
   }
   yield* until(world, 10, isAtRest);
 }
