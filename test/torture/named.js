@@ -313,7 +313,8 @@ const OUTAGES = [
         await sentinel.call('SENTINEL', 'REMOVE', name);
         await sentinel.call('SENTINEL', 'MONITOR', name, address, '6379', '2');
       }
-      await rival.call('REPLICAOF', '127.0.0.1', '0');
+      await faults.deletePod(cluster, rival);
+      await cluster.expect(`${rival.name} ends`, () => !rival.container.isRunning);
       await faults.deletePod(cluster, master);
       await cluster.expect(`${master.name} ends`, () => !master.container.isRunning);
       const [state] = /role:master|slave_priority:\d+/.exec(await follower.call('INFO', 'replication'));
