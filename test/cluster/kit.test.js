@@ -4,7 +4,8 @@ import t from 'tap';
 import { lazyCluster } from '#dist/cluster/client.js';
 import { performEffects } from '#dist/hooks/perform.js';
 import { deleteObject, patchObject } from '#dist/kit/contract/effects.js';
-import { canonicalChild } from '#dist/kit/kube/canonical-child.js';
+import { sameJson } from '#dist/kit/base/json.js';
+import { canonicalChild, withStoredNulls } from '#dist/kit/kube/canonical-child.js';
 import { canonicalQuantity, isQuantity } from '#dist/kit/kube/quantity.js';
 import { configMaps } from '#dist/kit/kube/resources.js';
 import { planWrites } from '#dist/model/apply.js';
@@ -14,6 +15,9 @@ import { generatorFor } from '#support/inputs/generators.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
 import { admit, NOW, stored, sync } from '#support/offline.js';
 import { parseObjects } from '#support/paths.js';
+
+/** An older API server drops these from a pod. */
+const RECENT_FIELDS = /[mM]atchLabelKeys|supplementalGroupsPolicy|seLinuxChangePolicy|volumeAttributesClassName/;
 
 await t.test('the kit on a real API server', { skip: await lacksControlPlane() }, async (t) => {
   const generators = await Promise.all(operators.map(generatorFor));
@@ -29,6 +33,9 @@ await t.test('the kit on a real API server', { skip: await lacksControlPlane() }
     const live = [];
     for (const { object } of planWrites(parent, [], children))
       live.push(await api.create(object, '?dryRun=All&fieldValidation=Strict'));
+    // Before 1.34, the second sync takes on the server's spelling of PVC templates.
+    const respelt = children.map((child, index) => withStoredNulls(child, live[index]));
+    if (!sameJson(respelt, children)) return writesAfterCreating(parent, respelt);
     return planWrites(parent, live, children).map(({ object }) => ({
       stored: live.find(({ metadata }) => metadata.uid === object.metadata.uid),
       merged: object,
@@ -48,6 +55,7 @@ await t.test('the kit on a real API server', { skip: await lacksControlPlane() }
         if (answer instanceof Error !== (offline.object === undefined))
           t.fail('they disagree', { manifest, offline, answer });
         if (offline.object === undefined) continue;
+        if (process.env.KEELHOOK_TEST_KUBERNETES && RECENT_FIELDS.test(JSON.stringify(manifest))) continue;
         admitted++;
         const { children } = await sync(operator, answer);
         const rendered = await sync(operator, stored(offline.object, { uid: answer.metadata.uid }));
