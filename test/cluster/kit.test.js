@@ -6,6 +6,7 @@ import { performEffects } from '#dist/hooks/perform.js';
 import { deleteObject, patchObject } from '#dist/kit/contract/effects.js';
 import { sameJson } from '#dist/kit/base/json.js';
 import { canonicalChild, withStoredNulls } from '#dist/kit/kube/canonical-child.js';
+import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { canonicalQuantity, isQuantity } from '#dist/kit/kube/quantity.js';
 import { configMaps } from '#dist/kit/kube/resources.js';
 import { planWrites } from '#dist/model/apply.js';
@@ -34,7 +35,9 @@ await t.test('the kit on a real API server', { skip: await lacksControlPlane() }
     for (const { object } of planWrites(parent, [], children))
       live.push(await api.create(object, '?dryRun=All&fieldValidation=Strict'));
     // Before 1.34, the second sync takes on the server's spelling of PVC templates.
-    const respelt = children.map((child, index) => withStoredNulls(child, live[index]));
+    const respelt = children.map((child) =>
+      withStoredNulls(child, new ObjectSet(live).get(child, child.metadata.name)),
+    );
     if (!sameJson(respelt, children)) return writesAfterCreating(parent, respelt);
     return planWrites(parent, live, children).map(({ object }) => ({
       stored: live.find(({ metadata }) => metadata.uid === object.metadata.uid),
