@@ -9,7 +9,7 @@ import * as promises from './systems/redis/promises.js';
 // A change to the model or a kind can move these seeds. A run with --without and no seed finds another.
 for (const [safeguard, kind, seed, invariant] of [
   ['uid-precondition', 'redis', 70, 'nothing that holds data is removed unless the spec asks for it'],
-  ['parked-boot', 'redis', 43, promises.SKIPS_LAGGARDS],
+  ['parked-boot', 'redis', 46, promises.SKIPS_LAGGARDS],
   ['descent', 'redis', 222, promises.KEEPS_ACKNOWLEDGED],
   ['known-behind', 'redis', 130, promises.SKIPS_LAGGARDS],
   ['default-cannot-steer', 'redis', 88, promises.KEEPS_APART],
