@@ -12,3 +12,10 @@ t.test('a deleted master whose successor has been deleted too leaves no replica 
     stdout: '1 histories passed',
   });
 });
+
+t.test('a failed rollback ends once all pods run, though some bookies have yet to leave', async (t) => {
+  t.match(await launch('--kind', 'pravega', '--seed', 11597, '--histories', 1), {
+    code: 0,
+    stdout: '1 histories passed',
+  });
+});

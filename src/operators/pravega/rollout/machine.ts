@@ -1,5 +1,5 @@
 // Upgrades and rollbacks. All state is in the status and the children, so any replica can take the next step.
-import { isBelow, isRolledOut, trueCondition, type Workload } from '../../../kit/index.ts';
+import { isBelow, isRolledOut, isServing, trueCondition, type Workload } from '../../../kit/index.ts';
 import { type Cause, type Failure, ROLLING_BACK, storedFailure, UPGRADING } from '../conditions.ts';
 import { type Component, isVersion, SEGMENT_STORE } from '../names.ts';
 import { arePodsReady, type Group, podsOfStatefulSet, podVersion, templateVersion } from '../survey.ts';
@@ -70,8 +70,13 @@ function afterFailure({ topology, groups }: Situation, versions: Versions, failu
     return version === versions.versionHistory.at(-1) ? { ...failed, targetVersion: version, rollingBack: {} } : failed;
   }
   if (version !== versions.currentVersion) return startUpgrade(versions, version);
-  if (arePodsReady(groups) && runsOnly(groups, version)) return { ...versions, moving: [] };
+  if ((arePodsReady(groups) || hasOnlySurplus(groups)) && runsOnly(groups, version)) return { ...versions, moving: [] };
   return canResume(groups, version) ? { ...versions, targetVersion: version, rollingBack: {}, moving: [] } : failed;
+}
+
+/** No bookie leaves while a failure stands, so waiting for a lowered count would never end. */
+function hasOnlySurplus(groups: readonly Group[]): boolean {
+  return groups.every(({ role, pods }) => pods.length >= role.replicas && pods.every(isServing));
 }
 
 /** All that has been rolled back runs again. The rest is held at the bad version, and no user can move it. */
