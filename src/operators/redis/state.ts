@@ -10,7 +10,7 @@ import { internalPasswordsOf } from './children/internal-passwords.ts';
 import type { Blueprint } from './children/pod.ts';
 import { serverSet } from './children/stateful-sets.ts';
 import { filesOf } from './config/files.ts';
-import { limitsWritesItself, type UserConfig, userConfigOf } from './config/user-config.ts';
+import { stopsWritesWhenIsolated, type UserConfig, userConfigOf } from './config/user-config.ts';
 import { readCheckpoint } from './decide/checkpoint.ts';
 import { type Losses, lossesOf } from './decide/conflicts.ts';
 import { nextStep, outdatedMembers, type Step } from './decide/rollout.ts';
@@ -56,7 +56,7 @@ export function stateOf(input: Input): State {
   const { parent, related, observed } = input;
   const { name } = parent.metadata;
   const user = userConfigOf(name, related);
-  const isFenced = parent.spec.redis.stopWritesWhenIsolated !== false && !limitsWritesItself(user);
+  const isFenced = stopsWritesWhenIsolated(parent.spec, user);
   const blueprint = {
     name,
     spec: parent.spec,

@@ -3,7 +3,14 @@ import { configMaps, type ObjectSet, quantityValue, quote, warning } from '../..
 import type { RedisCluster, Spec } from '../defaults.ts';
 import { userConfigName } from '../names.ts';
 import { FIXED_LINES, maxmemoryOf, SENTINEL_CONFIG } from './files.ts';
-import { directiveOf, limitsWritesItself, numberedLines, RESERVED, tuningIn, userConfigOf } from './user-config.ts';
+import {
+  directiveOf,
+  stopsWritesWhenIsolated,
+  numberedLines,
+  RESERVED,
+  tuningIn,
+  userConfigOf,
+} from './user-config.ts';
 
 type Warning = ReturnType<typeof warning>;
 type Verdict = readonly [message: string, code: Warning['code']] | undefined;
@@ -16,8 +23,7 @@ interface Line {
 
 export function* checkUserConfig({ metadata, spec }: RedisCluster, related: ObjectSet): Iterable<Warning> {
   const name = userConfigName(metadata.name);
-  const isFenced =
-    spec.redis.stopWritesWhenIsolated !== false && !limitsWritesItself(userConfigOf(metadata.name, related));
+  const isFenced = stopsWritesWhenIsolated(spec, userConfigOf(metadata.name, related));
   const judges: Readonly<Record<string, (text: string) => Verdict>> = {
     'config-file': (text) => judgeServerLine(parsed(text), spec, isFenced),
     'sentinel-config-file': judgeSentinelLine,

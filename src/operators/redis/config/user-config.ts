@@ -1,5 +1,6 @@
 // The ConfigMap that users of the original operator's Helm chart already have.
 import { configMaps, type ObjectSet } from '../../../kit/index.ts';
+import type { Spec } from '../defaults.ts';
 import { userConfigName } from '../names.ts';
 
 export interface Tuning {
@@ -78,6 +79,9 @@ export function wantsAppendOnly({ lines }: UserConfig): boolean {
 }
 
 /** A limit of the user's own replaces the agent's, which would otherwise overwrite it. */
-export function limitsWritesItself({ lines }: UserConfig): boolean {
-  return lines.some((line) => /^min-(?:replicas|slaves)-to-write$/.test(directiveOf(line)));
+export function stopsWritesWhenIsolated({ redis }: Spec, { lines }: UserConfig): boolean {
+  return (
+    redis.stopWritesWhenIsolated !== false &&
+    !lines.some((line) => /^min-(?:replicas|slaves)-to-write$/.test(directiveOf(line)))
+  );
 }
