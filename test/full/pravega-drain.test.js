@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import t from 'tap';
 import { scratch } from '#support/paths.js';
 import { alpha, commandOf } from '#support/pravega/index.js';
-import { bookKeeper, CLIENTS, formatBookies, isolatedTest } from '#support/pravega/servers.js';
+import { bookKeeper, CLIENTS, formatBookies, LOCAL_BOOKIE_OPTIONS, isolatedTest } from '#support/pravega/servers.js';
 import { World } from '#support/pravega/world.js';
 import { startZooKeeper } from '#support/pravega/zookeeper.js';
 import { mustRun, run } from '#support/processes.js';
@@ -13,7 +13,7 @@ const RELEASES = { '0.4.0': '4.5.0', '0.6.1': '4.7.3', '0.7.0': '4.9.2' };
 /** The children of a cluster from which a bookie is leaving. */
 async function leavingCluster(version, zookeeperUri) {
   // The delay keeps the bookies from copying anything unless the Job tells them to. The image of 0.4 does not read it.
-  const bookkeeper = { replicas: 4, options: { lostBookieRecoveryDelay: 3600 } };
+  const bookkeeper = { replicas: 4, options: { ...LOCAL_BOOKIE_OPTIONS, lostBookieRecoveryDelay: 3600 } };
   const world = await World.running(alpha({ version, zookeeperUri, bookkeeper }));
   world.jobOutcome = undefined;
   await world.edit({ bookkeeper: { replicas: 3 } });

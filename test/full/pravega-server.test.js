@@ -12,6 +12,7 @@ import {
   bookKeeper,
   CLIENTS,
   formatBookies,
+  LOCAL_BOOKIE_OPTIONS,
   isolatedTest,
   javaProgram,
   untilListening,
@@ -53,7 +54,12 @@ await isolatedTest(t, `Pravega ${VERSION}`, [bookies, servers], async (t) => {
   const zookeeper = await startZooKeeper(t);
   const ofBookies = await sync(
     pravega,
-    (await admit(pravega, alpha({ version: '0.8.0', zookeeperUri: zookeeper.address }))).object,
+    (
+      await admit(
+        pravega,
+        alpha({ version: '0.8.0', zookeeperUri: zookeeper.address, bookkeeper: { options: LOCAL_BOOKIE_OPTIONS } }),
+      )
+    ).object,
   );
   const startBookie = await formatBookies(
     t,

@@ -90,6 +90,13 @@ export async function untilListening(server, port) {
   if (!server.isRunning()) throw new Error(`it exited: ${(server.stdout + server.stderr).slice(-3000)}`);
 }
 
+/** For `spec.bookkeeper.options`: these bookies listen on loopback, and share a disk that others fill. */
+export const LOCAL_BOOKIE_OPTIONS = {
+  allowLoopback: 'true',
+  diskUsageThreshold: '0.999',
+  diskUsageWarnThreshold: '0.998',
+};
+
 /**
  * Formats the metadata where the images put it. Returns a function that starts the bookie of an ordinal, with the
  * settings and flags that the image of `version` takes from the bookies' ConfigMap.
@@ -102,14 +109,7 @@ export async function formatBookies(t, program, zookeeper, { data: env }, versio
     const [file, journal, ledgers] = ['bookie.conf', 'journal', 'ledgers'].map((part) => join(directory, part));
     const settings = {
       ...{ zkServers: env.ZK_URL, zkLedgersRootPath: `${root}/ledgers`, ...bookieSettings(env, version) },
-      ...{ advertisedAddress: host, bookiePort: port, allowLoopback: true },
-      // The paths are on a disk that others fill.
-      ...{
-        journalDirectory: journal,
-        ledgerDirectories: ledgers,
-        diskUsageThreshold: 0.999,
-        diskUsageWarnThreshold: 0.998,
-      },
+      ...{ advertisedAddress: host, bookiePort: port, journalDirectory: journal, ledgerDirectories: ledgers },
     };
     writeFileSync(
       file,
