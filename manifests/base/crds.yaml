@@ -8414,6 +8414,14 @@ spec:
                       description: Replicas for each master in cluster mode. Ignored in replica mode.
                       minimum: 0
                       maximum: 100
+                    config:
+                      type: object
+                      description: Directives of redis.conf, by name. Most are set on the running servers; the others are rolled out.
+                      nullable: true
+                      additionalProperties:
+                        description: Its value.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                     affinity:
                       type: object
                       description: Where these pods run, relative to nodes and to other pods.
@@ -9301,7 +9309,7 @@ spec:
                       maximum: 100
                     password:
                       type: string
-                      description: The password of servers and sentinels alike. Immutable. Prefer passwordSecret.
+                      description: The password of servers and sentinels alike. Prefer passwordSecret.
                     requests:
                       type: object
                       description: What each sentinel reserves.
@@ -9340,7 +9348,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                 passwordSecret:
                   type: object
-                  description: Where the password of servers and sentinels is. Immutable, as is the password.
+                  description: Where the password of the user default is, for servers and sentinels alike.
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                   required:
@@ -9353,6 +9361,74 @@ spec:
                     key:
                       type: string
                       description: Its key.
+                passwordGracePeriodSeconds:
+                  type: integer
+                  description: "How long a password still works after it was replaced. Default: 3600."
+                  minimum: 0
+                  maximum: 2592000
+                users:
+                  type: array
+                  description: ACL users. On sentinels, each may only look up the servers.
+                  nullable: true
+                  items:
+                    type: object
+                    description: One user.
+                    x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - name
+                      - passwordSecret
+                      - rules
+                    properties:
+                      name:
+                        type: string
+                        description: Its name. It cannot be default, or start with keelhook.
+                        minLength: 1
+                      passwordSecret:
+                        type: object
+                        description: Where its password is.
+                        x-kubernetes-preserve-unknown-fields: true
+                        required:
+                          - name
+                          - key
+                        properties:
+                          name:
+                            type: string
+                            description: A Secret in this namespace.
+                          key:
+                            type: string
+                            description: Its key.
+                      rules:
+                        type: string
+                        description: What it may do, in the words of ACL SETUSER, such as "~shop:* +@read +@write".
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+                defaultUser:
+                  type: object
+                  description: The user default, which is that of clients that give no name.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    enabled:
+                      type: boolean
+                      description: "Whether anyone can sign in as it. Default: true."
+                tls:
+                  type: object
+                  description: TLS, on port 6380 of servers and 26380 of sentinels.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretName
+                  properties:
+                    secretName:
+                      type: string
+                      description: A Secret in this namespace with tls.crt, tls.key and ca.crt, as cert-manager writes it.
+                    allowPlaintext:
+                      type: boolean
+                      description: "Whether ports 6379 and 26379 stay open. Default: false for a new cluster, and true when tls is added to an existing one."
+                    requireClientCertificate:
+                      type: boolean
+                      description: "Whether clients must present a certificate that ca.crt has signed. Default: false."
             status:
               type: object
               description: The cluster as it was last seen.
@@ -9534,6 +9610,92 @@ spec:
                     lastResetTime:
                       type: string
                       description: When a sentinel was last made to forget pods that have gone.
+                tls:
+                  type: object
+                  description: TLS as the pods have it. Absent if none has.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - serving
+                    - replication
+                    - plaintext
+                  properties:
+                    serving:
+                      type: boolean
+                      description: Whether every pod has its TLS port open.
+                    replication:
+                      type: boolean
+                      description: Whether replicas and sentinels use TLS.
+                    plaintext:
+                      type: boolean
+                      description: Whether any pod may have its plain port open.
+                    notAfter:
+                      type: string
+                      description: When the certificate that every pod has loaded expires.
+                passwords:
+                  type: object
+                  description: The passwords, by user.
+                  nullable: true
+                  additionalProperties:
+                    type: object
+                    description: One user's passwords.
+                    nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      current:
+                        type: string
+                        description: An id that changes with the password, and tells nothing about it.
+                      previous:
+                        type: array
+                        description: The replaced passwords that still work.
+                        nullable: true
+                        items:
+                          type: object
+                          description: One password.
+                          x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - id
+                            - validUntil
+                          properties:
+                            id:
+                              type: string
+                              description: Its id.
+                            validUntil:
+                              type: string
+                              description: When it stops working.
+                passwordSource:
+                  type: string
+                  description: Where the password of the user default comes from. Kept is one that has left the user's ConfigMap unseen.
+                  enum:
+                    - Spec
+                    - ConfigMap
+                    - Kept
+                refused:
+                  type: array
+                  description: The directives and ACL rules that a server has refused.
+                  nullable: true
+                  items:
+                    type: object
+                    description: One value.
+                    x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - field
+                      - valueId
+                      - serverId
+                      - message
+                    properties:
+                      field:
+                        type: string
+                        description: The field that holds it.
+                      valueId:
+                        type: string
+                        description: An id that changes with the value.
+                      serverId:
+                        type: string
+                        description: The run id of the server that refused it. It is tried again once that has restarted.
+                      message:
+                        type: string
+                        description: The server's answer.
                 conditions:
                   type: array
                   description: What holds now, and why.

@@ -3,6 +3,7 @@
 export type Component = 'redis' | 'sentinel';
 
 export const PORTS: Readonly<Record<Component, number>> = { redis: 6379, sentinel: 26379 };
+export const TLS_PORTS: Readonly<Record<Component, number>> = { redis: 6380, sentinel: 26380 };
 export const ROLE_LABEL = 'anywhy.github.io/node-role';
 export const POD_NAME_LABEL = 'statefulset.kubernetes.io/pod-name';
 export const CONFIG_HASH_ANNOTATION = 'anywhy.github.io/config-hash';
@@ -19,6 +20,8 @@ export const masterServiceName = (cluster: string): string => `${cluster}-redis`
 export const configMapName = (cluster: string): string => `${cluster}-redis-conf`;
 export const authSecretName = (cluster: string): string => `${cluster}-redis-auth`;
 export const usersSecretName = (cluster: string): string => `${cluster}-redis-internal`;
+export const aclSecretName = (cluster: string): string => `${cluster}-redis-internal-acl`;
+export const tlsSecretName = (cluster: string): string => `${cluster}-redis-internal-tls`;
 /** The ConfigMap that the original operator's Helm chart makes. It is the user's, and only ever read. */
 export const userConfigName = (cluster: string): string => `${cluster}-redis`;
 

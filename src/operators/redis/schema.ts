@@ -9,6 +9,7 @@ import {
   type Static,
   tolerationsField,
 } from '../../kit/index.ts';
+import { accessFields, accessStatusFields, configField } from './shared/access-schema.ts';
 
 export const DEFAULTS = {
   spec: { mode: 'replica', pvReclaimPolicy: 'Retain' },
@@ -57,6 +58,7 @@ const servers = field.block(
       format: 'objectName',
     }),
     replicationFactor: field.integer('Replicas for each master in cluster mode. Ignored in replica mode.', 0, MAX_PODS),
+    config: configField,
     affinity: affinityField,
     nodeSelector: nodeSelectorField,
     tolerations: tolerationsField,
@@ -78,7 +80,7 @@ const sentinel = field.block(
       0,
       MAX_PODS,
     ),
-    password: field.string('The password of servers and sentinels alike. Immutable. Prefer passwordSecret.'),
+    password: field.string('The password of servers and sentinels alike. Prefer passwordSecret.'),
     requests: amounts('What each sentinel reserves.', 'Ignored.'),
     limits: amounts('The most that each sentinel may use.', 'Ignored.'),
   }),
@@ -108,10 +110,7 @@ const spec = field.block(
     ),
     redis: servers,
     sentinel,
-    passwordSecret: field.block('Where the password of servers and sentinels is. Immutable, as is the password.', {
-      name: field.string('A Secret in this namespace.', { format: 'objectName' }),
-      key: field.string('Its key.', { format: 'fileName' }),
-    }),
+    ...accessFields,
   }),
 );
 
@@ -187,6 +186,7 @@ const status = field.block('The cluster as it was last seen.', {
       lastResetTime: field.string('When a sentinel was last made to forget pods that have gone.'),
     }),
   }),
+  ...accessStatusFields,
   conditions: conditionsField,
 });
 

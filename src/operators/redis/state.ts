@@ -63,6 +63,7 @@ export function stateOf(input: Input): State {
     files: filesOf(parent.spec, user),
     password: passwordOf(input),
     isFenced,
+    hasTls: false,
   };
   const servers = serversOf(input);
   const sentinels = groupOf(input, 'sentinel', observed?.sentinels);

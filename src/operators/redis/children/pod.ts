@@ -35,6 +35,8 @@ export interface Blueprint {
   readonly password: Password | undefined;
   /** Whether the agent stops the writes of a master that is isolated. */
   readonly isFenced: boolean;
+  /** Also while TLS is being turned off, so this and not the spec says how a sidecar connects. */
+  readonly hasTls: boolean;
 }
 
 const REDIS_UID = 999;
