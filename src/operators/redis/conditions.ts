@@ -22,7 +22,7 @@ const REFUSALS: Readonly<Record<NonNullable<ServerInfo['refusal']>, string>> = {
 export const KSTATUS = {
   stalled: [
     ...['SecretMissing', 'PodsNotCreated', 'PodFailed', 'AmbiguousHistory', 'DataConflict'],
-    ...['UnsavedData', 'VolumeFull', 'SavesFailing'],
+    ...['UnsavedData', 'VolumeFull', 'SavesFailing', 'RestoreFailed'],
   ],
   settled: ['Stopped'],
 };

@@ -1,6 +1,7 @@
 import {
   configMaps,
   defineOperator,
+  jobs,
   type Operator,
   persistentVolumeClaims,
   persistentVolumes,
@@ -10,6 +11,7 @@ import {
   services,
   statefulSets,
 } from '../../kit/index.ts';
+import { BACKUP_PERMISSIONS, relatedBackups, withBackups } from './backup/cluster.ts';
 import { KSTATUS } from './conditions.ts';
 import { checkUserConfig } from './config/user-config-rules.ts';
 import { withDefaults } from './defaults.ts';
@@ -40,12 +42,13 @@ export const redis: Operator = defineOperator({
   },
   schema,
   settings,
-  children: [configMaps, secrets, services, statefulSets, podDisruptionBudgets],
+  children: [configMaps, secrets, services, statefulSets, podDisruptionBudgets, jobs],
   permissions: [
     { resource: pods, verbs: ['get', 'patch', 'delete'] },
     { resource: statefulSets, verbs: ['get'] },
     { resource: persistentVolumeClaims, verbs: ['get', 'patch'] },
     { resource: persistentVolumes, verbs: ['get', 'patch'] },
+    ...BACKUP_PERMISSIONS,
   ],
   // A parked master waits for a sync, and even a short outage can run the backoff up to minutes.
   resyncPeriodSeconds: 10,
@@ -57,11 +60,12 @@ export const redis: Operator = defineOperator({
     // Claims are found by name: older ones carry other labels, and scaling in leaves some behind.
     { resource: persistentVolumeClaims, all: true },
     { resource: configMaps, names: [userConfigName(name)] },
+    ...relatedBackups(name, spec),
     { resource: secrets, names: spec.passwordSecret ? [spec.passwordSecret.name] : [] },
   ],
   validateRelated: checkUserConfig,
   observe,
-  plan,
+  plan: (input) => withBackups(input, plan(input)),
   perform,
   settle,
 });

@@ -9,6 +9,7 @@ import {
   type Static,
   tolerationsField,
 } from '../../kit/index.ts';
+import { backupField, backupStatusField, restoreField, restoreStatusField } from './backup/schema.ts';
 import { accessFields, accessStatusFields, configField } from './shared/access-schema.ts';
 
 export const DEFAULTS = {
@@ -110,6 +111,8 @@ const spec = field.block(
     ),
     redis: servers,
     sentinel,
+    backup: backupField,
+    restore: restoreField,
     ...accessFields,
   }),
 );
@@ -187,6 +190,7 @@ const status = field.block('The cluster as it was last seen.', {
     }),
   }),
   ...accessStatusFields,
+  ...field.optional({ backup: backupStatusField, restore: restoreStatusField }),
   conditions: conditionsField,
 });
 

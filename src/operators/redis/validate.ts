@@ -19,6 +19,7 @@ import {
   valueAt,
   warning,
 } from '../../kit/index.ts';
+import { checkBackups } from './backup/rules.ts';
 import { containerResources } from './children/pod.ts';
 import { serviceRole } from './children/services.ts';
 import { maxmemoryOf } from './config/files.ts';
@@ -46,6 +47,7 @@ export function* validate(
   ])
     yield* rule(spec);
   yield* reclaimPolicy(spec, settings);
+  yield* checkBackups(spec, old);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
 }
 

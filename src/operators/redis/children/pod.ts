@@ -39,7 +39,7 @@ export interface Blueprint {
   readonly hasTls: boolean;
 }
 
-const REDIS_UID = 999;
+export const REDIS_UID = 999;
 
 export function podTemplate(blueprint: Blueprint, component: Component): PodTemplate {
   const { name, spec, files } = blueprint;

@@ -1,0 +1,84 @@
+// The rules for spec.backup and spec.restore of a RedisCluster.
+import { type Finding, isFloatingImage, type Path, problem, sameJson, warning } from '../../../kit/index.ts';
+import type { RedisCluster, Spec } from '../defaults.ts';
+import { timetableOf } from './cron.ts';
+import type { BackupOptions, JobOptions, RestoreOptions } from './schema.ts';
+import { checkPath, checkStorage, storageIn } from './storage.ts';
+
+const BACKUP = ['spec', 'backup'];
+const RESTORE = ['spec', 'restore'];
+
+export function* checkBackups({ backup, restore }: Spec, old: RedisCluster | undefined): Iterable<Finding> {
+  if (backup !== undefined) {
+    yield* checkStorage(backup, BACKUP);
+    yield* checkSchedule(backup);
+    yield* checkJob(backup, BACKUP);
+  }
+  if (restore !== undefined) {
+    yield* checkStorage(restore, RESTORE);
+    yield* checkOrigin(restore);
+    yield* checkJob(restore, RESTORE);
+  }
+  if (old !== undefined) yield* checkRestoreEdit(restore, old);
+}
+
+function* checkSchedule(backup: BackupOptions): Iterable<Finding> {
+  const { schedule, timeZone, keep } = backup;
+  if (schedule === undefined) {
+    for (const key of ['timeZone', 'keep'] as const) {
+      if (backup[key] !== undefined) yield warning([...BACKUP, key], 'has no effect without a schedule', 'NoEffect');
+    }
+    return;
+  }
+  if (timetableOf(schedule) === undefined) {
+    const message = "must be five fields of cron that name a time, such as '0 3 * * *', or a word such as @daily";
+    yield problem([...BACKUP, 'schedule'], message, 'BadFormat');
+  }
+  if (timeZone === '' || timetableOf('@daily', timeZone) === undefined) {
+    yield problem([...BACKUP, 'timeZone'], 'must be the name of a time zone, such as Europe/Paris', 'BadFormat');
+  }
+  if (storageIn(backup) === undefined) {
+    yield problem([...BACKUP, 's3'], 'is required for a schedule, or else claimName', 'Required');
+  }
+  if (keep === undefined) yield warning([...BACKUP, 'keep'], 'is not set, so no backup is ever removed', 'Advice');
+}
+
+function* checkJob({ image }: JobOptions, path: Path): Iterable<Finding> {
+  if (image !== undefined && isFloatingImage(image)) {
+    yield warning(
+      [...path, 'image'],
+      'has the tag latest or none, so each Job can get another version',
+      'FloatingImage',
+    );
+  }
+}
+
+function* checkOrigin(restore: RestoreOptions): Iterable<Finding> {
+  const { backup, path } = restore;
+  if (backup !== undefined) {
+    for (const key of (['s3', 'claimName', 'path'] as const).filter((other) => restore[other] !== undefined)) {
+      yield problem(
+        [...RESTORE, key],
+        'cannot be set together with backup, which says where its dumps are',
+        'Forbidden',
+      );
+    }
+  } else if (storageIn(restore) === undefined) {
+    yield problem([...RESTORE, 'backup'], 'is required, or else path with s3 or claimName', 'Required');
+  } else if (path === undefined || !/[^/]/.test(path)) {
+    yield problem([...RESTORE, 'path'], "is required: a backup's status.path, or a file that ends in .rdb", 'Required');
+  } else yield* checkPath(path, [...RESTORE, 'path']);
+}
+
+/** What decides the data. Credentials and endpoints change over the years, and a manifest may follow them. */
+const originIn = ({ backup, path }: RestoreOptions = {}): unknown => ({ backup, path });
+
+function* checkRestoreEdit(restore: RestoreOptions | undefined, { spec, status }: RedisCluster): Iterable<Finding> {
+  const isOpen = spec.restore !== undefined && !['Completed', 'Skipped'].includes(status?.restore?.phase ?? '');
+  if (restore === undefined) {
+    const message = 'is removed before it has completed, so the cluster starts with what its PVCs hold, or empty';
+    if (isOpen) yield warning(RESTORE, message, 'DataRisk');
+  } else if (!isOpen && !sameJson(originIn(restore), originIn(spec.restore))) {
+    yield problem(RESTORE, 'only fills a new cluster; create another RedisCluster with it', 'Immutable');
+  }
+}
