@@ -188,6 +188,10 @@ spec:
       resource: poddisruptionbudgets
       updateStrategy:
         method: InPlace
+    - apiVersion: batch/v1
+      resource: jobs
+      updateStrategy:
+        method: InPlace
   resyncPeriodSeconds: 10
   hooks:
     sync:
@@ -211,6 +215,75 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/redisclusters
+        timeout: 10s
+        responseUnMarshallMode: strict
+        caBundle:
+          secretRef:
+            namespace: keelhook
+            name: keelhook-tls
+            key: ca.crt
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: keelhook
+            name: keelhook-token
+            key: token
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: keelhook-redisbackups
+  labels:
+    app.kubernetes.io/name: keelhook
+spec:
+  generateSelector: true
+  parentResource:
+    apiVersion: anywhy.github.io/v1alpha1
+    resource: redisbackups
+  childResources:
+    - apiVersion: batch/v1
+      resource: jobs
+      updateStrategy:
+        method: InPlace
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://keelhook.keelhook.svc:9443/sync/redisbackups
+        timeout: 10s
+        responseUnMarshallMode: strict
+        caBundle:
+          secretRef:
+            namespace: keelhook
+            name: keelhook-tls
+            key: ca.crt
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: keelhook
+            name: keelhook-token
+            key: token
+    finalize:
+      version: v2
+      webhook:
+        url: https://keelhook.keelhook.svc:9443/finalize/redisbackups
+        timeout: 10s
+        responseUnMarshallMode: strict
+        caBundle:
+          secretRef:
+            namespace: keelhook
+            name: keelhook-tls
+            key: ca.crt
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: keelhook
+            name: keelhook-token
+            key: token
+    customize:
+      version: v2
+      webhook:
+        url: https://keelhook.keelhook.svc:9443/customize/redisbackups
         timeout: 10s
         responseUnMarshallMode: strict
         caBundle:

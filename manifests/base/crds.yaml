@@ -9346,6 +9346,136 @@ spec:
                           description: Ignored.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                backup:
+                  type: object
+                  description: Where backups go, and when they are taken.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    schedule:
+                      type: string
+                      description: "When, as the five fields of cron or such as @daily. Default: only when you ask."
+                    timeZone:
+                      type: string
+                      description: "The schedule's zone, such as Europe/Paris. Default: UTC."
+                    keep:
+                      type: integer
+                      description: "How many completed backups of the schedule stay. Older ones go, with their dumps. Default: all."
+                      minimum: 1
+                      maximum: 500
+                    timeoutSeconds:
+                      type: integer
+                      description: "How long a backup may wait for a master, and how long it may then run. Default: 3600."
+                      minimum: 10
+                      maximum: 604800
+                    s3:
+                      type: object
+                      description: A bucket of S3, or of a service with its API.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - bucket
+                        - credentialsSecret
+                      properties:
+                        bucket:
+                          type: string
+                          description: Its name. It must exist.
+                        credentialsSecret:
+                          type: string
+                          description: A Secret in this namespace with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                        prefix:
+                          type: string
+                          description: The folder in the bucket that paths start from.
+                        endpoint:
+                          type: string
+                          description: "The service's URL, such as https://s3.example.com. Default: Amazon's, for the region."
+                        region:
+                          type: string
+                          description: The bucket's region. Required without an endpoint.
+                        forcePathStyle:
+                          type: boolean
+                          description: "Whether the bucket goes in the URL's path, and not in its host. Default: true with an endpoint."
+                        caSecret:
+                          type: object
+                          description: The CA of the endpoint's certificate, if it is a private one.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              type: string
+                              description: A Secret in this namespace.
+                            key:
+                              type: string
+                              description: Its key, such as ca.crt.
+                    claimName:
+                      type: string
+                      description: A PVC in this namespace, in place of s3.
+                    image:
+                      type: string
+                      description: "An image with rclone and sh, which moves the dumps. Default: docker.io/rclone/rclone:1.73.3."
+                restore:
+                  type: object
+                  description: The data that a new cluster starts with. It is restored once.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    backup:
+                      type: string
+                      description: A RedisBackup in this namespace. Or else give path, with s3 or claimName.
+                    path:
+                      type: string
+                      description: A backup's status.path, or any file whose name ends in .rdb.
+                    s3:
+                      type: object
+                      description: A bucket of S3, or of a service with its API.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - bucket
+                        - credentialsSecret
+                      properties:
+                        bucket:
+                          type: string
+                          description: Its name. It must exist.
+                        credentialsSecret:
+                          type: string
+                          description: A Secret in this namespace with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                        prefix:
+                          type: string
+                          description: The folder in the bucket that paths start from.
+                        endpoint:
+                          type: string
+                          description: "The service's URL, such as https://s3.example.com. Default: Amazon's, for the region."
+                        region:
+                          type: string
+                          description: The bucket's region. Required without an endpoint.
+                        forcePathStyle:
+                          type: boolean
+                          description: "Whether the bucket goes in the URL's path, and not in its host. Default: true with an endpoint."
+                        caSecret:
+                          type: object
+                          description: The CA of the endpoint's certificate, if it is a private one.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              type: string
+                              description: A Secret in this namespace.
+                            key:
+                              type: string
+                              description: Its key, such as ca.crt.
+                    claimName:
+                      type: string
+                      description: A PVC in this namespace, in place of s3.
+                    image:
+                      type: string
+                      description: "An image with rclone and sh, which moves the dumps. Default: docker.io/rclone/rclone:1.73.3."
                 passwordSecret:
                   type: object
                   description: Where the password of the user default is, for servers and sentinels alike.
@@ -9696,6 +9826,361 @@ spec:
                       message:
                         type: string
                         description: The server's answer.
+                backup:
+                  type: object
+                  description: The backups of this cluster. Only with spec.backup.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    lastSuccess:
+                      type: string
+                      description: The newest RedisBackup that has completed.
+                    lastSuccessTime:
+                      type: string
+                      description: When it completed.
+                    lastScheduleTime:
+                      type: string
+                      description: The last time for which the schedule made a RedisBackup.
+                    nextScheduleTime:
+                      type: string
+                      description: The next such time. It is in the past while that backup has to wait.
+                restore:
+                  type: object
+                  description: What became of spec.restore.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - phase
+                  properties:
+                    phase:
+                      type: string
+                      description: Skipped if the cluster already had servers.
+                      enum:
+                        - Pending
+                        - Running
+                        - Failed
+                        - Completed
+                        - Skipped
+                    reason:
+                      type: string
+                      description: Why it waits or has failed, as one word for programs.
+                    message:
+                      type: string
+                      description: The same, for people.
+                    location:
+                      type: string
+                      description: Where the data comes from.
+                    completionTime:
+                      type: string
+                      description: When the dumps were in place.
+                    claims:
+                      type: object
+                      description: The PVCs that were given a dump, by name.
+                      nullable: true
+                      additionalProperties:
+                        type: string
+                        description: Its uid.
+                conditions:
+                  type: array
+                  description: What holds now, and why.
+                  nullable: true
+                  items:
+                    type: object
+                    description: One aspect of the current state.
+                    x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                        description: The aspect, such as Ready.
+                      status:
+                        type: string
+                        description: Whether it holds.
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                        description: The cause, as one word for programs.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed, in RFC 3339 form.
+                observedGeneration:
+                  type: integer
+                  description: The generation of the spec that this status is about.
+                  minimum: 0
+                  maximum: 9007199254740991
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: redisbackups.anywhy.github.io
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: keelhook
+spec:
+  group: anywhy.github.io
+  scope: Namespaced
+  names:
+    kind: RedisBackup
+    listKind: RedisBackupList
+    plural: redisbackups
+    singular: redisbackup
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Cluster
+          type: string
+          jsonPath: .spec.cluster
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.status=="False")].reason
+        - name: Keys
+          type: integer
+          jsonPath: .status.keys
+        - name: Bytes
+          type: integer
+          jsonPath: .status.size
+        - name: Server
+          type: string
+          jsonPath: .status.serverVersion
+          priority: 1
+        - name: Location
+          type: string
+          jsonPath: .status.location
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: One backup of a RedisCluster, which a server has loaded before it counts.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              description: The backup that is wanted. Only deletionPolicy can change.
+              x-kubernetes-preserve-unknown-fields: true
+              required:
+                - cluster
+              properties:
+                cluster:
+                  type: string
+                  description: The RedisCluster in this namespace. Its spec.backup says where the dumps go, unless this does.
+                s3:
+                  type: object
+                  description: A bucket of S3, or of a service with its API.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - bucket
+                    - credentialsSecret
+                  properties:
+                    bucket:
+                      type: string
+                      description: Its name. It must exist.
+                    credentialsSecret:
+                      type: string
+                      description: A Secret in this namespace with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                    prefix:
+                      type: string
+                      description: The folder in the bucket that paths start from.
+                    endpoint:
+                      type: string
+                      description: "The service's URL, such as https://s3.example.com. Default: Amazon's, for the region."
+                    region:
+                      type: string
+                      description: The bucket's region. Required without an endpoint.
+                    forcePathStyle:
+                      type: boolean
+                      description: "Whether the bucket goes in the URL's path, and not in its host. Default: true with an endpoint."
+                    caSecret:
+                      type: object
+                      description: The CA of the endpoint's certificate, if it is a private one.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - name
+                        - key
+                      properties:
+                        name:
+                          type: string
+                          description: A Secret in this namespace.
+                        key:
+                          type: string
+                          description: Its key, such as ca.crt.
+                claimName:
+                  type: string
+                  description: A PVC in this namespace, in place of s3.
+                deletionPolicy:
+                  type: string
+                  description: "What happens to the dumps when this object is deleted. Default: Retain."
+                  enum:
+                    - Retain
+                    - Delete
+            status:
+              type: object
+              description: The backup as it was last seen.
+              nullable: true
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                phase:
+                  type: string
+                  description: Completed and Failed are final.
+                  enum:
+                    - Pending
+                    - Running
+                    - Completed
+                    - Failed
+                clusterUid:
+                  type: string
+                  description: The uid of the cluster that it is of.
+                storage:
+                  type: object
+                  description: Where it is kept.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    s3:
+                      type: object
+                      description: A bucket of S3, or of a service with its API.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - bucket
+                        - credentialsSecret
+                      properties:
+                        bucket:
+                          type: string
+                          description: Its name. It must exist.
+                        credentialsSecret:
+                          type: string
+                          description: A Secret in this namespace with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                        prefix:
+                          type: string
+                          description: The folder in the bucket that paths start from.
+                        endpoint:
+                          type: string
+                          description: "The service's URL, such as https://s3.example.com. Default: Amazon's, for the region."
+                        region:
+                          type: string
+                          description: The bucket's region. Required without an endpoint.
+                        forcePathStyle:
+                          type: boolean
+                          description: "Whether the bucket goes in the URL's path, and not in its host. Default: true with an endpoint."
+                        caSecret:
+                          type: object
+                          description: The CA of the endpoint's certificate, if it is a private one.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              type: string
+                              description: A Secret in this namespace.
+                            key:
+                              type: string
+                              description: Its key, such as ca.crt.
+                    claimName:
+                      type: string
+                      description: A PVC in this namespace, in place of s3.
+                path:
+                  type: string
+                  description: Its folder there, as spec.restore.path takes it.
+                location:
+                  type: string
+                  description: The two together, as a URL.
+                shards:
+                  type: integer
+                  description: How many dumps it has when it is complete.
+                  minimum: 0
+                  maximum: 2147483647
+                startTime:
+                  type: string
+                  description: When it started.
+                completionTime:
+                  type: string
+                  description: When it completed or failed.
+                size:
+                  type: integer
+                  description: The bytes of all its dumps.
+                  minimum: 0
+                  maximum: 9007199254740991
+                keys:
+                  type: integer
+                  description: The keys of all its dumps.
+                  minimum: 0
+                  maximum: 9007199254740991
+                serverVersion:
+                  type: string
+                  description: The server that wrote the first dump.
+                dumps:
+                  type: array
+                  description: One dump for each shard.
+                  nullable: true
+                  items:
+                    type: object
+                    description: The dump of one shard.
+                    x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - file
+                      - source
+                      - size
+                      - sha256
+                      - keys
+                      - serverVersion
+                    properties:
+                      file:
+                        type: string
+                        description: Its name, under the path.
+                      source:
+                        type: string
+                        description: The pod that it came from.
+                      size:
+                        type: integer
+                        description: Its size in bytes.
+                        minimum: 0
+                        maximum: 9007199254740991
+                      sha256:
+                        type: string
+                        description: Its checksum, which the stored copy was read back and found to have.
+                      keys:
+                        type: integer
+                        description: How many keys a server had after loading it.
+                        minimum: 0
+                        maximum: 9007199254740991
+                      serverVersion:
+                        type: string
+                        description: The server that wrote it, such as redis 7.4.1.
+                removalTime:
+                  type: string
+                  description: When the Job that removes the dumps was asked for, while none is seen.
                 conditions:
                   type: array
                   description: What holds now, and why.

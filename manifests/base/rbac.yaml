@@ -46,6 +46,7 @@ rules:
     resources:
       - persistentvolumeclaims
     verbs:
+      - create
       - delete
       - get
       - patch
@@ -74,6 +75,15 @@ rules:
     resources:
       - queues
     verbs:
+      - delete
+      - get
+      - patch
+  - apiGroups:
+      - anywhy.github.io
+    resources:
+      - redisbackups
+    verbs:
+      - create
       - delete
       - get
       - patch
@@ -235,6 +245,14 @@ rules:
   - apiGroups:
       - anywhy.github.io
     resources:
+      - redisbackups
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - anywhy.github.io
+    resources:
       - redisclusters
     verbs:
       - get
@@ -324,6 +342,16 @@ rules:
       - hazelcast.com
     resources:
       - queues
+    verbs:
+      - create
+      - delete
+      - deletecollection
+      - patch
+      - update
+  - apiGroups:
+      - anywhy.github.io
+    resources:
+      - redisbackups
     verbs:
       - create
       - delete

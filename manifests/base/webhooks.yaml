@@ -84,6 +84,33 @@ webhooks:
     matchConditions:
       - name: spec-changes
         expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)
+  - name: keelhook.redisbackups.anywhy.github.io
+    admissionReviewVersions:
+      - v1
+    sideEffects: None
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: keelhook
+        namespace: keelhook
+        port: 8443
+        path: /mutate
+    rules:
+      - apiGroups:
+          - anywhy.github.io
+        apiVersions:
+          - v1alpha1
+        resources:
+          - redisbackups
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    matchConditions:
+      - name: spec-changes
+        expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)
   - name: keelhook.hazelcasts.hazelcast.com
     admissionReviewVersions:
       - v1
@@ -328,6 +355,33 @@ webhooks:
           - v1alpha1
         resources:
           - redisclusters
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    matchConditions:
+      - name: spec-changes
+        expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)
+  - name: keelhook.redisbackups.anywhy.github.io
+    admissionReviewVersions:
+      - v1
+    sideEffects: None
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: keelhook
+        namespace: keelhook
+        port: 8443
+        path: /validate
+    rules:
+      - apiGroups:
+          - anywhy.github.io
+        apiVersions:
+          - v1alpha1
+        resources:
+          - redisbackups
         operations:
           - CREATE
           - UPDATE

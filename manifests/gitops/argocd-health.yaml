@@ -18,6 +18,7 @@ data:
     return health
   resource.customizations.health.pravega.pravega.io_PravegaCluster: *ready
   resource.customizations.health.anywhy.github.io_RedisCluster: *ready
+  resource.customizations.health.anywhy.github.io_RedisBackup: *ready
   resource.customizations.health.hazelcast.com_Hazelcast: *ready
   resource.customizations.health.hazelcast.com_ReplicatedMap: &state |
     local status = obj.status or {}

@@ -10,8 +10,9 @@ import { parse } from 'yaml';
 import { replacedAt } from '#dist/kit/base/json.js';
 import { step } from '#dist/model/settle.js';
 import { generationOf } from '#support/inputs/generators.js';
-import { NOW } from '#support/offline.js';
+import { NOW, stored } from '#support/offline.js';
 import { ROOT } from '#support/paths.js';
+import { backupOf, redisBackup } from '#support/redis/backups.js';
 
 const read = (file) => readFileSync(join(ROOT, file), 'utf8');
 const scripts = parse(read('manifests/gitops/argocd-health.yaml')).data;
@@ -37,7 +38,20 @@ function withBrokenImages(world) {
   return { ...world, others: world.others.map((other) => (other.kind === 'Pod' ? { ...other, status } : other)) };
 }
 
-for (const operator of operators.filter(({ statusSchema }) => statusSchema.properties.conditions)) {
+t.test('RedisBackup', async (t) => {
+  const verdictsAt = async (status) =>
+    verdictsOn(
+      redisBackup,
+      (await step(redisBackup, { parent: stored({ ...backupOf(), status }), children: [], others: [] }, NOW)).world,
+    );
+  t.strictSame(await verdictsAt(undefined), ['Progressing', 'in progress']);
+  t.strictSame(await verdictsAt({ phase: 'Completed' }), ['Healthy', 'current']);
+  t.strictSame(await verdictsAt({ phase: 'Failed' }), ['Degraded', 'failed']);
+});
+
+const runsPods = ({ statusSchema, type }) => statusSchema.properties.conditions && type.kind !== 'RedisBackup';
+
+for (const operator of operators.filter(runsPods)) {
   const { kind } = operator.type;
   t.test(kind, async (t) => {
     const { examples, others } = await generationOf(operator);

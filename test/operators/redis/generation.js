@@ -1,8 +1,10 @@
 import fc from 'fast-check';
+import { backupHints, clusterHints } from './backup-generation.js';
 
 export default {
   RedisCluster: {
     hints: {
+      ...clusterHints,
       mode: fc.constant('replica'),
       'requests.storage': fc.constantFrom('1Gi', '1536Mi', 2e9),
       'limits.storage': fc.constant('8Gi'),
@@ -10,6 +12,7 @@ export default {
     // Counts move only as pods become ready, and the rest cannot change or is not in the children once it has.
     pinned: ({ redis, sentinel, ...spec }, earlier) => ({
       ...spec,
+      restore: earlier.restore,
       passwordSecret: earlier.passwordSecret,
       redis: {
         ...redis,
@@ -20,5 +23,9 @@ export default {
       },
       sentinel: { ...sentinel, replicas: earlier.sentinel.replicas, password: earlier.sentinel.password },
     }),
+  },
+  RedisBackup: {
+    hints: backupHints,
+    pinned: ({ deletionPolicy }, earlier) => ({ ...earlier, deletionPolicy }),
   },
 };

@@ -26,7 +26,9 @@ export function runningCluster(spec, template, status = {}) {
 /** The Job once it has ended, and its pod. `exits` has the `state.terminated` of each container that ran, by name. */
 export function endedJob(job, exits, time = NOW) {
   const isComplete = Object.values(exits).every(({ exitCode }) => exitCode === 0);
-  const conditions = [{ type: isComplete ? 'Complete' : 'Failed', status: 'True', lastTransitionTime: time.toISOString() }];
+  const conditions = [
+    { type: isComplete ? 'Complete' : 'Failed', status: 'True', lastTransitionTime: time.toISOString() },
+  ];
   const containerStatuses = Object.entries(exits).map(([name, terminated]) => ({ name, state: { terminated } }));
   const [owner, pod] = jobWithPod(job, { phase: isComplete ? 'Succeeded' : 'Failed', containerStatuses });
   return [{ ...owner, status: { conditions } }, pod];
@@ -37,6 +39,12 @@ export function jobWithPod(job, status) {
   const uid = `uid-${name}`;
   const { metadata, spec } = job.spec.template;
   const ownerReferences = [{ apiVersion: 'batch/v1', kind: 'Job', name, uid, controller: true }];
-  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { ...metadata, name: `${name}-x`, ownerReferences }, spec, status };
+  const pod = {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { ...metadata, name: `${name}-x`, ownerReferences },
+    spec,
+    status,
+  };
   return [stored(job, { uid }), stored(pod)];
 }

@@ -76,7 +76,10 @@ export class LoopbackJobs {
 
   /** Resolves to its last status. Its cluster is gone. */
   async delete(backup, deletionPolicy) {
-    const parent = stored({ ...backup, spec: { ...backup.spec, deletionPolicy } }, { deletionTimestamp: NOW.toISOString() });
+    const parent = stored(
+      { ...backup, spec: { ...backup.spec, deletionPolicy } },
+      { deletionTimestamp: NOW.toISOString() },
+    );
     return (await this.#settle(redisBackup, { parent, children: [], others: [] })).parent.status;
   }
 
@@ -130,18 +133,29 @@ export class LoopbackJobs {
   async #runContainer({ image, command: [shell, ...args], env = [], volumeMounts }, paths, root) {
     const bin = this.#image(image, join(root, 'bin'));
     const messageFile = join(root, 'message');
-    const mounted = new Map([...volumeMounts.map(({ name, mountPath }) => [mountPath, paths[name]]), ['/dev/termination-log', messageFile]]);
+    const mounted = new Map([
+      ...volumeMounts.map(({ name, mountPath }) => [mountPath, paths[name]]),
+      ['/dev/termination-log', messageFile],
+    ]);
     const local = (text) =>
-      text.replace(/(?<![\w/.])\/(?:data\b|(?:mnt|etc)\/[\w-]+|dev\/termination-log)/g, (path) => mounted.get(path) ?? join(root, 'unmounted'));
+      text.replace(
+        /(?<![\w/.])\/(?:data\b|(?:mnt|etc)\/[\w-]+|dev\/termination-log)/g,
+        (path) => mounted.get(path) ?? join(root, 'unmounted'),
+      );
     const variables = env.flatMap(({ name, value = '', valueFrom: { secretKeyRef: ref } = {} }) => {
       const text = ref ? this.secrets[ref.name][ref.key] : local(value);
       if (text === undefined && !ref.optional) throw new Error(`there is no key ${ref.key} in ${ref.name}`);
       return text === undefined ? [] : [[name, text]];
     });
     const { RCLONE_S3_ENDPOINT: endpoint = '', LOCATION: location = '' } = Object.fromEntries(variables);
-    if (location.startsWith(':') && !/^https?:\/\/127\.0\.0\.1:/.test(endpoint)) throw new Error('not a server of this test');
+    if (location.startsWith(':') && !/^https?:\/\/127\.0\.0\.1:/.test(endpoint))
+      throw new Error('not a server of this test');
     const environment = ['-i', `PATH=${bin}`, `HOME=${root}`, ...variables.map((pair) => pair.join('='))];
-    const { code, stdout, stderr } = await run('env', [...environment, join(bin.split(':')[0], basename(shell)), ...args.map(local)]);
+    const { code, stdout, stderr } = await run('env', [
+      ...environment,
+      join(bin.split(':')[0], basename(shell)),
+      ...args.map(local),
+    ]);
     this.log += stdout + stderr;
     return { exitCode: code, message: existsSync(messageFile) ? readFileSync(messageFile, 'utf8') : undefined };
   }
