@@ -56,9 +56,16 @@ await testOnNode(t, `1 GiB of ${SERVER} in real pods, under ${DRIVER}`, { instal
 
   await step('a full bucket and wrong credentials each fail a backup, and leave the bucket as it was', async (t) => {
     await s3.setQuota(2 ** 20);
-    const failed = await Promise.all([site.backUp('full'), site.backUp('denied', { s3: s3.spec({ credentialsSecret: 'wrong' }) })]);
+    const failed = await Promise.all([
+      site.backUp('full'),
+      site.backUp('denied', { s3: s3.spec({ credentialsSecret: 'wrong' }) }),
+    ]);
     const causes = failed.map(({ status }) => conditionOf(status, 'Ready'));
-    t.has(causes, [{ reason: 'StorageFull' }, { reason: 'AccessDenied' }], causes.map(({ message }) => message).join(' / '));
+    t.has(
+      causes,
+      [{ reason: 'StorageFull' }, { reason: 'AccessDenied' }],
+      causes.map(({ message }) => message).join(' / '),
+    );
     await s3.setQuota(0);
     t.strictSame(await s3.keys(), stored);
   });

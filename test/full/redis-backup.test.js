@@ -22,12 +22,19 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
   const live = await site.createCluster(t, { sentinel: { replicas: 3 } });
   const { namespace } = live;
   const step = (name, action) => t.test(name, { skip: !t.passing() && 'an earlier step failed' }, action);
-  const serversOf = async (name) => (await site.list(POD)).filter(({ metadata }) => metadata.name.startsWith(`${name}-redis-`));
+  const serversOf = async (name) =>
+    (await site.list(POD)).filter(({ metadata }) => metadata.name.startsWith(`${name}-redis-`));
   const uidsOf = async (name) => (await serversOf(name)).map(({ metadata }) => metadata.uid);
   const uids = await uidsOf('demo');
   // It runs meanwhile, since each of its backups is a minute away.
   await live.edit({ backup: { schedule: '* * * * *', keep: 1, s3: s3.spec() } });
-  const first = eventually('a scheduled backup', async () => (await site.scheduled('Completed'))[0], SLOW);
+  const completed = new Map();
+  const watching = new AbortController();
+  t.teardown(() => watching.abort());
+  await api.mirror(redisBackup.type, watching.signal, (object) => {
+    if (object?.status?.phase === 'Completed' && object.metadata.name !== 'by-hand')
+      completed.set(object.metadata.name, object);
+  });
   let backup, keys, copy;
 
   await step('a backup to a PVC comes from the replica, with all that was written before it', async (t) => {
@@ -37,7 +44,10 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
     t.equal(backup.status.phase, 'Completed', conditionOf(backup.status, 'Ready').message);
     t.not(backup.status.dumps[0].source, (await live.status()).redis.masters[0]);
     t.ok(backup.status.keys >= keys.length, `${backup.status.keys} keys, from ${backup.status.serverVersion}`);
-    await eventually('its Job to go', async () => !(await site.list(JOB)).some(({ metadata }) => metadata.name.startsWith('by-hand')));
+    await eventually(
+      'its Job to go',
+      async () => !(await site.list(JOB)).some(({ metadata }) => metadata.name.startsWith('by-hand')),
+    );
     t.strictSame(await uidsOf('demo'), uids, 'no server has restarted');
   });
 
@@ -72,7 +82,7 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
   });
 
   await step('retention removes the older backup, and its dump', async (t) => {
-    const oldest = await first;
+    const oldest = await eventually('a scheduled backup', () => [...completed.values()][0], SLOW);
     await eventually('the oldest to go', async () => (await api.reread(oldest)) === undefined, SLOW);
     t.notMatch((await s3.keys()).join(), oldest.status.path);
     const status = await live.status();
@@ -116,6 +126,13 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
     t.equal((await site.restoreFailure(last)).restore.reason, 'DumpMissing', 'unless its policy is Delete');
   });
 
-  const printed = await lab.mustKubectl(['get', '-n', namespace, 'redis,redisbackups,jobs,pods,events,configmaps', '-o', 'json']);
+  const printed = await lab.mustKubectl([
+    'get',
+    '-n',
+    namespace,
+    'redis,redisbackups,jobs,pods,events,configmaps',
+    '-o',
+    'json',
+  ]);
   t.notMatch(printed + lab.service.stderr, /marker-of/, 'no password or key is shown');
 });

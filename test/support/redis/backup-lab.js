@@ -32,7 +32,11 @@ function loadServerImage(node, rootfs) {
 export class BackupLab {
   static async start(t, node) {
     const image = await loadServerImage(node, scratch(t));
-    await node.loadImage(DEFAULTS.image.replace('docker.io/', ''), scratch(t), [s3Tools.bin('rclone')]);
+    // ldd does not list the loader that this rclone needs, so another program brings it.
+    await node.loadImage(DEFAULTS.image.replace('docker.io/', ''), scratch(t), [
+      s3Tools.bin('rclone'),
+      '/usr/bin/true',
+    ]);
     const lab = await startLab(t, [redis], { plane: node.plane, flags: ['--registry-prefix=localhost'] });
     await lab.startDriver();
     return Object.assign(new BackupLab(), { lab, api: lab.api, image, s3: await S3Server.start(t, { host: NODE_IP }) });
@@ -62,7 +66,9 @@ export class BackupLab {
 
   async scheduled(phase) {
     const isScheduled = ({ metadata }) => metadata.labels['anywhy.github.io/scheduled-by'];
-    return (await this.list(redisBackup.type)).filter((backup) => isScheduled(backup) && backup.status?.phase === phase);
+    return (await this.list(redisBackup.type)).filter(
+      (backup) => isScheduled(backup) && backup.status?.phase === phase,
+    );
   }
 
   /** A new cluster, which is not waited for. */
@@ -74,7 +80,7 @@ export class BackupLab {
   }
 
   async restoreFailure({ parent }) {
-    const hasFailed = ({ status }) => conditionOf(status ?? { conditions: [] }, 'Ready')?.reason === 'RestoreFailed';
+    const hasFailed = ({ status }) => conditionOf(status, 'Ready')?.reason === 'RestoreFailed';
     return (await this.lab.until(parent, 'the restore to fail', hasFailed, SLOW)).status;
   }
 
@@ -92,7 +98,8 @@ export class BackupLab {
 
   async deleteWithClaims({ parent, name }) {
     await this.api.delete(parent);
-    const claims = async () => (await this.list(CLAIM)).filter(({ metadata }) => metadata.name.startsWith(`redis-${name}-`));
+    const claims = async () =>
+      (await this.list(CLAIM)).filter(({ metadata }) => metadata.name.startsWith(`redis-${name}-`));
     for (const claim of await claims()) await this.api.delete(claim);
     await eventually('the PVCs to go', async () => (await claims()).length === 0, SLOW);
   }

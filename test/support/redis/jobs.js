@@ -169,18 +169,20 @@ export class LoopbackJobs {
     for (const name of applets) symlinkSync(BUSYBOX, join(bin, name));
     if (!isAlpine) symlinkSync('/bin/sh', join(bin, 'sh'));
     for (const [name, file] of Object.entries(isTool ? { rclone: s3Tools.bin('rclone') } : this.images[image])) {
-      if (name.endsWith('-cli')) script(join(bin, name), this.#client(file));
+      if (name.endsWith('-cli') || name === 'valkey-server') script(join(bin, name), this.#resolving(file));
       else symlinkSync(file, join(bin, name));
     }
     return isAlpine ? bin : `${bin}:${dirname(SERVER_BINARY)}:/bin`;
   }
 
   /** Stands in for DNS, so that no name is looked up. */
-  #client(program) {
+  #resolving(program) {
     const cases = this.servers.map(({ port }, ordinal) => `${address(ordinal)}) port=${port} ;;`);
-    return `[ "$1" = -h ] || exec ${program} "$@"
-case $2 in ${cases.join(' ')} *) exit 1 ;; esac
-shift 4
-exec ${program} -h 127.0.0.1 -p "$port" "$@"`;
+    return `resolve() { case $1 in ${cases.join(' ')} *) exit 1 ;; esac; }
+case $1:\${2:-} in
+  -h:*) resolve "$2"; shift 4; set -- -h 127.0.0.1 -p "$port" "$@" ;;
+  -:--replicaof) resolve "$3"; set -- - --replicaof 127.0.0.1 "$port" ;;
+esac
+exec ${program} "$@"`;
   }
 }

@@ -35,6 +35,7 @@ const MESSAGES = new Map(
     BucketMissing: 'there is no such bucket',
     CertificateRefused: "the endpoint's certificate is not trusted; see s3.caSecret",
     StorageUnreachable: 'the endpoint cannot be reached',
+    ToolMissing: 'rclone does not start in the image that the spec names',
     TransferFailed: 'rclone failed',
     StoredCopyDiffers: 'the dump that was read back differs from the one that was written',
     VolumeInUse: "the PVC already holds a server's data; delete the PVC, or remove spec.restore to use that data",

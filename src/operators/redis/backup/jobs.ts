@@ -55,7 +55,12 @@ export function dumpJob(task: ShardTask, addresses: readonly string[], client: J
   const { cluster, shard, shards, location } = task;
   const storage = accessTo(location, false);
   const sources = [
-    ...variables({ SERVERS: addresses.join(' '), SHARDS: shards, LOGIN: client.cliArguments.join(' ') }),
+    ...variables({
+      SERVERS: addresses.join(' '),
+      SHARDS: shards,
+      PORT: client.port,
+      LOGIN: client.cliArguments.join(' '),
+    }),
     { name: 'REDISCLI_AUTH', valueFrom: { secretKeyRef: client.password } },
   ];
   const target = [...storage.env, ...variables({ NAME: dumpName(shard) })];

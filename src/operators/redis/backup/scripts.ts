@@ -2,6 +2,7 @@
 // termination message, as lines of NAME=VALUE; failures.ts has the words for each reason.
 import { USERS } from '../config/users.ts';
 import { MAX_LAG_SECONDS, PATHS, sh } from '../scripts/library.ts';
+import { TLS_FILES } from '../shared/client.ts';
 
 export const WORK = '/mnt/work';
 /** The exit code of a failure that another pod may not meet. */
@@ -85,11 +86,18 @@ tool() {
   ! found 'x509: [a-z ]*[a-z]' || fail CertificateRefused "$detail"
   ! found 'connection refused|no such host|i/o timeout|network is unreachable|no route to host|server misbehaving' ||
     fail_for_now StorageUnreachable "$detail"
-  case $status in 3 | 4) return 1 ;; esac
+  case $status in 3 | 4) return 1 ;; 126 | 127) fail ToolMissing ;; esac
   found 'api error [A-Za-z]+' || detail="exit code $status"
   fail_for_now TransferFailed "$detail"
 }
 `;
+
+const REPLICA_TLS = [
+  "'tls-replication yes'",
+  `'tls-ca-cert-file ${TLS_FILES.ca}'`,
+  `'tls-cert-file ${TLS_FILES.certificate}'`,
+  `'tls-key-file ${TLS_FILES.key}'`,
+].join(' ');
 
 /** `SERVERS` are the addresses of one shard's servers, and `LOGIN` is what the client needs beside a host. */
 export const DUMP_SCRIPT = sh`${COMMON}${CLIENT}
@@ -127,10 +135,30 @@ choose_source() {
   look_at "$source" && [ "$(value master_replid "$info")" = "$id" ]
 }
 choose_source || fail_for_now NoSource
-run_id=$(value run_id "$info") server=$(value valkey_version "$info")
-if [ -n "$server" ]; then server="valkey $server"; else server="redis $(value redis_version "$info")"; fi
 
-run "$cli" -h "$source" $LOGIN --rdb dump.rdb 2>dump.log
+# Valkey's client asks for an old format, which cannot hold a hash field's expiry, so a server asks instead. It is held
+# at the first key and ended there, so it acknowledges no write.
+receive_as_replica() {
+  {
+    printf '%s\n' 'port 0' 'unixsocket ${WORK}/dump.sock' 'dir ${WORK}' 'save ""' 'key-load-delay 2000000000'
+    printf '%s\n' 'replica-priority 0' 'replica-announced no' 'masteruser ${USERS.admin}' "masterauth $REDISCLI_AUTH"
+    case $LOGIN in *--tls*) printf '%s\n' ${REPLICA_TLS} ;; esac
+  } | valkey-server - --replicaof "$source" "$PORT" >dump.log 2>&1 &
+  child=$!
+  until [ -e dump.rdb ] || [ "$(grep -c -i 'connecting to' dump.log)" -gt 1 ] || ! kill -0 "$child"; do sleep 0.2; done
+  kill -9 "$child"
+  [ -e dump.rdb ]
+}
+
+run_id=$(value run_id "$info") server=$(value valkey_version "$info")
+: >dump.log
+if [ -n "$server" ]; then
+  server="valkey $server"
+  receive_as_replica
+else
+  server="redis $(value redis_version "$info")"
+  run "$cli" -h "$source" $LOGIN --rdb dump.rdb 2>dump.log
+fi
 status=$?
 cat dump.log
 ! grep -q -i 'no space left' dump.log || fail ScratchFull
