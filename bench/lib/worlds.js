@@ -7,7 +7,7 @@ import { admit, hookBody, stored } from '#support/offline.js';
 import { EXAMPLES, readObjects } from '#support/paths.js';
 
 const EXAMPLE_FILES = [
-  ...['presto-autoscaled', 'pravega-v1beta1', 'redis-sentinel'],
+  ...['presto-autoscaled', 'pravega-v1beta1', 'redis-sentinel', 'redis-backup'],
   ...['hazelcast-minimal', 'hazelcast-structures', 'risingwave-spot'],
 ];
 const SINCE = '2026-01-02T03:04:05Z';

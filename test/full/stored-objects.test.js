@@ -28,6 +28,7 @@ await t.test(`objects that ${RELEASE} stored`, { skip: await lacksRelease(RELEAS
   for (const operator of operators) {
     const { kind } = operator.type;
     const earlier = old.operators.find(({ type }) => type.kind === kind);
+    if (earlier === undefined) continue;
     await t.test(kind, async (t) => {
       const generation = await generationOf(operator);
       const start = { others: generation.others };

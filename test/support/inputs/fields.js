@@ -12,6 +12,7 @@ import { hazelcast, structure } from '../hazelcast/index.js';
 import { hookBody, NOW, reviewOf } from '../offline.js';
 import { alpha, beta } from '../pravega/index.js';
 import { prestoCluster } from '../presto/index.js';
+import { backupOf } from '../redis/backups.js';
 import { redisCluster } from '../redis/index.js';
 import { policyOf, scaleView, storedRisingWave } from '../risingwave/index.js';
 
@@ -77,6 +78,7 @@ const BASES = {
     pravegaWith({ custom: { env: { TIER2_STORAGE: 'S3' } } }),
   ],
   RedisCluster: [redisCluster({ redis: { replicas: 3 }, sentinel: { replicas: 3 } })],
+  RedisBackup: [backupOf()],
   Hazelcast: [hazelcast()],
   RisingWaveScaleView: [scaleView({ targetRef: { uid: 'U' }, scalePolicy: policyOf('') })],
 };
