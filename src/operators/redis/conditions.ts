@@ -22,7 +22,7 @@ const REFUSALS: Readonly<Record<NonNullable<ServerInfo['refusal']>, string>> = {
 export const KSTATUS = {
   stalled: [
     ...['SecretMissing', 'PodsNotCreated', 'PodFailed', 'AmbiguousHistory', 'DataConflict'],
-    ...['UnsavedData', 'VolumeFull', 'SavesFailing'],
+    ...['UnsavedData', 'VolumeFull', 'SavesFailing', 'CertificateInvalid', 'ValueRefused'],
   ],
   settled: ['Stopped'],
 };
@@ -68,7 +68,7 @@ function waiting(
   return notReady(reason, hasChoice ? `${why}. ${HOW_TO_DECIDE}` : why);
 }
 
-function progress({ blueprint: { spec }, servers, sentinels, outdated, step }: State): Condition {
+function progress({ blueprint: { spec }, servers, sentinels, outdated, step, access }: State): Condition {
   const progressing = (reason: string, message: string): Condition => condition('Progressing', true, reason, message);
   if (step.unsaved !== undefined) {
     return progressing(
@@ -82,10 +82,11 @@ function progress({ blueprint: { spec }, servers, sentinels, outdated, step }: S
   const counts = [servers, sentinels].map(({ members }) => members.length).join(' servers and ');
   const wanted = [spec.redis.replicas, wantedSentinels(spec)].join(' servers and ');
   if (counts !== wanted) return progressing('Scaling', `From ${counts} sentinels to ${wanted} sentinels`);
+  if (access.pending !== undefined) return progressing('Configuring', access.pending);
   return condition('Progressing', false, 'UpToDate', 'The pods are those of the spec');
 }
 
-function degradation({ servers, sentinels, master, losses }: State): Condition {
+function degradation({ servers, sentinels, master, losses, access }: State): Condition {
   const degraded = (reason: string, message: string): Condition => condition('Degraded', true, reason, message);
   const masters = servers.members.filter(isMaster);
   if (masters.length > 1) return degraded('SplitBrain', `${namesOf(masters)} each claim to be the master`);
@@ -100,6 +101,7 @@ function degradation({ servers, sentinels, master, losses }: State): Condition {
   if (full.length > 0) return degraded('VolumeFull', `No room for a new dump on the volume of ${namesOf(full)}`);
   const unsaved = servers.members.filter(({ info }) => info?.isSaveFailing);
   if (unsaved.length > 0) return degraded('SavesFailing', `The last save failed on ${namesOf(unsaved)}`);
+  if (access.obstacle !== undefined) return degraded(access.obstacle.reason, access.obstacle.message);
   const lagging = [
     ...servers.members.filter((server) => master === undefined || !isSettled(server, master)),
     ...sentinels.members.filter((sentinel) => !sentinel.isReady || namedBy(sentinel) !== master?.address),

@@ -17,7 +17,9 @@ type Written = Parent<WrittenSpec, Status>;
 const UNQUALIFIED_IMAGE = 'redis:7.4';
 
 export function withDefaults(cluster: Written, { old }: AdmissionContext<Written>): RedisCluster {
-  const { redis, sentinel } = cluster.spec;
+  const { redis, sentinel, tls } = cluster.spec;
+  // The clients of an existing cluster need the plain port until the user says that they have moved.
+  const allowPlaintext = old !== undefined && (old.spec.tls === undefined || old.spec.tls.allowPlaintext === true);
   // Volumes cannot shrink, so a manifest that stops naming a size keeps the one that it has.
   const storage = old?.spec.redis?.requests?.storage ?? DEFAULTS.storage;
   const runsUnqualified = old !== undefined && (old.spec.redis?.image ?? UNQUALIFIED_IMAGE) === UNQUALIFIED_IMAGE;
@@ -29,6 +31,7 @@ export function withDefaults(cluster: Written, { old }: AdmissionContext<Written
       ...cluster.spec,
       redis: { ...DEFAULTS.redis, image, ...redis, requests: { storage, ...redis?.requests } },
       sentinel: { ...DEFAULTS.sentinel, ...sentinel },
+      ...(tls && { tls: { allowPlaintext, ...tls } }),
     },
   };
 }

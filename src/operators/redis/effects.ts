@@ -1,8 +1,9 @@
-// What a plan can ask of servers and sentinels. None holds a password: `perform` looks that up itself.
+// What a plan can ask of servers and sentinels. None holds a password, but one holds hashes of some.
 import { type BuiltInEffect, type Effect, emitEvent } from '../../kit/index.ts';
 import type { Answering, Sentinel, Server } from './members.ts';
 import type { Component } from './names.ts';
 import type { Enrolment, ServerInfo } from './observations.ts';
+import type { AccessEffect } from './shared/access.ts';
 
 /** A server as it was observed. It gets no command once it has restarted or changed its role. */
 export interface ServerRef extends Pick<ServerInfo, 'runId' | 'role' | 'follows'> {
@@ -20,6 +21,7 @@ export interface SentinelRef {
 export type RedisEffect = Effect &
   (
     | { readonly type: 'makePasswords' }
+    | AccessEffect
     | { readonly type: 'enrol'; readonly component: Component; readonly pod: string; readonly to: Enrolment }
     | { readonly type: 'promote'; readonly server: ServerRef }
     | { readonly type: 'follow'; readonly server: ServerRef; readonly master: ServerRef }

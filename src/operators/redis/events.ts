@@ -12,6 +12,8 @@ const WARNINGS = [
   'VolumeFull',
   'SavesFailing',
   'UnsavedData',
+  'CertificateInvalid',
+  'ValueRefused',
 ];
 
 export function masterChange(from: string | undefined, to: string, reason: 'Failover' | 'Switchover'): EventEffect {
@@ -21,7 +23,7 @@ export function masterChange(from: string | undefined, to: string, reason: 'Fail
 
 /** For what the status is about to show for the first time. Our own role changes announce themselves. */
 export function eventsOf(state: State, status: Status): EventEffect[] {
-  return [...conditionEvents(state, status), ...forceEvents(state)];
+  return [...conditionEvents(state, status), ...forceEvents(state), ...state.access.events];
 }
 
 /** The status notes each tail at once, so its Event must come before any effect whose failure would skip it. */

@@ -19,6 +19,7 @@ import { clusterLabels, userConfigName } from './names.ts';
 import { plan } from './plan.ts';
 import { schema, settings } from './schema.ts';
 import { settle } from './settle.ts';
+import { secretsNamedIn } from './shared/access.ts';
 import { validate } from './validate.ts';
 
 export const redis: Operator = defineOperator({
@@ -57,7 +58,7 @@ export const redis: Operator = defineOperator({
     // Claims are found by name: older ones carry other labels, and scaling in leaves some behind.
     { resource: persistentVolumeClaims, all: true },
     { resource: configMaps, names: [userConfigName(name)] },
-    { resource: secrets, names: spec.passwordSecret ? [spec.passwordSecret.name] : [] },
+    { resource: secrets, names: secretsNamedIn(spec) },
   ],
   validateRelated: checkUserConfig,
   observe,

@@ -11,6 +11,7 @@ export const FORCE_MASTER_ANNOTATION = 'anywhy.github.io/force-master';
 export const POD_NAME_ANNOTATION = 'anywhy.github.io/pod-name';
 /** Changing it makes the kubelet refresh a pod's files at once. */
 export const REFRESH_ANNOTATION = 'anywhy.github.io/refresh';
+export const TLS_REFRESH_ANNOTATION = 'anywhy.github.io/refresh-tls';
 export const CLAIM_TEMPLATE = 'redis';
 export const PASSWORD_KEY = 'password';
 

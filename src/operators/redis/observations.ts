@@ -1,5 +1,6 @@
 import type { PersistentVolume } from '../../kit/index.ts';
 import { type History, olderThan, type Tail, withRecorded } from './history.ts';
+import type { Acl } from './shared/acl.ts';
 
 /** What the agent beside a server has found. */
 export interface Report {
@@ -26,6 +27,7 @@ export interface ServerInfo {
   readonly role: 'master' | 'slave';
   /** The address that a replica follows. `undefined` for a master, and for a server that is parked. */
   readonly follows: string | undefined;
+  readonly followsPort?: number;
   readonly isLinkUp: boolean;
   /** How long a replica has not heard from its master. */
   readonly silentSeconds: number;
@@ -47,6 +49,7 @@ export interface ServerInfo {
   readonly isSaveFailing: boolean;
   /** `undefined` in a pod that has no agent. */
   readonly report: Report | undefined;
+  readonly acl?: Acl;
   readonly enrolment: Enrolment;
 }
 
@@ -75,11 +78,14 @@ export interface Monitoring {
   readonly options: Readonly<Record<string, number>>;
   readonly otherSentinels: number;
   readonly replicas: readonly KnownReplica[];
+  /** It also knows replicas by the port that they had before TLS was turned on or off, and cannot reach them there. */
+  readonly hasStrays?: boolean;
 }
 
 export interface SentinelInfo {
   /** `undefined` until a master is registered with it. */
   readonly monitoring: Monitoring | undefined;
+  readonly acl?: Acl;
   readonly enrolment: Enrolment;
 }
 

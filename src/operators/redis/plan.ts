@@ -14,6 +14,7 @@ import { discardEvents, eventsOf } from './events.ts';
 import { describePoint } from './history.ts';
 import { keptScripts, migrationWait } from './legacy.ts';
 import type { Status } from './schema.ts';
+import { withTlsPorts } from './shared/tls.ts';
 import { type Input, type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
 
@@ -34,7 +35,15 @@ export function plan(input: Input): Plan<Status, RedisEffect> {
     };
   }
   const isDeleted = isTerminating(input.parent);
-  const actions = isDeleted ? [] : [...passwordEffects(input), ...state.enrolments, ...actionsOf(state)];
+  const actions = isDeleted
+    ? []
+    : [
+        ...passwordEffects(input),
+        ...state.enrolments,
+        ...state.access.effects,
+        ...actionsOf(state),
+        ...state.access.tls.effects,
+      ];
   return {
     children: childrenOf(state),
     status,
@@ -68,7 +77,7 @@ function decisionOf(
 }
 
 function childrenOf(state: State): KubeObject[] {
-  const { input, blueprint, servers, step, master, recordedName } = state;
+  const { input, blueprint, servers, step, master, recordedName, access } = state;
   const sentinels = sentinelsOf(state);
   const sets = [serverSet(blueprint, step.size, servers.set), ...(sentinels ? [sentinels] : [])];
   const services = servicesOf(input.parent, master?.name ?? recordedName, sentinels !== undefined);
@@ -78,7 +87,14 @@ function childrenOf(state: State): KubeObject[] {
   ];
   const unhashed = { ...keptScripts(input, { redis: servers, sentinel: state.sentinels }), ...permissionOf(state) };
   const users = usersSecret(blueprint.name, internalPasswordsOf(input));
-  return [...configuration(blueprint, unhashed), users, ...services, ...sets, ...budgets];
+  return [
+    ...configuration({ ...blueprint, files: access.files }, unhashed),
+    users,
+    ...access.secrets,
+    ...services.map((service) => withTlsPorts(service, access.tls)),
+    ...sets,
+    ...budgets,
+  ];
 }
 
 /** Sentinels are what fails over meanwhile, so they change only once the servers have finished changing. */

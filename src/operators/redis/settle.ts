@@ -3,6 +3,7 @@ import { type InternalPasswords, usersSecret } from './children/internal-passwor
 import { withMasterSelected } from './children/services.ts';
 import type { RedisEffect } from './effects.ts';
 import type { Status } from './schema.ts';
+import type { Refusal } from './shared/access-schema.ts';
 import type { Input } from './state.ts';
 
 /** The status and the Services name a new master only once it is one, and then in the same reply. */
@@ -28,6 +29,9 @@ function amend(plan: Plan<Status>, result: EffectResult<RedisEffect>, { parent, 
       return withMaster({ masters: [result.value as string] });
     case 'forget':
       return { ...plan, status: { ...status, sentinel: { ...status.sentinel, lastResetTime: timestamp(now) } } };
+    case 'setUsers':
+    case 'setDirectives':
+      return withRefusals(plan, result.value as Refusal[]);
     case 'makePasswords': {
       const secret = usersSecret(parent.metadata.name, result.value as InternalPasswords);
       const others = children.filter(
@@ -38,6 +42,13 @@ function amend(plan: Plan<Status>, result: EffectResult<RedisEffect>, { parent, 
     default:
       return plan;
   }
+}
+
+/** The next sync then leaves these values out, and names them in `Degraded`. */
+function withRefusals(plan: Plan<Status>, refusals: readonly Refusal[]): Plan<Status> {
+  const { refused = [] } = plan.status;
+  const added = refusals.filter(({ field }) => !refused.some((known) => known.field === field));
+  return added.length === 0 ? plan : { ...plan, status: { ...plan.status, refused: [...refused, ...added] } };
 }
 
 /** How long a master has been unhealthy tells when it failed, so that must not date from before its promotion. */

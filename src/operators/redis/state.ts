@@ -9,8 +9,7 @@ import {
 import { internalPasswordsOf } from './children/internal-passwords.ts';
 import type { Blueprint } from './children/pod.ts';
 import { serverSet } from './children/stateful-sets.ts';
-import { filesOf } from './config/files.ts';
-import { stopsWritesWhenIsolated, type UserConfig, userConfigOf } from './config/user-config.ts';
+import type { UserConfig } from './config/user-config.ts';
 import { readCheckpoint } from './decide/checkpoint.ts';
 import { type Losses, lossesOf } from './decide/conflicts.ts';
 import { nextStep, outdatedMembers, type Step } from './decide/rollout.ts';
@@ -25,8 +24,8 @@ import { enrolEffects } from './legacy.ts';
 import { type Answering, type Group, groupOf, type Sentinel, type Server } from './members.ts';
 import { FORCE_MASTER_ANNOTATION, setName } from './names.ts';
 import { type Observed, type SentinelInfo, type ServerInfo, withSharedAncestors } from './observations.ts';
-import { passwordOf } from './password.ts';
 import { MAX_PODS, type Settings, type Status } from './schema.ts';
+import { type Access, accessOf } from './shared/access.ts';
 
 export type Input = PlanInput<Spec, Status, Observed, Settings>;
 
@@ -35,6 +34,7 @@ export interface State extends Forced {
   readonly input: Input;
   readonly blueprint: Blueprint;
   readonly user: UserConfig;
+  readonly access: Access;
   readonly servers: Group<ServerInfo>;
   readonly sentinels: Group<SentinelInfo>;
   readonly situation: Situation;
@@ -53,20 +53,14 @@ export interface State extends Forced {
 const MAX_FORCED_NAME = 63;
 
 export function stateOf(input: Input): State {
-  const { parent, related, observed } = input;
-  const { name } = parent.metadata;
-  const user = userConfigOf(name, related);
-  const isFenced = stopsWritesWhenIsolated(parent.spec, user);
-  const blueprint = {
-    name,
-    spec: parent.spec,
-    files: filesOf(parent.spec, user),
-    password: passwordOf(input),
-    isFenced,
-    hasTls: false,
-  };
+  const { parent, observed } = input;
   const servers = serversOf(input);
   const sentinels = groupOf(input, 'sentinel', observed?.sentinels);
+  const access = accessOf(input, {
+    ...{ servers: servers.members, serverSets: servers.set ? [servers.set] : [] },
+    ...{ sentinels: sentinels.members, sentinelSets: sentinels.set ? [sentinels.set] : [] },
+  });
+  const { blueprint, user } = access;
   const enrolments = internalPasswordsOf(input) ? enrolEffects({ redis: servers, sentinel: sentinels }) : [];
 
   const { recordedName, recordedOrdinal } = recordedMaster(input);
@@ -90,6 +84,7 @@ export function stateOf(input: Input): State {
     input,
     blueprint,
     user,
+    access,
     servers,
     sentinels,
     situation,

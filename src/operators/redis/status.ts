@@ -37,6 +37,7 @@ export function statusOf(state: State): Status {
       subscribed: master !== undefined && majorityNames(sentinels.members, master),
       lastResetTime: stored?.sentinel?.lastResetTime,
     },
+    ...state.access.status,
     conditions: conditionsOf(state, members),
   };
 }

@@ -24,6 +24,7 @@ import { serviceRole } from './children/services.ts';
 import { maxmemoryOf } from './config/files.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
 import type { Settings } from './schema.ts';
+import { checkAccess } from './shared/access-rules.ts';
 
 export function* validate(
   cluster: RedisCluster,
@@ -45,6 +46,7 @@ export function* validate(
     image,
   ])
     yield* rule(spec);
+  yield* checkAccess(cluster, old?.spec);
   yield* reclaimPolicy(spec, settings);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
 }
@@ -193,8 +195,6 @@ const IMMUTABLE: readonly [Path, string][] = [
   [['mode'], 'cannot be changed'],
   [['redis', 'storageClassName'], 'cannot be changed, as PVCs keep their class'],
   [['redis', 'limits', 'storage'], 'cannot be changed, as PVCs keep their limit'],
-  [['sentinel', 'password'], 'cannot be changed; rotating the password is not supported'],
-  [['passwordSecret'], 'cannot be changed; rotating the password is not supported'],
 ];
 
 function* immutableFields(spec: Spec, old: Spec): Iterable<Finding> {

@@ -15,6 +15,7 @@ import type { Files } from '../config/files.ts';
 import { ACCOUNTS } from '../config/users.ts';
 import type { Spec } from '../defaults.ts';
 import {
+  aclSecretName,
   CLAIM_TEMPLATE,
   type Component,
   CONFIG_HASH_ANNOTATION,
@@ -22,10 +23,13 @@ import {
   labelsOf,
   PASSWORD_KEY,
   PORTS,
+  TLS_PORTS,
   usersSecretName,
 } from '../names.ts';
 import type { Password } from '../password.ts';
 import { PATHS } from '../scripts/library.ts';
+import { SOCKET_MOUNT, TLS_MOUNT, tlsVolume } from '../shared/client.ts';
+import { ACL_MOUNT } from '../shared/users.ts';
 
 /** All that pods are made from. */
 export interface Blueprint {
@@ -37,6 +41,7 @@ export interface Blueprint {
   readonly isFenced: boolean;
   /** Also while TLS is being turned off, so this and not the spec says how a sidecar connects. */
   readonly hasTls: boolean;
+  readonly hasAcl: boolean;
 }
 
 const REDIS_UID = 999;
@@ -54,6 +59,7 @@ export function podTemplate(blueprint: Blueprint, component: Component): PodTemp
         { name: 'config', configMap: { name: configMapName(name) } },
         { name: 'runtime', emptyDir: {} },
         ...secretVolumes(blueprint),
+        ...accessVolumes(blueprint),
       ],
       securityContext: securityContextOf(spec),
       // A server needs time to switch over, and to write its snapshot.
@@ -77,6 +83,13 @@ function secretVolumes({ name, password }: Blueprint): Volume[] {
   return [{ name: 'users', secret: users }, ...(own ? [{ name: 'password', secret: own }] : [])];
 }
 
+function accessVolumes({ name, hasTls, hasAcl }: Blueprint): Volume[] {
+  return [
+    ...(hasAcl ? [{ name: ACL_MOUNT.name, secret: { secretName: aclSecretName(name) } }] : []),
+    ...(hasTls ? [tlsVolume(name), { name: SOCKET_MOUNT.name, emptyDir: {} }] : []),
+  ];
+}
+
 function securityContextOf({ redis }: Spec): PodSecurityContext {
   return redis.podSecurityContext ?? restrictedPod({ runAsUser: REDIS_UID, runAsGroup: REDIS_UID, fsGroup: REDIS_UID });
 }
@@ -91,7 +104,7 @@ export function containerResources({
   return { requests: compute(requests), limits: compute(limits) };
 }
 
-function container({ name, spec, password, isFenced }: Blueprint, component: Component): Container {
+function container({ name, spec, password, isFenced, hasTls, hasAcl }: Blueprint, component: Component): Container {
   const script = (file: string, ...args: string[]): string[] => ['/bin/sh', `/etc/redis/${file}`, ...args];
   const isServer = component === 'redis';
   const { runAsUser = 0, runAsNonRoot = false } = securityContextOf(spec);
@@ -100,7 +113,10 @@ function container({ name, spec, password, isFenced }: Blueprint, component: Com
     image: spec.redis.image,
     imagePullPolicy: spec.redis.imagePullPolicy,
     command: script('run.sh'),
-    ports: [{ name: component, containerPort: PORTS[component] }],
+    ports: [
+      { name: component, containerPort: PORTS[component] },
+      ...(hasTls ? [{ name: 'tls', containerPort: TLS_PORTS[component] }] : []),
+    ],
     env: [
       ...fieldEnv({ POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NAMESPACE: 'metadata.namespace' }),
       { name: 'CLUSTER_NAME', value: name },
@@ -117,6 +133,8 @@ function container({ name, spec, password, isFenced }: Blueprint, component: Com
       { name: 'runtime', mountPath: '/run/redis' },
       { name: 'users', mountPath: PATHS.users, readOnly: true },
       ...(password === undefined ? [] : [{ name: 'password', mountPath: PATHS.password, readOnly: true }]),
+      ...(hasAcl ? [ACL_MOUNT] : []),
+      ...(hasTls ? [TLS_MOUNT, SOCKET_MOUNT] : []),
       ...(isServer ? [{ name: CLAIM_TEMPLATE, mountPath: '/data' }] : []),
     ],
     // A server has none: one that does not answer may hold the only copy of the data.

@@ -2,20 +2,25 @@
 import { quantityValue } from '../../../kit/index.ts';
 import type { Spec } from '../defaults.ts';
 import { type Component, PORTS } from '../names.ts';
-import { AGENT_SCRIPT } from '../scripts/agent.ts';
+import { agentScript } from '../scripts/agent.ts';
 import { HISTORY_SCRIPT } from '../scripts/history.ts';
-import { LIBRARY_SCRIPT } from '../scripts/library.ts';
-import { PRE_STOP_SCRIPT } from '../scripts/pre-stop.ts';
-import { PROBE_SCRIPT, RUN_SCRIPT } from '../scripts/run.ts';
+import { type Extras, libraryScript } from '../scripts/library.ts';
+import { preStopScript } from '../scripts/pre-stop.ts';
+import { PROBE_SCRIPT, runScript } from '../scripts/run.ts';
+import { TLS_SCRIPT } from '../scripts/tls.ts';
 import { directiveOf, type UserConfig, wantsAppendOnly } from './user-config.ts';
-import { NO_STEERING } from './users.ts';
 
 export type Files = Readonly<Record<Component, Readonly<Record<string, string>>>>;
 
 /** What each component reads from the ConfigMap. */
-export function filesOf(spec: Spec, user: UserConfig): Files {
-  const shared = { 'library.sh': LIBRARY_SCRIPT, 'run.sh': RUN_SCRIPT, 'probe.sh': PROBE_SCRIPT };
-  const own = { 'agent.sh': AGENT_SCRIPT, 'history.sh': HISTORY_SCRIPT, 'pre-stop.sh': PRE_STOP_SCRIPT };
+export function filesOf(spec: Spec, user: UserConfig, extras: Extras): Files {
+  const shared = {
+    'library.sh': libraryScript(extras),
+    'run.sh': runScript(extras),
+    'probe.sh': PROBE_SCRIPT,
+    ...(extras.hasTls && { 'tls.sh': TLS_SCRIPT }),
+  };
+  const own = { 'agent.sh': agentScript(extras), 'history.sh': HISTORY_SCRIPT, 'pre-stop.sh': preStopScript(extras) };
   return {
     redis: { ...shared, ...own, 'redis.conf': serverConfig(spec, user) },
     sentinel: { ...shared, 'sentinel.conf': SENTINEL_CONFIG },
@@ -50,18 +55,11 @@ function serverConfig(spec: Spec, user: UserConfig): string {
     'appendonly no',
     'repl-backlog-size 16mb',
     ...(maxmemory > 0 ? [`maxmemory ${BigInt(maxmemory)}`] : []),
-    ...user.lines.map(inKnownSpelling),
+    ...user.lines,
     // In the one spelling that run.sh looks for.
     ...(wantsAppendOnly(user) ? ['appendonly yes'] : []),
     ...FIXED_LINES,
   ]);
-}
-
-/** run.sh adds users of its own, and must recognise the lines that would clash with them. */
-function inKnownSpelling(line: string): string {
-  const [, rules] = /^\S+\s+["']?default["']?(\s.*)?$/.exec(line) ?? [];
-  if (directiveOf(line) === 'aclfile') return line.replace(/^\S+\s*/, 'aclfile ');
-  return directiveOf(line) === 'user' && rules !== undefined ? `user default${rules} ${NO_STEERING}` : line;
 }
 
 /** It names no master: the hook registers one, so that a restarted sentinel never brings back an old one. */

@@ -1,5 +1,5 @@
 // What becomes of the lines in the user's ConfigMap. A message names a line and its directive, never a value.
-import { configMaps, type ObjectSet, quantityValue, quote, warning } from '../../../kit/index.ts';
+import { configMaps, type ObjectSet, type Path, quantityValue, quote, warning } from '../../../kit/index.ts';
 import type { RedisCluster, Spec } from '../defaults.ts';
 import { userConfigName } from '../names.ts';
 import { FIXED_LINES, maxmemoryOf, SENTINEL_CONFIG } from './files.ts';
@@ -49,7 +49,28 @@ function parsed(text: string): Line {
 }
 
 function judgeServerLine(line: Line, spec: Spec, isFenced: boolean): Verdict {
-  return folded(line) ?? dropped(line, spec) ?? overridden(line, isFenced) ?? access(line, spec) ?? storage(line, spec);
+  const ignored = folded(line) ?? dropped(line, spec) ?? overridden(line, isFenced) ?? replacedBySpec(line, spec);
+  return ignored ?? access(line, spec) ?? storage(line, spec);
+}
+
+/** For a directive of the spec. */
+export function judgeDirective(name: string, value: string, spec: Spec, path: Path): Warning[] {
+  const line = parsed(`${name} ${value}`);
+  const isFenced =
+    spec.redis.stopWritesWhenIsolated !== false && spec.redis.config?.['min-replicas-to-write'] === undefined;
+  const verdict = overridden(line, isFenced) ?? storage(line, spec);
+  return verdict ? [warning(path, verdict[0].replace(`${name} `, ''), verdict[1])] : [];
+}
+
+const SET_BY_TLS = /^(?:tls-(?:port|replication|auth-clients|(?:cert|key|ca-cert)-file)|unixsocket(?:perm)?)$/;
+
+function replacedBySpec({ directive, values: [first] }: Line, { redis, tls, users, defaultUser }: Spec): Verdict {
+  const by = (field: string): Verdict => [`${directive} is overridden by spec.${field}`, 'NoEffect'];
+  if (Object.hasOwn(redis.config ?? {}, directive)) return by('redis.config');
+  if (tls !== undefined && SET_BY_TLS.test(directive)) return by('tls');
+  if (directive !== 'user') return undefined;
+  if (first === 'default' && defaultUser?.enabled === false) return by('defaultUser');
+  return users?.some(({ name }) => name.toLowerCase() === first) === true ? by('users') : undefined;
 }
 
 /** No directive but those with free text takes one of these as a value. */
@@ -88,7 +109,10 @@ function access({ directive, values }: Line, { passwordSecret, sentinel }: Spec)
   if (directive === 'bind' && !values.some((address) => EVERY_ADDRESS.test(address)))
     return ["bind leaves out the pod's address, which locks out Keelhook, replicas and clients", 'AvailabilityRisk'];
   if (directive === 'tls-replication' && first === 'yes')
-    return ['tls-replication stops replication, as servers reach each other on the plain port', 'AvailabilityRisk'];
+    return [
+      'tls-replication stops replication, as servers reach each other on the plain port; use spec.tls',
+      'AvailabilityRisk',
+    ];
   if (directive === 'include') return ['include reads a file whose directives cannot be checked', 'Unchecked'];
   if (directive !== 'user') return undefined;
   if (/^keelhook(?:-|$)/.test(first)) return ["user takes a name that Keelhook's own users have", 'MayNotStart'];
@@ -109,6 +133,8 @@ const UNITS: Readonly<Record<string, number>> = { k: 1e3, kb: 2 ** 10, m: 1e6, m
 function storage({ directive, values: [value = ''] }: Line, spec: Spec): Verdict {
   if (/^(?:replica|slave)-read-only$/.test(directive) && value === 'no')
     return [`${directive} no lets replicas take writes, which are then lost`, 'DataRisk'];
+  if (directive === 'shutdown-on-sigterm' && /nosave|now|force/.test(value))
+    return [`${directive} lets a server stop without its last writes saved or replicated`, 'DataRisk'];
   if (directive === 'dbfilename' && !value.endsWith('.rdb'))
     return ['dbfilename does not end in .rdb, so turning on appendonly would miss the dump', 'DataRisk'];
   return directive === 'maxmemory' ? maxmemory(value, spec) : undefined;

@@ -2,6 +2,7 @@
 import { configMaps, type ObjectSet } from '../../../kit/index.ts';
 import type { Spec } from '../defaults.ts';
 import { userConfigName } from '../names.ts';
+import { NO_STEERING } from './users.ts';
 
 export interface Tuning {
   readonly 'down-after-milliseconds': number;
@@ -12,6 +13,8 @@ export interface Tuning {
 export interface UserConfig {
   /** For `redis.conf`, without the directives that are not the user's to set. */
   readonly lines: readonly string[];
+  /** The `user` lines with a password or its hash, which go into a Secret instead. */
+  readonly secretLines: readonly string[];
   readonly password: Buffer | undefined;
   readonly tuning: Tuning;
 }
@@ -27,12 +30,28 @@ export function userConfigOf(cluster: string, related: ObjectSet): UserConfig {
   const data = related.get(configMaps, userConfigName(cluster))?.data ?? {};
   const lines = linesOf(data['config-file']);
   const passwordLine = lines.findLast((line) => directiveOf(line) === 'requirepass');
+  const kept = lines.filter((line) => !RESERVED.test(directiveOf(line))).map(inKnownSpelling);
   return {
-    lines: lines.filter((line) => !RESERVED.test(directiveOf(line))),
+    lines: kept.filter((line) => !holdsPassword(line)),
+    secretLines: kept.filter(holdsPassword),
     password: passwordLine === undefined ? undefined : argumentOf(passwordLine),
     tuning: tuningOf(linesOf(data['sentinel-config-file'])),
   };
 }
+
+/** run.sh adds users of its own, and must recognise the lines that would clash with them. */
+function inKnownSpelling(line: string): string {
+  const [, rules] = /^\S+\s+["']?default["']?(\s.*)?$/.exec(line) ?? [];
+  if (directiveOf(line) === 'aclfile') return line.replace(/^\S+\s*/, 'aclfile ');
+  return directiveOf(line) === 'user' && rules !== undefined ? `user default${rules} ${NO_STEERING}` : line;
+}
+
+export function userNamedIn(line: string): string | undefined {
+  return directiveOf(line) === 'user' ? line.split(/\s+/)[1]?.replace(/["']/g, '') : undefined;
+}
+
+/** In double quotes, the sign of a password can also be written as an escape. */
+const holdsPassword = (line: string): boolean => directiveOf(line) === 'user' && /\s["']*[<>#!\\]/.test(line);
 
 /** Each with its number. Comments go too: one may well hold an old password. */
 export function numberedLines(text = ''): [number, string][] {

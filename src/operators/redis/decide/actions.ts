@@ -7,7 +7,15 @@ import { masterServiceName, POD_NAME_LABEL } from '../names.ts';
 import type { State } from '../state.ts';
 import { mayPromoteItself, refreshEffects } from './alone.ts';
 import { hasKnownHistory } from './conflicts.ts';
-import { configure, followEffects, labelEffects, masterEffects, priorityEffects, successorsOf } from './replication.ts';
+import {
+  configure,
+  followEffects,
+  labelEffects,
+  masterEffects,
+  priorityEffects,
+  relinkEffects,
+  successorsOf,
+} from './replication.ts';
 import { mayNameAnother } from './sentinel-view.ts';
 import { forgetEffects, isCrowded, isMistaken, monitorEffects } from './sentinels.ts';
 import { planSwitchover } from './switchover.ts';
@@ -71,7 +79,8 @@ function withMaster(state: State, master: Answering<Server>): AnyEffect[] {
     ...followEffects(followers, master),
     ...registration(state, master),
   ];
-  const next = [...(switchover ? [switchover] : []), ...replacement(state)];
+  const relinks = repairs.length > 0 ? [] : relinkEffects(followers, master, state.access.tls.linkPort);
+  const next = relinks.length > 0 ? relinks : [...(switchover ? [switchover] : []), ...replacement(state)];
   return [
     ...repairs,
     ...labelEffects(servers.members, master),

@@ -28,6 +28,16 @@ export function followEffects(servers: readonly Server[], master: Answering<Serv
     .map((server) => ({ type: 'follow', optional: true, server: serverRef(server), master: asMaster }));
 }
 
+/** Moves one replica to the TLS port, or back. The others go on acknowledging, so the master takes writes throughout. */
+export function relinkEffects(servers: readonly Server[], master: Answering<Server>, port?: number): RedisEffect[] {
+  const replicas = servers
+    .filter(answers)
+    .filter(({ info, isLeaving }) => info.follows === master.address && !isLeaving);
+  const misplaced = replicas.filter(({ info }) => port !== undefined && (info.followsPort ?? port) !== port);
+  const next = misplaced.find(({ info }) => !info.isLinkUp) ?? misplaced[0];
+  return next ? [{ type: 'follow', optional: true, server: serverRef(next), master: serverRef(master) }] : [];
+}
+
 /** `preferred` is the server that Sentinel should choose in a switchover. */
 export function priorityEffects(
   servers: readonly Server[],

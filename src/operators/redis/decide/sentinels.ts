@@ -57,7 +57,12 @@ export function forgetEffects(
 }
 
 /** Sentinels never forget a pod, and dead peers count against a majority. */
-export function isCrowded({ otherSentinels, replicas }: Monitoring, size: number, master: Answering<Server>): boolean {
+export function isCrowded(
+  { otherSentinels, replicas, hasStrays }: Monitoring,
+  size: number,
+  master: Answering<Server>,
+): boolean {
+  if (hasStrays === true) return true;
   return otherSentinels >= size || replicas.some(({ address }) => !master.info.replicating.includes(address));
 }
 

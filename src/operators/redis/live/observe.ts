@@ -14,6 +14,7 @@ import { groupOf, type Member } from '../members.ts';
 import type { Component } from '../names.ts';
 import type { Answer, Observed } from '../observations.ts';
 import type { Status } from '../schema.ts';
+import { readAcl } from '../shared/access-commands.ts';
 import type { Send } from './connection.ts';
 import type { LegacyPod } from './replies.ts';
 import { readSentinel } from './sentinel-replies.ts';
@@ -38,7 +39,7 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
     const entries = running.map(async (member): Promise<[string, Answer<Info>]> => {
       const talk = (signal: AbortSignal): Promise<Info> =>
         withMember({ input, live: { ...live, signal } }, component, member, (send) =>
-          read(send, isLegacy(member) ? { passwords: internalPasswordsOf(input) } : undefined),
+          isLegacy(member) ? read(send, { passwords: internalPasswordsOf(input) }) : withAcl(read(send), send),
         );
       try {
         return [member.name, { info: await withDeadline(deadlineFor(member), talk) }];
@@ -55,6 +56,11 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
     volumesOf(input, live),
   ]);
   return { servers, sentinels, volumes };
+}
+
+async function withAcl<Info>(reading: Promise<Info>, send: Send): Promise<Info> {
+  const [info, acl] = await Promise.all([reading, readAcl(send)]);
+  return { ...info, acl };
 }
 
 /** Read one by one: as related objects, Metacontroller would have to watch every volume in the cluster. */

@@ -17,7 +17,8 @@ export async function readSentinel(send: Send, cluster: string, legacy?: LegacyP
 async function readMonitoring(send: Send, cluster: string): Promise<Monitoring> {
   const master = fieldsOf(await send('SENTINEL', 'MASTER', cluster));
   const listed = await send('SENTINEL', 'REPLICAS', cluster);
-  const replicas = (Array.isArray(listed) ? listed : []).map(fieldsOf);
+  const known = (Array.isArray(listed) ? listed : []).map(fieldsOf);
+  const replicas = known.filter((replica) => replica.get('port') === master.get('port'));
   const hasQuorum = await send('SENTINEL', 'CKQUORUM', cluster).then(Boolean, () => false);
   const flags = flagsOf(master);
   const options = ['quorum', 'down-after-milliseconds', 'failover-timeout', 'parallel-syncs'];
@@ -32,6 +33,7 @@ async function readMonitoring(send: Send, cluster: string): Promise<Monitoring> 
     options: Object.fromEntries(options.map((name) => [name, numberIn(master, name)])),
     otherSentinels: numberIn(master, 'num-other-sentinels'),
     replicas: replicas.map(knownReplica),
+    hasStrays: known.length > replicas.length,
     ...lostSuccessor(master, replicas),
   };
 }

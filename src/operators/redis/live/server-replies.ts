@@ -23,6 +23,7 @@ export async function readServer(send: Send, legacy?: LegacyPod): Promise<Server
     runId: (info.get('run_id') ?? '').slice(0, 40),
     role: info.get('role') === 'master' ? 'master' : 'slave',
     follows: numberIn(info, 'master_port') > 0 ? info.get('master_host') : undefined,
+    followsPort: numberIn(info, 'master_port') || undefined,
     isLinkUp,
     silentSeconds: silence < 0 ? Infinity : silence,
     isLoading: info.get('loading') !== '0' || (legacy === undefined && !notes.has('at')),

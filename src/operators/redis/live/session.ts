@@ -13,13 +13,17 @@ import { USERS } from '../config/users.ts';
 import type { Spec } from '../defaults.ts';
 import { isLegacy } from '../legacy.ts';
 import type { Member } from '../members.ts';
-import { type Component, PORTS } from '../names.ts';
+import { type Component, PORTS, TLS_PORTS, tlsSecretName } from '../names.ts';
 import { passwordOf } from '../password.ts';
+import type { Status } from '../schema.ts';
+import type { Credentials } from '../shared/certificates.ts';
+import { mounts } from '../shared/fleet.ts';
+import { credentialsOf } from '../shared/tls.ts';
 import { REDIS_PROTOCOL, type Send } from './connection.ts';
 import { fieldsOf } from './replies.ts';
 
 export interface Access {
-  readonly input: SyncInput<Spec>;
+  readonly input: SyncInput<Spec, Status>;
   readonly live: LiveAccess;
 }
 
@@ -39,7 +43,7 @@ export async function withMember<T>(
     ownerUid: input.parent.metadata.uid,
   })(target);
   if (refusedBecause !== undefined) throw refusal(refusedBecause);
-  return connect(live, REDIS_PROTOCOL, { host: target.ip, port: PORTS[component] }, async (send) => {
+  return connect(live, REDIS_PROTOCOL, { host: target.ip, ...portOf(member, component, input) }, async (send) => {
     if (login !== undefined) await send('AUTH', ...login);
     if (!(await isItself(send, component, member, input.parent.metadata.namespace)))
       throw refusal('another server has its IP');
@@ -47,7 +51,15 @@ export async function withMember<T>(
   });
 }
 
-function loginFor(member: Member, input: SyncInput<Spec>): [string, string | Buffer] | undefined {
+/** A pod that has TLS is never spoken to without it. */
+function portOf({ pod }: Member, component: Component, input: SyncInput<Spec>): { port: number; tls?: Credentials } {
+  if (!mounts(pod, tlsSecretName(input.parent.metadata.name))) return { port: PORTS[component] };
+  const tls = credentialsOf(input);
+  if (tls === undefined) throw refusal('there is no certificate to check it by');
+  return { port: TLS_PORTS[component], tls };
+}
+
+function loginFor(member: Member, input: SyncInput<Spec, Status>): [string, string | Buffer] | undefined {
   if (!isLegacy(member)) return [USERS.admin, requirePasswords(input).admin];
   const password = passwordOf(input)?.value;
   return password !== undefined && password.length > 0 ? ['default', password] : undefined;

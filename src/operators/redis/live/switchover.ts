@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withDeadline } from '../../../kit/index.ts';
 import type { RedisEffect, SentinelRef, ServerRef } from '../effects.ts';
-import { PORTS } from '../names.ts';
 import { SWITCHOVER_PAUSE_MS } from '../scripts/pre-stop.ts';
+import { linkPortOf } from '../shared/tls.ts';
 import { ReplyError, type Send } from './connection.ts';
 import { readSentinel } from './sentinel-replies.ts';
 import { readServer } from './server-replies.ts';
@@ -12,7 +12,6 @@ import { memberNamed, withSentinel, withServer } from './targets.ts';
 
 type Switchover = Extract<RedisEffect, { type: 'handover' }>;
 
-const PORT = String(PORTS.redis);
 const CATCH_UP_MS = 2000;
 
 /** Resolves to the name of the new master. */
@@ -32,11 +31,11 @@ async function until<T>(find: () => Promise<T | false>, signal: AbortSignal): Pr
 }
 
 async function directly(master: Send, to: ServerRef, access: Access): Promise<string> {
-  // By its announced name: the master does not know it by its IP.
+  // By its announced name, and the port of its link's kind: the master does not know it by any other.
   const { address } = memberNamed(access, 'redis', to.pod);
-  await withServer(access, to, (_send, { priority }) => {
+  await withServer(access, to, (_send, { priority, followsPort }) => {
     if (priority === 0) throw refusal(`${to.pod} can no longer be promoted`);
-    return master('FAILOVER', 'TO', address, PORT, 'TIMEOUT', String(CATCH_UP_MS));
+    return master('FAILOVER', 'TO', address, String(followsPort), 'TIMEOUT', String(CATCH_UP_MS));
   });
   const { role } = await until(async () => {
     const info = await readServer(master);
@@ -83,7 +82,7 @@ async function throughSentinel(
     });
   });
   const promoted = await until(() => findPromoted(master, candidates, access), access.live.signal);
-  await master('REPLICAOF', memberNamed(access, 'redis', promoted).address, PORT);
+  await master('REPLICAOF', memberNamed(access, 'redis', promoted).address, String(linkPortOf(access.input)));
   await resume(master);
   return promoted;
 }

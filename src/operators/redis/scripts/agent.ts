@@ -1,6 +1,6 @@
 import { PING_RULES, REPORT_USER, STEER_RULES, USERS } from '../config/users.ts';
 import { PORTS } from '../names.ts';
-import { PATHS, sh } from './library.ts';
+import { type Extras, linkPort, PATHS, sh } from './library.ts';
 
 /** A master without sentinels or replicas waits this long for Keelhook to move the Service, before it trusts that. */
 export const TRUST_SERVICE_SECONDS = 30;
@@ -8,7 +8,7 @@ export const NORMAL_PRIORITY = 100;
 
 const without = (rules: string): string => rules.replaceAll('+', '-');
 
-export const AGENT_SCRIPT = sh`#!/bin/sh
+export const agentScript = (extras: Extras): string => sh`#!/bin/sh
 # Runs beside each server, and does once a second what cannot wait for Keelhook.
 . /etc/redis/library.sh
 . /etc/redis/history.sh
@@ -43,7 +43,7 @@ rejoin() {
   [ "$named" != "$address" ] && [ "$named" != "$source" ] && look_at "$named" && is_succeeded || return 0
   say "following $named, whose data goes on from $at"
   joined=$peer_id,$peer_ancestors
-  tell 'config set replica-priority 0' "replicaof $named ${PORTS.redis}" 'client unpause'
+  tell 'config set replica-priority 0' "replicaof $named ${linkPort(extras)}" 'client unpause'
   [ "$role" = slave ] || tell 'client kill type normal'
 }
 
@@ -225,7 +225,7 @@ publish() {
 }
 
 tick() {
-  look || return 0
+  look || return 0${extras.hasTls ? '\n  keep_tls' : ''}
   if [ "$loading" != 0 ]; then
     stand_down 'it is loading'
     log_is_behind=\${at:+1}

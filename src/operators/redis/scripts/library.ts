@@ -27,7 +27,17 @@ export const ID_LENGTH = 12;
 /** A replica that its master has not heard from for longer does not count as replicating. */
 export const MAX_LAG_SECONDS = 3;
 
-export const LIBRARY_SCRIPT = sh`# What the other scripts share.
+/** What only some clusters use. Without it, the scripts have no trace of it, so that no other pod restarts. */
+export interface Extras {
+  readonly hasTls: boolean;
+  /** Users that come from a Secret. */
+  readonly hasAcl: boolean;
+}
+
+/** The port that goes with a master's address. */
+export const linkPort = ({ hasTls }: Extras): string => (hasTls ? '$(link_port)' : String(PORTS.redis));
+
+export const libraryScript = ({ hasTls }: Extras): string => sh`# What the other scripts share.
 set -uf
 cli=$(command -v redis-cli || command -v valkey-cli)
 address=$POD_NAME.$CLUSTER_NAME-$COMPONENT-peer.$NAMESPACE.svc
@@ -47,7 +57,7 @@ clock() { read -r now _ </proc/uptime; now=\${now%.*}; }
 ask_peer() {
   peer_host=$1 peer_port=$2
   shift 2
-  reply=$(printf '%s\n' 'acl whoami' "$@" | timeout 2 "$cli" -h "$peer_host" -p "$peer_port" --user ${USERS.admin} 2>/dev/null)
+  reply=$(printf '%s\n' 'acl whoami' "$@" | timeout 2 "$cli" -h "$peer_host" ${hasTls ? '$(peer_options "$peer_port")' : '-p "$peer_port"'} --user ${USERS.admin} 2>/dev/null)
   [ "\${reply%%[$lines]*}" = ${USERS.admin} ]
 }
 
@@ -156,4 +166,4 @@ read_history() {
   [ ! -s ${PATHS.history} ] || read -r stored log _ <${PATHS.history}
   case $log in *:*:*:*) ;; *) log=- ;; esac
 }
-`;
+${hasTls ? '\n. /etc/redis/tls.sh\n' : ''}`;

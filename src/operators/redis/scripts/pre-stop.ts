@@ -1,12 +1,12 @@
 import { STEER_RULES, USERS } from '../config/users.ts';
 import { PORTS } from '../names.ts';
-import { PATHS, sh } from './library.ts';
+import { type Extras, linkPort, PATHS, sh } from './library.ts';
 
 /** Longer than Sentinel can take to promote a replica, once it has agreed to. */
 export const SWITCHOVER_PAUSE_MS = 15_000;
 const NO_STEERING = `acl setuser ${USERS.sentinel} ${STEER_RULES.replaceAll('+', '-')}`;
 
-export const PRE_STOP_SCRIPT = sh`#!/bin/sh
+export const preStopScript = (extras: Extras): string => sh`#!/bin/sh
 # A master hands over before it stops, and a replica leaves without making its master think that it is isolated.
 . /etc/redis/library.sh
 : >${PATHS.stopping}
@@ -55,7 +55,7 @@ through_sentinel() {
   if await 2 have_caught_up && ask_peer "$sentinel" ${PORTS.sentinel} "sentinel failover $CLUSTER_NAME"; then
     case $reply in *[$lines]OK | *INPROG*)
       # If this times out, writes stay paused: a replica may yet be promoted.
-      await 9 find_promoted && tell "replicaof $promoted ${PORTS.redis}" 'client unpause'
+      await 9 find_promoted && tell "replicaof $promoted ${linkPort(extras)}" 'client unpause'
       return 0
       ;;
     esac
@@ -69,7 +69,7 @@ directly() {
   set -- $awaited
   successor=$1 others=$online
   bar $awaited
-  tell "failover to $successor ${PORTS.redis} timeout 5000"
+  tell "failover to $successor ${extras.hasTls ? '$(announced_port "$successor")' : PORTS.redis} timeout 5000"
   await 10 is_at_rest
   # Their agents let them be promoted again for as long as this was the master.
   bar $others

@@ -8,9 +8,22 @@ import {
   WATCH_RULES,
 } from '../config/users.ts';
 import { PASSWORD_KEY } from '../names.ts';
-import { MAX_LAG_SECONDS, PATHS, sh } from './library.ts';
+import { RULES_MARK } from '../shared/acl.ts';
+import { ACL_MOUNT } from '../shared/users.ts';
+import { type Extras, MAX_LAG_SECONDS, PATHS, sh } from './library.ts';
 
-export const RUN_SCRIPT = sh`#!/bin/sh
+const ADD_USERS = sh`
+# add_users FILE: Redis refuses a second line for a user, and an ACL file keeps those of earlier starts.
+add_users() {
+  own=${ACL_MOUNT.mountPath}/$COMPONENT
+  [ -s "$own" ] || return 0
+  others=$(awk 'NR == FNR { own[$2]; next } !(tolower($1) == "user" && ($2 in own || /[(]${RULES_MARK}/))' "$own" "$1")
+  printf '%s\n' "$others" | cat - "$own" >"$1"
+}`;
+
+const lineIf = (isUsed: boolean, line: string): string => (isUsed ? `\n${line}` : '');
+
+export const runScript = ({ hasTls, hasAcl }: Extras): string => sh`#!/bin/sh
 # Writes the configuration and starts the process.
 # A container's first process is sent only the signals that it handles, and the kubelet does not ask twice.
 trap 'exit 143' TERM INT
@@ -27,7 +40,7 @@ digest() { echo "#$(sha256sum <"$1" | cut -c1-64)"; }
 add() { printf '%s\n' "$@" >>"$conf"; }
 # The entry point then gives up root. Redis 8's first repairs ownership only where it finds nothing but its own files.
 is_root() { [ -n "$entry_point" ] && [ "$(id -u)" = 0 ]; }
-give_away() { chown -R "$product" "$@" || :; }
+give_away() { chown -R "$product" "$@" || :; }${lineIf(hasAcl, ADD_USERS)}
 
 # Written anew on each start: Sentinel makes servers rewrite this file, and a leftover would bring back an old role.
 rm -f "$conf" ${PATHS.stopping}
@@ -42,8 +55,8 @@ sentinel_user="user ${USERS.sentinel} on $(digest ${PATHS.users}/sentinel)"
 if [ "$COMPONENT" = sentinel ]; then
   add "$default_user ${NO_VOTING}" "$admin_user" "$sentinel_user &* +@all"
   add 'sentinel sentinel-user ${USERS.sentinel}' "sentinel sentinel-pass $(secret sentinel)"
-  add "sentinel announce-ip $address" "sentinel myid $(printf %s "$NAMESPACE/$POD_NAME" | sha1sum | cut -c1-40)"
-  if is_root; then give_away /run/redis; else entry_point=''; fi
+  add "sentinel announce-ip $address" "sentinel myid $(printf %s "$NAMESPACE/$POD_NAME" | sha1sum | cut -c1-40)"${lineIf(hasAcl, '  add_users "$conf"')}
+  if is_root; then give_away /run/redis; else entry_point=''; fi${lineIf(hasTls, '  ! has_tls || supervise_sentinel')}
   exec $entry_point "$product-server" "$conf" --sentinel
 fi
 
@@ -54,7 +67,7 @@ case $users in '') users=$conf ;; /*) ;; *) users=/data/$users ;; esac
 grep -q '^user default ' "$users" || printf '\n%s\n' "$default_user ${NO_STEERING} ${NO_SENTINEL_CHANNEL}" >>"$users"
 # Parked: a replica of nothing takes no writes. It admits no replica, and to Sentinel it is down and cannot be steered.
 printf '%s\n' "$admin_user" "$sentinel_user ${WATCH_RULES}" 'user ${REPORT_USER} off' \
-  "user ${USERS.replica} off $(digest ${PATHS.users}/replica) ${REPLICA_RULES}" >>"$users"
+  "user ${USERS.replica} off $(digest ${PATHS.users}/replica) ${REPLICA_RULES}" >>"$users"${lineIf(hasAcl, 'add_users "$users"')}${lineIf(hasTls, '! has_tls || add_tls')}
 add 'replicaof 127.0.0.1 0' 'replica-priority 0'
 add "replica-announce-ip $address" 'masteruser ${USERS.replica}' "masterauth $(secret replica)"
 [ "$STOP_WRITES_WHEN_ISOLATED" != true ] || add 'min-replicas-to-write 1' 'min-replicas-max-lag ${MAX_LAG_SECONDS}'

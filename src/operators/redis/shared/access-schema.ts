@@ -80,7 +80,7 @@ export const accessStatusFields = field.optional({
   passwords: field.map('The passwords, by user.', passwords),
   passwordSource: field.choice(
     "Where the password of the user default comes from. Kept is one that has left the user's ConfigMap unseen.",
-    ['Spec', 'ConfigMap', 'Kept'],
+    ['None', 'Spec', 'ConfigMap', 'Kept'],
   ),
   refused: field.list('The directives and ACL rules that a server has refused.', refusal),
 });

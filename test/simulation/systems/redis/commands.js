@@ -128,6 +128,8 @@ const READS = {
   AUTH: (_world, process, _user, password) => accepts(process, password) || refuse('WRONGPASS'),
   INFO: infoOf,
   'ACL GETUSER': reportOf,
+  // The model has no users of the spec, and so none that Keelhook would manage.
+  'ACL LIST': () => [],
   'CONFIG GET': getConfig,
   'SENTINEL MYID': (_world, { name }) => idOf(name),
   'SENTINEL MASTER': watched(masterOf),
