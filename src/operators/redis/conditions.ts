@@ -23,6 +23,7 @@ export const KSTATUS = {
   stalled: [
     ...['SecretMissing', 'PodsNotCreated', 'PodFailed', 'AmbiguousHistory', 'DataConflict'],
     ...['UnsavedData', 'VolumeFull', 'SavesFailing', 'CertificateInvalid', 'ValueRefused'],
+    'RestoreFailed',
   ],
   settled: ['Stopped'],
 };

@@ -1,6 +1,7 @@
 import {
   configMaps,
   defineOperator,
+  jobs,
   type Operator,
   persistentVolumeClaims,
   persistentVolumes,
@@ -10,6 +11,7 @@ import {
   services,
   statefulSets,
 } from '../../kit/index.ts';
+import { BACKUP_PERMISSIONS, relatedBackups, withBackups } from './backup/cluster.ts';
 import { KSTATUS } from './conditions.ts';
 import { checkUserConfig } from './config/user-config-rules.ts';
 import { withDefaults } from './defaults.ts';
@@ -41,12 +43,13 @@ export const redis: Operator = defineOperator({
   },
   schema,
   settings,
-  children: [configMaps, secrets, services, statefulSets, podDisruptionBudgets],
+  children: [configMaps, secrets, services, statefulSets, podDisruptionBudgets, jobs],
   permissions: [
     { resource: pods, verbs: ['get', 'patch', 'delete'] },
     { resource: statefulSets, verbs: ['get'] },
     { resource: persistentVolumeClaims, verbs: ['get', 'patch'] },
     { resource: persistentVolumes, verbs: ['get', 'patch'] },
+    ...BACKUP_PERMISSIONS,
   ],
   // A parked master waits for a sync, and even a short outage can run the backoff up to minutes.
   resyncPeriodSeconds: 10,
@@ -59,10 +62,11 @@ export const redis: Operator = defineOperator({
     { resource: persistentVolumeClaims, all: true },
     { resource: configMaps, names: [userConfigName(name)] },
     { resource: secrets, names: secretsNamedIn(spec) },
+    ...relatedBackups(name, spec),
   ],
   validateRelated: checkUserConfig,
   observe,
-  plan,
+  plan: (input) => withBackups(input, plan(input)),
   perform,
   settle,
 });

@@ -44,7 +44,7 @@ export interface Blueprint {
   readonly hasAcl: boolean;
 }
 
-const REDIS_UID = 999;
+export const REDIS_UID = 999;
 
 export function podTemplate(blueprint: Blueprint, component: Component): PodTemplate {
   const { name, spec, files } = blueprint;
