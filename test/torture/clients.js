@@ -1,6 +1,6 @@
 // The clients that write throughout a history. Each reconnects after any error.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Connection, Refusal } from './connection.js';
+import { Refusal } from './connection.js';
 import { bit } from './ledger.js';
 import { ADDRESSES } from './node/network.js';
 
@@ -32,8 +32,15 @@ export class Client {
   }
 
   open(host, port) {
-    const { password } = this.cluster;
-    return new Connection({ host, port, localAddress: ADDRESSES.clients }, { password, timeoutMs: this.timeoutMs });
+    return this.cluster.access.connect({ host, port, localAddress: ADDRESSES.clients }, { timeoutMs: this.timeoutMs });
+  }
+
+  port() {
+    const { lab, namespace, name, access } = this.cluster;
+    const port = access.clientsUseTls ? 6380 : 6379;
+    const { ports } = lab.node.store.get('Service', namespace, `${name}-redis`).spec;
+    if (!ports.some(({ targetPort }) => targetPort === port)) throw new Error(`the Service has no port ${port}`);
+    return port;
   }
 
   reconnect() {
@@ -49,7 +56,7 @@ export class Client {
       const server = this.cluster.servers.find(({ container }) => container.isRunning && container.pod.ip === ip);
       try {
         if (server === undefined) throw new Error(ip ? `no server of ours runs at ${ip}` : 'no address');
-        this.#connection = this.open(ip, 6379);
+        this.#connection = this.open(ip, this.port());
         while (!this.isStopped) await this.#write(server);
       } catch (error) {
         this.refusedBy = error instanceof Refusal ? server : undefined;
@@ -111,6 +118,7 @@ export class Client {
 /** Writes wherever a sentinel says. It keeps asking, in place of a subscription to `+switch-master`. */
 export class SentinelClient extends Client {
   #named;
+  #port;
   #sentinel;
 
   start() {
@@ -126,6 +134,10 @@ export class SentinelClient extends Client {
     return this.#named && this.#resolve(this.#named);
   }
 
+  port() {
+    return this.#port;
+  }
+
   /** Its sentinel may be the one that is cut off. */
   onFailure() {
     this.hasFailed = true;
@@ -135,7 +147,7 @@ export class SentinelClient extends Client {
     while (!this.isStopped) {
       if (this.hasFailed) this.#sentinel?.close();
       this.hasFailed = false;
-      await this.#ask().catch(() => this.#sentinel.close());
+      await this.#ask().catch(() => this.#sentinel?.close());
       await sleep(this.everyMs * 3);
     }
     this.#sentinel?.close();
@@ -145,14 +157,15 @@ export class SentinelClient extends Client {
     const { name, namespace } = this.cluster;
     const ip = this.#resolve(`${name}-sentinel-peer.${namespace}.svc`);
     if (ip === undefined) return this.#name(undefined);
-    if (!this.#sentinel?.isOpen) this.#sentinel = this.open(ip, 26379);
+    if (!this.#sentinel?.isOpen) this.#sentinel = this.open(ip, this.cluster.access.clientsUseTls ? 26380 : 26379);
     const address = await this.#sentinel.call('SENTINEL', 'GET-MASTER-ADDR-BY-NAME', name);
-    if (address) this.#name(address[0]);
+    if (address) this.#name(address[0], Number(address[1]));
     else this.#sentinel.close();
   }
 
-  #name(host) {
+  #name(host, port) {
     if (host !== this.#named) this.reconnect();
     this.#named = host;
+    this.#port = port;
   }
 }

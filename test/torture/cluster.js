@@ -3,6 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../support/lab/api.js';
+import { Access } from './access.js';
 import { Checker } from './checker.js';
 import { Client, SentinelClient } from './clients.js';
 import { Ledger } from './ledger.js';
@@ -31,12 +32,12 @@ export class Cluster {
   #keelhookLog = [];
   #lastStatus;
 
-  /** `setup` is `{ server, busyBox, replicas, sentinels, password, directives }`. */
+  /** `setup` is `{ server, busyBox, replicas, sentinels, password, tls, directives, config }`. */
   constructor(history, setup, { isBystander = false } = {}) {
     const { lab } = history;
     const id = `c${++count}`;
     Object.assign(this, { history, lab, setup, isBystander, namespace: `torture-${id}`, ledger: new Ledger(id) });
-    this.password = setup.password ? `secret-of-${id}` : undefined;
+    this.access = new Access(this);
     this.directives = { ...setup.directives };
     this.object = { ...REDIS_CLUSTER, metadata: { namespace: this.namespace, name: this.name } };
     this.logs = join(history.directory, isBystander ? 'bystander' : '');
@@ -112,24 +113,18 @@ export class Cluster {
 
   async create(pace) {
     const { api } = this.lab.plane;
-    const { namespace, name, setup, password } = this;
+    const { namespace, name, setup } = this;
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } });
-    if (password)
-      await api.create({
-        apiVersion: 'v1',
-        kind: 'Secret',
-        metadata: { namespace, name: 'auth' },
-        stringData: { password },
-      });
     await api.create(this.#userConfig());
     const spec = {
-      redis: { replicas: setup.replicas, image: imageOf(setup.server, setup.busyBox) },
+      redis: { replicas: setup.replicas, image: imageOf(setup.server, setup.busyBox), config: setup.config },
       sentinel: { replicas: setup.sentinels ?? 0 },
-      passwordSecret: password && { name: 'auth', key: 'password' },
+      ...(await this.access.create(setup)),
     };
     this.note('step', `create ${namespace}/${name}: ${JSON.stringify(setup)}`);
     this.uid = (await api.create({ ...this.object, spec })).metadata.uid;
+    await setup.beforeSettling?.(this);
     await this.expect('the new cluster settles', () => this.isSettled, CREATION_SECONDS);
     this.clients = {
       plain: new Client(this, 'plain', { ...pace, waits: false }).start(),

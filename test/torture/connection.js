@@ -1,5 +1,6 @@
 // A bare RESP client. The runner opens thousands of connections, each from an address of its choice.
 import { connect } from 'node:net';
+import { connect as connectTls } from 'node:tls';
 
 /** An error reply, which is returned and not thrown. */
 export class Refusal extends Error {}
@@ -36,15 +37,20 @@ export class Connection {
   #waiting = [];
 
   /** `address` is that of `net.connect`. A reply that takes more than `timeoutMs` closes the connection. */
-  constructor(address, { password, timeoutMs = 2000 } = {}) {
+  constructor(address, { logins = [], tls, timeoutMs = 2000 } = {}) {
     this.timeoutMs = timeoutMs;
-    this.#socket = connect({ ...address, noDelay: true }).setEncoding('latin1');
+    this.#socket = tls ? connectTls({ ...address, ...tls, checkServerIdentity: () => undefined }) : connect(address);
+    this.#socket.setNoDelay().setEncoding('latin1');
     let reason = new Error('the connection was closed');
     this.#socket.on('error', (error) => (reason = error));
     this.#socket.on('close', () => this.#waiting.splice(0).forEach(({ reject }) => reject(reason)));
     this.#socket.on('data', (chunk) => this.#receive(chunk));
-    // If this fails, so does the next command.
-    if (password) this.send(['AUTH', password]).catch(() => {});
+    // If all fail, so does the next command.
+    for (const login of logins) this.send(['AUTH', ...login]).catch(() => {});
+  }
+
+  get serialNumber() {
+    return this.#socket.getPeerCertificate?.().serialNumber;
   }
 
   get isOpen() {

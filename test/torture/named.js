@@ -11,23 +11,14 @@ import {
   startSlowSync,
   wait,
 } from './moves.js';
-import { recoverAndJudge } from './recovery.js';
+import { ACCESS } from './named-access.js';
+import { judged as history } from './recovery.js';
 
 const LONE = { replicas: 1 };
 const PAIR = { replicas: 2 };
 const TRIO = { replicas: 3 };
 const WITH_SENTINELS = { replicas: 3, sentinels: 3 };
 const BOTH = ['keelhook', 'driver'];
-
-const history = (name, setup, play, more) => ({
-  name,
-  setup,
-  ...more,
-  async play(cluster, run) {
-    await play(cluster, run);
-    await recoverAndJudge(cluster);
-  },
-});
 
 const LOSSES = [
   history('scale-through-zero', TRIO, async (cluster) => {
@@ -344,4 +335,4 @@ const OUTAGES = [
   deadReplica('frozen', faults.freeze),
 ];
 
-export const NAMED = [...LOSSES, ...OUTAGES];
+export const NAMED = [...LOSSES, ...OUTAGES, ...ACCESS];

@@ -1,7 +1,8 @@
 // Draws a history from a seed: a setup, and steps at fixed times, so that leaving one out does not move the others.
 import { Dice } from '../simulation/dice.js';
+import { SHOP } from './access.js';
 import { recoverAndJudge } from './recovery.js';
-import { takeStep } from './steps.js';
+import { takeStep, TLS_MODES } from './steps.js';
 
 /** Stopping the control plane hits every cluster, so the seeds of one block that do it share the same window. */
 const BLOCK = 60;
@@ -116,6 +117,30 @@ function drawSteps(dice, setup, weights, servers) {
   return steps;
 }
 
+/** Edits of TLS, users, passwords and `redis.config`, which fall among the other steps. */
+function drawAccessSteps(dice, setup, lastAt) {
+  let [mode, hasPassword] = [setup.tls ? 'only' : 'off', setup.password];
+  const draws = {
+    config: () => ({ value: dice.pick(['volatile-lru', 'volatile-ttl', null]) }),
+    password() {
+      const user = dice.pick(['default', 'default', SHOP]);
+      hasPassword ||= user === 'default';
+      return { user };
+    },
+    'no-password'() {
+      hasPassword = false;
+    },
+    tls: () => ({ mode: (mode = dice.pick(Object.keys(TLS_MODES).filter((other) => other !== mode))) }),
+    renew: () => ({ isNewAuthority: dice.chance(0.4) }),
+  };
+  const times = Array.from({ length: dice.between(0, 3) }, () => dice.between(1, lastAt)).sort((a, b) => a - b);
+  return times.map((at) => {
+    const weights = { config: 2, password: 3, 'no-password': hasPassword ? 2 : 0, tls: 3, renew: mode === 'off' ? 0 : 4 };
+    const action = dice.weighted(weights);
+    return { at, action, ...draws[action]() };
+  });
+}
+
 /** A history of these steps. */
 export function withSteps(history, steps) {
   const reuses = steps.filter(({ action }) => action === 'reuse-ip');
@@ -139,7 +164,10 @@ export function drawHistory(seed, servers) {
   const setup = drawSetup(dice, servers[seed % servers.length]);
   const isGentle = dice.chance(0.25);
   const outages = !isGentle && dice.chance(0.25) ? [drawOutage(seed)] : [];
-  const steps = [...drawSteps(dice, setup, isGentle ? GENTLE : ALL, servers), ...outages].sort((a, b) => a.at - b.at);
+  const others = drawSteps(dice, setup, isGentle ? GENTLE : ALL, servers);
+  setup.tls = dice.chance(0.3);
+  const edits = drawAccessSteps(dice, setup, others.at(-1).at + 5);
+  const steps = [...others, ...edits, ...outages].sort((a, b) => a.at - b.at);
   return withSteps(
     { name: `seed-${seed}`, seed, setup },
     steps.map((step, index) => ({ ...step, index })),

@@ -90,6 +90,18 @@ export async function recoverAndJudge(cluster) {
   }
   await cluster.stopClients();
   if (outcome) await cluster.settled();
+  if (outcome) await cluster.access.expectApplied();
   await cluster.sample();
   if (cluster.master) await cluster.checker.judgeEnd(cluster.master);
 }
+
+/** A history that is written out. */
+export const judged = (name, setup, play, more) => ({
+  name,
+  setup,
+  ...more,
+  async play(cluster, run) {
+    await play(cluster, run);
+    await recoverAndJudge(cluster);
+  },
+});

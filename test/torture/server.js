@@ -1,6 +1,6 @@
 // What the checker knows of one run of a server or a sentinel, from asking it over a link that is never cut.
 import { readFileSync } from 'node:fs';
-import { Connection, Refusal } from './connection.js';
+import { Refusal } from './connection.js';
 import { INDEX_PREFIX } from './ledger.js';
 import { ADDRESSES } from './node/network.js';
 
@@ -16,11 +16,13 @@ export class Member {
 
   get connection() {
     if (!this.container.isRunning) throw new Error(`${this.name} has exited`);
-    if (!this.#connection?.isOpen) {
-      const address = { host: this.ip, port: this.pod.isServer ? 6379 : 26379, localAddress: ADDRESSES.checker };
-      this.#connection = new Connection(address, { password: this.cluster.password });
-    }
+    const { access } = this.cluster;
+    if (!this.#connection?.isOpen) this.#connection = access.connect(access.addressOf(this));
     return this.#connection;
+  }
+
+  reconnect() {
+    this.#connection?.close();
   }
 
   async call(...command) {
@@ -93,6 +95,8 @@ export class Server extends Member {
       ['KEYS', `${INDEX_PREFIX}*`],
     ];
     const [info, index, indexes] = await this.connection.send(...commands).catch(() => []);
+    // It connected while the server had yet to get a password that it now has, or the reverse.
+    if (info instanceof Refusal && info.message.startsWith('NOAUTH')) this.reconnect();
     if (typeof info !== 'string') return;
     Object.assign(this, { info: fieldsOf(info), answeredAt: Date.now() });
     const isReadable = !(index instanceof Refusal) && Array.isArray(indexes);

@@ -30,6 +30,13 @@ async function edit(cluster, fault, spec) {
   if (cluster.live.metadata.generation > generation) cluster.history.count('faults', fault);
 }
 
+async function counted({ history }, fault, done) {
+  await done;
+  history.count('faults', fault);
+}
+
+export const TLS_MODES = { off: null, both: { allowPlaintext: true }, only: { allowPlaintext: false } };
+
 const ACTIONS = {
   replicas: (cluster, { count }) =>
     edit(cluster, count === 0 ? 'edit replicas to 0' : 'edit replicas', { redis: { replicas: count } }),
@@ -39,6 +46,11 @@ const ACTIONS = {
     if (cluster.directives[name] !== value) cluster.history.count('faults', 'edit directives');
     await cluster.setDirective(name, value);
   },
+  config: (cluster, { value }) => edit(cluster, 'edit redis.config', { redis: { config: { 'maxmemory-policy': value } } }),
+  password: (cluster, { user }) => counted(cluster, 'edit a password', cluster.access.changePassword(user)),
+  'no-password': (cluster) => counted(cluster, 'edit the password away', cluster.access.removePassword()),
+  tls: (cluster, { mode }) => counted(cluster, `edit tls to ${mode}`, cluster.access.setTls(TLS_MODES[mode])),
+  renew: (cluster, { isNewAuthority }) => counted(cluster, 'edit the certificate', cluster.access.renew(isNewAuthority)),
   delete: onEach(faults.deletePod),
   'force-delete': onEach(faults.forceDelete),
   kill: onEach(faults.kill),
@@ -61,6 +73,8 @@ const ACTIONS = {
 /** A long run fails unless each of these took effect. */
 export const FAULTS = [
   ...['replicas', 'replicas to 0', 'sentinels', 'image', 'directives'].map((field) => `edit ${field}`),
+  ...['redis.config', 'a password', 'the password away', 'the certificate'].map((what) => `edit ${what}`),
+  ...Object.keys(TLS_MODES).map((mode) => `edit tls to ${mode}`),
   ...['delete', 'force-delete', 'kill', 'freeze', 'lose-node', 'lose-volume', 'stale-volume', 'fill-volume'],
   ...['load-slowly', 'reuse-ip', 'stale-dns', 'stop keelhook', 'stop driver'],
   ...['clients', 'dns', 'keelhook', 'sentinels'].flatMap((end) => [
