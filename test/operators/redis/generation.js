@@ -5,6 +5,9 @@ export default {
   RedisCluster: {
     hints: {
       ...clusterHints,
+      'users.name': fc.constantFrom('shop', 'reports', 'a.b@c'),
+      'users.rules': fc.constantFrom('~* +@all', '~shop:* +@read (&news +subscribe)'),
+      'redis.config': fc.constantFrom({ hz: 20 }, { appendonly: true, save: '' }, { 'io-threads': '2', unheard: 'a "b"' }),
       mode: fc.constant('replica'),
       'requests.storage': fc.constantFrom('1Gi', '1536Mi', 2e9),
       'limits.storage': fc.constant('8Gi'),
@@ -13,7 +16,8 @@ export default {
     pinned: ({ redis, sentinel, ...spec }, earlier) => ({
       ...spec,
       restore: earlier.restore,
-      passwordSecret: earlier.passwordSecret,
+      // Left out, it depends on whether the cluster had TLS.
+      tls: spec.tls && { ...spec.tls, allowPlaintext: spec.tls.allowPlaintext ?? false },
       redis: {
         ...redis,
         replicas: earlier.redis.replicas,
@@ -21,7 +25,7 @@ export default {
         requests: { ...redis?.requests, storage: earlier.redis.requests.storage },
         limits: { ...redis?.limits, storage: earlier.redis.limits?.storage },
       },
-      sentinel: { ...sentinel, replicas: earlier.sentinel.replicas, password: earlier.sentinel.password },
+      sentinel: { ...sentinel, replicas: earlier.sentinel.replicas },
     }),
   },
   RedisBackup: {

@@ -43,12 +43,6 @@ t.test('denied', async (t) => {
     ],
     [{ ...SECRET, sentinel: { password: 'hunter2' } }, 'spec.sentinel.password: cannot be set together'],
     [{ sentinel: { password: 'hunter2\0' } }, 'cannot hold a NUL'],
-    [
-      { sentinel: { password: 'hunter2' } },
-      'spec.sentinel.password: cannot be changed',
-      { old: { sentinel: { password: 'hunter3' } } },
-    ],
-    [SECRET, 'spec.passwordSecret: cannot be changed', { old: {} }],
     [{ redis: { storageClassName: 'fast' } }, 'spec.redis.storageClassName: cannot be changed', { old: {} }],
     [{ redis: { limits: { storage: '9Gi' } } }, 'spec.redis.limits.storage: cannot be changed', { old: {} }],
     [

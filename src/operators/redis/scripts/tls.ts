@@ -98,7 +98,7 @@ needs_reload() {
 supervise_sentinel() {
   set +e -f
   start_sentinel
-  trap 'kill "$pid"; wait "$pid"; exit' TERM INT
+  trap 'kill "$pid"; wait "$pid"; exit $?' TERM INT
   while pause 1; kill -0 "$pid" 2>/dev/null; do
     needs_reload || continue
     tell 'sentinel flushconfig'
