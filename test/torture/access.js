@@ -137,7 +137,8 @@ export class Access {
     const { master_port: link } = member.info ?? {};
     return [
       Boolean(plain) !== isPlainWanted && `has its plain port ${plain ? 'open' : 'closed'}`,
-      served !== (tls !== undefined && new X509Certificate(this.certificate.cert).serialNumber) && 'has another certificate',
+      served !== (tls !== undefined && new X509Certificate(this.certificate.cert).serialNumber) &&
+        'has another certificate',
       !isPlainWanted && link === '6379' && 'replicates without TLS',
     ].filter(Boolean);
   }

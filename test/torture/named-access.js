@@ -68,7 +68,11 @@ function assertNoLeak({ lab, namespace, access, history, live, logs }) {
     });
   const objects = ['ConfigMap', 'Event', 'Pod'].map((kind) => lab.node.store.list(kind, namespace));
   const files = [join(lab.output, 'keelhook.log'), ...readdirSync(logs).map((name) => join(logs, name))];
-  const text = [JSON.stringify([objects, live]), ...commandLines, ...files.map((file) => readFileSync(file, 'utf8'))].join();
+  const text = [
+    JSON.stringify([objects, live]),
+    ...commandLines,
+    ...files.map((file) => readFileSync(file, 'utf8')),
+  ].join();
   history.assert(!access.secrets.some((secret) => text.includes(secret)), 'a password or a key has leaked');
 }
 
@@ -77,7 +81,9 @@ async function toProduction(cluster) {
   const logins = [];
   const latest = (user) => [user, access.passwordsOf(user).at(-1)];
   const stopSigningIn = keepSigningIn(cluster, logins);
-  await interrupted(cluster, 'a password', () => access.changePassword('default').then(() => logins.push(latest('default'))));
+  await interrupted(cluster, 'a password', () =>
+    access.changePassword('default').then(() => logins.push(latest('default'))),
+  );
   await interrupted(cluster, 'a user', () => access.changePassword(SHOP));
   logins.push(latest(SHOP));
   await interrupted(cluster, 'TLS', () => access.setTls({}));
@@ -85,14 +91,20 @@ async function toProduction(cluster) {
   await withoutRestart(cluster, async () => {
     await interrupted(cluster, 'TLS only', () => access.setTls({ allowPlaintext: false }));
     await interrupted(cluster, 'a renewal', () => access.renew());
-    await interrupted(cluster, 'a rotation', () => Promise.all(['default', SHOP].map((user) => access.changePassword(user))));
+    await interrupted(cluster, 'a rotation', () =>
+      Promise.all(['default', SHOP].map((user) => access.changePassword(user))),
+    );
     logins.push(latest('default'), latest(SHOP));
-    await interrupted(cluster, 'a directive', () => cluster.edit({ redis: { config: { 'maxmemory-policy': 'volatile-lru' } } }));
+    await interrupted(cluster, 'a directive', () =>
+      cluster.edit({ redis: { config: { 'maxmemory-policy': 'volatile-lru' } } }),
+    );
   });
   await stopSigningIn();
   await cluster.edit({ passwordGracePeriodSeconds: 0 });
   await cluster.expect('the old passwords end', async () => {
-    const signIns = processesOf(cluster).flatMap((member) => logins.slice(0, 2).map((login) => access.signIn(member, ...login)));
+    const signIns = processesOf(cluster).flatMap((member) =>
+      logins.slice(0, 2).map((login) => access.signIn(member, ...login)),
+    );
     return (await Promise.all(signIns)).every(Boolean);
   });
   assertNoLeak(cluster);
@@ -134,7 +146,8 @@ export const ACCESS = [
         const { master } = cluster;
         await harm(cluster, master);
         const hasHealed = () =>
-          !master.container.isRunning && cluster.servers.filter(({ info, isReplicating }) => isReplicating && info.slave_priority > 0).length === 2;
+          !master.container.isRunning &&
+          cluster.servers.filter(({ info, isReplicating }) => isReplicating && info.slave_priority > 0).length === 2;
         await cluster.expect('another master, and two replicas', hasHealed, 90);
         await wait(12);
       }
@@ -143,20 +156,28 @@ export const ACCESS = [
     { round: 'TLS without Keelhook' },
   ),
 
-  history('refused-values', { replicas: 2, config: { hz: 20, 'maxmemory-samples': 0 }, beforeSettling: correctSamples }, async (cluster) => {
-    await cluster.access.expectApplied();
-    const rules = '~* +get +no-such-command';
-    await cluster.access.changePassword(SHOP);
-    await cluster.edit({ users: [{ ...cluster.live.spec.users[0], rules }], redis: { config: { 'maxmemory-samples': 0 } } });
-    const namesBoth = () => /users\[shop\].rules is refused.*maxmemory-samples\] is refused/.test(cluster.condition('Degraded').message);
-    await cluster.expect('the status names both', namesBoth);
-    await cluster.expect('the rollout ends', () => cluster.condition('Progressing').status === 'False', 180);
-    await cluster.access.changePassword(SHOP);
-    await cluster.edit({ redis: { config: { 'maxmemory-samples': null } } });
-    await cluster.access.expectApplied();
-    for (const server of cluster.servers) {
-      const [, samples] = await server.call('CONFIG', 'GET', 'maxmemory-samples');
-      cluster.history.assert(samples === '5', `${server.name} has not gone back to the default`);
-    }
-  }),
+  history(
+    'refused-values',
+    { replicas: 2, config: { hz: 20, 'maxmemory-samples': 0 }, beforeSettling: correctSamples },
+    async (cluster) => {
+      await cluster.access.expectApplied();
+      const rules = '~* +get +no-such-command';
+      await cluster.access.changePassword(SHOP);
+      await cluster.edit({
+        users: [{ ...cluster.live.spec.users[0], rules }],
+        redis: { config: { 'maxmemory-samples': 0 } },
+      });
+      const namesBoth = () =>
+        /users\[shop\].rules is refused.*maxmemory-samples\] is refused/.test(cluster.condition('Degraded').message);
+      await cluster.expect('the status names both', namesBoth);
+      await cluster.expect('the rollout ends', () => cluster.condition('Progressing').status === 'False', 180);
+      await cluster.access.changePassword(SHOP);
+      await cluster.edit({ redis: { config: { 'maxmemory-samples': null } } });
+      await cluster.access.expectApplied();
+      for (const server of cluster.servers) {
+        const [, samples] = await server.call('CONFIG', 'GET', 'maxmemory-samples');
+        cluster.history.assert(samples === '5', `${server.name} has not gone back to the default`);
+      }
+    },
+  ),
 ];

@@ -135,7 +135,13 @@ function drawAccessSteps(dice, setup, lastAt) {
   };
   const times = Array.from({ length: dice.between(0, 3) }, () => dice.between(1, lastAt)).sort((a, b) => a - b);
   return times.map((at) => {
-    const weights = { config: 2, password: 3, 'no-password': hasPassword ? 2 : 0, tls: 3, renew: mode === 'off' ? 0 : 4 };
+    const weights = {
+      config: 2,
+      password: 3,
+      'no-password': hasPassword ? 2 : 0,
+      tls: 3,
+      renew: mode === 'off' ? 0 : 4,
+    };
     const action = dice.weighted(weights);
     return { at, action, ...draws[action]() };
   });

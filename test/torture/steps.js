@@ -46,11 +46,13 @@ const ACTIONS = {
     if (cluster.directives[name] !== value) cluster.history.count('faults', 'edit directives');
     await cluster.setDirective(name, value);
   },
-  config: (cluster, { value }) => edit(cluster, 'edit redis.config', { redis: { config: { 'maxmemory-policy': value } } }),
+  config: (cluster, { value }) =>
+    edit(cluster, 'edit redis.config', { redis: { config: { 'maxmemory-policy': value } } }),
   password: (cluster, { user }) => counted(cluster, 'edit a password', cluster.access.changePassword(user)),
   'no-password': (cluster) => counted(cluster, 'edit the password away', cluster.access.removePassword()),
   tls: (cluster, { mode }) => counted(cluster, `edit tls to ${mode}`, cluster.access.setTls(TLS_MODES[mode])),
-  renew: (cluster, { isNewAuthority }) => counted(cluster, 'edit the certificate', cluster.access.renew(isNewAuthority)),
+  renew: (cluster, { isNewAuthority }) =>
+    counted(cluster, 'edit the certificate', cluster.access.renew(isNewAuthority)),
   delete: onEach(faults.deletePod),
   'force-delete': onEach(faults.forceDelete),
   kill: onEach(faults.kill),

@@ -7,7 +7,11 @@ export default {
       ...clusterHints,
       'users.name': fc.constantFrom('shop', 'reports', 'a.b@c'),
       'users.rules': fc.constantFrom('~* +@all', '~shop:* +@read (&news +subscribe)'),
-      'redis.config': fc.constantFrom({ hz: 20 }, { appendonly: true, save: '' }, { 'io-threads': '2', unheard: 'a "b"' }),
+      'redis.config': fc.constantFrom(
+        { hz: 20 },
+        { appendonly: true, save: '' },
+        { 'io-threads': '2', unheard: 'a "b"' },
+      ),
       mode: fc.constant('replica'),
       'requests.storage': fc.constantFrom('1Gi', '1536Mi', 2e9),
       'limits.storage': fc.constant('8Gi'),

@@ -8,7 +8,11 @@ import { LoopbackCluster } from './loopback-cluster.js';
 
 const ODD_PASSWORD = '"$(id)\né >x\n';
 const LOGIN = { name: 'login', key: 'password' };
-const shop = (rules = '~shop:* +@read +@write') => ({ name: 'shop', passwordSecret: { name: 'shop', key: 'word' }, rules });
+const shop = (rules = '~shop:* +@read +@write') => ({
+  name: 'shop',
+  passwordSecret: { name: 'shop', key: 'word' },
+  rules,
+});
 
 /** The reply to the last command, or the message of its error. */
 async function reply(pod, commands, tls) {
@@ -21,7 +25,8 @@ async function reply(pod, commands, tls) {
 }
 
 /** Whether the server and the sentinel each admit it. */
-const admit = ({ pods }, ...login) => Promise.all(pods.map(async (pod) => (await reply(pod, [['AUTH', ...login]])) === 'OK'));
+const admit = ({ pods }, ...login) =>
+  Promise.all(pods.map(async (pod) => (await reply(pod, [['AUTH', ...login]])) === 'OK'));
 const [BOTH, NEITHER] = [
   [true, true],
   [false, false],
@@ -31,6 +36,10 @@ const later = (cluster, seconds) => (cluster.now = new Date(cluster.now.getTime(
 
 async function passwords(t, build) {
   const cluster = await LoopbackCluster.create(t, { build, secrets: { login: { password: 'first' } } });
+  await cluster.server.as('admin', 'ACL', 'SETUSER', 'default', '>by-hand');
+  await cluster.settle();
+  t.match(await reply(cluster.server, [['PING']]), /^NOAUTH/, 'one that was set by hand is left alone');
+  await cluster.server.as('admin', 'ACL', 'SETUSER', 'default', 'nopass');
   await cluster.edit({ passwordSecret: LOGIN });
   t.strictSame(await admit(cluster, 'first'), BOTH, 'it is added before any pod is replaced');
   t.match(await reply(cluster.server, [['PING']]), /^NOAUTH/);
@@ -40,11 +49,19 @@ async function passwords(t, build) {
   cluster.setSecret('login', { password: ODD_PASSWORD });
   await cluster.settle();
   t.strictSame([await admit(cluster, 'first'), await admit(cluster, ODD_PASSWORD)], [BOTH, BOTH]);
-  t.strictSame(cluster.events.filter((event) => event.startsWith('Password')), [
-    `PasswordRotated: The user default has a new password; the old one works until ${inAnHour}`,
-  ]);
+  t.strictSame(
+    cluster.events.filter((event) => event.startsWith('Password')),
+    [`PasswordRotated: The user default has a new password; the old one works until ${inAnHour}`],
+  );
   t.equal(templatesOf(cluster), templates, 'no pod restarts');
-  t.match(await reply(cluster.server, [['AUTH', 'first'], ['REPLICAOF', 'NO', 'ONE']]), /^NOPERM/, 'it keeps its rules');
+  t.match(
+    await reply(cluster.server, [
+      ['AUTH', 'first'],
+      ['REPLICAOF', 'NO', 'ONE'],
+    ]),
+    /^NOPERM/,
+    'it keeps its rules',
+  );
 
   later(cluster, 3599);
   await cluster.replacePods();
@@ -58,6 +75,11 @@ async function passwords(t, build) {
   await cluster.server.as('admin', 'ACL', 'SETUSER', 'default', '>first');
   await cluster.settle();
   t.strictSame(await admit(cluster, 'first'), NEITHER, 'a pod that missed its end does not bring it back');
+
+  cluster.setSecret('login', { password: '' });
+  await cluster.settle();
+  t.match(await reply(cluster.server, [['PING']]), /^NOAUTH/, 'an emptied Secret opens nothing');
+  t.match(cluster.condition('Degraded'), { reason: 'SecretMissing' });
 
   await cluster.edit({ passwordSecret: undefined });
   t.equal(await reply(cluster.server, [['PING']]), 'PONG');
@@ -78,11 +100,17 @@ async function users(t, build) {
     t.equal(await reply(server, [['AUTH', 'legacy', 'walnut'], ['PING']]), 'PONG');
   };
   await check('once it is set');
-  t.notMatch(JSON.stringify([cluster.child('ConfigMap', 'demo-redis-conf'), cluster.status]), /walnut|user (?:legacy|shop)/);
+  t.notMatch(
+    JSON.stringify([cluster.child('ConfigMap', 'demo-redis-conf'), cluster.status]),
+    /walnut|user (?:legacy|shop)/,
+  );
 
   cluster.setSecret('shop', { word: 'second' });
   await cluster.edit({ users: [shop('~* +get +no-such-command')] });
-  t.match(cluster.condition('Degraded'), { reason: 'ValueRefused', message: /^spec.users\[shop\].rules is refused: .*no-such-command/ });
+  t.match(cluster.condition('Degraded'), {
+    reason: 'ValueRefused',
+    message: /^spec.users\[shop\].rules is refused: .*no-such-command/,
+  });
   await cluster.replacePods();
   await check('from the start, with the rules that were accepted');
   t.strictSame(await admit(cluster, 'shop', 'second'), BOTH, 'the password rotates all the same');
@@ -123,7 +151,15 @@ async function tls(t, build) {
   t.strictSame(await pings(), ['ECONNREFUSED', 'ECONNREFUSED']);
   t.notOk(open.isOpen, 'plain clients are dropped');
   t.has(cluster.status.tls, { serving: true, replication: true, plaintext: false });
-  const named = () => reply(sentinel, [['AUTH', 'shop', 'first'], ['SENTINEL', 'GET-MASTER-ADDR-BY-NAME', 'demo']], { ca: first.cert + second.cert });
+  const named = () =>
+    reply(
+      sentinel,
+      [
+        ['AUTH', 'shop', 'first'],
+        ['SENTINEL', 'GET-MASTER-ADDR-BY-NAME', 'demo'],
+      ],
+      { ca: first.cert + second.cert },
+    );
   t.strictSame(await named(), ['127.0.0.2', String(sentinel.port + 1)], 'the sentinel names the TLS port');
 
   const renewed = issue(second);
@@ -148,8 +184,10 @@ async function tls(t, build) {
 async function directives(t, build) {
   const cluster = await LoopbackCluster.create(t, { build, directives: 'hz 15' });
   const { server } = cluster;
-  const valuesOf = (...names) => Promise.all(names.map(async (name) => (await server.as('admin', 'CONFIG', 'GET', name))[1]));
-  const all = () => valuesOf('hz', 'maxmemory', 'save', 'lazyfree-lazy-expire', 'notify-keyspace-events', 'client-output-buffer-limit');
+  const valuesOf = (...names) =>
+    Promise.all(names.map(async (name) => (await server.as('admin', 'CONFIG', 'GET', name))[1]));
+  const all = () =>
+    valuesOf('hz', 'maxmemory', 'save', 'lazyfree-lazy-expire', 'notify-keyspace-events', 'client-output-buffer-limit');
   const [before, templates] = [await all(), templatesOf(cluster)];
   const config = {
     ...{ hz: 30, maxmemory: '1gb', save: '7 8', 'lazyfree-lazy-expire': before[3] === 'no' },
@@ -163,7 +201,8 @@ async function directives(t, build) {
   await cluster.edit({ redis: { config: { ...config, 'maxmemory-samples': 0, 'no-such-directive': 1, hz: 31 } } });
   t.match(cluster.condition('Degraded'), {
     reason: 'ValueRefused',
-    message: /config\[maxmemory-samples\] is refused: .*between 1 and.*config\[no-such-directive\] is refused: Unknown option/,
+    message:
+      /config\[maxmemory-samples\] is refused: .*between 1 and.*config\[no-such-directive\] is refused: Unknown option/,
   });
   t.equal(templatesOf(cluster), templates, 'and none for a refused one');
   await cluster.replacePods();
@@ -196,7 +235,11 @@ async function table(t, build) {
 }
 
 async function aclFile(t, build) {
-  const cluster = await LoopbackCluster.create(t, { build, spec: { users: [shop()] }, secrets: { shop: { word: 'first' } } });
+  const cluster = await LoopbackCluster.create(t, {
+    build,
+    spec: { users: [shop()] },
+    secrets: { shop: { word: 'first' } },
+  });
   const { server } = cluster;
   server.write('data/users.acl', 'user own on >walnut +ping\nuser default on >mine +ping\n');
   cluster.setDirectives('aclfile users.acl');

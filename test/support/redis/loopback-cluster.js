@@ -69,7 +69,11 @@ export class LoopbackCluster {
   async #input() {
     const isStarted = this.server.template !== undefined;
     const input = inputOf({
-      spec: { ...this.spec, redis: { ...this.spec.redis, replicas: 2 }, sentinel: { ...this.spec.sentinel, replicas: 1 } },
+      spec: {
+        ...this.spec,
+        redis: { ...this.spec.redis, replicas: 2 },
+        sentinel: { ...this.spec.sentinel, replicas: 1 },
+      },
       ...(isStarted && { servers: [master()], sentinels: [unregistered()] }),
       status: this.status,
       related: [...this.#related.values()],
@@ -96,16 +100,20 @@ export class LoopbackCluster {
     for (const effect of plan.effects) {
       const perform = { setUsers, setDirectives }[effect.type];
       const pod = effect.component === 'sentinel' ? this.sentinel : this.server;
-      if (perform) results.push({ effect, outcome: 'done', value: await pod.asKeelhook((send) => perform(send, effect)) });
+      if (perform)
+        results.push({ effect, outcome: 'done', value: await pod.asKeelhook((send) => perform(send, effect)) });
       if (effect.type === 'event') this.events.push(`${effect.reason}: ${effect.message}`);
     }
     const { status, children } = redis.definition.settle(plan, results, input);
     const data = (objects) => JSON.stringify(objects.map((object) => object.data));
-    const isSame = data(children) === data(this.children) && JSON.stringify(status.tls) === JSON.stringify(this.status.tls);
+    const isSame =
+      data(children) === data(this.children) && JSON.stringify(status.tls) === JSON.stringify(this.status.tls);
     Object.assign(this, { status, children });
     for (const pod of this.pods.filter(({ template }) => template)) pod.refresh(this.child);
     const answers = [...input.observed.servers.values(), ...input.observed.sentinels.values()];
-    const isLoaded = !plan.effects.some(({ change }) => change?.merge.metadata.annotations?.['anywhy.github.io/refresh-tls']);
+    const isLoaded = !plan.effects.some(
+      ({ change }) => change?.merge.metadata.annotations?.['anywhy.github.io/refresh-tls'],
+    );
     return isSame && results.length === 0 && isLoaded && answers.every(({ info }) => info);
   }
 

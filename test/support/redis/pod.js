@@ -2,7 +2,18 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { REDIS_PROTOCOL } from '#dist/operators/redis/live/connection.js';
@@ -30,7 +41,9 @@ function freePortPair() {
 
 async function render(directives) {
   const data = { 'config-file': `bind 127.0.0.1\n${directives}` };
-  const related = [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'demo-redis', namespace: 'default' }, data }];
+  const related = [
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'demo-redis', namespace: 'default' }, data },
+  ];
   return (await sync(redis, redisCluster({ redis: { replicas: 2 }, sentinel: { replicas: 3 } }), { related })).child;
 }
 
@@ -43,7 +56,8 @@ export class LoopbackPod {
     t.teardown(() => pod.kill());
     const port = await freePortPair();
     Object.assign(pod, { root: scratch(t), port, component, password });
-    for (const directory of ['bin', 'data', 'run/redis', 'run/redis-socket']) mkdirSync(pod.path(directory), { recursive: true });
+    for (const directory of ['bin', 'data', 'run/redis', 'run/redis-socket'])
+      mkdirSync(pod.path(directory), { recursive: true });
     const programs = build ? readdirSync(build).filter((name) => /^(?:redis|valkey)-/.test(name)) : [];
     for (const name of programs) symlinkSync(join(build, name), pod.path(`bin/${name}`));
     if (!build) symlinkSync(SERVER_BINARY, pod.path('bin/redis-server'));
@@ -99,15 +113,24 @@ export class LoopbackPod {
     const [{ env }] = this.template.spec.containers;
     this.env = {
       ...Object.fromEntries(env.map(({ name, value }) => [name, value])),
-      ...{ POD_NAME: `demo-${this.component}-0`, POD_IP: '127.0.0.1', NAMESPACE: 'default', PATH: `${this.path('bin')}:/usr/bin:/bin` },
+      ...{
+        POD_NAME: `demo-${this.component}-0`,
+        POD_IP: '127.0.0.1',
+        NAMESPACE: 'default',
+        PATH: `${this.path('bin')}:/usr/bin:/bin`,
+      },
     };
     const output = openSync(this.path('output'), 'w');
     // In a process group of its own, which stands in for the container.
-    this.#child = spawn('/bin/sh', [this.path('etc/redis/run.sh')], { env: this.env, detached: true, stdio: ['ignore', output, output] });
+    this.#child = spawn('/bin/sh', [this.path('etc/redis/run.sh')], {
+      env: this.env,
+      detached: true,
+      stdio: ['ignore', output, output],
+    });
     closeSync(output);
     this.exited = once(this.#child, 'exit');
     const isUp = async () => (this.component === 'redis' ? !(await this.info()).isLoading : this.as('admin', 'PING'));
-    await eventually("the process to start", isUp).catch((error) => {
+    await eventually('the process to start', isUp).catch((error) => {
       throw new Error(`${error.message}\n${this.read('output')}`);
     });
   }

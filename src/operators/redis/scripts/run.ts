@@ -17,7 +17,7 @@ const ADD_USERS = sh`
 add_users() {
   own=${ACL_MOUNT.mountPath}/$COMPONENT
   [ -s "$own" ] || return 0
-  others=$(awk 'NR == FNR { own[$2]; next } !(tolower($1) == "user" && ($2 in own || /[(]${RULES_MARK}/))' "$own" "$1")
+  others=$(awk 'NR == FNR { own[$2]; next } !(tolower($1) == "user" && ($2 in own || $2 != "default" && /[(]${RULES_MARK}/))' "$own" "$1")
   printf '%s\n' "$others" | cat - "$own" >"$1"
 }`;
 

@@ -28,7 +28,7 @@ export const directiveField = (name: string): string => `spec.redis.config[${nam
 
 /** YAML reads a bare yes or no as a boolean. */
 export function wantedDirectives({ redis }: Spec): Values {
-  const spelt = (value: string): string => ({ true: 'yes', false: 'no' })[value as 'true'] ?? value;
+  const spelt = (value: string): string => value.replace(/^true$/, 'yes').replace(/^false$/, 'no');
   return new Map(sortedEntries(redis.config ?? {}).map(([name, value]) => [name, spelt(value)]));
 }
 

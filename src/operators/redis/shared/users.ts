@@ -128,7 +128,10 @@ function passwordOf({ passwordSecret }: UserSpec, { related }: FleetInput): Buff
 
 function missingSecret(input: FleetInput, password: Password | undefined): Obstacle | undefined {
   const lacking = (input.parent.spec.users ?? []).find((user) => !passwordOf(user, input)?.length);
-  const ref = password !== undefined && password.value === undefined ? password.ref : lacking?.passwordSecret;
+  // From the start, an empty one means no password. One that is emptied later does not open the cluster.
+  const isEmptied = password?.value?.length === 0 && input.parent.status?.passwords?.default !== undefined;
+  const ref =
+    password !== undefined && (password.value === undefined || isEmptied) ? password.ref : lacking?.passwordSecret;
   return ref && { reason: 'SecretMissing', message: `Not found, or empty: key ${ref.key} of Secret ${ref.name}` };
 }
 
@@ -216,26 +219,30 @@ function aclSecret(
 /** `named` are the users of the spec. One that is not among `accounts` stays as it is. */
 function changes(
   component: Component,
-  { name: pod, info: { acl } }: Reached,
+  member: Reached,
   accounts: readonly Account[],
   named: ReadonlySet<string>,
 ): UsersEffect[] {
-  const set = accounts.flatMap((account) => changeTo(account, acl));
-  const remove = [...acl]
+  const pod = member.name;
+  const set = accounts.flatMap((account) => changeTo(account, member));
+  const remove = [...member.info.acl]
     .filter(([name, words]) => name !== 'default' && !named.has(name) && rulesIdIn(words) !== undefined)
     .map(([name]) => name);
   return set.length + remove.length > 0 ? [{ type: 'setUsers', optional: true, component, pod, set, remove }] : [];
 }
 
-function changeTo(account: Account, acl: Acl): UsersEffect['set'] {
+function changeTo(account: Account, { pod, info: { acl } }: Reached): UsersEffect['set'] {
   const { name, passwords, rules } = account;
   const words = acl.get(name) ?? [];
-  const isOn = passwords.length > 0;
-  const isOwnDefault = name === 'default' && isOn;
-  if (isOwnDefault && !hasOurDefault(acl)) return [];
-  const hasRules = (rulesIdIn(words) ?? (isOwnDefault ? idOf(rules) : undefined)) === idOf(rules);
-  if (!hasRules || words.includes('on') !== isOn)
-    return [{ name, words: ['reset', ...wordsOf(account)], id: idOf(rules) }];
+  const [id, mark, isOn] = [idOf(rules), rulesIdIn(words), passwords.length > 0];
+  // run.sh does not mark the user default, and its rules stay as they are.
+  const isFromStart = name === 'default' && isOn && mark === undefined;
+  if (!isFromStart && (mark !== id || words.includes('on') !== isOn))
+    return [{ name, words: ['reset', ...wordsOf(account)], id }];
   const present = words.includes('nopass') ? ['nopass'] : hashesIn(words);
-  return sameJson(present.toSorted(), passwords.toSorted()) ? [] : [{ name, words: ['resetpass', ...passwords] }];
+  if (sameJson(present.toSorted(), passwords.toSorted())) return [];
+  if (!isFromStart) return [{ name, words: ['resetpass', ...passwords] }];
+  // A password that someone set by hand, in a cluster that has none, is not ours to take away.
+  const isByHand = passwords.includes('nopass') && pod?.spec?.volumes?.some(({ name }) => name === 'password') !== true;
+  return isByHand || !hasOurDefault(acl) ? [] : [{ name, words: ['resetpass', ...passwords, markOf(id)] }];
 }
