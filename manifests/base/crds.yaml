@@ -9797,6 +9797,7 @@ spec:
                   type: string
                   description: Where the password of the user default comes from. Kept is one that has left the user's ConfigMap unseen.
                   enum:
+                    - None
                     - Spec
                     - ConfigMap
                     - Kept

@@ -1,5 +1,5 @@
 // Histories in which TLS, users, passwords and directives change while clients write.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { SHOP } from './access.js';
 import * as faults from './faults.js';
@@ -56,24 +56,29 @@ async function withoutRestart(cluster, steps) {
   cluster.history.assert(isSame, 'a pod or a server restarted');
 }
 
+/** Of the containers only: the stand-in kubelet passes variables as arguments. */
+function commandLineOf(pid) {
+  try {
+    const isInside = readlinkSync(`/proc/${pid}/ns/pid`) !== readlinkSync('/proc/self/ns/pid');
+    return isInside ? readFileSync(`/proc/${pid}/cmdline`, 'utf8') : '';
+  } catch {
+    return '';
+  }
+}
+
 function assertNoLeak({ lab, namespace, access, history, live, logs }) {
-  const commandLines = readdirSync('/proc')
-    .filter((pid) => /^\d+$/.test(pid))
-    .map((pid) => {
-      try {
-        return readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-      } catch {
-        return '';
-      }
-    });
-  const objects = ['ConfigMap', 'Event', 'Pod'].map((kind) => lab.node.store.list(kind, namespace));
   const files = [join(lab.output, 'keelhook.log'), ...readdirSync(logs).map((name) => join(logs, name))];
-  const text = [
-    JSON.stringify([objects, live]),
-    ...commandLines,
-    ...files.map((file) => readFileSync(file, 'utf8')),
-  ].join();
-  history.assert(!access.secrets.some((secret) => text.includes(secret)), 'a password or a key has leaked');
+  const places = {
+    'an object': JSON.stringify([
+      live,
+      ...['ConfigMap', 'Event', 'Pod'].map((kind) => lab.node.store.list(kind, namespace)),
+    ]),
+    'an argument list': readdirSync('/proc').filter(Number).map(commandLineOf).join(),
+    ...Object.fromEntries(files.map((file) => [file, readFileSync(file, 'utf8')])),
+  };
+  history.assert(places['an argument list'].includes('agent.sh'), 'the processes of the pods were not found');
+  for (const [place, text] of Object.entries(places))
+    history.assert(!access.secrets.some((secret) => text.includes(secret)), `a password or a key is in ${place}`);
 }
 
 async function toProduction(cluster) {
