@@ -31,10 +31,11 @@ const CHOICES: Record<Choice, [string, string, (text: string, earlier: never) =>
     'image pull Secrets for every pod, separated by commas',
     namesOf('objectName'),
   ],
+  runAs: ['--run-as <who>', 'fixed, or platform to leave uids and gids to OpenShift', parseRunAs],
 };
 
 /** Those that change a parent's children. */
-export const CHILD_CHOICES: readonly Choice[] = ['set', 'registryPrefix', 'pullSecrets'];
+export const CHILD_CHOICES: readonly Choice[] = ['set', 'registryPrefix', 'pullSecrets', 'runAs'];
 
 export function choiceOptions(choices: readonly Choice[] = Object.keys(CHOICES) as Choice[]): Option[] {
   return choices.map((choice) => {
@@ -60,6 +61,12 @@ function parsePrefix(text: string): string {
   throw new InvalidArgumentError('It must be a host and perhaps a path, such as registry.example.com/mirror.');
 }
 
+function parseRunAs(text: string): InstallConfig['runAs'] {
+  if (text === 'platform') return text;
+  if (text === 'fixed' || text === '') return 'fixed';
+  throw new InvalidArgumentError('It must be fixed or platform.');
+}
+
 export function variableOf(option: Option): string {
   return `KEELHOOK_${option.name().toUpperCase().replaceAll('-', '_')}`;
 }
@@ -73,11 +80,17 @@ function namesOf(format: 'dnsLabel' | 'objectName'): (text: string, earlier?: re
   };
 }
 
-function installConfigOf({ namespaces = [], registryPrefix = '', pullSecrets = [] }: InstallConfig): InstallConfig {
+function installConfigOf({
+  namespaces = [],
+  registryPrefix = '',
+  pullSecrets = [],
+  runAs,
+}: InstallConfig): InstallConfig {
   return {
     ...(namespaces.length > 0 && { namespaces }),
     ...(registryPrefix !== '' && { registryPrefix }),
     ...(pullSecrets.length > 0 && { pullSecrets }),
+    ...(runAs === 'platform' && { runAs }),
   };
 }
 

@@ -5,7 +5,7 @@ import { summarize } from '../kit/base/findings.ts';
 import { type JsonRecord, sameJson } from '../kit/base/json.ts';
 import type { FinalPlan, Hold, Outcome, Plan, PlanInput, StandIns } from '../kit/contract/definition.ts';
 import { type EffectResult, emitEvent, failureIn } from '../kit/contract/effects.ts';
-import { withImageSource } from '../kit/contract/install-config.ts';
+import { withInstallConfig } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyParent } from '../kit/contract/parent.ts';
 import { withStoredNulls } from '../kit/kube/canonical-child.ts';
@@ -137,7 +137,7 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const warnings = [...(operator.definition.validateRelated?.(parent, request.related) ?? [])];
   const effects = [...own, ...configWarningEvents(request.reading, warnings)];
   const guarded = (wanted: readonly KubeObject[]): KubeObject[] => {
-    const sourced = wanted.map((child) => withImageSource(child, operator.site, request.children));
+    const sourced = wanted.map((child) => withInstallConfig(child, operator.site, request.children, parent));
     return guardChildren(operator, sourced, parent.metadata.namespace).map((child) =>
       withStoredNulls(child, request.children.get(child, child.metadata.name)),
     );

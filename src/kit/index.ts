@@ -24,6 +24,7 @@ export {
   type PatchEffect,
   patchObject,
 } from './contract/effects.ts';
+export { withoutPasswd } from './contract/platform-ids.ts';
 export { parseOrNothing } from './base/exact-json.ts';
 export { isBug, KeelhookError, safeMessage } from './base/errors.ts';
 export {
@@ -54,6 +55,7 @@ export * from './pod/env-rules.ts';
 export * from './pod/fields.ts';
 export * from './pod/jvm.ts';
 export * from './pod/options.ts';
+export * from './pod/overrides/index.ts';
 export * from './pod/references.ts';
 export * from './pod/rules.ts';
 export * from './pod/security.ts';
@@ -70,5 +72,6 @@ export * from './workload/members.ts';
 export * from './workload/pacing.ts';
 export * from './workload/pod-state.ts';
 export * from './workload/rollout.ts';
+export * from './workload/service-options.ts';
 export * from './workload/stuck-pods.ts';
 export type { Static, TObject, TProperties } from '@sinclair/typebox';

@@ -16,6 +16,8 @@ const DEFAULT_IMAGE = 'keelhook';
  */
 export const NODE_OPTIONS = '--max-old-space-size=256 --max-semi-space-size=4';
 
+const IDS = { runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 };
+const NO_IDS = { runAsUser: undefined, runAsGroup: undefined, fsGroup: undefined };
 const MOUNTS = { tls: '/etc/keelhook/tls', token: '/etc/keelhook/token' };
 
 export function deployment(operators: readonly Operator[], target: Target): Deployment & JsonRecord {
@@ -40,7 +42,7 @@ export function deployment(operators: readonly Operator[], target: Target): Depl
           // A Service named keelhook would otherwise set variables that start with KEELHOOK_, as our flags' do.
           enableServiceLinks: false,
           imagePullSecrets: operators[0]?.site.pullSecrets?.map((name) => ({ name })),
-          securityContext: restrictedPod({ runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 }),
+          securityContext: { ...restrictedPod(IDS), ...(operators[0]?.site.runAs === 'platform' && NO_IDS) },
           topologySpreadConstraints: [HOSTNAME_LABEL, 'topology.kubernetes.io/zone'].map(spread),
           containers: [container(operators, target)],
           volumes: [
@@ -86,7 +88,7 @@ function container(operators: readonly Operator[], target: Target): Container {
 
 /** These variables are also the record from which `install`, `adopt` and `doctor` learn what was chosen. */
 function choices(operators: readonly Operator[], { selected = [] }: Target): Record<string, string> {
-  const { namespaces = [], registryPrefix = '', pullSecrets = [] } = operators[0]?.site ?? {};
+  const { namespaces = [], registryPrefix = '', pullSecrets = [], runAs = '' } = operators[0]?.site ?? {};
   const settings = operators.flatMap(({ definition, settings: chosen }) =>
     sortedEntries(chosen)
       .filter(([key, value]) => value !== definition.settings?.defaults[key])
@@ -98,6 +100,7 @@ function choices(operators: readonly Operator[], { selected = [] }: Target): Rec
     KEELHOOK_NAMESPACES: namespaces.join(),
     KEELHOOK_REGISTRY_PREFIX: registryPrefix,
     KEELHOOK_PULL_SECRETS: pullSecrets.join(),
+    KEELHOOK_RUN_AS: runAs,
   };
 }
 

@@ -1,8 +1,7 @@
 // What `kubectl apply` makes of a custom resource: a three-way JSON merge, in which lists are replaced whole.
 import { parseOrNothing, toJson } from '../kit/base/exact-json.ts';
 import { isRecord, type JsonRecord, setOwn, textAt, valueAt } from '../kit/base/json.ts';
-
-const KUBECTL_LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+import { KUBECTL_LAST_APPLIED } from '../kit/kube/last-applied.ts';
 
 const ASSIGNED = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
 

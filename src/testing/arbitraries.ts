@@ -35,6 +35,7 @@ const BY_FORMAT: Partial<Record<FormatName, fc.Arbitrary<unknown>>> = {
   sysctlValue: fc.oneof(word, fc.nat(9999)),
   envName: word.map((name) => name.toUpperCase()),
   image: word.map((name) => `${name}:1`),
+  cidr: fc.constantFrom('10.0.0.0/8', '192.0.2.1/32', 'fd00::/64'),
 };
 
 const resourceList = fc.record(

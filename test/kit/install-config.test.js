@@ -1,5 +1,5 @@
 import t from 'tap';
-import { withImageSource, withRegistryPrefix } from '#dist/kit/contract/install-config.js';
+import { withInstallConfig, withRegistryPrefix } from '#dist/kit/contract/install-config.js';
 import { hasPendingChange, hold } from '#dist/kit/kube/last-applied.js';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { planWrites } from '#dist/model/apply.js';
@@ -57,7 +57,7 @@ t.test("Jobs, CronJobs and Pods get it too, after the user's own pull secrets", 
     containers: [{ image: 'b' }],
   };
   const sourced = (kind, body) =>
-    withImageSource({ apiVersion: 'v1', kind, metadata: { name: 'x' }, spec: body }, SITE, new ObjectSet()).spec;
+    withInstallConfig({ apiVersion: 'v1', kind, metadata: { name: 'x' }, spec: body }, SITE, new ObjectSet()).spec;
   for (const pod of [
     sourced('Pod', spec),
     sourced('Job', { template: { spec } }).template.spec,
@@ -74,7 +74,7 @@ t.test('pods that a plan holds stay as they are when the image source changes', 
     const live = applied(parent, (await sync(operatorOf('presto', before), parent)).children);
     const observed = live.find(({ kind }) => kind === 'Deployment');
     const held = { ...hold(observed), spec: { ...hold(observed).spec, replicas: 9 } };
-    t.equal(withImageSource(held, SITE, new ObjectSet(live)), held);
+    t.equal(withInstallConfig(held, SITE, new ObjectSet(live)), held);
   }
 });
 

@@ -41,6 +41,7 @@ export const WARNING_CODES = {
   AvailabilityRisk: 'The system may not serve, or may not survive a failure',
   MayNotStart: 'The program may not start with this value',
   ExposedSecret: 'A secret is readable outside a Secret',
+  OpenAccess: 'Anyone who reaches the address can read and change the data',
   FloatingImage: 'The image tag can come to mean another version',
   Unchecked: 'Keelhook cannot check this',
   Misread: 'YAML reads the value as something other than what was typed',

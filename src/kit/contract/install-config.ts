@@ -4,6 +4,7 @@ import { canonicalChild } from '../kube/canonical-child.ts';
 import { lastApplied, PLANNED_TEMPLATE } from '../kube/last-applied.ts';
 import type { KubeObject, ObjectSet } from '../kube/objects.ts';
 import type { Container, PodTemplate } from '../kube/resources.ts';
+import { withPlatformIds } from './platform-ids.ts';
 
 /** What an installation decides for all of its kinds. The kit applies it, so that no kind can forget. */
 export interface InstallConfig {
@@ -11,6 +12,8 @@ export interface InstallConfig {
   readonly namespaces?: readonly string[];
   readonly registryPrefix?: string;
   readonly pullSecrets?: readonly string[];
+  /** With `platform`, pods name no uid or gid of our choice. */
+  readonly runAs?: 'fixed' | 'platform';
 }
 
 const DOCKER_HUB = /^(?:index\.|registry-1\.)?docker\.io\//;
@@ -22,9 +25,15 @@ export function withRegistryPrefix(image: string, prefix: string | undefined): s
   return `${prefix}/${image.replace(DOCKER_HUB, '').replace(/^([^/:]+):(\d+\/)/, '$1-$2')}`;
 }
 
-/** Gives a child's pods the installation's registry and pull secrets, unless the plan holds the pods as they are. */
-export function withImageSource(child: KubeObject, config: InstallConfig, existing: ObjectSet): KubeObject {
-  if (config.registryPrefix === undefined && config.pullSecrets === undefined) return child;
+/** Applies the installation's choices to the pods of a child of `parent`, unless the plan holds them as they are. */
+export function withInstallConfig(
+  child: KubeObject,
+  config: InstallConfig,
+  existing: ObjectSet,
+  parent?: KubeObject,
+): KubeObject {
+  const hasImageSource = config.registryPrefix !== undefined || config.pullSecrets !== undefined;
+  if (!hasImageSource && config.runAs !== 'platform') return child;
   const path = templatePath(child);
   const template = valueAt(child, path);
   // A part of a template, with no image, changes no pod.
@@ -35,7 +44,12 @@ export function withImageSource(child: KubeObject, config: InstallConfig, existi
   const isMarked = valueAt(template, ['metadata', 'annotations', PLANNED_TEMPLATE]) !== undefined;
   if (isHeld === true || isMarked) return child;
   const planned = canonicalChild(child);
-  return replacedAt(planned, path, sourced(valueAt(planned, path) as PodTemplate, config)) as KubeObject;
+  const own = valueAt(planned, path) as PodTemplate;
+  const identified = config.runAs === 'platform' ? withPlatformIds(own, valueAt(parent, ['spec'])) : own;
+  if (!hasImageSource && identified === own) return child;
+  const { metadata } = own;
+  const marked = { ...metadata, annotations: { ...metadata?.annotations, [PLANNED_TEMPLATE]: hashOf(own) } };
+  return replacedAt(planned, path, { ...sourced(identified, config), metadata: marked }) as KubeObject;
 }
 
 export function templatePath({ kind }: KubeObject): Path {
@@ -44,7 +58,7 @@ export function templatePath({ kind }: KubeObject): Path {
 }
 
 function sourced(template: PodTemplate, { registryPrefix, pullSecrets = [] }: InstallConfig): PodTemplate {
-  const { metadata, spec } = template;
+  const { spec } = template;
   const prefixed = (container: Container): Container =>
     container.image === undefined
       ? container
@@ -52,7 +66,6 @@ function sourced(template: PodTemplate, { registryPrefix, pullSecrets = [] }: In
   const secrets = [...new Set([...(spec?.imagePullSecrets ?? []).map(({ name }) => name), ...pullSecrets])];
   return {
     ...template,
-    metadata: { ...metadata, annotations: { ...metadata?.annotations, [PLANNED_TEMPLATE]: hashOf(template) } },
     spec: {
       ...spec,
       ...(spec?.initContainers && { initContainers: spec.initContainers.map(prefixed) }),

@@ -30,7 +30,7 @@ export function canonicalChild(child: KubeObject): KubeObject {
   return copy as AnyObject;
 }
 
-function canonicalRecord(record: JsonRecord): JsonRecord {
+export function canonicalRecord(record: JsonRecord): JsonRecord {
   const copy: JsonRecord = {};
   for (const key in record) {
     const canonical = canonicalProperty(key, record[key]);

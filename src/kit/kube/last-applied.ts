@@ -7,10 +7,13 @@ import type { KubeObject, ObjectSet } from './objects.ts';
 /** Where Metacontroller keeps, on each child, what a hook last returned for it. */
 export const LAST_APPLIED = 'metacontroller.k8s.io/last-applied-configuration';
 
+/** Where `kubectl apply` keeps the manifest as it was written. */
+export const KUBECTL_LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
 /** An object's annotations may total 256 KiB. This leaves room for the keys, and for Metacontroller's label. */
 export const MAX_CHILD_BYTES = 255 * 1024;
 
-/** On a pod template that was given the installation's image source: the hash of the template as it was planned. */
+/** On a pod template that was changed by the installation's choices: the hash of the template as it was planned. */
 export const PLANNED_TEMPLATE = 'keelhook/planned-template';
 
 const parsed = new WeakMap<KubeObject, KubeObject | undefined>();
@@ -62,7 +65,7 @@ function plannedHash(spec: unknown): unknown {
   return valueAt(spec, ['template', 'metadata', 'annotations', PLANNED_TEMPLATE]);
 }
 
-/** Comparable whether or not the installation's image source has been applied. */
+/** Comparable whether or not the installation's choices have been applied. */
 function asPlanned(spec: unknown): unknown {
   if (!isRecord(spec) || spec.template === undefined) return spec;
   return { ...spec, template: plannedHash(spec) ?? hashOf(spec.template) };

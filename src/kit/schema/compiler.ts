@@ -8,7 +8,7 @@ export const AJV_OPTIONS: Options = {
   allErrors: true,
   verbose: true,
   ownProperties: true,
-  keywords: ['anyScalar', 'keyedBy'],
+  keywords: ['anyScalar', 'keyedBy', 'keepsNulls'],
   formats: formatTests,
   strictTypes: false,
   // Checking each schema against the meta-schema would double the time to compile it.

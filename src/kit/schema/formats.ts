@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { problem, type Problem } from '../base/findings.ts';
 import type { Path } from '../base/json.ts';
 import { compareQuantities, isQuantity } from '../kube/quantity.ts';
@@ -23,6 +24,11 @@ function isObjectName(text: string): boolean {
 function isLabelKey(text: string): boolean {
   const slash = text.indexOf('/');
   return (slash < 0 || isObjectName(text.slice(0, slash))) && LABEL_TEXT.test(text.slice(slash + 1));
+}
+
+function isCidr(text: string): boolean {
+  const [, address = '', bits] = /^([^/%]+)\/(0|[1-9]\d{0,2})$/.exec(text) ?? [];
+  return isIP(address) !== 0 && Number(bits) <= (isIP(address) === 4 ? 32 : 128);
 }
 
 const LABEL_RULE = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end";
@@ -62,6 +68,7 @@ export const formats = {
   sysctlValue: { test: (text) => /^[ -~]+$/.test(text), expected: 'printable ASCII, and not empty' },
   envName: { test: (text) => /^[ -<>-~]+$/.test(text), expected: "printable ASCII without '='" },
   image: { test: (text) => /^[!-~]+$/.test(text), expected: 'an image reference, without white space' },
+  cidr: { test: isCidr, expected: 'a range of addresses, such as 10.0.0.0/8 or fd00::/64' },
 } as const satisfies Record<string, Format>;
 
 export type FormatName = keyof typeof formats;

@@ -20,6 +20,8 @@ export interface SchemaNode {
   readonly keyedBy?: string;
   /** Ours: a number or boolean is accepted here too, and read as its text. */
   readonly anyScalar?: boolean;
+  /** Ours: inside this opaque object a null has a meaning, and stays. */
+  readonly keepsNulls?: boolean;
 }
 
 export function asNode(schema: TSchema): SchemaNode {

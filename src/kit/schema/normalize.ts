@@ -27,6 +27,7 @@ function copyOf(node: SchemaNode, value: unknown, walk: Walk): unknown {
 }
 
 function copyOfObject(node: SchemaNode, value: JsonRecord, walk: Walk): unknown {
+  if (node.keepsNulls === true) return structuredClone(value);
   if (node.properties === undefined && node.additionalProperties === undefined) return withoutNulls(value);
   const copy: JsonRecord = {};
   for (const key in value) {

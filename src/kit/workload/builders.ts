@@ -27,7 +27,10 @@ export interface Task {
   readonly metadata: Metadata;
   readonly container: Container;
   readonly limits: Pick<NonNullable<Job['spec']>, 'backoffLimit' | 'activeDeadlineSeconds'>;
-  readonly pod?: Pick<NonNullable<PodTemplate['spec']>, 'volumes' | 'serviceAccountName' | 'tolerations'>;
+  readonly pod?: Pick<
+    NonNullable<PodTemplate['spec']>,
+    'volumes' | 'serviceAccountName' | 'tolerations' | 'imagePullSecrets'
+  >;
 }
 
 const UNPRIVILEGED_UID = 1000;

@@ -7,7 +7,7 @@ import { lastApplied } from '../kube/last-applied.ts';
 import { isTerminating } from '../kube/objects.ts';
 import { type Pod, pods, type StatefulSet } from '../kube/resources.ts';
 import { ordinalIn, podsOwnedBy } from './members.ts';
-import { isPodReady, isServing } from './pod-state.ts';
+import { containerStatus, isPodReady, isServing } from './pod-state.ts';
 import { isRolledOut, isSpecPending, replicasOf } from './rollout.ts';
 
 /** Pods that run can all turn unready for a moment, as when something that they depend on restarts. */
@@ -65,7 +65,7 @@ export function paceRollout(desired: StatefulSet, input: PacingInput): Pacing {
 
   // The status comes from another cache than the pods, and either may be the first to know of a loss.
   const canSpareOne = down.length === 0 && countsAllReady(observed) && !keepsReadyPods;
-  const broken = outdated.filter((pod) => isBroken(pod, down.length === 1, now));
+  const broken = outdated.filter((pod) => isBroken(pod, observed, down.length === 1, now));
   return reply(unchanged, canSpareOne ? outdated.slice(0, 1) : broken);
 }
 
@@ -122,9 +122,11 @@ function podsDown(set: StatefulSet, own: readonly Pod[]): string[] {
   return [...names].filter((name) => !serving.has(name) || !isWanted(name));
 }
 
-function isBroken(pod: Pod, isOnlyOneDown: boolean, now: Date): boolean {
+function isBroken(pod: Pod, set: StatefulSet, isOnlyOneDown: boolean, now: Date): boolean {
   if (isPodReady(pod) || isTerminating(pod)) return false;
-  const { containerStatuses = [], conditions } = pod.status ?? {};
-  if (isOnlyOneDown || containerStatuses.every(({ state }) => state?.running === undefined)) return true;
-  return (secondsSince(findCondition(conditions, 'Ready')?.lastTransitionTime, now) ?? 0) >= UNREADY_SECONDS;
+  const main = containerStatus(pod, set.spec?.template.spec?.containers[0]?.name);
+  if (isOnlyOneDown || main?.state?.running === undefined) return true;
+  return (
+    (secondsSince(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime, now) ?? 0) >= UNREADY_SECONDS
+  );
 }

@@ -10,6 +10,13 @@ export function isServing(pod: Pod): boolean {
   return isPodReady(pod) && !isTerminating(pod);
 }
 
+type ContainerStatus = NonNullable<NonNullable<Pod['status']>['containerStatuses']>[number];
+
+/** By name, since a pod can have sidecars. */
+export function containerStatus(pod: Pod | undefined, name: string | undefined): ContainerStatus | undefined {
+  return pod?.status?.containerStatuses?.find((status) => status.name === name);
+}
+
 export function hasEnded({ status }: Pod): boolean {
   return status?.phase === 'Failed' || status?.phase === 'Succeeded';
 }

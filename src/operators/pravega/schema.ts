@@ -4,9 +4,12 @@ import {
   countField,
   envField,
   field,
+  nodePortField,
   optionalBlock,
+  podOverridesField,
   podSecurityContextField,
   resourcesField,
+  serviceOptionFields,
   type Static,
   tolerationsField,
   type Volume,
@@ -30,6 +33,7 @@ const bookkeeper = optionalBlock('Bookies for Keelhook to run, as in v1alpha1. I
   ),
   serviceAccountName: field.string('The service account of the bookies.'),
   resources: resourcesField,
+  podOverrides: podOverridesField('the bookies'),
   options: part.variables('BookKeeper settings. Each becomes the variable BK_<key>.'),
   bookkeeperJVMOptions: optionalBlock('JVM flags, merged into the built-in ones.', {
     memoryOpts: part.flags('For memory.'),
@@ -43,6 +47,7 @@ const roleFields = {
   Replicas: part.replicas(`How many pods. Default: ${DEFAULTS.replicas}.`),
   ServiceAccountName: field.string('The service account of these pods.'),
   Resources: resourcesField,
+  PodOverrides: podOverridesField('these pods'),
   ExtServiceType: part.serviceType('Overrides externalAccess.type.'),
   SvcAnnotations: part.annotations('Annotations for the external Services.'),
 };
@@ -100,6 +105,23 @@ const pravega = field.block('The controllers and the segment stores.', {
   ...field.optional({
     ...part.prefixed('controller', roleFields),
     ...part.prefixed('segmentStore', roleFields),
+    controllerService: optionalBlock("Options of the controller's Service.", {
+      ...serviceOptionFields,
+      nodePorts: optionalBlock('Its node ports.', {
+        grpc: nodePortField('for clients'),
+        rest: nodePortField('of REST'),
+      }),
+    }),
+    segmentStoreService: optionalBlock(
+      "Options of each segment store's Service, or without external access, of their headless one.",
+      {
+        ...serviceOptionFields,
+        nodePorts: optionalBlock('Those of the first segment store. Each further one gets the next numbers.', {
+          server: nodePortField('for clients'),
+          cli: nodePortField('of the admin gateway'),
+        }),
+      },
+    ),
     image: part.image(DEFAULTS.repository.pravega),
     debugLogging: field.boolean('Sets the log level to DEBUG.'),
     options: part.properties('Java system properties for both.'),

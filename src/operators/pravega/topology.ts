@@ -1,5 +1,13 @@
 // A defaulted spec, read once: the other spellings resolved, and the fields that have no effect left out.
-import { type Container, type Env, isBelow, type Path, type PodOptions, type Resources } from '../../kit/index.ts';
+import {
+  type Container,
+  type Env,
+  isBelow,
+  type Path,
+  type PodOptions,
+  type PodOverrides,
+  type Resources,
+} from '../../kit/index.ts';
 import {
   backEndsOf,
   DEFAULT_SUFFIXES,
@@ -30,6 +38,7 @@ export interface Role extends PodOptions {
   readonly initContainers?: Container[];
   readonly probes?: Probes;
   readonly env?: Env;
+  readonly overrides?: PodOverrides;
 }
 
 export interface Topology {
@@ -100,6 +109,7 @@ function bookieRole(name: string, bookkeeper: BookkeeperSpec): Role {
     pathOf: (field) => ['spec', 'bookkeeper', field.charAt(0).toLowerCase() + field.slice(1)],
     serviceAccountName: firstGiven(serviceAccountName),
     labels: selectorOf(name, BOOKIE),
+    overrides: bookkeeper.podOverrides,
   };
 }
 
@@ -122,6 +132,7 @@ function pravegaRole(name: string, pravega: PravegaSpec, role: 'controller' | 's
     initContainers: pravega[`${role}InitContainers`],
     probes: pravega[`${role}Probes`],
     env: isController ? pravega.controllerEnvVars : pravega.segmentStoreContainerEnv,
+    overrides: pravega[`${role}PodOverrides`],
   };
 }
 

@@ -4,6 +4,7 @@ import { childRules } from './rules/children.ts';
 import { jvmRules } from './rules/jvm.ts';
 import { networkRules } from './rules/network.ts';
 import { optionRules } from './rules/options.ts';
+import { podOverrides, serviceOptions } from './rules/overrides.ts';
 import { podRules } from './rules/pods.ts';
 import { checkShellText } from './rules/shell.ts';
 import { storageRules } from './rules/storage.ts';
@@ -20,6 +21,7 @@ const rules = [
   ...storageRules,
   ...childRules,
   ...podRules,
+  podOverrides,
   unusedFields,
   replacedJavaOptions,
 ];
@@ -34,7 +36,8 @@ export function* validate(cluster: PravegaCluster, { old }: AdmissionContext<Pra
   for (const rule of rules) yield* rule(topology);
   yield* checkShellText(topology, old);
   yield* checkPodValues(cluster.spec, old?.spec);
-  if (old === undefined) return;
-  const before = topologyOf(old);
+  const before = old && topologyOf(old);
+  yield* serviceOptions(topology, before);
+  if (before === undefined) return;
   for (const rule of updateRules) yield* rule(topology, before);
 }

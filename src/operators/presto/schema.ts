@@ -7,11 +7,14 @@ import {
   field,
   imagePullSecretsField,
   MAX_INT32,
+  nodePortField,
   nodeSelectorField,
   optionalBlock,
   podAnnotationsField,
+  podOverridesField,
   pullPolicyField,
   resourcesField,
+  serviceOptionFields,
   type Static,
   tolerationsField,
 } from '../../kit/index.ts';
@@ -29,6 +32,7 @@ const roleFields = field.optional({
   tolerations: tolerationsField,
   affinity: affinityField,
   annotations: podAnnotationsField,
+  podOverrides: podOverridesField('these pods'),
 });
 
 const autoscaling = field.block('Adds a HorizontalPodAutoscaler that sets workers. Leave workers out when using it.', {
@@ -58,6 +62,13 @@ const spec = optionalBlock('The cluster that is wanted.', {
     'NodePort',
     'LoadBalancer',
   ]),
+  service: optionalBlock("Options of the coordinator's Service.", {
+    ...serviceOptionFields,
+    nodePorts: optionalBlock('Its node ports.', {
+      http: nodePortField('of its first port'),
+      https: nodePortField('of HTTPS, when HTTP is on too'),
+    }),
+  }),
   workers: field.integer(
     `How many workers. Default: ${DEFAULTS.workers}, or the current number in an update.`,
     0,

@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
-import type { Finding, Path } from '../../kit/index.ts';
+import { type Finding, type Path, valueAt, withPodOverrides } from '../../kit/index.ts';
 import { completeFiles, CONFIG_FILE, type Files, GRACE_PROPERTY, NODE_FILE } from './config/files.ts';
 import { type Listener, listenerOf } from './config/listener.ts';
 import { literal, parseProperties, type Properties } from './config/properties.ts';
 import { prestoSeconds } from './config/units.ts';
 import type { PrestoCluster, Spec } from './defaults.ts';
-import { DEFAULT_DATA_DIRECTORY, type Layout, layoutOf } from './layout.ts';
-import type { RoleName } from './names.ts';
+import { DEFAULT_DATA_DIRECTORY, type Layout, layoutOf, PRESTO_UID } from './layout.ts';
+import { containerName, type RoleName } from './names.ts';
 
 /** One role as its pods will see it. */
 export interface Role {
@@ -20,6 +20,8 @@ export interface Role {
   readonly config: Properties;
   readonly node: Properties;
   readonly listener: Listener;
+  /** `undefined` when the overrides leave it to the platform. */
+  readonly uid: number | undefined;
 }
 
 /** All that follows from a spec, worked out once for the rules and the children alike. */
@@ -55,11 +57,20 @@ function workOut(parent: PrestoCluster): Topology {
     const files = layout === 'prestodb' ? completeFiles(own, written(own), around) : written(own);
     const [config, node] = [parseProperties(files[CONFIG_FILE]), parseProperties(files[NODE_FILE])];
     const path = ['spec', `${own}Config`];
+    const uid = uidOf(own, roleSpec);
     const configPath = filePath({ path }, CONFIG_FILE);
-    return { name: own, path, configPath, spec: roleSpec, files, config, node, listener: listenerOf(config) };
+    return { name: own, path, configPath, spec: roleSpec, files, config, node, listener: listenerOf(config), uid };
   };
   const roles = { coordinator: role('coordinator', 'worker'), worker: role('worker', 'coordinator') };
   return { parent, name, spec, layout, ...roles };
+}
+
+const UID = ['securityContext', 'runAsUser'];
+
+function uidOf(role: RoleName, { podOverrides }: Role['spec']): number | undefined {
+  const own = { securityContext: { runAsUser: PRESTO_UID }, containers: [{ name: containerName(role) }] };
+  const { spec } = withPodOverrides({ spec: own }, podOverrides);
+  return (valueAt(spec, ['containers', 0, ...UID]) ?? valueAt(spec, UID)) as number | undefined;
 }
 
 export function filePath(role: Pick<Role, 'path'>, file: string): Path {

@@ -1,9 +1,17 @@
-import { type AdmissionContext, checkPodValues, checkEnvOrder, type Finding } from '../../kit/index.ts';
+import {
+  type AdmissionContext,
+  checkClientServices,
+  checkPodValues,
+  checkEnvOrder,
+  type Finding,
+} from '../../kit/index.ts';
+import { clientService } from './children/workloads.ts';
 import type { PrestoCluster } from './defaults.ts';
 import { clusterRules, podRules } from './rules/cluster.ts';
 import { fileRules, oversizedFiles } from './rules/files.ts';
 import { listenerRules } from './rules/listeners.ts';
 import { memoryRules } from './rules/memory.ts';
+import { overrideRules } from './rules/overrides.ts';
 import { propertyRules } from './rules/properties.ts';
 import { type Rule, topologyOf } from './topology.ts';
 
@@ -15,6 +23,7 @@ const rules: readonly Rule[] = [
   ...propertyRules,
   ...listenerRules,
   ...memoryRules,
+  ...overrideRules,
 ];
 
 export function* validate(cluster: PrestoCluster, { old }: AdmissionContext<PrestoCluster>): Iterable<Finding> {
@@ -24,5 +33,7 @@ export function* validate(cluster: PrestoCluster, { old }: AdmissionContext<Pres
   yield* checkPodValues(cluster.spec, old?.spec);
   const topology = topologyOf(cluster);
   for (const rule of rules) yield* rule(topology);
+  const hasOptions = (cluster.spec.service ?? old?.spec.service) !== undefined;
+  if (hasOptions) yield* checkClientServices([clientService(topology)], old && [clientService(topologyOf(old))]);
   yield* checkEnvOrder(cluster.spec.env, old?.spec.env, ['spec', 'env']);
 }

@@ -105,9 +105,9 @@ export function isHealthy(server: Server, master: Server | undefined): boolean {
 }
 
 /** Healthy for long enough that Kubernetes and its agent have both noticed. */
-export function isSettled(server: Server, master: Server): boolean {
+export function isSettled(server: Server, master: Server, isReady = server.isReady): boolean {
   const isFit = server === master ? isAvailable(server) : isPromotable(server);
-  return isFit && isHealthy(server, master) && server.isReady;
+  return isFit && isHealthy(server, master) && isReady;
 }
 
 export function namesOf(members: readonly Member[]): string {

@@ -16,6 +16,7 @@ export const PASSWORD_KEY = 'password';
 export const setName = (cluster: string, component: Component): string => `${cluster}-${component}`;
 export const peerServiceName = (cluster: string, component: Component): string => `${cluster}-${component}-peer`;
 export const masterServiceName = (cluster: string): string => `${cluster}-redis`;
+export const replicaServiceName = (cluster: string): string => `${cluster}-redis-slave`;
 export const configMapName = (cluster: string): string => `${cluster}-redis-conf`;
 export const authSecretName = (cluster: string): string => `${cluster}-redis-auth`;
 export const usersSecretName = (cluster: string): string => `${cluster}-redis-internal`;

@@ -2,9 +2,12 @@ import {
   affinityField,
   conditionsField,
   field,
+  nodePortField,
   nodeSelectorField,
   podAnnotationsField,
+  podOverridesField,
   podSecurityContextField,
+  serviceOptionFields,
   type StatefulSet,
   type Static,
   tolerationsField,
@@ -64,6 +67,7 @@ const servers = field.block(
     hostNetwork: field.boolean("Whether servers and sentinels use the node's network."),
     podSecurityContext: podSecurityContextField,
     priorityClassName: field.string('The priority class of servers and sentinels.', { format: 'objectName' }),
+    podOverrides: podOverridesField('the servers'),
     stopWritesWhenIsolated: field.boolean(
       'Whether a master that has lost all its replicas refuses writes until it knows that it has not been replaced. Default: true.',
     ),
@@ -81,6 +85,7 @@ const sentinel = field.block(
     password: field.string('The password of servers and sentinels alike. Immutable. Prefer passwordSecret.'),
     requests: amounts('What each sentinel reserves.', 'Ignored.'),
     limits: amounts('The most that each sentinel may use.', 'Ignored.'),
+    podOverrides: podOverridesField('the sentinels'),
   }),
 );
 
@@ -97,12 +102,14 @@ const spec = field.block(
       ['Retain', 'Delete', 'Recycle'],
     ),
     services: field.list(
-      'The types of the client Services. The first entry of a name counts.',
+      'The types and options of the client Services. The first entry of a name counts.',
       field.block(
         'One Service.',
         field.optional({
-          name: field.string('master or slave.'),
+          name: field.string('master, slave, or sentinel, whose Service is always headless.'),
           type: field.string('NodePort or LoadBalancer; anything else means ClusterIP.'),
+          ...serviceOptionFields,
+          nodePort: nodePortField('of the Service'),
         }),
       ),
     ),

@@ -20,9 +20,9 @@ import {
   warning,
 } from '../../kit/index.ts';
 import { containerResources } from './children/pod.ts';
-import { serviceRole } from './children/services.ts';
 import { maxmemoryOf } from './config/files.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
+import { checkOverrides, checkServices } from './overrides.ts';
 import type { Settings } from './schema.ts';
 
 export function* validate(
@@ -32,20 +32,11 @@ export function* validate(
   const { spec } = cluster;
   yield* name(cluster);
   yield* checkPodValues(spec, old?.spec);
-  for (const rule of [
-    mode,
-    sizes,
-    roomForDump,
-    placement,
-    securityContext,
-    password,
-    sentinels,
-    unusedFields,
-    clientServices,
-    image,
-  ])
+  for (const rule of [mode, sizes, roomForDump, placement, securityContext, password, sentinels, unusedFields, image])
     yield* rule(spec);
   yield* reclaimPolicy(spec, settings);
+  yield* checkOverrides(cluster, settings);
+  yield* checkServices(cluster, old);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
 }
 
@@ -138,21 +129,6 @@ function* unusedFields(spec: Spec): Iterable<Finding> {
       yield warning(path, 'has no effect while spec.sentinel.replicas is 0', 'NoEffect');
     else if (amounts.storage !== undefined)
       yield warning([...path, 'storage'], 'has no effect, as sentinels have no volume', 'NoEffect');
-  }
-}
-
-function* clientServices({ services = [] }: Spec): Iterable<Finding> {
-  const seen = new Set<string>();
-  for (const [index, entry] of services.entries()) {
-    const role = serviceRole(entry.name);
-    const at = (key: string): Path => ['spec', 'services', index, key];
-    if (role === undefined) yield warning(at('name'), 'has no effect; use master or slave', 'NoEffect');
-    else if (seen.has(role))
-      yield warning(at('name'), `has no effect; an earlier entry is for the ${role} Service`, 'NoEffect');
-    else seen.add(role);
-    if (entry.type && !['ClusterIP', 'NodePort', 'LoadBalancer'].includes(entry.type)) {
-      yield warning(at('type'), 'is not NodePort or LoadBalancer, so it means ClusterIP', 'NoEffect');
-    }
   }
 }
 

@@ -1,6 +1,7 @@
 import {
   type Affinity,
   child,
+  type ClientService,
   type Container,
   disruptionBudget,
   hashOf,
@@ -20,6 +21,7 @@ import {
   type StatefulSet,
   statefulSets,
   unexpanded,
+  withPodOverrides,
 } from '../../../kit/index.ts';
 import { writeConfig } from '../config-file.ts';
 import { CHECKSUM_ANNOTATION, CONFIG_DIRECTORY, CONFIG_FILE, labelsOf, NAMED_PORTS, PORTS } from '../names.ts';
@@ -51,12 +53,12 @@ export function statefulSet(hazelcast: Hazelcast, affinity?: Affinity): Stateful
       serviceName: name,
       podManagementPolicy: 'Parallel',
       selector: { matchLabels: labelsOf(name) },
-      template: podTemplate(hazelcast, affinity),
+      template: withPodOverrides(ownPodTemplate(hazelcast, affinity), hazelcast.spec.podOverrides),
     },
   });
 }
 
-function podTemplate(hazelcast: Hazelcast, affinity: Affinity | undefined): PodTemplate {
+export function ownPodTemplate(hazelcast: Hazelcast, affinity: Affinity | undefined): PodTemplate {
   const { metadata, spec } = hazelcast;
   const { labels, annotations } = childMetadata(hazelcast);
   // Without the data structures, which running members get over the wire.
@@ -140,4 +142,19 @@ export function service(hazelcast: Hazelcast): Service {
       ports: NAMED_PORTS.map(({ name, port }) => ({ name, protocol: 'TCP', port, targetPort: port })),
     },
   });
+}
+
+/** A Service of its own, as the members' is headless and leads to unready pods too. */
+export function clientServices(hazelcast: Hazelcast): ClientService[] {
+  const { metadata, spec } = hazelcast;
+  if (spec.service === undefined) return [];
+  const own = child(services, {
+    metadata: { ...childMetadata(hazelcast), name: `${metadata.name}-client` },
+    spec: {
+      type: spec.service.type ?? 'ClusterIP',
+      selector: labelsOf(metadata.name),
+      ports: [{ name: 'hazelcast', protocol: 'TCP', port: PORTS.client, targetPort: PORTS.client }],
+    },
+  });
+  return [{ service: own, options: spec.service, path: ['spec', 'service'] }];
 }

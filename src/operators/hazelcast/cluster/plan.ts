@@ -9,11 +9,12 @@ import {
   type Plan,
   pods,
   type RelatedRule,
+  withServiceOptions,
 } from '../../../kit/index.ts';
 import { labelsOf } from '../names.ts';
 import { structureKinds } from '../structures/kinds.ts';
 import { structureSections, structuresOf } from '../structures/persisted.ts';
-import { budgets, secret, service } from './children.ts';
+import { budgets, clientServices, secret, service } from './children.ts';
 import type { Hazelcast } from './defaults.ts';
 import type { Input } from './observe.ts';
 import { planRollout } from './rollout.ts';
@@ -32,7 +33,8 @@ export function plan(input: Input): Plan<Status, never> {
   const rollout = planRollout(input);
   const config = secret(parent, structureSections(parent.metadata.name, input.related));
   const needed = [config, service(parent), rollout.statefulSet];
-  const children = [...needed, ...budgets(parent)];
+  const forClients = clientServices(parent).map((entry) => withServiceOptions(entry.service, entry.options));
+  const children = [...needed, ...forClients, ...budgets(parent)];
   const oversized = children.find((child) => isOversized(child));
   if (oversized !== undefined) {
     const message = `Nothing is changed, because the ${oversized.kind} would be too large for Metacontroller`;

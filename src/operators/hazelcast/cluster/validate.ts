@@ -1,14 +1,17 @@
 import {
   type AdmissionContext,
+  checkClientServices,
   checkPodValues,
   checkEnv,
   checkEnvOrder,
   checkFormat,
   checkPodOptions,
+  checkPodOverrides,
   checkTopologySpread,
   checkUniqueNames,
   type Finding,
   formats,
+  isExternal,
   MAX_STATEFUL_SET_NAME,
   parseImage,
   problem,
@@ -18,6 +21,7 @@ import {
 } from '../../../kit/index.ts';
 import { checkLiteral, checkReadable } from '../config-file.ts';
 import { CHECKSUM_ANNOTATION, labelsOf } from '../names.ts';
+import { clientServices, defaultAffinity, ownPodTemplate } from './children.ts';
 import { type Hazelcast, minorOf, type Spec } from './defaults.ts';
 import { checkJvm } from './jvm.ts';
 
@@ -27,11 +31,12 @@ const SET_FROM = new Map([
   ['LOGGING_LEVEL', ' from spec.loggingLevel'],
 ]);
 
-const rules = [objectName, image, configText, environment, placementAndSize, childMetadata, idleFields];
+const rules = [objectName, image, configText, environment, placementAndSize, childMetadata, idleFields, overrides];
 
 export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelcast>): Iterable<Finding> {
   yield* checkPodValues(hazelcast.spec, old?.spec);
   for (const rule of rules) yield* rule(hazelcast);
+  yield* clientAccess(hazelcast, old);
   yield* checkJvm(hazelcast.spec);
   if (old !== undefined) yield* riskyChanges(hazelcast.spec, old.spec);
 }
@@ -97,6 +102,23 @@ function* childMetadata({ metadata, spec }: Hazelcast): Iterable<Finding> {
       }
     }
   }
+}
+
+function overrides(hazelcast: Hazelcast): Iterable<Finding> {
+  const isVariable = (name: string): boolean => name.startsWith('HZ_') || name === 'HAZELCAST_CONFIG';
+  const needs = { memoryField: ['spec', 'resources'], reserved: { isVariable } };
+  const path = ['spec', 'podOverrides'];
+  return checkPodOverrides(hazelcast, path, () => ownPodTemplate(hazelcast, defaultAffinity(hazelcast)), needs);
+}
+
+function* clientAccess(hazelcast: Hazelcast, old: Hazelcast | undefined): Iterable<Finding> {
+  const all = clientServices(hazelcast);
+  yield* checkClientServices(all, old && clientServices(old));
+  const { type, loadBalancerSourceRanges = [] } = hazelcast.spec.service ?? {};
+  const isLimited = type === 'LoadBalancer' && loadBalancerSourceRanges.length > 0;
+  if (isLimited || !all.some(({ service }) => isExternal(service))) return;
+  const message = 'opens Hazelcast, which asks for no password, to clients outside the cluster';
+  yield warning(['spec', 'service', 'type'], message, 'OpenAccess');
 }
 
 function* idleFields({ spec: { agent, jet, licenseKeySecret, licenseKeySecretName } }: Hazelcast): Iterable<Finding> {

@@ -2,6 +2,7 @@ import {
   type Container,
   hashOf,
   type Job,
+  jobPlacement,
   type PersistentVolumeClaim,
   taskJob,
   unexpanded,
@@ -22,7 +23,8 @@ export function cleanupJob(topology: Topology, image: string): Job {
   const env = { ZK_URL: spec.zookeeperUri, ZNODE: znodeOf(name), SPARED: sparedZnodes(topology).join('\n') };
   return taskJob({
     metadata: { name: jobName(name, CLEANUP), labels: selectorOf(name, CLEANUP) },
-    pod: { tolerations: controllers.tolerations },
+    // The controllers' account may be gone by now, as when their namespace is being deleted.
+    pod: { ...jobPlacement(controllers.overrides, controllers), serviceAccountName: undefined },
     container: { name: CLEANUP, image, ...script(CLEAN_UP_ZNODES, env) },
     // A new Job is the retry, so that each failure shows at once. The deadline also ends a pod that cannot start.
     limits: { backoffLimit: 0, activeDeadlineSeconds: 600 },
@@ -70,9 +72,7 @@ export function drainJob(topology: Topology, { role, version, ordinal, journal, 
     },
     pod: {
       volumes: [{ name: 'journal', persistentVolumeClaim: { claimName: journal.metadata.name, readOnly: true } }],
-      // For the pull secrets of the bookies' image.
-      serviceAccountName: role.serviceAccountName,
-      tolerations: role.tolerations,
+      ...jobPlacement(role.overrides, role),
     },
     limits: { backoffLimit: 3 },
   });

@@ -1,4 +1,13 @@
-import { isBelow, lastApplied, type ObjectSet, type Service, services } from '../../../kit/index.ts';
+import {
+  type ClientService,
+  isBelow,
+  lastApplied,
+  ObjectSet,
+  type Service,
+  type ServiceOptions,
+  services,
+  withServiceOptions,
+} from '../../../kit/index.ts';
 import { firstGiven } from '../defaults.ts';
 import { MAX_REPLICAS } from '../fields/schema.ts';
 import { BOOKIE, BOOKIE_PORT, bookieServiceName, CONTROLLER, GRPC_PORT, REST_PORT, selectorOf } from '../names.ts';
@@ -11,6 +20,33 @@ type Port = NonNullable<ServiceSpec['ports']>[number];
 
 /** The one Service in front of all of a component's pods. */
 export function sharedService(topology: Topology, role: Role): Service {
+  const { controllerService, segmentStoreService } = topology.pravega;
+  const isHeadlessForClients = role === topology.segmentStores && externalType(topology, 'segmentStore') === undefined;
+  const options = role === topology.controllers ? controllerService : undefined;
+  return withServiceOptions(ownService(topology, role), isHeadlessForClients ? segmentStoreService : options);
+}
+
+/** The first segment store's Service stands for those of all. */
+export function clientServices(topology: Topology): ClientService[] {
+  const { spec, pravega, controllers, segmentStores } = topology;
+  const first = { statefulSet: 'pod', count: 1, version: spec.version };
+  const [ofPod = ownService(topology, segmentStores)] = ownPodServices(topology, first, new ObjectSet());
+  return [
+    {
+      service: ownService(topology, controllers),
+      options: pravega.controllerService,
+      path: controllers.pathOf('Service'),
+    },
+    {
+      service: ofPod,
+      options: pravega.segmentStoreService,
+      path: segmentStores.pathOf('Service'),
+      count: segmentStores.replicas,
+    },
+  ];
+}
+
+function ownService(topology: Topology, role: Role): Service {
   const { name, pravega } = topology;
   const selector = selectorOf(name, role.component);
   if (role.component === CONTROLLER) {
@@ -34,6 +70,20 @@ export interface ExposedPods {
 
 /** With external access, one Service for each of a StatefulSet's first `count` pods, named like the pod. */
 export function podServices(topology: Topology, exposed: ExposedPods, children: ObjectSet): Service[] {
+  const options = topology.pravega.segmentStoreService;
+  return ownPodServices(topology, exposed, children).map((own, ordinal) =>
+    withServiceOptions(own, options && ofOrdinal(options, ordinal)),
+  );
+}
+
+function ofOrdinal(options: ServiceOptions, ordinal: number): ServiceOptions {
+  const moved = Object.entries(options.nodePorts ?? {}).map(
+    ([name, first]) => [name, first && first + ordinal] as const,
+  );
+  return { ...options, nodePorts: Object.fromEntries(moved) };
+}
+
+function ownPodServices(topology: Topology, exposed: ExposedPods, children: ObjectSet): Service[] {
   const { statefulSet, count, version } = exposed;
   const { pravega, segmentStores } = topology;
   const type = externalType(topology, 'segmentStore');
@@ -63,7 +113,9 @@ export function advertisedSettings(topology: Topology): unknown[] {
   const type = externalType(topology, 'segmentStore');
   if (type === undefined) return [];
   const address = firstGiven(topology.pravega.segmentStoreLoadBalancerIP);
-  return [type, domainOf(topology), ...(address ? [address, topology.spec.reservedPortList ?? []] : [])];
+  const nodePort = type === 'NodePort' ? topology.pravega.segmentStoreService?.nodePorts?.server : undefined;
+  const reserved = topology.spec.reservedPortList ?? [];
+  return [type, domainOf(topology), ...(address ? [address, reserved] : []), ...(nodePort ? [nodePort] : [])];
 }
 
 function segmentStorePorts({ ports }: Topology): Port[] {

@@ -12,6 +12,7 @@ import {
   type PodTemplate,
   type StatefulSet,
   statefulSets,
+  withPodOverrides,
   type Workload,
 } from '../../../kit/index.ts';
 import { environmentOf } from '../config/environment.ts';
@@ -109,9 +110,14 @@ function podsOf(
   observed: Workload | undefined,
 ): Pick<NonNullable<Deployment['spec']>, 'replicas' | 'selector' | 'template'> {
   const desired = podTemplate(topology, role, version, pvcs);
+  const overridden = (own: PodTemplate): PodTemplate => withPodOverrides(own, role.overrides);
   if (observed?.spec === undefined) {
     const template = survivor && role.component === BOOKIE ? withPvcMountsOf(survivor, desired) : desired;
-    return { replicas, selector: { matchLabels: selectorOf(topology.name, role.component) }, template };
+    return {
+      replicas,
+      selector: { matchLabels: selectorOf(topology.name, role.component) },
+      template: overridden(template),
+    };
   }
   const { selector, template: running } = observed.spec;
   const applied = lastApplied(observed);
@@ -120,7 +126,11 @@ function podsOf(
   }
   const metadata = { ...desired.metadata, labels: { ...desired.metadata?.labels, ...selector.matchLabels } };
   const template = { ...desired, metadata };
-  return { replicas, selector, template: role.component === BOOKIE ? withPvcMountsOf(running, template) : template };
+  return {
+    replicas,
+    selector,
+    template: overridden(role.component === BOOKIE ? withPvcMountsOf(running, template) : template),
+  };
 }
 
 /**

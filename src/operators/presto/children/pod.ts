@@ -1,4 +1,12 @@
-import { type Container, fieldEnv, type PodTemplate, restrictedContainer, restrictedPod } from '../../../kit/index.ts';
+import {
+  type Container,
+  fieldEnv,
+  type PodTemplate,
+  restrictedContainer,
+  restrictedPod,
+  withoutPasswd,
+  withPodOverrides,
+} from '../../../kit/index.ts';
 import { readinessCommand } from '../config/scripts.ts';
 import { ETC_DIRECTORY, LAUNCHER, PRESTO_UID } from '../layout.ts';
 import { CONFIG_HASH_ANNOTATION, containerName, labelsOf, POD_NAME_VARIABLE, PRE_STOP_FILE } from '../names.ts';
@@ -10,10 +18,14 @@ const SECONDS_FOR_TASKS = 300;
 const ASSUMED_GRACE_SECONDS = 120;
 
 export function podTemplate(topology: Topology, role: Role, configHash: string): PodTemplate {
+  return withPodOverrides(ownPodTemplate(topology, role, configHash), role.spec.podOverrides);
+}
+
+export function ownPodTemplate(topology: Topology, role: Role, configHash: string): PodTemplate {
   const { name, spec, layout } = topology;
   const { volumes, volumeMounts } = storageOf(topology, role);
   const groups = layout === 'prestodb' ? { runAsGroup: PRESTO_UID, fsGroup: PRESTO_UID } : {};
-  return {
+  const template = {
     metadata: {
       labels: labelsOf(name, role.name),
       annotations: { ...role.spec.annotations, [CONFIG_HASH_ANNOTATION]: configHash },
@@ -31,6 +43,7 @@ export function podTemplate(topology: Topology, role: Role, configHash: string):
       terminationGracePeriodSeconds: role.name === 'worker' ? workerGraceSeconds(topology) : undefined,
     },
   };
+  return role.uid === undefined ? withoutPasswd(template) : template;
 }
 
 function workerGraceSeconds({ spec, worker }: Topology): number {

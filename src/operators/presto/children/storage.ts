@@ -8,8 +8,8 @@ import {
   type VolumeMount,
 } from '../../../kit/index.ts';
 import type { Files } from '../config/files.ts';
-import { PASSWD, preStopScript } from '../config/scripts.ts';
-import { coresitePath, ETC_DIRECTORY, PASSWD_PATH } from '../layout.ts';
+import { passwdFile, preStopScript } from '../config/scripts.ts';
+import { coresitePath, ETC_DIRECTORY, PASSWD_PATH, PRESTO_UID } from '../layout.ts';
 import { catalogMapName, clusterLabels, configKey, configMapName, PASSWD_KEY, PRE_STOP_FILE } from '../names.ts';
 import { dataDirectory, type Role, type Topology } from '../topology.ts';
 
@@ -38,6 +38,11 @@ function etcItems(role: Role): { key: string; path: string }[] {
   return role.name === 'worker' ? [...files, { key: PRE_STOP_FILE, path: PRE_STOP_FILE }] : files;
 }
 
+/** The roles share the file, unless their overrides give them different uids. */
+function passwdKey({ uid = PRESTO_UID }: Role): string {
+  return uid === PRESTO_UID ? PASSWD_KEY : `${PASSWD_KEY}-${uid}`;
+}
+
 /** One mount a file, so that the image's other files stay visible. */
 function singleFiles({ name, spec }: Topology, role: Role): Storage {
   const etc = ETC_DIRECTORY.legacy;
@@ -59,7 +64,7 @@ function wholeDirectories(topology: Topology, role: Role): Storage {
       { name: 'config', configMap: { name, items: etcItems(role) } },
       catalogDirectory(topology),
       // A volume of its own, or it would also appear in etc, where the user may have a file of that name.
-      { name: 'passwd', configMap: { name, items: [{ key: PASSWD_KEY, path: PASSWD_KEY }] } },
+      { name: 'passwd', configMap: { name, items: [{ key: passwdKey(role), path: PASSWD_KEY }] } },
       { name: 'data', emptyDir: {} },
     ],
     volumeMounts: [
@@ -94,7 +99,7 @@ export function roleData({ layout }: Topology, role: Role): Record<string, strin
   return {
     ...Object.fromEntries(Object.entries(role.files).map(([file, text]) => [configKey(role.name, file), text])),
     ...(role.name === 'worker' && { [PRE_STOP_FILE]: preStopScript(role.listener) }),
-    ...(layout === 'prestodb' && { [PASSWD_KEY]: PASSWD }),
+    ...(layout === 'prestodb' && { [passwdKey(role)]: passwdFile(role.uid) }),
   };
 }
 

@@ -1,5 +1,6 @@
 import {
   child,
+  type ClientService,
   type Deployment,
   deployments,
   disruptionBudget,
@@ -8,6 +9,7 @@ import {
   type PodDisruptionBudget,
   type Service,
   services,
+  withServiceOptions,
 } from '../../../kit/index.ts';
 import { listenersOf } from '../config/listener.ts';
 import { clusterLabels, labelsOf, workloadName } from '../names.ts';
@@ -30,7 +32,15 @@ export function deployment(topology: Topology, role: Role, configHash: string): 
   });
 }
 
-export function service({ name, spec, coordinator }: Topology): Service {
+export function service(topology: Topology): Service {
+  return withServiceOptions(ownService(topology), topology.spec.service);
+}
+
+export function clientService(topology: Topology): ClientService {
+  return { service: ownService(topology), options: topology.spec.service, path: ['spec', 'service'] };
+}
+
+function ownService({ name, spec, coordinator }: Topology): Service {
   const ports = new Set(listenersOf(coordinator.config).map(({ port }) => port));
   return child(services, {
     metadata: { name, labels: labelsOf(name, 'coordinator-service') },

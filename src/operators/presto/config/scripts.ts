@@ -37,6 +37,8 @@ done
 }
 
 /** The official image has no account for our uid, and Hadoop's libraries fail without a user name. */
-export const PASSWD = `root:x:0:0:root:/root:/bin/sh
-presto:x:${PRESTO_UID}:${PRESTO_UID}:Presto:/tmp:/bin/sh
+export function passwdFile(uid = PRESTO_UID): string {
+  return `root:x:0:0:root:/root:/bin/sh
+presto:x:${uid}:${uid}:Presto:/tmp:/bin/sh
 `;
+}

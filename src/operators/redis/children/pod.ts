@@ -10,6 +10,7 @@ import {
   restrictedContainer,
   restrictedPod,
   type Volume,
+  withPodOverrides,
 } from '../../../kit/index.ts';
 import type { Files } from '../config/files.ts';
 import { ACCOUNTS } from '../config/users.ts';
@@ -40,6 +41,10 @@ export interface Blueprint {
 const REDIS_UID = 999;
 
 export function podTemplate(blueprint: Blueprint, component: Component): PodTemplate {
+  return withPodOverrides(ownPodTemplate(blueprint, component), blueprint.spec[component].podOverrides);
+}
+
+export function ownPodTemplate(blueprint: Blueprint, component: Component): PodTemplate {
   const { name, spec, files } = blueprint;
   const { redis } = spec;
   const labels = labelsOf(name, component);
@@ -79,6 +84,12 @@ function securityContextOf({ redis }: Spec): PodSecurityContext {
   return redis.podSecurityContext ?? restrictedPod({ runAsUser: REDIS_UID, runAsGroup: REDIS_UID, fsGroup: REDIS_UID });
 }
 
+function mayStartAsRoot(spec: Spec, component: Component): boolean {
+  const own = { spec: { containers: [], securityContext: securityContextOf(spec) } };
+  const { securityContext } = withPodOverrides(own, spec[component].podOverrides).spec ?? {};
+  return securityContext?.runAsNonRoot !== true && (securityContext?.runAsUser ?? 0) === 0;
+}
+
 /** `storage` is for the claim, never for the container. */
 export function containerResources({
   requests = {},
@@ -92,7 +103,6 @@ export function containerResources({
 function container({ name, spec, password, isFenced }: Blueprint, component: Component): Container {
   const script = (file: string, ...args: string[]): string[] => ['/bin/sh', `/etc/redis/${file}`, ...args];
   const isServer = component === 'redis';
-  const { runAsUser = 0, runAsNonRoot = false } = securityContextOf(spec);
   return {
     name: component,
     image: spec.redis.image,
@@ -109,7 +119,7 @@ function container({ name, spec, password, isFenced }: Blueprint, component: Com
     ],
     resources: containerResources(spec[component]),
     // Started as root, the image's entry point needs capabilities to become its own user.
-    securityContext: runAsNonRoot || runAsUser > 0 ? restrictedContainer() : undefined,
+    securityContext: mayStartAsRoot(spec, component) ? undefined : restrictedContainer(),
     volumeMounts: [
       { name: 'config', mountPath: '/etc/redis' },
       { name: 'runtime', mountPath: '/run/redis' },

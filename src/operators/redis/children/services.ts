@@ -1,5 +1,5 @@
-import { type KubeObject, type Service } from '../../../kit/index.ts';
-import type { RedisCluster } from '../defaults.ts';
+import { type ClientService, type KubeObject, type Service, withServiceOptions } from '../../../kit/index.ts';
+import { type RedisCluster, wantedSentinels } from '../defaults.ts';
 import {
   type Component,
   labelsOf,
@@ -7,21 +7,44 @@ import {
   peerServiceName,
   POD_NAME_LABEL,
   PORTS,
+  replicaServiceName,
   ROLE_LABEL,
 } from '../names.ts';
 
-type Role = 'master' | 'slave';
+type Role = 'master' | 'slave' | 'sentinel';
 
 /** The original operator's spelling, which users' manifests and port references have copied. */
 const SALVE = 'salve';
 const NO_POD = 'none';
 
 export function serviceRole(name: string | undefined): Role | undefined {
-  if (name === 'master') return 'master';
+  if (name === 'master' || name === 'sentinel') return name;
   return name === 'slave' || name === SALVE ? 'slave' : undefined;
 }
 
 export function servicesOf(cluster: RedisCluster, master: string | undefined, hasSentinels: boolean): Service[] {
+  const options = new Map(clientServices(cluster).map((entry) => [entry.service.metadata.name, entry.options]));
+  const own = ownServices(cluster, master, hasSentinels);
+  return own.map((service) => withServiceOptions(service, options.get(service.metadata.name)));
+}
+
+/** Those that exist, and have an entry in `spec.services`. */
+export function clientServices(cluster: RedisCluster): ClientService[] {
+  const { metadata, spec } = cluster;
+  const roles = new Map<string, Role>([
+    [masterServiceName(metadata.name), 'master'],
+    [replicaServiceName(metadata.name), 'slave'],
+    [peerServiceName(metadata.name, 'sentinel'), 'sentinel'],
+  ]);
+  return ownServices(cluster, undefined, wantedSentinels(spec) > 0).flatMap((service) => {
+    const role = roles.get(service.metadata.name);
+    const index = role && spec.services?.findIndex((entry) => serviceRole(entry.name) === role);
+    if (index === undefined || index < 0) return [];
+    return [{ service, options: spec.services?.[index], path: ['spec', 'services', index] }];
+  });
+}
+
+function ownServices(cluster: RedisCluster, master: string | undefined, hasSentinels: boolean): Service[] {
   const { name } = cluster.metadata;
   const service = (serviceName: string, component: Component, portName: string, own: Service['spec']): Service => {
     const labels = labelsOf(name, component);
@@ -38,7 +61,7 @@ export function servicesOf(cluster: RedisCluster, master: string | undefined, ha
     service(masterServiceName(name), 'redis', 'master', { type: typeOf(cluster, 'master'), selector }),
     service(`${name}-redis-master-peer`, 'redis', 'master-peer', { clusterIP: 'None', selector }),
     service(peerServiceName(name, 'redis'), 'redis', 'redis', peers),
-    ...(cluster.spec.redis.replicas > 1 ? [service(`${name}-redis-slave`, 'redis', SALVE, replicas)] : []),
+    ...(cluster.spec.redis.replicas > 1 ? [service(replicaServiceName(name), 'redis', SALVE, replicas)] : []),
     ...(hasSentinels ? [service(peerServiceName(name, 'sentinel'), 'sentinel', 'peer', peers)] : []),
   ];
 }

@@ -1,5 +1,5 @@
 // The one step towards the wanted pods: replace one, switch over, or change the count by one.
-import { isStatusCurrent } from '../../../kit/index.ts';
+import { containerStatus, isStatusCurrent } from '../../../kit/index.ts';
 import {
   type Answering,
   answers,
@@ -52,10 +52,16 @@ export function nextStep(rollout: Rollout): Step {
   const broken = outdated.findLast((server) => isBroken(server, rollout));
   if (broken !== undefined) return { size, replace: broken };
   if (canDropUnhealthyLast(rollout)) return { size: size - 1 };
-  if (master === undefined || !group.members.every((server) => isSettled(server, master))) return { size };
+  if (master === undefined || !group.members.every((server) => isFit(server, master, outdated))) return { size };
   if (outdated.length === 0) return scale(group, master, wanted);
   const step = { size, ...upgrade(group.members, master, outdated, wanted) };
   return step.replace === master ? unlessUnsaved(rollout, step) : step;
+}
+
+/** A broken sidecar keeps its pod unready. In an outdated pod, it must not hold up the rollout that corrects it. */
+function isFit(server: Server, master: Server, outdated: readonly Server[]): boolean {
+  const isOwnReady = outdated.includes(server) && containerStatus(server.pod, 'redis')?.ready === true;
+  return isSettled(server, master, server.isReady || isOwnReady);
 }
 
 /** Stopping the last copy of data that cannot be saved would lose it. */
@@ -72,7 +78,7 @@ function isBroken(server: Server, { master, minSize }: Rollout): boolean {
   if (master !== undefined) return !answers(server) || (server.info.role === 'slave' && server.info.priority === 0);
   if (answers(server)) return isParked(server) && server.info.isLoading;
   // With no master, one that runs and does not answer may hold the only copy.
-  return minSize === 0 || server.pod?.status?.containerStatuses?.some(({ state }) => state?.running) !== true;
+  return minSize === 0 || containerStatus(server.pod, 'redis')?.state?.running === undefined;
 }
 
 /** Lets the user take back pods that never started. With no master, only if there has never been one. */
