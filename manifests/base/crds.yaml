@@ -107,6 +107,66 @@ spec:
                     - ClusterIP
                     - NodePort
                     - LoadBalancer
+                service:
+                  type: object
+                  description: Options of the coordinator's Service.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    annotations:
+                      type: object
+                      description: Annotations for the Service.
+                      nullable: true
+                      additionalProperties:
+                        description: A value.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                    labels:
+                      type: object
+                      description: Labels for the Service.
+                      nullable: true
+                      additionalProperties:
+                        description: A value.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                    externalTrafficPolicy:
+                      type: string
+                      description: Local keeps clients' addresses. For NodePort and LoadBalancer.
+                      enum:
+                        - Cluster
+                        - Local
+                    internalTrafficPolicy:
+                      type: string
+                      description: Local leads only to pods on the client's own node.
+                      enum:
+                        - Cluster
+                        - Local
+                    loadBalancerSourceRanges:
+                      type: array
+                      description: The clients that a LoadBalancer admits; by default all.
+                      nullable: true
+                      items:
+                        type: string
+                        description: A range of addresses.
+                    loadBalancerClass:
+                      type: string
+                      description: Who provides the LoadBalancer. It cannot change while there is one.
+                    nodePorts:
+                      type: object
+                      description: Its node ports.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        http:
+                          type: integer
+                          description: "The node port of its first port, for NodePort and LoadBalancer. Default: any free one."
+                          minimum: 1
+                          maximum: 65535
+                        https:
+                          type: integer
+                          description: "The node port of HTTPS, when HTTP is on too, for NodePort and LoadBalancer. Default: any free one."
+                          minimum: 1
+                          maximum: 65535
                 workers:
                   type: integer
                   description: "How many workers. Default: 2, or the current number in an update."
@@ -919,6 +979,11 @@ spec:
                         description: The annotation's value.
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of these pods as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                 workerConfig:
                   type: object
                   description: The workers' files, resources and placement.
@@ -1703,6 +1768,11 @@ spec:
                         description: The annotation's value.
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of these pods as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     terminationGracePeriodSeconds:
                       type: integer
                       description: "How long a leaving worker may take to finish its tasks. Default: twice shutdown.grace-period, plus 300."
@@ -2371,6 +2441,11 @@ spec:
                             description: A quantity, such as 500m or 4Gi.
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of the bookies as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     options:
                       type: object
                       description: BookKeeper settings. Each becomes the variable BK_<key>.
@@ -2449,6 +2524,11 @@ spec:
                             description: A quantity, such as 500m or 4Gi.
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
+                    controllerPodOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of these pods as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     controllerExtServiceType:
                       type: string
                       description: Overrides externalAccess.type.
@@ -2495,6 +2575,11 @@ spec:
                             description: A quantity, such as 500m or 4Gi.
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
+                    segmentStorePodOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of these pods as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     segmentStoreExtServiceType:
                       type: string
                       description: Overrides externalAccess.type.
@@ -2511,6 +2596,126 @@ spec:
                         description: The value.
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
+                    controllerService:
+                      type: object
+                      description: Options of the controller's Service.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        annotations:
+                          type: object
+                          description: Annotations for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        labels:
+                          type: object
+                          description: Labels for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        externalTrafficPolicy:
+                          type: string
+                          description: Local keeps clients' addresses. For NodePort and LoadBalancer.
+                          enum:
+                            - Cluster
+                            - Local
+                        internalTrafficPolicy:
+                          type: string
+                          description: Local leads only to pods on the client's own node.
+                          enum:
+                            - Cluster
+                            - Local
+                        loadBalancerSourceRanges:
+                          type: array
+                          description: The clients that a LoadBalancer admits; by default all.
+                          nullable: true
+                          items:
+                            type: string
+                            description: A range of addresses.
+                        loadBalancerClass:
+                          type: string
+                          description: Who provides the LoadBalancer. It cannot change while there is one.
+                        nodePorts:
+                          type: object
+                          description: Its node ports.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            grpc:
+                              type: integer
+                              description: "The node port for clients, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
+                            rest:
+                              type: integer
+                              description: "The node port of REST, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
+                    segmentStoreService:
+                      type: object
+                      description: Options of each segment store's Service, or without external access, of their headless one.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        annotations:
+                          type: object
+                          description: Annotations for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        labels:
+                          type: object
+                          description: Labels for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        externalTrafficPolicy:
+                          type: string
+                          description: Local keeps clients' addresses. For NodePort and LoadBalancer.
+                          enum:
+                            - Cluster
+                            - Local
+                        internalTrafficPolicy:
+                          type: string
+                          description: Local leads only to pods on the client's own node.
+                          enum:
+                            - Cluster
+                            - Local
+                        loadBalancerSourceRanges:
+                          type: array
+                          description: The clients that a LoadBalancer admits; by default all.
+                          nullable: true
+                          items:
+                            type: string
+                            description: A range of addresses.
+                        loadBalancerClass:
+                          type: string
+                          description: Who provides the LoadBalancer. It cannot change while there is one.
+                        nodePorts:
+                          type: object
+                          description: Those of the first segment store. Each further one gets the next numbers.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            server:
+                              type: integer
+                              description: "The node port for clients, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
+                            cli:
+                              type: integer
+                              description: "The node port of the admin gateway, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
                     image:
                       type: object
                       description: The image.
@@ -5528,6 +5733,11 @@ spec:
                             description: A quantity, such as 500m or 4Gi.
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of the bookies as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     options:
                       type: object
                       description: BookKeeper settings. Each becomes the variable BK_<key>.
@@ -5606,6 +5816,11 @@ spec:
                             description: A quantity, such as 500m or 4Gi.
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
+                    controllerPodOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of these pods as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     controllerExtServiceType:
                       type: string
                       description: Overrides externalAccess.type.
@@ -5652,6 +5867,11 @@ spec:
                             description: A quantity, such as 500m or 4Gi.
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
+                    segmentStorePodOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of these pods as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     segmentStoreExtServiceType:
                       type: string
                       description: Overrides externalAccess.type.
@@ -5668,6 +5888,126 @@ spec:
                         description: The value.
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
+                    controllerService:
+                      type: object
+                      description: Options of the controller's Service.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        annotations:
+                          type: object
+                          description: Annotations for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        labels:
+                          type: object
+                          description: Labels for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        externalTrafficPolicy:
+                          type: string
+                          description: Local keeps clients' addresses. For NodePort and LoadBalancer.
+                          enum:
+                            - Cluster
+                            - Local
+                        internalTrafficPolicy:
+                          type: string
+                          description: Local leads only to pods on the client's own node.
+                          enum:
+                            - Cluster
+                            - Local
+                        loadBalancerSourceRanges:
+                          type: array
+                          description: The clients that a LoadBalancer admits; by default all.
+                          nullable: true
+                          items:
+                            type: string
+                            description: A range of addresses.
+                        loadBalancerClass:
+                          type: string
+                          description: Who provides the LoadBalancer. It cannot change while there is one.
+                        nodePorts:
+                          type: object
+                          description: Its node ports.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            grpc:
+                              type: integer
+                              description: "The node port for clients, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
+                            rest:
+                              type: integer
+                              description: "The node port of REST, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
+                    segmentStoreService:
+                      type: object
+                      description: Options of each segment store's Service, or without external access, of their headless one.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        annotations:
+                          type: object
+                          description: Annotations for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        labels:
+                          type: object
+                          description: Labels for the Service.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        externalTrafficPolicy:
+                          type: string
+                          description: Local keeps clients' addresses. For NodePort and LoadBalancer.
+                          enum:
+                            - Cluster
+                            - Local
+                        internalTrafficPolicy:
+                          type: string
+                          description: Local leads only to pods on the client's own node.
+                          enum:
+                            - Cluster
+                            - Local
+                        loadBalancerSourceRanges:
+                          type: array
+                          description: The clients that a LoadBalancer admits; by default all.
+                          nullable: true
+                          items:
+                            type: string
+                            description: A range of addresses.
+                        loadBalancerClass:
+                          type: string
+                          description: Who provides the LoadBalancer. It cannot change while there is one.
+                        nodePorts:
+                          type: object
+                          description: Those of the first segment store. Each further one gets the next numbers.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            server:
+                              type: integer
+                              description: "The node port for clients, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
+                            cli:
+                              type: integer
+                              description: "The node port of the admin gateway, for NodePort and LoadBalancer. Default: any free one."
+                              minimum: 1
+                              maximum: 65535
                     image:
                       type: object
                       description: The image.
@@ -8336,7 +8676,7 @@ spec:
                     - Recycle
                 services:
                   type: array
-                  description: The types of the client Services. The first entry of a name counts.
+                  description: The types and options of the client Services. The first entry of a name counts.
                   nullable: true
                   items:
                     type: object
@@ -8345,10 +8685,53 @@ spec:
                     properties:
                       name:
                         type: string
-                        description: master or slave.
+                        description: master, slave, or sentinel, whose Service is always headless.
                       type:
                         type: string
                         description: NodePort or LoadBalancer; anything else means ClusterIP.
+                      annotations:
+                        type: object
+                        description: Annotations for the Service.
+                        nullable: true
+                        additionalProperties:
+                          description: A value.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                      labels:
+                        type: object
+                        description: Labels for the Service.
+                        nullable: true
+                        additionalProperties:
+                          description: A value.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                      externalTrafficPolicy:
+                        type: string
+                        description: Local keeps clients' addresses. For NodePort and LoadBalancer.
+                        enum:
+                          - Cluster
+                          - Local
+                      internalTrafficPolicy:
+                        type: string
+                        description: Local leads only to pods on the client's own node.
+                        enum:
+                          - Cluster
+                          - Local
+                      loadBalancerSourceRanges:
+                        type: array
+                        description: The clients that a LoadBalancer admits; by default all.
+                        nullable: true
+                        items:
+                          type: string
+                          description: A range of addresses.
+                      loadBalancerClass:
+                        type: string
+                        description: Who provides the LoadBalancer. It cannot change while there is one.
+                      nodePort:
+                        type: integer
+                        description: "The node port of the Service, for NodePort and LoadBalancer. Default: any free one."
+                        minimum: 1
+                        maximum: 65535
                 redis:
                   type: object
                   description: The Redis servers.
@@ -9285,6 +9668,11 @@ spec:
                     priorityClassName:
                       type: string
                       description: The priority class of servers and sentinels.
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of the servers as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     stopWritesWhenIsolated:
                       type: boolean
                       description: "Whether a master that has lost all its replicas refuses writes until it knows that it has not been replaced. Default: true."
@@ -9338,6 +9726,11 @@ spec:
                           description: Ignored.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of the sentinels as kubectl patch merges. A change restarts them.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                 passwordSecret:
                   type: object
                   description: Where the password of servers and sentinels is. Immutable, as is the password.
@@ -10665,6 +11058,67 @@ spec:
                     description: A value.
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
+                podOverrides:
+                  type: object
+                  description: A pod template, with metadata and spec, that is merged into that of the members as kubectl patch merges. A change restarts them.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                service:
+                  type: object
+                  description: Adds the Service <name>-client, with one address for all members.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    type:
+                      type: string
+                      description: "Its type. Default: ClusterIP."
+                      enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                    annotations:
+                      type: object
+                      description: Annotations for the Service.
+                      nullable: true
+                      additionalProperties:
+                        description: A value.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                    labels:
+                      type: object
+                      description: Labels for the Service.
+                      nullable: true
+                      additionalProperties:
+                        description: A value.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                    externalTrafficPolicy:
+                      type: string
+                      description: Local keeps clients' addresses. For NodePort and LoadBalancer.
+                      enum:
+                        - Cluster
+                        - Local
+                    internalTrafficPolicy:
+                      type: string
+                      description: Local leads only to pods on the client's own node.
+                      enum:
+                        - Cluster
+                        - Local
+                    loadBalancerSourceRanges:
+                      type: array
+                      description: The clients that a LoadBalancer admits; by default all.
+                      nullable: true
+                      items:
+                        type: string
+                        description: A range of addresses.
+                    loadBalancerClass:
+                      type: string
+                      description: Who provides the LoadBalancer. It cannot change while there is one.
+                    nodePort:
+                      type: integer
+                      description: "The node port of the Service, for NodePort and LoadBalancer. Default: any free one."
+                      minimum: 1
+                      maximum: 65535
                 jvm:
                   type: object
                   description: Options for the Java virtual machine.

@@ -90,6 +90,13 @@ t.test('--namespaces limits the bindings and every webhook', async (t) => {
   t.strictSame([...new Set(selected)], ['a,b']);
 });
 
+t.test("--run-as=platform leaves out Keelhook's own ids, and is recorded", async (t) => {
+  const items = await manifests('--run-as=platform');
+  t.strictSame(Object.keys(podOf(items).securityContext), ['runAsNonRoot', 'seccompProfile']);
+  t.equal(variablesOf(items).KEELHOOK_RUN_AS, 'platform');
+  t.strictSame(await manifests('--run-as=fixed'), await manifests());
+});
+
 t.test('the image, its source and the settings reach the Deployment as text', async (t) => {
   const flags = ['--registry-prefix=r.example.com/hub/', '--pull-secrets=pull', '--set=pravega.zookeeperImage=$(X)'];
   const items = await manifests(...flags, '--image=r.example.com/keelhook:1');
@@ -104,6 +111,7 @@ t.test('the image, its source and the settings reach the Deployment as text', as
     ['--namespaces=a,,b', 'lower-case'],
     ['--pull-secrets=A', 'lower-case'],
     ['--image=a b', 'white space'],
+    ['--run-as=root', 'fixed or platform'],
   ]) {
     t.match(await keelhook(['manifests', flag]), { code: 2, stderr: cause }, flag);
   }

@@ -2,6 +2,7 @@ import t from 'tap';
 import { withInstallConfig, withRegistryPrefix } from '#dist/kit/contract/install-config.js';
 import { hasPendingChange, hold } from '#dist/kit/kube/last-applied.js';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
+import { taskJob } from '#dist/kit/workload/builders.js';
 import { planWrites } from '#dist/model/apply.js';
 import { operators } from '#dist/operators/index.js';
 import { admit, stored, sync } from '#support/offline.js';
@@ -66,6 +67,17 @@ t.test("Jobs, CronJobs and Pods get it too, after the user's own pull secrets", 
     t.strictSame(imagesOf(pod), ['mirror.example.com/hub/a', 'mirror.example.com/hub/b']);
     t.strictSame(pod.imagePullSecrets, spec.imagePullSecrets);
   }
+});
+
+t.test('with the ids left to the platform, a Job has none, and nothing is pending', async (t) => {
+  const operator = operatorOf('redis', { runAs: 'platform' });
+  const parent = await exampleOf(operator);
+  const live = applied(parent, (await sync(operator, parent)).children);
+  const planned = (await sync(operatorOf('redis', {}), parent)).children.find(({ spec }) => spec?.template);
+  t.notOk(hasPendingChange(planned, new ObjectSet(live).get(planned, planned.metadata.name)));
+  const job = taskJob({ metadata: { name: 'x' }, container: { name: 'x', image: 'x' }, limits: {} });
+  const { securityContext } = withInstallConfig(job, operator.site, new ObjectSet(), parent).spec.template.spec;
+  t.has(securityContext, { runAsUser: undefined, runAsNonRoot: true });
 });
 
 t.test('pods that a plan holds stay as they are when the image source changes', async (t) => {

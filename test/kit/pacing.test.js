@@ -28,7 +28,10 @@ function podOf(text, ordinal) {
     },
     status: {
       conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False', lastTransitionTime }],
-      containerStatuses: [{ state: state === 'crashing' ? { waiting: {} } : { running: {} } }],
+      containerStatuses: [
+        { name: 'a-sidecar', state: { running: {} } },
+        { name: 'db', state: state === 'crashing' ? { waiting: {} } : { running: {} } },
+      ],
     },
   };
 }

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { nodePortsFrom, SAMPLE_OVERRIDES } from '#support/overrides.js';
 
 const share = fc.constantFrom('10', 62.5, '80.0', '100');
 const backups = { backupCount: fc.nat(4), asyncBackupCount: fc.nat(4) };
@@ -7,6 +8,8 @@ export default {
   Hazelcast: {
     pinned: { clusterSize: 2, env: [{ name: 'A', value: 'b' }] },
     hints: {
+      podOverrides: SAMPLE_OVERRIDES,
+      nodePort: nodePortsFrom(30_100),
       repository: fc.constantFrom('hazelcast/hazelcast', 'mirror.example.com:5000/hazelcast'),
       version: fc.constantFrom('5.1', '5.4.0', '5.5.0-slim', 'latest'),
       licenseKeySecretName: fc.constantFrom('', 'license'),

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { nodePortsFrom, SAMPLE_OVERRIDES } from '#support/overrides.js';
 
 /** Nearly always a good value: a spec has some sixty fields, and one bad one gets it denied. */
 const mostly = (good, ...bad) =>
@@ -81,6 +82,10 @@ export default {
       ...each(
         ['controllerEnvVars', 'segmentStoreContainerEnv'],
         mostly([[{ name: 'A', value: '' }]], [{ name: 'POD_NAME' }]),
+      ),
+      ...each(['podOverrides', ...ofBoth('PodOverrides')], SAMPLE_OVERRIDES),
+      ...Object.fromEntries(
+        ['grpc', 'rest', 'server', 'cli'].map((port, at) => [`nodePorts.${port}`, nodePortsFrom(30_100 + 100 * at)]),
       ),
       segmentStoreLoadBalancerIP: fc.constantFrom('', '192.0.2.1'),
     },

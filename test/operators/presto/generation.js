@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { nodePortsFrom, SAMPLE_OVERRIDES } from '#support/overrides.js';
 
 const lines = (...choices) => fc.subarray(choices).map((picked) => picked.join('\n'));
 
@@ -30,6 +31,9 @@ export default {
         'vendor/presto:2',
       ),
       etcConfig,
+      podOverrides: SAMPLE_OVERRIDES,
+      'nodePorts.http': nodePortsFrom(30_100),
+      'nodePorts.https': nodePortsFrom(30_200),
     },
   },
 };

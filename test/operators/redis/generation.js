@@ -1,8 +1,13 @@
 import fc from 'fast-check';
+import { nodePortsFrom, SAMPLE_OVERRIDES } from '#support/overrides.js';
 
 export default {
   RedisCluster: {
     hints: {
+      podOverrides: SAMPLE_OVERRIDES,
+      'services.name': ['master', 'slave', 'sentinel', 'salve', 'other'],
+      'services.type': ['ClusterIP', 'NodePort', 'LoadBalancer', 'other'],
+      nodePort: nodePortsFrom(30_100),
       mode: fc.constant('replica'),
       'requests.storage': fc.constantFrom('1Gi', '1536Mi', 2e9),
       'limits.storage': fc.constant('8Gi'),

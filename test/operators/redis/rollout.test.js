@@ -251,3 +251,15 @@ t.test('a settled cluster has no effects, and the same status whatever its offse
     ['Available', 'MembersUnavailable', 2],
   );
 });
+
+t.test('a broken sidecar halts a rollout, but not the one that corrects it', async (t) => {
+  const broken = { isReady: false, isOwnReady: true, sidecar: 'waiting' };
+  const stuck = { ...broken, ...OLD };
+  const step = (...servers) => stepOf({ recorded: 0, servers });
+  t.strictSame(step(master({}, OLD), replicaOf(0, {}, OLD), replicaOf(0, {}, broken)), [3]);
+  t.strictSame(step(master({}, OLD), replicaOf(0, {}, OLD), replicaOf(0, {}, stuck)), [3, 'delete 2']);
+  t.strictSame(step(master({}, stuck), replicaOf(0, {}, stuck), replicaOf(0, {}, stuck)), [3, 'delete 2']);
+  t.strictSame(step(master({}, stuck), replicaOf(0, {}, stuck), null), [3], 'one at a time');
+  t.strictSame(step(master({}, stuck), replicaOf(0), replicaOf(0)), [3, 'handover 0 1']);
+  t.strictSame(step(silent({ ...OLD, sidecar: 'running' })), [1, 'delete 0'], 'a running sidecar holds no data');
+});

@@ -111,7 +111,10 @@ function podOf(component, ordinal, facts) {
     { type: 'Ready', status: isReady ? 'True' : 'False', lastTransitionTime: secondsAgo(notReadyFor) },
   ];
   const spec = podSpecOf(component, isLegacy);
-  const containerStatuses = [{ state: isRunning ? { running: {} } : { waiting: {} } }];
+  const containerStatuses = [
+    ...(facts.sidecar ? [{ name: 'logs', state: { [facts.sidecar]: {} } }] : []),
+    { name: component, ready: facts.isOwnReady ?? isReady, state: isRunning ? { running: {} } : { waiting: {} } },
+  ];
   return { apiVersion: 'v1', kind: 'Pod', metadata, spec, status: { podIP: ip, conditions, containerStatuses } };
 }
 
