@@ -72,7 +72,7 @@ t.test('admitted with a warning', async (t) => {
     [{ redis: { limits: { memory: '2Gi' } } }, 'storage: 1Gi cannot hold a dump of maxmemory (1536Mi)'],
     [{ pvReclaimPolicy: 'Recycle' }, 'Recycle is deprecated'],
     [{ pvReclaimPolicy: 'Delete' }, 'volumes set to Retain stay so'],
-    [{ services: [{ name: 'primary' }] }, 'spec.services[0].name: has no effect; use master or slave'],
+    [{ services: [{ name: 'primary' }] }, 'spec.services[0].name: has no effect; use master, slave or sentinel'],
     [{ services: [{ name: 'slave' }, { name: 'salve' }] }, 'spec.services[1].name: has no effect; an earlier entry'],
     [{ services: [{ name: 'master', type: 'Headless' }] }, 'means ClusterIP'],
     [{ redis: { image: 'redis' } }, 'latest or none'],

@@ -59,12 +59,14 @@ function mergeRecord(base: unknown, patch: JsonRecord, place: Place): JsonRecord
     else setOwn(merged, key, mergeValue(valueAt(merged, [key]), value, { field: inner, path: at, notes }));
   }
   const faulted = new Set(notes.findings.slice(problemsBefore).map((found) => found.path[path.length]));
-  for (const key of fieldNames(field)) {
-    const isMissing = merged[key] === undefined || (merged[key] === '' && key !== 'value');
-    if (!isMissing || faulted.has(key) || fieldIn(field, key)?.isRequired !== true) continue;
-    notes.findings.push(problem([...path, key], 'is required', 'Required'));
-  }
+  const missing = missingFields(merged, field).filter((key) => !faulted.has(key));
+  notes.findings.push(...missing.map((key) => problem([...path, key], 'is required', 'Required')));
   return merged;
+}
+
+function missingFields(block: JsonRecord, field: PodField): string[] {
+  const isEmpty = (key: string): boolean => block[key] === undefined || (block[key] === '' && key !== 'value');
+  return fieldNames(field).filter((key) => isEmpty(key) && fieldIn(field, key)?.isRequired === true);
 }
 
 /** A copy of what the directives of `patch` leave of `base`. */
