@@ -19,6 +19,7 @@ import {
   valueAt,
   warning,
 } from '../../kit/index.ts';
+import { checkBackups } from './backup/rules.ts';
 import { containerResources } from './children/pod.ts';
 import { maxmemoryOf } from './config/files.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
@@ -37,6 +38,7 @@ export function* validate(
   yield* reclaimPolicy(spec, settings);
   yield* checkOverrides(cluster, settings);
   yield* checkServices(cluster, old);
+  yield* checkBackups(spec, old);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
 }
 

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { nodePortsFrom, SAMPLE_OVERRIDES } from '#support/overrides.js';
+import { backupHints, clusterHints } from './backup-generation.js';
 
 export default {
   RedisCluster: {
@@ -8,6 +9,7 @@ export default {
       'services.name': ['master', 'slave', 'sentinel', 'salve', 'other'],
       'services.type': ['ClusterIP', 'NodePort', 'LoadBalancer', 'other'],
       nodePort: nodePortsFrom(30_100),
+      ...clusterHints,
       mode: fc.constant('replica'),
       'requests.storage': fc.constantFrom('1Gi', '1536Mi', 2e9),
       'limits.storage': fc.constant('8Gi'),
@@ -15,6 +17,7 @@ export default {
     // Counts move only as pods become ready, and the rest cannot change or is not in the children once it has.
     pinned: ({ redis, sentinel, ...spec }, earlier) => ({
       ...spec,
+      restore: earlier.restore,
       passwordSecret: earlier.passwordSecret,
       redis: {
         ...redis,
@@ -25,5 +28,9 @@ export default {
       },
       sentinel: { ...sentinel, replicas: earlier.sentinel.replicas, password: earlier.sentinel.password },
     }),
+  },
+  RedisBackup: {
+    hints: backupHints,
+    pinned: ({ deletionPolicy }, earlier) => ({ ...earlier, deletionPolicy }),
   },
 };
