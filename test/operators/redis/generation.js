@@ -1,9 +1,14 @@
 import fc from 'fast-check';
+import { nodePortsFrom, SAMPLE_OVERRIDES } from '#support/overrides.js';
 import { backupHints, clusterHints } from './backup-generation.js';
 
 export default {
   RedisCluster: {
     hints: {
+      podOverrides: SAMPLE_OVERRIDES,
+      'services.name': ['master', 'slave', 'sentinel', 'salve', 'other'],
+      'services.type': ['ClusterIP', 'NodePort', 'LoadBalancer', 'other'],
+      nodePort: nodePortsFrom(30_100),
       ...clusterHints,
       'users.name': fc.constantFrom('shop', 'reports', 'a.b@c'),
       'users.rules': fc.constantFrom('~* +@all', '~shop:* +@read (&news +subscribe)'),
