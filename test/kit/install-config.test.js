@@ -1,7 +1,8 @@
 import t from 'tap';
-import { withImageSource, withRegistryPrefix } from '#dist/kit/contract/install-config.js';
+import { withInstallConfig, withRegistryPrefix } from '#dist/kit/contract/install-config.js';
 import { hasPendingChange, hold } from '#dist/kit/kube/last-applied.js';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
+import { taskJob } from '#dist/kit/workload/builders.js';
 import { planWrites } from '#dist/model/apply.js';
 import { operators } from '#dist/operators/index.js';
 import { admit, stored, sync } from '#support/offline.js';
@@ -57,7 +58,7 @@ t.test("Jobs, CronJobs and Pods get it too, after the user's own pull secrets", 
     containers: [{ image: 'b' }],
   };
   const sourced = (kind, body) =>
-    withImageSource({ apiVersion: 'v1', kind, metadata: { name: 'x' }, spec: body }, SITE, new ObjectSet()).spec;
+    withInstallConfig({ apiVersion: 'v1', kind, metadata: { name: 'x' }, spec: body }, SITE, new ObjectSet()).spec;
   for (const pod of [
     sourced('Pod', spec),
     sourced('Job', { template: { spec } }).template.spec,
@@ -68,13 +69,24 @@ t.test("Jobs, CronJobs and Pods get it too, after the user's own pull secrets", 
   }
 });
 
+t.test('with the ids left to the platform, a Job has none, and nothing is pending', async (t) => {
+  const operator = operatorOf('redis', { runAs: 'platform' });
+  const parent = await exampleOf(operator);
+  const live = applied(parent, (await sync(operator, parent)).children);
+  const planned = (await sync(operatorOf('redis', {}), parent)).children.find(({ spec }) => spec?.template);
+  t.notOk(hasPendingChange(planned, new ObjectSet(live).get(planned, planned.metadata.name)));
+  const job = taskJob({ metadata: { name: 'x' }, container: { name: 'x', image: 'x' }, limits: {} });
+  const { securityContext } = withInstallConfig(job, operator.site, new ObjectSet(), parent).spec.template.spec;
+  t.has(securityContext, { runAsUser: undefined, runAsNonRoot: true });
+});
+
 t.test('pods that a plan holds stay as they are when the image source changes', async (t) => {
   for (const before of [{}, { registryPrefix: 'old.example' }]) {
     const parent = await exampleOf(operatorOf('presto', before));
     const live = applied(parent, (await sync(operatorOf('presto', before), parent)).children);
     const observed = live.find(({ kind }) => kind === 'Deployment');
     const held = { ...hold(observed), spec: { ...hold(observed).spec, replicas: 9 } };
-    t.equal(withImageSource(held, SITE, new ObjectSet(live)), held);
+    t.equal(withInstallConfig(held, SITE, new ObjectSet(live)), held);
   }
 });
 

@@ -21,6 +21,7 @@ import { clusterLabels, userConfigName } from './names.ts';
 import { plan } from './plan.ts';
 import { schema, settings } from './schema.ts';
 import { settle } from './settle.ts';
+import { secretsNamedIn } from './shared/access.ts';
 import { validate } from './validate.ts';
 
 export const redis: Operator = defineOperator({
@@ -60,8 +61,8 @@ export const redis: Operator = defineOperator({
     // Claims are found by name: older ones carry other labels, and scaling in leaves some behind.
     { resource: persistentVolumeClaims, all: true },
     { resource: configMaps, names: [userConfigName(name)] },
+    { resource: secrets, names: secretsNamedIn(spec) },
     ...relatedBackups(name, spec),
-    { resource: secrets, names: spec.passwordSecret ? [spec.passwordSecret.name] : [] },
   ],
   validateRelated: checkUserConfig,
   observe,

@@ -11,12 +11,14 @@ export const FORCE_MASTER_ANNOTATION = 'anywhy.github.io/force-master';
 export const POD_NAME_ANNOTATION = 'anywhy.github.io/pod-name';
 /** Changing it makes the kubelet refresh a pod's files at once. */
 export const REFRESH_ANNOTATION = 'anywhy.github.io/refresh';
+export const TLS_REFRESH_ANNOTATION = 'anywhy.github.io/refresh-tls';
 export const CLAIM_TEMPLATE = 'redis';
 export const PASSWORD_KEY = 'password';
 
 export const setName = (cluster: string, component: Component): string => `${cluster}-${component}`;
 export const peerServiceName = (cluster: string, component: Component): string => `${cluster}-${component}-peer`;
 export const masterServiceName = (cluster: string): string => `${cluster}-redis`;
+export const replicaServiceName = (cluster: string): string => `${cluster}-redis-slave`;
 export const configMapName = (cluster: string): string => `${cluster}-redis-conf`;
 export const authSecretName = (cluster: string): string => `${cluster}-redis-auth`;
 export const usersSecretName = (cluster: string): string => `${cluster}-redis-internal`;

@@ -21,10 +21,11 @@ import {
 } from '../../kit/index.ts';
 import { checkBackups } from './backup/rules.ts';
 import { containerResources } from './children/pod.ts';
-import { serviceRole } from './children/services.ts';
 import { maxmemoryOf } from './config/files.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
+import { checkOverrides, checkServices } from './overrides.ts';
 import type { Settings } from './schema.ts';
+import { checkAccess } from './shared/access-rules.ts';
 
 export function* validate(
   cluster: RedisCluster,
@@ -33,20 +34,12 @@ export function* validate(
   const { spec } = cluster;
   yield* name(cluster);
   yield* checkPodValues(spec, old?.spec);
-  for (const rule of [
-    mode,
-    sizes,
-    roomForDump,
-    placement,
-    securityContext,
-    password,
-    sentinels,
-    unusedFields,
-    clientServices,
-    image,
-  ])
+  for (const rule of [mode, sizes, roomForDump, placement, securityContext, password, sentinels, unusedFields, image])
     yield* rule(spec);
+  yield* checkAccess(cluster, old?.spec);
   yield* reclaimPolicy(spec, settings);
+  yield* checkOverrides(cluster, settings);
+  yield* checkServices(cluster, old);
   yield* checkBackups(spec, old);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
 }
@@ -143,21 +136,6 @@ function* unusedFields(spec: Spec): Iterable<Finding> {
   }
 }
 
-function* clientServices({ services = [] }: Spec): Iterable<Finding> {
-  const seen = new Set<string>();
-  for (const [index, entry] of services.entries()) {
-    const role = serviceRole(entry.name);
-    const at = (key: string): Path => ['spec', 'services', index, key];
-    if (role === undefined) yield warning(at('name'), 'has no effect; use master or slave', 'NoEffect');
-    else if (seen.has(role))
-      yield warning(at('name'), `has no effect; an earlier entry is for the ${role} Service`, 'NoEffect');
-    else seen.add(role);
-    if (entry.type && !['ClusterIP', 'NodePort', 'LoadBalancer'].includes(entry.type)) {
-      yield warning(at('type'), 'is not NodePort or LoadBalancer, so it means ClusterIP', 'NoEffect');
-    }
-  }
-}
-
 function* reclaimPolicy({ pvReclaimPolicy }: Spec, { allowVolumeDeletion }: Settings): Iterable<Finding> {
   const path = ['spec', 'pvReclaimPolicy'];
   if (pvReclaimPolicy === 'Recycle')
@@ -195,8 +173,6 @@ const IMMUTABLE: readonly [Path, string][] = [
   [['mode'], 'cannot be changed'],
   [['redis', 'storageClassName'], 'cannot be changed, as PVCs keep their class'],
   [['redis', 'limits', 'storage'], 'cannot be changed, as PVCs keep their limit'],
-  [['sentinel', 'password'], 'cannot be changed; rotating the password is not supported'],
-  [['passwordSecret'], 'cannot be changed; rotating the password is not supported'],
 ];
 
 function* immutableFields(spec: Spec, old: Spec): Iterable<Finding> {

@@ -43,12 +43,6 @@ t.test('denied', async (t) => {
     ],
     [{ ...SECRET, sentinel: { password: 'hunter2' } }, 'spec.sentinel.password: cannot be set together'],
     [{ sentinel: { password: 'hunter2\0' } }, 'cannot hold a NUL'],
-    [
-      { sentinel: { password: 'hunter2' } },
-      'spec.sentinel.password: cannot be changed',
-      { old: { sentinel: { password: 'hunter3' } } },
-    ],
-    [SECRET, 'spec.passwordSecret: cannot be changed', { old: {} }],
     [{ redis: { storageClassName: 'fast' } }, 'spec.redis.storageClassName: cannot be changed', { old: {} }],
     [{ redis: { limits: { storage: '9Gi' } } }, 'spec.redis.limits.storage: cannot be changed', { old: {} }],
     [
@@ -72,7 +66,7 @@ t.test('admitted with a warning', async (t) => {
     [{ redis: { limits: { memory: '2Gi' } } }, 'storage: 1Gi cannot hold a dump of maxmemory (1536Mi)'],
     [{ pvReclaimPolicy: 'Recycle' }, 'Recycle is deprecated'],
     [{ pvReclaimPolicy: 'Delete' }, 'volumes set to Retain stay so'],
-    [{ services: [{ name: 'primary' }] }, 'spec.services[0].name: has no effect; use master or slave'],
+    [{ services: [{ name: 'primary' }] }, 'spec.services[0].name: has no effect; use master, slave or sentinel'],
     [{ services: [{ name: 'slave' }, { name: 'salve' }] }, 'spec.services[1].name: has no effect; an earlier entry'],
     [{ services: [{ name: 'master', type: 'Headless' }] }, 'means ClusterIP'],
     [{ redis: { image: 'redis' } }, 'latest or none'],

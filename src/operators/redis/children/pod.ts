@@ -10,11 +10,13 @@ import {
   restrictedContainer,
   restrictedPod,
   type Volume,
+  withPodOverrides,
 } from '../../../kit/index.ts';
 import type { Files } from '../config/files.ts';
 import { ACCOUNTS } from '../config/users.ts';
 import type { Spec } from '../defaults.ts';
 import {
+  aclSecretName,
   CLAIM_TEMPLATE,
   type Component,
   CONFIG_HASH_ANNOTATION,
@@ -22,10 +24,13 @@ import {
   labelsOf,
   PASSWORD_KEY,
   PORTS,
+  TLS_PORTS,
   usersSecretName,
 } from '../names.ts';
 import type { Password } from '../password.ts';
 import { PATHS } from '../scripts/library.ts';
+import { SOCKET_MOUNT, TLS_MOUNT, tlsVolume } from '../shared/client.ts';
+import { ACL_MOUNT } from '../shared/users.ts';
 
 /** All that pods are made from. */
 export interface Blueprint {
@@ -37,11 +42,16 @@ export interface Blueprint {
   readonly isFenced: boolean;
   /** Also while TLS is being turned off, so this and not the spec says how a sidecar connects. */
   readonly hasTls: boolean;
+  readonly hasAcl: boolean;
 }
 
 export const REDIS_UID = 999;
 
 export function podTemplate(blueprint: Blueprint, component: Component): PodTemplate {
+  return withPodOverrides(ownPodTemplate(blueprint, component), blueprint.spec[component].podOverrides);
+}
+
+export function ownPodTemplate(blueprint: Blueprint, component: Component): PodTemplate {
   const { name, spec, files } = blueprint;
   const { redis } = spec;
   const labels = labelsOf(name, component);
@@ -54,6 +64,7 @@ export function podTemplate(blueprint: Blueprint, component: Component): PodTemp
         { name: 'config', configMap: { name: configMapName(name) } },
         { name: 'runtime', emptyDir: {} },
         ...secretVolumes(blueprint),
+        ...accessVolumes(blueprint),
       ],
       securityContext: securityContextOf(spec),
       // A server needs time to switch over, and to write its snapshot.
@@ -77,8 +88,21 @@ function secretVolumes({ name, password }: Blueprint): Volume[] {
   return [{ name: 'users', secret: users }, ...(own ? [{ name: 'password', secret: own }] : [])];
 }
 
+function accessVolumes({ name, hasTls, hasAcl }: Blueprint): Volume[] {
+  return [
+    ...(hasAcl ? [{ name: ACL_MOUNT.name, secret: { secretName: aclSecretName(name) } }] : []),
+    ...(hasTls ? [tlsVolume(name), { name: SOCKET_MOUNT.name, emptyDir: {} }] : []),
+  ];
+}
+
 function securityContextOf({ redis }: Spec): PodSecurityContext {
   return redis.podSecurityContext ?? restrictedPod({ runAsUser: REDIS_UID, runAsGroup: REDIS_UID, fsGroup: REDIS_UID });
+}
+
+function mayStartAsRoot(spec: Spec, component: Component): boolean {
+  const own = { spec: { containers: [], securityContext: securityContextOf(spec) } };
+  const { securityContext } = withPodOverrides(own, spec[component].podOverrides).spec ?? {};
+  return securityContext?.runAsNonRoot !== true && (securityContext?.runAsUser ?? 0) === 0;
 }
 
 /** `storage` is for the claim, never for the container. */
@@ -91,16 +115,18 @@ export function containerResources({
   return { requests: compute(requests), limits: compute(limits) };
 }
 
-function container({ name, spec, password, isFenced }: Blueprint, component: Component): Container {
+function container({ name, spec, password, isFenced, hasTls, hasAcl }: Blueprint, component: Component): Container {
   const script = (file: string, ...args: string[]): string[] => ['/bin/sh', `/etc/redis/${file}`, ...args];
   const isServer = component === 'redis';
-  const { runAsUser = 0, runAsNonRoot = false } = securityContextOf(spec);
   return {
     name: component,
     image: spec.redis.image,
     imagePullPolicy: spec.redis.imagePullPolicy,
     command: script('run.sh'),
-    ports: [{ name: component, containerPort: PORTS[component] }],
+    ports: [
+      { name: component, containerPort: PORTS[component] },
+      ...(hasTls ? [{ name: 'tls', containerPort: TLS_PORTS[component] }] : []),
+    ],
     env: [
       ...fieldEnv({ POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NAMESPACE: 'metadata.namespace' }),
       { name: 'CLUSTER_NAME', value: name },
@@ -111,12 +137,14 @@ function container({ name, spec, password, isFenced }: Blueprint, component: Com
     ],
     resources: containerResources(spec[component]),
     // Started as root, the image's entry point needs capabilities to become its own user.
-    securityContext: runAsNonRoot || runAsUser > 0 ? restrictedContainer() : undefined,
+    securityContext: mayStartAsRoot(spec, component) ? undefined : restrictedContainer(),
     volumeMounts: [
       { name: 'config', mountPath: '/etc/redis' },
       { name: 'runtime', mountPath: '/run/redis' },
       { name: 'users', mountPath: PATHS.users, readOnly: true },
       ...(password === undefined ? [] : [{ name: 'password', mountPath: PATHS.password, readOnly: true }]),
+      ...(hasAcl ? [ACL_MOUNT] : []),
+      ...(hasTls ? [TLS_MOUNT, SOCKET_MOUNT] : []),
       ...(isServer ? [{ name: CLAIM_TEMPLATE, mountPath: '/data' }] : []),
     ],
     // A server has none: one that does not answer may hold the only copy of the data.
