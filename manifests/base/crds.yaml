@@ -9809,6 +9809,11 @@ spec:
                     image:
                       type: string
                       description: "An image with rclone and sh, which moves the dumps. Default: docker.io/rclone/rclone:1.73.3."
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of each new Job as kubectl patch merges.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                 restore:
                   type: object
                   description: The data that a new cluster starts with. It is restored once.
@@ -9869,6 +9874,11 @@ spec:
                     image:
                       type: string
                       description: "An image with rclone and sh, which moves the dumps. Default: docker.io/rclone/rclone:1.73.3."
+                    podOverrides:
+                      type: object
+                      description: A pod template, with metadata and spec, that is merged into that of each new Job as kubectl patch merges.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                 passwordSecret:
                   type: object
                   description: Where the password of the user default is, for servers and sentinels alike.

@@ -53,9 +53,9 @@ await t.test(`backups under ${DRIVER}`, { skip: await lacksControlPlane() }, asy
     const members = { 'demo-redis-0': { health: true } };
     await api.patch(cluster, { status: { redis: { masters: ['demo-redis-0'], members } } }, '/status');
     backup = await api.create(backupOf({ deletionPolicy: 'Delete' }, { namespace }));
-    await podRunning('upload');
+    await podRunning('rclone');
     t.strictSame((await lab.writesWhileSettled(backup, 2)).writes, []);
-    await succeed('upload', REPORT);
+    await succeed('rclone', REPORT);
     const { status } = await lab.until(backup, 'Completed', ({ status }) => status.phase === 'Completed');
     t.hasStrict(status, { size: 5e9, keys: 7, serverVersion: 'redis 7.4.1' });
     await api.delete(cluster);
@@ -74,9 +74,9 @@ await t.test(`backups under ${DRIVER}`, { skip: await lacksControlPlane() }, asy
 
   await t.test('with the policy Delete, the backup goes once its dumps have', async (t) => {
     await api.delete(backup);
-    await podRunning('remove');
+    await podRunning('rclone');
     t.ok(await api.reread(backup));
-    await succeed('remove');
+    await succeed('rclone');
     t.ok(await eventually('it to go', async () => (await api.reread(backup)) === undefined));
   });
 });

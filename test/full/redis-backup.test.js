@@ -9,6 +9,7 @@ import { conditionOf } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
 import { BackupLab, install, SERVER } from '#support/redis/backup-lab.js';
 import { redisBackup } from '#support/redis/backups.js';
+import { authority, issue, tlsData } from '#support/redis/certificates.js';
 import { SLOW } from '#support/redis/lab.js';
 
 const [POD, JOB] = [
@@ -32,7 +33,7 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
   const watching = new AbortController();
   t.teardown(() => watching.abort());
   await api.mirror(redisBackup.type, watching.signal, (object) => {
-    if (object?.status?.phase === 'Completed' && object.metadata.name !== 'by-hand')
+    if (object?.status?.phase === 'Completed' && object.metadata.name.startsWith('demo-'))
       completed.set(object.metadata.name, object);
   });
   let backup, keys, copy;
@@ -79,6 +80,26 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
     const again = await site.restore('copy', { backup: 'by-hand' });
     t.equal((await site.restoreFailure(again)).restore.reason, 'VolumeInUse');
     await api.delete(again.parent);
+  });
+
+  await step('a cluster with only TLS, client certificates and named users is restored and backed up', async (t) => {
+    await lab.createSecret(namespace, 'tls', tlsData(issue(authority())));
+    const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const work = { name: 'work', ephemeral: { volumeClaimTemplate: { spec: claim } } };
+    const secured = await site.restore('secured', { backup: 'by-hand' }, undefined, {
+      tls: { secretName: 'tls', requireClientCertificate: true },
+      users: [{ name: 'shop', passwordSecret: { name: 'auth', key: 'password' }, rules: '~* +@read' }],
+      defaultUser: { enabled: false },
+      backup: { s3: s3.spec(), podOverrides: { spec: { volumes: [work] } } },
+    });
+    t.has((await secured.settled()).tls, { plaintext: false });
+    const { status } = await site.backUp('over-tls', { cluster: 'secured' });
+    t.has(
+      status,
+      { keys: backup.status.keys, dumps: [{ source: 'secured-redis-1' }] },
+      conditionOf(status, 'Ready').message,
+    );
+    await api.delete(secured.parent);
   });
 
   await step('retention removes the older backup, and its dump', async (t) => {

@@ -21,7 +21,7 @@ const VALUES_PER_FIELD = 3;
 const ACT_LATER = {
   PravegaCluster: { 'spec.pravega.rollbacktimeout': 'a rollback' },
   RedisCluster: Object.fromEntries(
-    ['schedule', 'timeZone', 'keep', 'timeoutSeconds', 's3', 'claimName', 'image'].map((key) => [
+    ['schedule', 'timeZone', 'keep', 'timeoutSeconds', 's3', 'claimName', 'image', 'podOverrides'].map((key) => [
       `spec.backup.${key}`,
       'a backup',
     ]),

@@ -40,7 +40,7 @@ export function* validate(
   yield* reclaimPolicy(spec, settings);
   yield* checkOverrides(cluster, settings);
   yield* checkServices(cluster, old);
-  yield* checkBackups(spec, old);
+  yield* checkBackups(cluster, old);
   if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
 }
 

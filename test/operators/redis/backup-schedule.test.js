@@ -171,15 +171,17 @@ t.test('a restore', async (t) => {
     'once it had a master',
   );
 
-  const failed = await next(ended(running, { download: { exitCode: 1, message: 'reason=DumpMissing' } }));
+  const failed = await next(ended(running, { rclone: { exitCode: 1, message: 'reason=DumpMissing' } }));
   t.equal(failed.state, 'Failed DumpMissing RestoreFailed Job');
   t.equal(conditionOf(failed.status, 'Stalled').reason, 'RestoreFailed');
   const warnings = ({ effects }) => effects.filter(({ reason }) => reason === 'RestoreFailed').length;
   t.strictSame([failed, await next(failed)].map(warnings), [1, 0]);
   const dropped = await next(failed, 301);
   t.strictSame([dropped.state, (await next(dropped)).state], ['Failed DumpMissing RestoreFailed', running.state]);
-  const upgraded = { ...failed.parent, spec: { ...failed.parent.spec, redis: { ...SERVERS.redis, image: 'redis:8' } } };
-  t.not((await next({ ...failed, parent: upgraded })).job.metadata.name, failed.job.metadata.name);
+  for (const correction of [{ image: 'redis:8' }, { config: { databases: '32' } }]) {
+    const corrected = { ...failed.parent, spec: { ...failed.parent.spec, redis: { ...SERVERS.redis, ...correction } } };
+    t.not((await next({ ...failed, parent: corrected })).job.metadata.name, failed.job.metadata.name);
+  }
 });
 
 t.test('what keeps a restore from starting', async (t) => {

@@ -13,8 +13,8 @@ const SPEC = {
 const { template } = (await sync(redis, redisCluster(SPEC))).child('StatefulSet', 'demo-redis').spec;
 const CLUSTER = runningCluster(SPEC, template);
 const REPORT = 'shards=1\nsource=demo-redis-1\nserver=redis 7.4.1\nkeys=7\nsize=5000000000\nsha256=abc\n';
-const DONE = { upload: { exitCode: 0, message: REPORT } };
-const DENIED = { upload: { exitCode: 1, message: 'reason=AccessDenied\ndetail=Forbidden\n' } };
+const DONE = { rclone: { exitCode: 0, message: REPORT } };
+const DENIED = { rclone: { exitCode: 1, message: 'reason=AccessDenied\ndetail=Forbidden\n' } };
 
 const later = (seconds) => new Date(NOW.getTime() + seconds * 1000);
 
@@ -92,6 +92,50 @@ t.test('its Job', async (t) => {
   for (const text of [job.metadata.name, ...Object.values(job.metadata.labels)]) t.match(text, /^[\w-]{1,63}$/);
 });
 
+t.test('podOverrides reach its Job, and the Job that removes it', async (t) => {
+  const podOverrides = {
+    metadata: { labels: { egress: 's3' } },
+    spec: {
+      initContainers: [{ name: 'load', resources: { limits: { memory: '8Gi' } } }],
+      containers: [
+        { name: 'rclone', env: [{ name: 'RCLONE_BWLIMIT', value: '10M' }], resources: { limits: { memory: '1Gi' } } },
+      ],
+      volumes: [{ name: 'work', persistentVolumeClaim: { claimName: 'scratch' } }],
+    },
+  };
+  const specWith = (overrides) => ({ ...SPEC, backup: { s3: BUCKET, podOverrides: overrides } });
+  const findings = async (overrides) => {
+    const { problems, warnings } = await admit(redis, redisCluster(specWith(overrides)));
+    return [...problems, ...warnings].filter((text) => text.includes('podOverrides'));
+  };
+  t.strictSame(await findings(podOverrides), []);
+  t.match(await findings({ spec: { restartPolicy: 'Always' } }), ['spec.restartPolicy: must be Never']);
+  t.match(await findings({ spec: { initContainers: [{ name: 'load', command: ['true'] }] } }), ['cannot be changed']);
+  t.match(await findings({ spec: { containers: [{ name: 'logs', image: 'logs:1' }] } }), [
+    'must end for the Job to end',
+  ]);
+
+  const running = await started(runningCluster(specWith(podOverrides), template));
+  const { metadata, spec } = running.children[0].spec.template;
+  t.equal(metadata.labels.egress, 's3');
+  t.strictSame(
+    spec.initContainers.map(({ name, resources }) => `${name} ${resources.limits.memory}`),
+    ['dump 512Mi', 'load 8Gi'],
+  );
+  t.strictSame(
+    spec.volumes.filter(({ name }) => name === 'work'),
+    podOverrides.spec.volumes,
+  );
+  const { parent } = running;
+  const deleted = stored(
+    { ...parent, spec: { ...parent.spec, deletionPolicy: 'Delete' } },
+    { deletionTimestamp: secondsAgo(0) },
+  );
+  const [removal] = (await sync(redisBackup, deleted, { hook: 'finalize', related: running.others })).children;
+  const pod = removal.spec.template.spec;
+  t.strictSame([pod.initContainers, envOf(pod.containers[0]).RCLONE_BWLIMIT], [undefined, '10M']);
+});
+
 t.test('each shard has a Job, and all must succeed', async (t) => {
   const names = ['demo-shard-0-0', 'demo-shard-1-0'];
   const members = Object.fromEntries(names.map((name) => [name, { name, health: true, lastTransitionTime: '' }]));
@@ -141,7 +185,7 @@ t.test('failures', async (t) => {
 
   const stateAfter = async (exits) => (await next(ended(running, exits))).state;
   t.equal(await stateAfter({ load: { exitCode: 137, reason: 'OOMKilled' } }), 'Failed OutOfMemory');
-  const foreign = await next(ended(running, { upload: { exitCode: 2, message: 'reason=marker\ndetail=marker' } }));
+  const foreign = await next(ended(running, { rclone: { exitCode: 2, message: 'reason=marker\ndetail=marker' } }));
   t.equal(foreign.state, 'Failed PodFailed');
   t.notMatch(JSON.stringify(foreign.status), 'marker', "an unknown report's text is not shown");
 
@@ -184,11 +228,11 @@ t.test('deletion', async (t) => {
 
   const removing = await finalize(done);
   t.strictSame([removing.finalized, removing.children.length], [false, 1]);
-  t.equal((await finalize(ended(removing, { remove: { exitCode: 0 } }))).finalized, true);
+  t.equal((await finalize(ended(removing, { rclone: { exitCode: 0 } }))).finalized, true);
   const refused = await finalize({ ...removing, children: [] }, 'Delete', 121);
   t.strictSame(refused.events, ['DumpsKept'], 'a Job that cannot be made does not block a namespace');
 
-  const denied = ended(removing, { remove: DENIED.upload });
+  const denied = ended(removing, { rclone: DENIED.rclone });
   const stuck = await finalize(denied);
   t.strictSame([stuck.finalized, conditionOf(stuck.status, 'Ready').reason], [false, 'RemovalFailed']);
   const dropped = await finalize({ ...denied, parent: stuck.parent }, 'Delete', 301);

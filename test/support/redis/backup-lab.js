@@ -72,9 +72,9 @@ export class BackupLab {
   }
 
   /** A new cluster, which is not waited for. */
-  async restore(name, restore, servers) {
+  async restore(name, restore, servers, more) {
     const { lab, namespace } = this;
-    const spec = { redis: { replicas: 2, image: this.image, ...servers }, restore };
+    const spec = { redis: { replicas: 2, image: this.image, ...servers }, restore, ...more };
     const parent = await this.api.create(redisCluster(spec, { name, namespace }));
     return Object.assign(new LiveRedis(), { lab, name, namespace, parent });
   }

@@ -17,10 +17,10 @@ export type { PodNeeds };
 export type PodOverrides = JsonRecord;
 
 /** Opaque, as a pod's whole schema for each role would multiply the size of the CRDs. */
-export function podOverridesField(pods: string): TUnsafe<PodOverrides> {
+export function podOverridesField(pods: string, restarts = true): TUnsafe<PodOverrides> {
   const description =
-    `A pod template, with metadata and spec, that is merged into that of ${pods} as kubectl patch merges. ` +
-    'A change restarts them.';
+    `A pod template, with metadata and spec, that is merged into that of ${pods} as kubectl patch merges.` +
+    (restarts ? ' A change restarts them.' : '');
   return { ...field.opaque<PodOverrides>(description), keepsNulls: true };
 }
 

@@ -6,8 +6,8 @@ import { CONTAINER_LISTS, HANDLERS } from './rules.ts';
 
 /** What a template does not show of its kind's needs. */
 export interface PodNeeds {
-  /** The field from which the kind sizes the memory of the first container's program. */
-  readonly memoryField: Path;
+  /** The field from which the kind sizes the memory of the first container's program, if it does. */
+  readonly memoryField?: Path;
   /** The PVC templates of the workload. */
   readonly claims?: readonly string[];
   /** Names that the kind gives to running pods, or uses only in some cases. */
@@ -94,7 +94,7 @@ function* checkLimitsKept(base: object, merged: object, { memoryField }: PodNeed
   const [main] = pairs(base, merged, ['spec', 'containers'], 'name');
   for (const section of main?.after === undefined ? [] : ['requests', 'limits']) {
     const key = ['resources', section, 'memory'];
-    if (valueAt(main?.before, key) === valueAt(main?.after, key)) continue;
+    if (memoryField === undefined || valueAt(main?.before, key) === valueAt(main?.after, key)) continue;
     const message = `must be set in ${fieldName(memoryField)}, from which Keelhook sizes the program`;
     yield problem(['spec', 'containers', 0, ...key], message, 'Reserved');
   }

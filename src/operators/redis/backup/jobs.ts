@@ -5,12 +5,15 @@ import {
   type Env,
   type Job,
   jobs,
+  listAt,
   type Metadata,
   type PodTemplate,
   restrictedContainer,
   restrictedPod,
+  textAt,
   type Volume,
   type VolumeMount,
+  withPodOverrides,
 } from '../../../kit/index.ts';
 import { REDIS_UID } from '../children/pod.ts';
 import { configMapName } from '../names.ts';
@@ -69,14 +72,14 @@ export function dumpJob(task: ShardTask, addresses: readonly string[], client: J
       { ...serverContainer(task, step('dump', DUMP_SCRIPT, sources, client.volumeMounts)), resources: SMALL },
       serverContainer(task, step('load', CHECK_SCRIPT, [], [CONFIG_MOUNT])),
     ],
-    containers: [toolContainer(task, step('upload', UPLOAD_SCRIPT, target, storage.mounts))],
+    containers: [toolContainer(task, step('rclone', UPLOAD_SCRIPT, target, storage.mounts))],
     volumes: [configVolume(cluster), ...client.volumes, ...storage.volumes],
   });
 }
 
 export function removalJob(task: Task): Job {
   const { env, mounts, volumes } = accessTo(task.location, false);
-  return jobOf(task, { containers: [toolContainer(task, step('remove', REMOVE_SCRIPT, env, mounts))], volumes });
+  return jobOf(task, { containers: [toolContainer(task, step('rclone', REMOVE_SCRIPT, env, mounts))], volumes });
 }
 
 interface Target {
@@ -92,7 +95,7 @@ export function restoreJob(task: ShardTask, { claimName, clusterUid, sha256 }: T
   const owner = variables({ CLUSTER_UID: clusterUid });
   const source = [...storage.env, ...owner, ...variables({ NAME: dumpName(shard), SHARDS: shards, SHA256: sha256 })];
   return jobOf(task, {
-    initContainers: [toolContainer(task, step('download', DOWNLOAD_SCRIPT, source, [data, ...storage.mounts]))],
+    initContainers: [toolContainer(task, step('rclone', DOWNLOAD_SCRIPT, source, [data, ...storage.mounts]))],
     containers: [serverContainer(task, step('load', PLACE_SCRIPT, owner, [data, CONFIG_MOUNT]))],
     volumes: [configVolume(cluster), { name: 'data', persistentVolumeClaim: { claimName } }, ...storage.volumes],
     // The volume may be made where this pod runs, and the server must be able to follow.
@@ -126,11 +129,25 @@ function toolContainer({ options, server }: Task, own: Container): Container {
   return { ...own, image: options.image ?? DEFAULTS.image, resources: SMALL, securityContext };
 }
 
-const DEFAULT_POD: Partial<PodSpec> = {
+export const DEFAULT_POD: Partial<PodSpec> = {
   securityContext: restrictedPod({ runAsUser: REDIS_UID, runAsGroup: REDIS_UID, fsGroup: REDIS_UID }),
 };
 
-function jobOf({ metadata, server, timeoutSeconds }: Task, own: PodSpec): Job {
+/** A volume `work` in the overrides takes the place of ours, as a node's disk may be too small for a dump. */
+function workVolumes({ podOverrides }: JobOptions): Volume[] {
+  const isGiven = listAt(podOverrides, ['spec', 'volumes']).some((volume) => textAt(volume, 'name') === 'work');
+  return isGiven ? [] : [{ name: 'work', emptyDir: {} }];
+}
+
+/** One block of overrides serves a backup's Job and its removal's, which lacks the init containers that it may amend. */
+export function withOverrides(job: Job, { podOverrides }: JobOptions): Job {
+  if (job.spec === undefined || podOverrides === undefined) return job;
+  const { metadata, spec } = withPodOverrides(job.spec.template, podOverrides);
+  const initContainers = spec?.initContainers?.filter(({ image }) => image !== undefined);
+  return { ...job, spec: { ...job.spec, template: { metadata, spec: spec && { ...spec, initContainers } } } };
+}
+
+function jobOf({ metadata, options, server, timeoutSeconds }: Task, own: PodSpec): Job {
   const like = server ?? DEFAULT_POD;
   const { securityContext, serviceAccountName, imagePullSecrets, runtimeClassName } = like;
   const { schedulerName, nodeSelector, tolerations, affinity: { nodeAffinity } = {} } = like;
@@ -138,7 +155,7 @@ function jobOf({ metadata, server, timeoutSeconds }: Task, own: PodSpec): Job {
     ...{ securityContext, serviceAccountName, imagePullSecrets, runtimeClassName },
     ...{ schedulerName, nodeSelector, tolerations, affinity: nodeAffinity && { nodeAffinity } },
     ...own,
-    volumes: [{ name: 'work', emptyDir: {} }, ...(own.volumes ?? [])],
+    volumes: [...workVolumes(options), ...(own.volumes ?? [])],
     restartPolicy: 'Never',
     automountServiceAccountToken: false,
     enableServiceLinks: false,

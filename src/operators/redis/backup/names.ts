@@ -1,4 +1,5 @@
 import { hashOf, type Parent, resourceType } from '../../../kit/index.ts';
+import { clusterLabels } from '../names.ts';
 
 export const API = { group: 'anywhy.github.io', version: 'v1alpha1' } as const;
 const API_VERSION = `${API.group}/${API.version}`;
@@ -31,4 +32,9 @@ export function backupLabels(backup: Parent): Record<string, string> {
     'app.kubernetes.io/managed-by': 'redis-operator',
     'app.kubernetes.io/instance': jobName(backup.metadata.name, suffixOf(backup)),
   };
+}
+
+/** The cluster's sync is sent these pods, but its selectors name another component. */
+export function restoreLabels(cluster: string): Record<string, string> {
+  return { ...clusterLabels(cluster), 'app.kubernetes.io/component': 'restore' };
 }

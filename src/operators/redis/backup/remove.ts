@@ -14,7 +14,7 @@ import {
   timestamp,
 } from '../../../kit/index.ts';
 import { outcomeOf, RETRY_SECONDS, unexplained } from './failures.ts';
-import { removalJob } from './jobs.ts';
+import { removalJob, withOverrides } from './jobs.ts';
 import { backupLabels, jobName, suffixOf } from './names.ts';
 import type { BackupStatus } from './schema.ts';
 import { sourceOf } from './source.ts';
@@ -43,7 +43,7 @@ export function finalize(input: BackupInput): Removal {
   }
   const { options = {}, server } = sourceOf(parent.spec.cluster, related) ?? {};
   const wanted = removalJob({ metadata, location, options, server: server?.spec, timeoutSeconds: JOB_SECONDS });
-  const removal = waiting(input, [wanted], 'Deleting', `Removing ${urlOf(location)}`);
+  const removal = waiting(input, [withOverrides(wanted, options)], 'Deleting', `Removing ${urlOf(location)}`);
   return { ...removal, status: { ...removal.status, removalTime } };
 }
 

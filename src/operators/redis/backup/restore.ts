@@ -16,11 +16,11 @@ import {
   statefulSets,
   timestamp,
 } from '../../../kit/index.ts';
-import { CLAIM_TEMPLATE, clusterLabels } from '../names.ts';
+import { CLAIM_TEMPLATE } from '../names.ts';
 import type { Input } from '../state.ts';
 import { asSentence, type Cause, type JobOutcome, outcomeOf, RETRY_SECONDS, unexplained } from './failures.ts';
-import { restoreJob } from './jobs.ts';
-import { jobName, redisBackups } from './names.ts';
+import { restoreJob, withOverrides } from './jobs.ts';
+import { jobName, redisBackups, restoreLabels } from './names.ts';
 import { isFinished, recordOf } from './records.ts';
 import type { Dump, RestoreOptions, RestoreStatus } from './schema.ts';
 import { type Location, storageIn, urlOf } from './storage.ts';
@@ -69,14 +69,15 @@ export function restoreOf(input: Input, options: RestoreOptions, shards: readonl
   if (obstacle !== undefined) return { status: { ...obstacle, location }, jobs: [], effects: [] };
 
   const { name: cluster, uid: clusterUid } = input.parent.metadata;
-  const labels = { ...clusterLabels(cluster), 'app.kubernetes.io/component': 'restore' };
+  const labels = restoreLabels(cluster);
   const wanted = shards.map((set, shard) => {
     const task = { cluster, shard, shards: shards.length, options, location: origin.location };
     const target = { claimName: firstClaimOf(set), clusterUid, sha256: origin.dumps?.[shard]?.sha256 };
     const job = restoreJob({ ...task, metadata: { name: '', labels }, server: set.spec?.template.spec }, target);
-    // A Job cannot change, so a corrected spec gets another.
-    const name = jobName(cluster, `restore-${shard}-${hashOf(job).slice(0, 8)}`);
-    return { ...job, metadata: { ...job.metadata, name } };
+    // A Job cannot change, so a corrected spec gets another. The servers' annotations have a hash of their directives.
+    const hash = hashOf([job, options, set.spec?.template.metadata?.annotations]);
+    const name = jobName(cluster, `restore-${shard}-${hash.slice(0, 8)}`);
+    return withOverrides({ ...job, metadata: { ...job.metadata, name } }, options);
   });
   const { status, kept } = follow(input, wanted, shards);
   return { status: { ...status, location }, jobs: kept, effects: shards.flatMap((set) => claimCreation(input, set)) };

@@ -1,23 +1,38 @@
 // The rules for spec.backup and spec.restore of a RedisCluster.
-import { type Finding, isFloatingImage, type Path, problem, sameJson, warning } from '../../../kit/index.ts';
-import type { RedisCluster, Spec } from '../defaults.ts';
+import {
+  checkPodOverrides,
+  type Finding,
+  isFloatingImage,
+  type Job,
+  listAt,
+  problem,
+  sameJson,
+  textAt,
+  warning,
+} from '../../../kit/index.ts';
+import { containerResources } from '../children/pod.ts';
+import type { RedisCluster } from '../defaults.ts';
+import { jobClient } from '../shared/client.ts';
 import { timetableOf } from './cron.ts';
-import type { BackupOptions, JobOptions, RestoreOptions } from './schema.ts';
+import { DEFAULT_POD, dumpJob, restoreJob } from './jobs.ts';
+import { backupLabels, restoreLabels } from './names.ts';
+import type { BackupOptions, RestoreOptions } from './schema.ts';
 import { checkPath, checkStorage, storageIn } from './storage.ts';
 
 const BACKUP = ['spec', 'backup'];
 const RESTORE = ['spec', 'restore'];
 
-export function* checkBackups({ backup, restore }: Spec, old: RedisCluster | undefined): Iterable<Finding> {
+export function* checkBackups(cluster: RedisCluster, old: RedisCluster | undefined): Iterable<Finding> {
+  const { backup, restore } = cluster.spec;
   if (backup !== undefined) {
     yield* checkStorage(backup, BACKUP);
     yield* checkSchedule(backup);
-    yield* checkJob(backup, BACKUP);
+    yield* checkJob(cluster, 'backup');
   }
   if (restore !== undefined) {
     yield* checkStorage(restore, RESTORE);
     yield* checkOrigin(restore);
-    yield* checkJob(restore, RESTORE);
+    yield* checkJob(cluster, 'restore');
   }
   if (old !== undefined) yield* checkRestoreEdit(restore, old);
 }
@@ -43,14 +58,41 @@ function* checkSchedule(backup: BackupOptions): Iterable<Finding> {
   if (keep === undefined) yield warning([...BACKUP, 'keep'], 'is not set, so no backup is ever removed', 'Advice');
 }
 
-function* checkJob({ image }: JobOptions, path: Path): Iterable<Finding> {
+function* checkJob(cluster: RedisCluster, key: 'backup' | 'restore'): Iterable<Finding> {
+  const { image, podOverrides } = cluster.spec[key] ?? {};
   if (image !== undefined && isFloatingImage(image)) {
     yield warning(
-      [...path, 'image'],
+      ['spec', key, 'image'],
       'has the tag latest or none, so each Job can get another version',
       'FloatingImage',
     );
   }
+  if (podOverrides === undefined) return;
+  const path = ['spec', key, 'podOverrides'];
+  const template = sampleJob(cluster, key).spec?.template ?? {};
+  if ((textAt(podOverrides, 'spec', 'restartPolicy') ?? 'Never') !== 'Never') {
+    yield problem([...path, 'spec', 'restartPolicy'], 'must be Never', 'NotSupported');
+  } else yield* checkPodOverrides(cluster, path, () => template, {});
+  for (const [index, container] of listAt(podOverrides, ['spec', 'containers']).entries()) {
+    if (template.spec?.containers.some(({ name }) => name === textAt(container, 'name')) === true) continue;
+    const message = 'must end for the Job to end; a sidecar goes in initContainers, with restartPolicy Always';
+    yield warning([...path, 'spec', 'containers', index], message, 'AvailabilityRisk');
+  }
+}
+
+/** As far as admission can know it. */
+function sampleJob(cluster: RedisCluster, key: 'backup' | 'restore'): Job {
+  const { metadata, spec } = cluster;
+  const options = spec[key] ?? {};
+  const redis = { name: 'redis', image: spec.redis.image, resources: containerResources(spec.redis) };
+  const task = {
+    ...{ cluster: metadata.name, shard: 0, shards: 1, options, server: { ...DEFAULT_POD, containers: [redis] } },
+    metadata: { name: key, labels: key === 'backup' ? backupLabels(cluster) : restoreLabels(metadata.name) },
+    location: { storage: storageIn(options) ?? { claimName: key }, path: key },
+  };
+  if (key === 'restore') return restoreJob(task, { claimName: key, clusterUid: key, sha256: key });
+  const status = { tls: { serving: spec.tls !== undefined } };
+  return dumpJob(task, [key], jobClient({ metadata, status }, 'admin'));
 }
 
 function* checkOrigin(restore: RestoreOptions): Iterable<Finding> {

@@ -1,5 +1,12 @@
 // The kind RedisBackup, and the fields that backups add to a RedisCluster.
-import { conditionsField, countField, field, optionalBlock, type Static } from '../../../kit/index.ts';
+import {
+  conditionsField,
+  countField,
+  field,
+  optionalBlock,
+  podOverridesField,
+  type Static,
+} from '../../../kit/index.ts';
 
 export const DEFAULTS = {
   image: 'docker.io/rclone/rclone:1.73.3',
@@ -42,6 +49,7 @@ const jobFields = field.optional({
   image: field.string(`An image with rclone and sh, which moves the dumps. Default: ${DEFAULTS.image}.`, {
     format: 'image',
   }),
+  podOverrides: podOverridesField('each new Job', false),
 });
 
 export const backupField = optionalBlock('Where backups go, and when they are taken.', {

@@ -15,7 +15,7 @@ import {
   trueCondition,
 } from '../../../kit/index.ts';
 import { asSentence, type Cause, type JobOutcome, outcomeOf, type Report, unexplained } from './failures.ts';
-import { dumpJob } from './jobs.ts';
+import { dumpJob, withOverrides } from './jobs.ts';
 import { backupLabels, dumpName, jobName, suffixOf } from './names.ts';
 import { type BackupSpec, type BackupStatus, DEFAULTS, type Dump } from './schema.ts';
 import { type Source, sourceOf } from './source.ts';
@@ -128,11 +128,12 @@ function newJob(
   if (from === undefined || source?.shards.length !== shards || source.uid !== clusterUid) return undefined;
   const metadata = { name, labels: backupLabels(backup) };
   const task = { metadata, location, options: source.options ?? {}, server: from.master.spec, shard, shards };
-  return dumpJob(
+  const job = dumpJob(
     { ...task, cluster: backup.spec.cluster, timeoutSeconds: timeoutOf(source) },
     from.addresses,
     source.client,
   );
+  return withOverrides(job, task.options);
 }
 
 const STILL_TRYING = 'Still trying, but ';
