@@ -20,12 +20,15 @@ const VALUES_PER_FIELD = 3;
 /** Fields that act only on something that creating a healthy cluster does not bring. Their kinds' tests cover them. */
 const ACT_LATER = {
   PravegaCluster: { 'spec.pravega.rollbacktimeout': 'a rollback' },
-  RedisCluster: Object.fromEntries(
-    ['schedule', 'timeZone', 'keep', 'timeoutSeconds', 's3', 'claimName', 'image'].map((key) => [
-      `spec.backup.${key}`,
-      'a backup',
-    ]),
-  ),
+  RedisCluster: {
+    ...Object.fromEntries(
+      ['schedule', 'timeZone', 'keep', 'timeoutSeconds', 's3', 'claimName', 'image'].map((key) => [
+        `spec.backup.${key}`,
+        'a backup',
+      ]),
+    ),
+    'spec.passwordGracePeriodSeconds': 'a rotation',
+  },
   RedisBackup: {
     'spec.cluster': 'a cluster with a master',
     'spec.s3': 'the same',

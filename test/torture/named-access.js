@@ -15,13 +15,12 @@ function keepSigningIn(cluster, logins) {
   let [isStopped, count] = [false, 0];
   const done = (async () => {
     while (!isStopped && !cluster.isClosed) {
-      for (const member of processesOf(cluster).filter(({ pod }) => pod.isReady)) {
-        for (const [user, password] of [...logins]) {
-          // A pod that is being replaced answers nothing, which is no refusal.
-          const refusal = await cluster.access.signIn(member, user, password).catch(() => undefined);
-          if (refusal) cluster.broke(1, `${member.name} refused a valid password of ${user}: ${refusal.message}`);
-          count++;
-        }
+      const ready = processesOf(cluster).filter(({ pod }) => pod.isReady);
+      for (const [member, user, password] of ready.flatMap((one) => logins.map((login) => [one, ...login]))) {
+        // A pod that is being replaced answers nothing, which is no refusal.
+        const refusal = await cluster.access.signIn(member, user, password).catch(() => undefined);
+        if (refusal) cluster.broke(1, `${member.name} refused a valid password of ${user}: ${refusal.message}`);
+        count++;
       }
       await wait(0.5);
     }

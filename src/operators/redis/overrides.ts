@@ -14,14 +14,14 @@ import {
 import { ownPodTemplate } from './children/pod.ts';
 import { clientServices, serviceRole } from './children/services.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
-import { CLAIM_TEMPLATE, REFRESH_ANNOTATION, ROLE_LABEL } from './names.ts';
+import { CLAIM_TEMPLATE, REFRESH_ANNOTATION, ROLE_LABEL, TLS_REFRESH_ANNOTATION } from './names.ts';
 import type { Settings } from './schema.ts';
 import { stateOf } from './state.ts';
 
 /** The password can also come from the user's ConfigMap, which admission does not see. */
 const reserved = {
   labels: [ROLE_LABEL],
-  annotations: [REFRESH_ANNOTATION],
+  annotations: [REFRESH_ANNOTATION, TLS_REFRESH_ANNOTATION],
   volumes: ['password'],
   isVariable: (name: string) => name === 'REDISCLI_AUTH',
 };
@@ -56,7 +56,8 @@ export function* checkServices(parent: RedisCluster, old: RedisCluster | undefin
   const all = clientServices(parent);
   yield* checkEntries(spec, new Set(all.map(({ options }) => options)));
   yield* checkClientServices(all, old && clientServices(old));
-  const hasPassword = spec.passwordSecret !== undefined || Boolean(spec.sentinel.password);
+  const hasPassword =
+    spec.passwordSecret !== undefined || Boolean(spec.sentinel.password) || spec.defaultUser?.enabled === false;
   for (const { service, path } of hasPassword ? [] : all) {
     if (!isExternal(service)) continue;
     const message =

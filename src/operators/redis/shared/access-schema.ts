@@ -4,11 +4,10 @@ import { field, type Static } from '../../../kit/index.ts';
 export const DEFAULT_GRACE_SECONDS = 3600;
 const MAX_GRACE_SECONDS = 30 * 24 * 3600;
 
-const secretKey = (description: string) =>
-  field.block(description, {
-    name: field.string('A Secret in this namespace.', { format: 'objectName' }),
-    key: field.string('Its key.', { format: 'fileName' }),
-  });
+const secretKey = {
+  name: field.string('A Secret in this namespace.', { format: 'objectName' }),
+  key: field.string('Its key.', { format: 'fileName' }),
+};
 
 const tls = field.block('TLS, on port 6380 of servers and 26380 of sentinels.', {
   secretName: field.string('A Secret in this namespace with tls.crt, tls.key and ca.crt, as cert-manager writes it.', {
@@ -26,12 +25,12 @@ const tls = field.block('TLS, on port 6380 of servers and 26380 of sentinels.', 
 
 const user = field.block('One user.', {
   name: field.string('Its name. It cannot be default, or start with keelhook.', { minLength: 1 }),
-  passwordSecret: secretKey('Where its password is.'),
+  passwordSecret: field.block('Where its password is.', secretKey),
   rules: field.string('What it may do, in the words of ACL SETUSER, such as "~shop:* +@read +@write".'),
 });
 
 export const accessFields = {
-  passwordSecret: secretKey('Where the password of the user default is, for servers and sentinels alike.'),
+  passwordSecret: field.block('Where the password of the user default is, for servers and sentinels alike.', secretKey),
   passwordGracePeriodSeconds: field.integer(
     `How long a password still works after it was replaced. Default: ${DEFAULT_GRACE_SECONDS}.`,
     0,

@@ -5,6 +5,7 @@ import {
   type EventEffect,
   hold,
   listBriefly,
+  sameJson,
   type Secret,
   secrets,
 } from '../../../kit/index.ts';
@@ -119,12 +120,16 @@ function linesStillNeeded({ parent, children }: FleetInput, { servers }: Fleet, 
 /** Servers that run are not replaced by pods that would wait for a Secret. */
 function mountablePassword(password: Password | undefined, input: FleetInput, fleet: Fleet): Password | undefined {
   if (password === undefined || password.value !== undefined || reached(fleet.servers).length === 0) return password;
-  const mounted = fleet.serverSets[0]?.spec?.template.spec?.volumes?.find(({ name }) => name === 'password')?.secret;
-  const [name, key] = [mounted?.secretName, mounted?.items?.[0]?.key];
-  if (name === undefined || key === undefined) return undefined;
-  if (name === password.ref.name && key === password.ref.key) return password;
+  const ref = mountedPassword(fleet);
+  if (sameJson(ref, password.ref)) return password;
   // The value is not needed again, and `formerPassword` holds the Secret if it is ours.
-  return { ...password, ref: { name, key }, value: Buffer.alloc(0) };
+  return ref && { ...password, ref, value: Buffer.alloc(0) };
+}
+
+function mountedPassword({ serverSets: [set] }: Fleet): Password['ref'] | undefined {
+  const volume = set?.spec?.template.spec?.volumes?.find(({ name }) => name === 'password');
+  const { secretName: name, items: [item] = [] } = volume?.secret ?? {};
+  return name === undefined || item === undefined ? undefined : { name, key: item.key };
 }
 
 function formerPassword({ parent, children }: FleetInput, fleet: Fleet, password: Password | undefined): Secret[] {
@@ -135,7 +140,9 @@ function formerPassword({ parent, children }: FleetInput, fleet: Fleet, password
 function pendingOf(tls: Tls, effects: readonly AccessEffect[]): string | undefined {
   if (tls.isChanging) return 'Waiting for the pods to load a change of TLS';
   const pods = [...new Set(effects.map(({ pod }) => pod))];
-  return pods.length > 0 ? `Setting users or directives on ${listBriefly(pods)}` : undefined;
+  return pods.length > 0
+    ? `Setting users or directives on ${pods.length === 1 ? pods.join() : `${pods.length} pods`}`
+    : undefined;
 }
 
 function refusalObstacle(refused: NonNullable<Status['refused']>): Obstacle | undefined {

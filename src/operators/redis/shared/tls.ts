@@ -145,6 +145,7 @@ const noteOf = ({ info }: Process, name: 'digest' | 'stage'): string | undefined
 /** How far the pods have got with the stored copy. */
 interface Progress {
   readonly running: readonly Process[];
+  readonly isInTemplate: boolean;
   /** Every pod, and every pod to come, has the volume. */
   readonly isEverywhere: boolean;
   /** Every running pod that has the volume has loaded it. */
@@ -162,7 +163,8 @@ function progressOf(fleet: Fleet, secret: string, stored: Setup | undefined): Pr
   const isLoaded = running.every((member) => !mounts(member.pod, secret) || noteOf(member, 'digest') === digest);
   const port = portAt(stored?.stage);
   const isSettled = isLoaded && running.every(({ info }) => (info?.followsPort ?? port) === port);
-  return { running, isEverywhere: owners.every((owner) => mounts(owner, secret)), isLoaded, isSettled };
+  const isInTemplate = fleet.serverSets.some((set) => mounts(set.spec?.template, secret));
+  return { running, isInTemplate, isEverywhere: owners.every((owner) => mounts(owner, secret)), isLoaded, isSettled };
 }
 
 function advance(stored: Setup | undefined, wanted: Setup, progress: Progress, now: Date): Setup {
@@ -173,35 +175,45 @@ function advance(stored: Setup | undefined, wanted: Setup, progress: Progress, n
   return isEverywhere ? next : { ...next, stage: 'listening' };
 }
 
+const hasReached = (setup: Setup, stored: Setup | undefined, { running, isSettled }: Progress): boolean =>
+  running.length === 0 || (isSettled && stored !== undefined && digestOf(stored) === digestOf(setup));
+
+function isInNextTemplate(
+  { tls }: Spec,
+  wanted: Setup | undefined,
+  stored: Setup | undefined,
+  progress: Progress,
+): boolean {
+  const { running, isInTemplate, isSettled } = progress;
+  if (running.length === 0) return tls !== undefined;
+  // New pods wait for a certificate, but pods that run are not replaced by ones that would.
+  if (tls !== undefined) return wanted !== undefined || isInTemplate;
+  return isInTemplate && stored !== undefined && !(stored.stage === 'listening' && isSettled);
+}
+
 export function tlsOf(input: FleetInput, fleet: Fleet): Tls {
-  const { metadata, spec } = input.parent;
+  const { metadata, spec, status } = input.parent;
   const secret = tlsSecretName(metadata.name);
   const stored = storedSetup(input);
   const { wanted, obstacle } = wantedSetup(input, stored);
   const progress = progressOf(fleet, secret, stored);
-  const isLive = progress.running.length > 0;
-  const isInTemplate = fleet.serverSets.some((set) => mounts(set.spec?.template, secret));
-  // New pods wait for a certificate, but pods that run are not replaced by ones that would.
-  const isWanted = spec.tls
-    ? wanted !== undefined || isInTemplate || !isLive
-    : isLive && isInTemplate && stored !== undefined && !(stored.stage === 'listening' && progress.isSettled);
+  const isWanted = isInNextTemplate(spec, wanted, stored, progress);
   const isKept = wanted !== undefined && (isWanted || isMounted(fleet, secret));
   const setup = isKept ? advance(stored, wanted, progress, input.now) : undefined;
   return {
     isWanted,
     setup,
-    isChanging: isLive && isKept && !(progress.isSettled && stored && digestOf(stored) === digestOf(wanted)),
+    isChanging: isKept && !hasReached(wanted, stored, progress),
     linkPort: progress.isLoaded ? portAt(stored?.stage) : undefined,
     obstacle,
-    status: setup && statusOf(setup, stored, progress, input.parent.status?.tls),
+    status: setup && statusOf(setup, stored, progress, status?.tls),
     effects: stored === undefined ? [] : refreshEffects(progress.running, secret, digestOf(stored)),
   };
 }
 
 /** While a step is under way, it claims only what holds both before and after. */
 function statusOf(setup: Setup, stored: Setup | undefined, progress: Progress, before: Status['tls']): Status['tls'] {
-  const { isEverywhere, isSettled, running } = progress;
-  const isReached = running.length === 0 || (isSettled && stored !== undefined && digestOf(stored) === digestOf(setup));
+  const { isEverywhere } = progress;
   const expiry = expiryOf(setup);
   const now = {
     serving: isEverywhere,
@@ -209,7 +221,7 @@ function statusOf(setup: Setup, stored: Setup | undefined, progress: Progress, b
     plaintext: setup.stage !== 'only',
     notAfter: expiry && timestamp(expiry),
   };
-  if (isReached) return now;
+  if (hasReached(setup, stored, progress)) return now;
   return {
     serving: isEverywhere && (now.replication || before?.serving === true),
     replication: now.replication && before?.replication === true,

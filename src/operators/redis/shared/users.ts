@@ -231,9 +231,9 @@ function changes(
   return set.length + remove.length > 0 ? [{ type: 'setUsers', optional: true, component, pod, set, remove }] : [];
 }
 
-function changeTo(account: Account, { pod, info: { acl } }: Reached): UsersEffect['set'] {
+function changeTo(account: Account, member: Reached): UsersEffect['set'] {
   const { name, passwords, rules } = account;
-  const words = acl.get(name) ?? [];
+  const words = member.info.acl.get(name) ?? [];
   const [id, mark, isOn] = [idOf(rules), rulesIdIn(words), passwords.length > 0];
   // run.sh does not mark the user default, and its rules stay as they are.
   const isFromStart = name === 'default' && isOn && mark === undefined;
@@ -242,7 +242,11 @@ function changeTo(account: Account, { pod, info: { acl } }: Reached): UsersEffec
   const present = words.includes('nopass') ? ['nopass'] : hashesIn(words);
   if (sameJson(present.toSorted(), passwords.toSorted())) return [];
   if (!isFromStart) return [{ name, words: ['resetpass', ...passwords] }];
+  return mayTakeOverDefault(member, passwords) ? [{ name, words: ['resetpass', ...passwords, markOf(id)] }] : [];
+}
+
+function mayTakeOverDefault({ pod, info: { acl } }: Reached, passwords: readonly string[]): boolean {
   // A password that someone set by hand, in a cluster that has none, is not ours to take away.
   const isByHand = passwords.includes('nopass') && pod?.spec?.volumes?.some(({ name }) => name === 'password') !== true;
-  return isByHand || !hasOurDefault(acl) ? [] : [{ name, words: ['resetpass', ...passwords, markOf(id)] }];
+  return !isByHand && hasOurDefault(acl);
 }
