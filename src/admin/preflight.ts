@@ -1,8 +1,9 @@
 // What `install` makes sure of before its first write.
 import type { AdminApi } from '../cluster/admin-api.ts';
-import { valueAt } from '../kit/base/json.ts';
+import { parseOrNothing } from '../kit/base/exact-json.ts';
+import { listAt, valueAt } from '../kit/base/json.ts';
 import { controllerName, installationOf, type Operator } from '../kit/contract/operator.ts';
-import { controllerOf, hasLabels, type KubeObject, resourceType } from '../kit/kube/objects.ts';
+import { controllerOf, hasLabels, type KubeObject, resourceType, splitApiVersion } from '../kit/kube/objects.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { customResourceDefinition } from '../manifests/crd.ts';
 import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
@@ -47,6 +48,32 @@ export async function unlabelledChildren(api: AdminApi, operators: readonly Oper
   }
   return problems;
 }
+
+/** Metacontroller does not start a controller while the CRD of one of its children is missing. */
+export async function missingChildCrds(api: AdminApi, operators: readonly Operator[]): Promise<string[]> {
+  const own = operators.map((operator) => customResourceDefinition(operator).metadata.name);
+  const problems: string[] = [];
+  for (const operator of operators) {
+    for (const { apiVersion, plural } of installationOf(operator).children ?? []) {
+      const name = `${plural}.${splitApiVersion(apiVersion).group}`;
+      if (own.includes(name) || (await isServed(api, apiVersion, plural))) continue;
+      problems.push(
+        `A setting of ${operator.definition.name} needs the CRD ${name}, without which no ${operator.type.kind} is synced`,
+      );
+    }
+  }
+  return problems;
+}
+
+async function isServed(api: AdminApi, apiVersion: string, plural: string): Promise<boolean> {
+  const { body } = await api.send({
+    method: 'GET',
+    path: `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`,
+  });
+  return listAt(parseOrNothing(body), ['resources']).some((resource) => valueAt(resource, ['name']) === plural);
+}
+
+export const ADD_CHILD_CRD = 'Install that CRD, or turn the setting off';
 
 /** Without its controller a parent is not reconciled, and its finalizer is never removed. */
 export async function abandonedParents(api: AdminApi, operators: readonly Operator[]): Promise<string[]> {

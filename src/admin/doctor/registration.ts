@@ -12,7 +12,7 @@ import {
   incompatibility,
   INSTALL_METACONTROLLER,
 } from '../metacontroller.ts';
-import { isOurCrd } from '../preflight.ts';
+import { ADD_CHILD_CRD, isOurCrd, missingChildCrds } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { accessReviews, type Crd, crds, describe, isEstablished, type WebhookConfiguration } from '../resources.ts';
 import { whyPodsAreStuck } from '../waiting.ts';
@@ -53,6 +53,7 @@ export async function checkCrds({ api, operators }: DoctorContext): Promise<Diag
     const problem = crdProblem(operator, wanted, await api.get(crds, wanted.metadata.name));
     if (problem !== undefined) problems.push(problem);
   }
+  problems.push(...(await missingChildCrds(api, operators)).map((cause) => failure(cause, ADD_CHILD_CRD)));
   return problems.length > 0 ? problems : ok(`${served.length} are established`);
 }
 

@@ -17,7 +17,14 @@ import {
   INSTALL_METACONTROLLER,
   type Metacontroller,
 } from '../metacontroller.ts';
-import { abandonedParents, otherInstallations, unlabelledChildren, withForeignCrd } from '../preflight.ts';
+import {
+  abandonedParents,
+  ADD_CHILD_CRD,
+  missingChildCrds,
+  otherInstallations,
+  unlabelledChildren,
+  withForeignCrd,
+} from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { CONTROLLER_TYPES, crds, describe, namespaces, nodes, ROLE_TYPES } from '../resources.ts';
 import { whyNotEstablished, whyNotRolledOut, waitAtMost, waitUntilClear } from '../waiting.ts';
@@ -92,6 +99,7 @@ async function problemsBefore(
     ...(await otherInstallations(api, target.namespace)),
     ...(await unlabelledChildren(api, operators)),
     ...(await abandonedParents(api, operators)),
+    ...(await missingChildCrds(api, operators)).map((cause) => `${cause}. ${ADD_CHILD_CRD}`),
   ];
 }
 

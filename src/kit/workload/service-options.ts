@@ -28,7 +28,7 @@ export function nodePortField(what: string): TInteger {
 }
 
 export type ServiceOptions = Static<ReturnType<typeof optionalBlock<typeof serviceOptionFields>>> & {
-  /** For a Service with one port. */
+  /** Of the first port, unless `nodePorts` names that. */
   readonly nodePort?: number;
   /** By the name of the port. */
   readonly nodePorts?: Readonly<Record<string, number | undefined>>;
@@ -76,7 +76,10 @@ export function withServiceOptions(service: Service, given: ServiceOptions | und
     },
     spec: {
       ...spec,
-      ports: spec?.ports?.map((port) => ({ ...port, nodePort: nodePort ?? nodePorts?.[port.name ?? ''] })),
+      ports: spec?.ports?.map((port, index) => ({
+        ...port,
+        nodePort: nodePorts?.[port.name ?? ''] ?? (index === 0 ? nodePort : undefined),
+      })),
       externalTrafficPolicy: options.externalTrafficPolicy ?? spec?.externalTrafficPolicy,
       internalTrafficPolicy: options.internalTrafficPolicy,
       loadBalancerSourceRanges: options.loadBalancerSourceRanges,
@@ -143,7 +146,8 @@ function* checkNodePorts(entry: ClientService, taken: [number, number][]): Itera
   const { nodePort, nodePorts } = usable(service, options);
   const names = new Set(service.spec?.ports?.map(({ name }) => name));
   const given = sortedEntries(nodePorts).map(([name, port]) => [['nodePorts', name], port, names.has(name)] as const);
-  for (const [key, first, exists] of [[['nodePort'], nodePort, true] as const, ...given]) {
+  const isFirstFree = nodePorts?.[[...names][0] ?? ''] === undefined;
+  for (const [key, first, exists] of [[['nodePort'], nodePort, isFirstFree] as const, ...given]) {
     if (first === undefined) continue;
     const [at, last] = [[...path, ...key], first + Math.max(count, 1) - 1];
     if (!exists) {

@@ -69,7 +69,7 @@ function waiting(
   return notReady(reason, hasChoice ? `${why}. ${HOW_TO_DECIDE}` : why);
 }
 
-function progress({ blueprint: { spec }, servers, sentinels, outdated, step, access }: State): Condition {
+function progress({ blueprint: { spec }, servers, sentinels, outdated, step, access, switchover }: State): Condition {
   const progressing = (reason: string, message: string): Condition => condition('Progressing', true, reason, message);
   if (step.unsaved !== undefined) {
     return progressing(
@@ -83,6 +83,7 @@ function progress({ blueprint: { spec }, servers, sentinels, outdated, step, acc
   const counts = [servers, sentinels].map(({ members }) => members.length).join(' servers and ');
   const wanted = [spec.redis.replicas, wantedSentinels(spec)].join(' servers and ');
   if (counts !== wanted) return progressing('Scaling', `From ${counts} sentinels to ${wanted} sentinels`);
+  if (switchover?.phase === 'Pending') return progressing('SwitchingOver', switchover.message ?? '');
   if (access.pending !== undefined) return progressing('Configuring', access.pending);
   return condition('Progressing', false, 'UpToDate', 'The pods are those of the spec');
 }

@@ -1,6 +1,7 @@
 import { emitEvent, type EventEffect, findCondition } from '../../kit/index.ts';
 import { FORCE_MASTER_ANNOTATION } from './names.ts';
 import type { Status } from './schema.ts';
+import { switchoverEvents } from './shared/switchover-request.ts';
 import type { State } from './state.ts';
 import { discardedBy } from './status.ts';
 
@@ -23,7 +24,12 @@ export function masterChange(from: string | undefined, to: string, reason: 'Fail
 
 /** For what the status is about to show for the first time. Our own role changes announce themselves. */
 export function eventsOf(state: State, status: Status): EventEffect[] {
-  return [...conditionEvents(state, status), ...forceEvents(state), ...state.access.events];
+  return [
+    ...conditionEvents(state, status),
+    ...forceEvents(state),
+    ...switchoverEvents(state.input.parent, status.switchover),
+    ...state.access.events,
+  ];
 }
 
 /** The status notes each tail at once, so its Event must come before any effect whose failure would skip it. */

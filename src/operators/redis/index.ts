@@ -22,6 +22,7 @@ import { plan } from './plan.ts';
 import { schema, settings } from './schema.ts';
 import { settle } from './settle.ts';
 import { secretsNamedIn } from './shared/access.ts';
+import { podMonitors } from './shared/metrics.ts';
 import { validate } from './validate.ts';
 
 export const redis: Operator = defineOperator({
@@ -40,10 +41,16 @@ export const redis: Operator = defineOperator({
       { name: 'Phase', type: 'string', jsonPath: '.status.redis.phase' },
       { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
     ],
+    scale: {
+      specReplicasPath: '.spec.redis.replicas',
+      statusReplicasPath: '.status.replicas',
+      labelSelectorPath: '.status.selector',
+    },
   },
   schema,
   settings,
   children: [configMaps, secrets, services, statefulSets, podDisruptionBudgets, jobs],
+  installation: (chosen) => (chosen.podMonitors ? { children: [podMonitors] } : {}),
   permissions: [
     { resource: pods, verbs: ['get', 'patch', 'delete'] },
     { resource: statefulSets, verbs: ['get'] },

@@ -8,6 +8,7 @@ export const ROLE_LABEL = 'anywhy.github.io/node-role';
 export const POD_NAME_LABEL = 'statefulset.kubernetes.io/pod-name';
 export const CONFIG_HASH_ANNOTATION = 'anywhy.github.io/config-hash';
 export const FORCE_MASTER_ANNOTATION = 'anywhy.github.io/force-master';
+export const SWITCHOVER_ANNOTATION = 'anywhy.github.io/switchover-to';
 export const POD_NAME_ANNOTATION = 'anywhy.github.io/pod-name';
 /** Changing it makes the kubelet refresh a pod's files at once. */
 export const REFRESH_ANNOTATION = 'anywhy.github.io/refresh';
@@ -21,6 +22,7 @@ export const masterServiceName = (cluster: string): string => `${cluster}-redis`
 export const replicaServiceName = (cluster: string): string => `${cluster}-redis-slave`;
 export const configMapName = (cluster: string): string => `${cluster}-redis-conf`;
 export const authSecretName = (cluster: string): string => `${cluster}-redis-auth`;
+export const metricsSecretName = (cluster: string): string => `${cluster}-redis-metrics`;
 export const usersSecretName = (cluster: string): string => `${cluster}-redis-internal`;
 export const aclSecretName = (cluster: string): string => `${cluster}-redis-internal-acl`;
 export const tlsSecretName = (cluster: string): string => `${cluster}-redis-internal-tls`;

@@ -24,6 +24,8 @@ export type Enrolment = 'none' | 'accepts' | 'uses';
 export interface ServerInfo {
   /** Changes with each start. */
   readonly runId: string;
+  /** Such as `valkey 9.1.0`. */
+  readonly version?: string;
   readonly role: 'master' | 'slave';
   /** The address that a replica follows. `undefined` for a master, and for a server that is parked. */
   readonly follows: string | undefined;

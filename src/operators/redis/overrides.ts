@@ -16,13 +16,14 @@ import { clientServices, serviceRole } from './children/services.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
 import { CLAIM_TEMPLATE, REFRESH_ANNOTATION, ROLE_LABEL } from './names.ts';
 import type { Settings } from './schema.ts';
+import { ACL_MOUNT } from './shared/users.ts';
 import { stateOf } from './state.ts';
 
 /** The password can also come from the user's ConfigMap, which admission does not see. */
 const reserved = {
   labels: [ROLE_LABEL],
   annotations: [REFRESH_ANNOTATION],
-  volumes: ['password'],
+  volumes: ['password', ACL_MOUNT.name],
   isVariable: (name: string) => name === 'REDISCLI_AUTH',
 };
 
@@ -56,13 +57,17 @@ export function* checkServices(parent: RedisCluster, old: RedisCluster | undefin
   const all = clientServices(parent);
   yield* checkEntries(spec, new Set(all.map(({ options }) => options)));
   yield* checkClientServices(all, old && clientServices(old));
-  const hasPassword = spec.passwordSecret !== undefined || Boolean(spec.sentinel.password);
-  for (const { service, path } of hasPassword ? [] : all) {
+  for (const { service, path } of isOpen(spec) ? all : []) {
     if (!isExternal(service)) continue;
     const message =
       'opens Redis to clients outside the cluster, and the spec sets no password; set spec.passwordSecret';
     yield warning([...path, 'type'], message, 'OpenAccess');
   }
+}
+
+function isOpen({ passwordSecret, sentinel, defaultUser, tls }: Spec): boolean {
+  const needsCertificate = tls?.requireClientCertificate === true && tls.allowPlaintext !== true;
+  return passwordSecret === undefined && !sentinel.password && defaultUser?.enabled !== false && !needsCertificate;
 }
 
 function* checkEntries({ services = [] }: Spec, used: ReadonlySet<unknown>): Iterable<Finding> {

@@ -14,7 +14,7 @@ import { discardEvents, eventsOf } from './events.ts';
 import { describePoint } from './history.ts';
 import { keptScripts, migrationWait } from './legacy.ts';
 import type { Status } from './schema.ts';
-import { withTlsPorts } from './shared/tls.ts';
+import { metricsChildren } from './shared/metrics.ts';
 import { type Input, type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
 
@@ -80,7 +80,7 @@ function childrenOf(state: State): KubeObject[] {
   const { input, blueprint, servers, step, master, recordedName, access } = state;
   const sentinels = sentinelsOf(state);
   const sets = [serverSet(blueprint, step.size, servers.set), ...(sentinels ? [sentinels] : [])];
-  const services = servicesOf(input.parent, master?.name ?? recordedName, sentinels !== undefined);
+  const services = servicesOf(input.parent, master?.name ?? recordedName, sentinels !== undefined, access.tls);
   const budgets = [
     ...budgetOf(blueprint.name, 'redis', step.size),
     ...budgetOf(blueprint.name, 'sentinel', sentinels?.spec?.replicas ?? 0),
@@ -91,7 +91,8 @@ function childrenOf(state: State): KubeObject[] {
     ...configuration({ ...blueprint, files: access.files }, unhashed),
     users,
     ...access.secrets,
-    ...services.map((service) => withTlsPorts(service, access.tls)),
+    ...metricsChildren(input, state.fleet),
+    ...services,
     ...sets,
     ...budgets,
   ];

@@ -14,6 +14,7 @@ import {
 } from '../../kit/index.ts';
 import { backupField, backupStatusField, restoreField, restoreStatusField } from './backup/schema.ts';
 import { accessFields, accessStatusFields, configField } from './shared/access-schema.ts';
+import { metricsField, switchoverField } from './shared/operations-schema.ts';
 
 export const DEFAULTS = {
   spec: { mode: 'replica', pvReclaimPolicy: 'Retain' },
@@ -112,7 +113,8 @@ const spec = field.block(
           name: field.string('master, slave, or sentinel, whose Service is always headless.'),
           type: field.string('NodePort or LoadBalancer; anything else means ClusterIP.'),
           ...serviceOptionFields,
-          nodePort: nodePortField('of the Service'),
+          nodePort: nodePortField('of its first port'),
+          nodePorts: field.block('Its node ports by name.', field.optional({ tls: nodePortField('of TLS') })),
         }),
       ),
     ),
@@ -121,6 +123,7 @@ const spec = field.block(
     backup: backupField,
     restore: restoreField,
     ...accessFields,
+    metrics: metricsField,
   }),
 );
 
@@ -197,16 +200,23 @@ const status = field.block('The cluster as it was last seen.', {
     }),
   }),
   ...accessStatusFields,
+  ...field.optional({
+    replicas: field.integer('How many server pods exist.', 0, 2 ** 31 - 1),
+    selector: field.string("Selects the servers' pods, for autoscalers."),
+    serverVersion: field.string('What the master last said that it runs, such as redis 7.4.1.'),
+    switchover: switchoverField,
+  }),
   ...field.optional({ backup: backupStatusField, restore: restoreStatusField }),
   conditions: conditionsField,
 });
 
 const settingsSchema = field.block('Choices for all RedisClusters.', {
   allowVolumeDeletion: field.boolean('Whether pvReclaimPolicy may change a volume that is set to Retain.'),
+  podMonitors: field.boolean("Whether clusters with metrics get a PodMonitor. It needs the Prometheus operator's CRD."),
 });
 
 export const schema = { spec, status };
-export const settings = { schema: settingsSchema, defaults: { allowVolumeDeletion: false } };
+export const settings = { schema: settingsSchema, defaults: { allowVolumeDeletion: false, podMonitors: false } };
 
 export type WrittenSpec = Static<typeof spec>;
 export type Status = Static<typeof status>;

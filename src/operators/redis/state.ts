@@ -12,7 +12,8 @@ import { serverSet } from './children/stateful-sets.ts';
 import type { UserConfig } from './config/user-config.ts';
 import { readCheckpoint } from './decide/checkpoint.ts';
 import { type Losses, lossesOf } from './decide/conflicts.ts';
-import { nextStep, outdatedMembers, type Step } from './decide/rollout.ts';
+import { type Requested, withRequestedSwitchover } from './decide/requested.ts';
+import { nextStep, outdatedMembers } from './decide/rollout.ts';
 import { mayNameAnother, promotedSince } from './decide/sentinel-view.ts';
 import { serversForAllVolumes } from './decide/volumes.ts';
 import type { Spec } from './defaults.ts';
@@ -26,14 +27,16 @@ import { FORCE_MASTER_ANNOTATION, setName } from './names.ts';
 import { type Observed, type SentinelInfo, type ServerInfo, withSharedAncestors } from './observations.ts';
 import { MAX_PODS, type Settings, type Status } from './schema.ts';
 import { type Access, accessOf } from './shared/access.ts';
+import type { Fleet } from './shared/fleet.ts';
 
 export type Input = PlanInput<Spec, Status, Observed, Settings>;
 
 /** All that one sync knows and has decided, from which children, effects and status each follow. */
-export interface State extends Forced {
+export interface State extends Forced, Requested {
   readonly input: Input;
   readonly blueprint: Blueprint;
   readonly user: UserConfig;
+  readonly fleet: Fleet;
   readonly access: Access;
   readonly servers: Group<ServerInfo>;
   readonly sentinels: Group<SentinelInfo>;
@@ -46,7 +49,6 @@ export interface State extends Forced {
   readonly enrolments: readonly RedisEffect[];
   /** `undefined` until the StatefulSet has taken in its latest template. */
   readonly outdated: readonly Server[] | undefined;
-  readonly step: Step;
 }
 
 /** As long as a pod's name can be. */
@@ -56,10 +58,11 @@ export function stateOf(input: Input): State {
   const { parent, observed } = input;
   const servers = serversOf(input);
   const sentinels = groupOf(input, 'sentinel', observed?.sentinels);
-  const access = accessOf(input, {
+  const fleet = {
     ...{ servers: servers.members, serverSets: servers.set ? [servers.set] : [] },
     ...{ sentinels: sentinels.members, sentinelSets: sentinels.set ? [sentinels.set] : [] },
-  });
+  };
+  const access = accessOf(input, fleet);
   const { blueprint, user } = access;
   const enrolments = internalPasswordsOf(input) ? enrolEffects({ redis: servers, sentinel: sentinels }) : [];
 
@@ -72,18 +75,19 @@ export function stateOf(input: Input): State {
 
   const outdated = isTemplatePending(blueprint, servers.set) ? undefined : outdatedMembers(servers);
   const isAgreed = election.outcome === 'confirmed' && !mayNameAnother(sentinels.members, election.master);
-  const step = nextStep({
+  const rollout = {
     group: servers,
     wanted: parent.spec.redis.replicas,
     master: isAgreed && enrolments.length === 0 ? master : undefined,
     minSize: minSizeFor(election, master?.ordinal ?? recordedOrdinal),
     outdated,
-  });
+  };
   return {
     ...forced,
     input,
     blueprint,
     user,
+    fleet,
     access,
     servers,
     sentinels,
@@ -93,7 +97,7 @@ export function stateOf(input: Input): State {
     losses,
     enrolments,
     outdated,
-    step,
+    ...withRequestedSwitchover(input, rollout, nextStep(rollout)),
   };
 }
 

@@ -1,11 +1,12 @@
 // No running counter goes in here: the status must be the same for two syncs that see the same state.
-import { timestamp } from '../../kit/index.ts';
+import { selectorText, timestamp } from '../../kit/index.ts';
 import { conditionsOf } from './conditions.ts';
 import { nextCheckpoint, storeCheckpoint } from './decide/checkpoint.ts';
 import { outdatedMembers } from './decide/rollout.ts';
 import { majorityNames } from './decide/sentinel-view.ts';
 import { describePoint, type Tail } from './history.ts';
 import { answers, isHealthy, type Member, type Server } from './members.ts';
+import { labelsOf } from './names.ts';
 import type { Status } from './schema.ts';
 import type { State } from './state.ts';
 
@@ -38,7 +39,18 @@ export function statusOf(state: State): Status {
       lastResetTime: stored?.sentinel?.lastResetTime,
     },
     ...state.access.status,
+    ...overviewOf(state),
     conditions: conditionsOf(state, members),
+  };
+}
+
+function overviewOf({ input: { parent }, servers, master, switchover }: State): Partial<Status> {
+  return {
+    replicas: servers.members.filter(({ pod }) => pod !== undefined).length,
+    selector: selectorText(labelsOf(parent.metadata.name, 'redis')),
+    // It stays while the servers are stopped, as their dumps do.
+    serverVersion: master?.info.version ?? parent.status?.serverVersion,
+    switchover,
   };
 }
 

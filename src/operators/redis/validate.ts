@@ -10,7 +10,6 @@ import {
   formats,
   isBelow,
   isFloatingImage,
-  minorSeries,
   parseImage,
   type Path,
   problem,
@@ -26,6 +25,8 @@ import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
 import { checkOverrides, checkServices } from './overrides.ts';
 import type { Settings } from './schema.ts';
 import { checkAccess } from './shared/access-rules.ts';
+import { checkImageChange } from './shared/dump-formats.ts';
+import { checkMetrics } from './shared/metrics.ts';
 
 export function* validate(
   cluster: RedisCluster,
@@ -41,7 +42,10 @@ export function* validate(
   yield* checkOverrides(cluster, settings);
   yield* checkServices(cluster, old);
   yield* checkBackups(spec, old);
-  if (old !== undefined) for (const rule of [immutableFields, shrinking, downgrade]) yield* rule(spec, old.spec);
+  yield* checkMetrics(spec, settings);
+  if (old === undefined) return;
+  for (const rule of [immutableFields, shrinking]) yield* rule(spec, old.spec);
+  yield* checkImageChange(cluster, old);
 }
 
 function* name({ metadata, spec }: RedisCluster): Iterable<Finding> {
@@ -155,18 +159,6 @@ function* image({ redis }: Spec): Iterable<Finding> {
     yield warning(path, 'has the tag latest or none, so a restart can change the version', 'FloatingImage');
   if (isBelow(parseImage(redis.image).tag ?? '', '7'))
     yield warning(path, 'looks older than Redis 7, and such a server does not start', 'MayNotStart');
-}
-
-function* downgrade({ redis }: Spec, old: Spec): Iterable<Finding> {
-  const [to = '', from = ''] = [redis, old.redis].map(({ image }) => minorSeries(parseImage(image).tag ?? ''));
-  // A tag such as `7` is the latest of its series.
-  if (isBelow(to, from) && !from.startsWith(`${to}.`)) {
-    yield warning(
-      ['spec', 'redis', 'image'],
-      "is a downgrade; an older server may be unable to read a newer one's data",
-      'DataRisk',
-    );
-  }
 }
 
 const IMMUTABLE: readonly [Path, string][] = [

@@ -30,6 +30,7 @@ import {
 import type { Password } from '../password.ts';
 import { PATHS } from '../scripts/library.ts';
 import { SOCKET_MOUNT, TLS_MOUNT, tlsVolume } from '../shared/client.ts';
+import { withExporter } from '../shared/metrics.ts';
 import { ACL_MOUNT } from '../shared/users.ts';
 
 /** All that pods are made from. */
@@ -52,6 +53,10 @@ export function podTemplate(blueprint: Blueprint, component: Component): PodTemp
 }
 
 export function ownPodTemplate(blueprint: Blueprint, component: Component): PodTemplate {
+  return withExporter(bareTemplate(blueprint, component), blueprint, component);
+}
+
+function bareTemplate(blueprint: Blueprint, component: Component): PodTemplate {
   const { name, spec, files } = blueprint;
   const { redis } = spec;
   const labels = labelsOf(name, component);

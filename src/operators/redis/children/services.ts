@@ -10,6 +10,7 @@ import {
   replicaServiceName,
   ROLE_LABEL,
 } from '../names.ts';
+import { type TlsPorts, withTlsPorts } from '../shared/tls.ts';
 
 type Role = 'master' | 'slave' | 'sentinel';
 
@@ -22,13 +23,18 @@ export function serviceRole(name: string | undefined): Role | undefined {
   return name === 'slave' || name === SALVE ? 'slave' : undefined;
 }
 
-export function servicesOf(cluster: RedisCluster, master: string | undefined, hasSentinels: boolean): Service[] {
+export function servicesOf(
+  cluster: RedisCluster,
+  master: string | undefined,
+  hasSentinels: boolean,
+  tls: TlsPorts,
+): Service[] {
   const options = new Map(clientServices(cluster).map((entry) => [entry.service.metadata.name, entry.options]));
   const own = ownServices(cluster, master, hasSentinels);
-  return own.map((service) => withServiceOptions(service, options.get(service.metadata.name)));
+  return own.map((service) => withServiceOptions(withTlsPorts(service, tls), options.get(service.metadata.name)));
 }
 
-/** Those that exist, and have an entry in `spec.services`. */
+/** Those that have an entry in `spec.services`, with the ports that they have once the spec is reached. */
 export function clientServices(cluster: RedisCluster): ClientService[] {
   const { metadata, spec } = cluster;
   const roles = new Map<string, Role>([
@@ -36,11 +42,15 @@ export function clientServices(cluster: RedisCluster): ClientService[] {
     [replicaServiceName(metadata.name), 'slave'],
     [peerServiceName(metadata.name, 'sentinel'), 'sentinel'],
   ]);
+  const stage = spec.tls?.allowPlaintext === true ? 'listening' : 'only';
+  const tls = { isWanted: spec.tls !== undefined, setup: { stage } } as const;
   return ownServices(cluster, undefined, wantedSentinels(spec) > 0).flatMap((service) => {
     const role = roles.get(service.metadata.name);
     const index = role && spec.services?.findIndex((entry) => serviceRole(entry.name) === role);
     if (index === undefined || index < 0) return [];
-    return [{ service, options: spec.services?.[index], path: ['spec', 'services', index] }];
+    return [
+      { service: withTlsPorts(service, tls), options: spec.services?.[index], path: ['spec', 'services', index] },
+    ];
   });
 }
 

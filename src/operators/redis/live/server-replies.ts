@@ -21,6 +21,7 @@ export async function readServer(send: Send, legacy?: LegacyPod): Promise<Server
   return {
     // It goes into the status, and a server's reply is not ours to trust.
     runId: (info.get('run_id') ?? '').slice(0, 40),
+    version: versionOf(info),
     role: info.get('role') === 'master' ? 'master' : 'slave',
     follows: numberIn(info, 'master_port') > 0 ? info.get('master_host') : undefined,
     followsPort: numberIn(info, 'master_port') || undefined,
@@ -40,6 +41,13 @@ export async function readServer(send: Send, legacy?: LegacyPod): Promise<Server
     report: notes.has('at') ? reportOf(notes, history) : undefined,
     enrolment: legacy ? await readEnrolment(send, legacy.passwords, config.get('masterauth')) : 'uses',
   };
+}
+
+/** Valkey also gives the version of Redis that it came from. */
+function versionOf(info: Fields): string | undefined {
+  const product = info.has('valkey_version') ? 'valkey' : 'redis';
+  const [version] = /^\d{1,3}(?:\.\d{1,3}){2}/.exec(info.get(`${product}_version`) ?? '') ?? [];
+  return version && `${product} ${version}`;
 }
 
 /** Each key pattern of the report's user is `~name=value`. */

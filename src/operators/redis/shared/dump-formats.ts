@@ -10,16 +10,16 @@ export interface Release {
   readonly series: string;
 }
 
-/** The format that each series writes, up to the newest series that is known. Each reads its product's earlier ones. */
+/** The format that each known series writes. It reads its product's earlier ones too. */
 const FORMATS: Readonly<Record<Product, Readonly<Record<string, number>>>> = {
-  redis: { '7.0': 10, '7.2': 11, '7.4': 12, '8.0': 12, '8.2': 12, '8.4': 12, '8.6': 13, '8.8': 14 },
+  redis: { '7.0': 10, '7.2': 11, '7.4': 12, '8.6': 13, '8.8': 14 },
   valkey: { '7.2': 11, '8.0': 11, '8.1': 11, '9.0': 80, '9.1': 80 },
 };
 /** After this one the two products went their own ways. */
 const LAST_COMMON_FORMAT = 11;
 
 /** Only an image of that very name is taken at its word. Another's tag may count anything. */
-export function releaseOfImage(image: string): Release | undefined {
+function releaseOfImage(image: string): Release | undefined {
   const { repository, tag = '' } = parseImage(image);
   return releaseOf(repository.split('/').at(-1), tag);
 }
@@ -59,7 +59,7 @@ export function* checkImageChange({ spec: { redis } }: RedisCluster, old: RedisC
   const running = releaseOf(product, version);
   const unreadable = [running, named].find((writer) => reader && writer && canRead(reader, writer) === false);
   if (reader === undefined || unreadable === undefined) {
-    if (!(reader && named && canRead(reader, named))) yield* checkTags(redis.image, oldImage, reader, running ?? named);
+    yield* checkTags(redis.image, oldImage, reader, named ?? running);
     return;
   }
   const fault = `${nameOf(reader)} cannot read the dumps of ${nameOf(unreadable)}`;
@@ -72,9 +72,12 @@ export function* checkImageChange({ spec: { redis } }: RedisCluster, old: RedisC
 function* checkTags(image: string, oldImage: string, reader?: Release, writer?: Release): Iterable<Finding> {
   const [to = '', from = ''] = [image, oldImage].map((either) => minorSeries(parseImage(either).tag ?? ''));
   if (reader && writer && reader.product !== writer.product) {
-    yield warning(PATH, `${nameOf(reader)} may be unable to read the dumps of ${nameOf(writer)}`, 'DataRisk');
-    // A tag such as `7` is the latest of its series.
-  } else if (isBelow(to, from) && !from.startsWith(`${to}.`)) {
+    const message = `${nameOf(reader)} may be unable to read the dumps of ${nameOf(writer)}`;
+    if (canRead(reader, writer) !== true) yield warning(PATH, message, 'DataRisk');
+    return;
+  }
+  // A tag such as `7` is the latest of its series.
+  if (isBelow(to, from) && !from.startsWith(`${to}.`)) {
     yield warning(PATH, "is a downgrade; an older server may be unable to read a newer one's data", 'DataRisk');
   }
 }

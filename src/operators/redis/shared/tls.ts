@@ -229,8 +229,13 @@ function refreshEffects(running: readonly Process[], secret: string, digest: str
     .map((pod) => ({ ...patchObject(pods, pod, change), optional: true }));
 }
 
+export interface TlsPorts {
+  readonly isWanted: boolean;
+  readonly setup: Pick<Setup, 'stage'> | undefined;
+}
+
 /** Once the plain port is closed, the TLS port takes over its node port. */
-export function withTlsPorts(service: Service, { isWanted, setup }: Tls): Service {
+export function withTlsPorts(service: Service, { isWanted, setup }: TlsPorts): Service {
   const [plain] = service.spec?.ports ?? [];
   if (!isWanted || plain === undefined) return service;
   const port = TLS_PORTS[plain.port === PORTS.redis ? 'redis' : 'sentinel'];
