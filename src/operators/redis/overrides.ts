@@ -14,7 +14,7 @@ import {
 import { ownPodTemplate } from './children/pod.ts';
 import { clientServices, serviceRole } from './children/services.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
-import { CLAIM_TEMPLATE, REFRESH_ANNOTATION, ROLE_LABEL } from './names.ts';
+import { CLAIM_TEMPLATE, REFRESH_ANNOTATION, ROLE_LABEL, TLS_REFRESH_ANNOTATION } from './names.ts';
 import type { Settings } from './schema.ts';
 import { ACL_MOUNT } from './shared/users.ts';
 import { stateOf } from './state.ts';
@@ -22,7 +22,7 @@ import { stateOf } from './state.ts';
 /** The password can also come from the user's ConfigMap, which admission does not see. */
 const reserved = {
   labels: [ROLE_LABEL],
-  annotations: [REFRESH_ANNOTATION],
+  annotations: [REFRESH_ANNOTATION, TLS_REFRESH_ANNOTATION],
   volumes: ['password', ACL_MOUNT.name],
   isVariable: (name: string) => name === 'REDISCLI_AUTH',
 };
