@@ -8625,6 +8625,10 @@ spec:
       storage: true
       subresources:
         status: {}
+        scale:
+          specReplicasPath: .spec.redis.replicas
+          statusReplicasPath: .status.replicas
+          labelSelectorPath: .status.selector
       additionalPrinterColumns:
         - name: Replicas
           type: integer
@@ -8729,9 +8733,20 @@ spec:
                         description: Who provides the LoadBalancer. It cannot change while there is one.
                       nodePort:
                         type: integer
-                        description: "The node port of the Service, for NodePort and LoadBalancer. Default: any free one."
+                        description: "The node port of its first port, for NodePort and LoadBalancer. Default: any free one."
                         minimum: 1
                         maximum: 65535
+                      nodePorts:
+                        type: object
+                        description: Its node ports by name.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          tls:
+                            type: integer
+                            description: "The node port of TLS, for NodePort and LoadBalancer. Default: any free one."
+                            minimum: 1
+                            maximum: 65535
                 redis:
                   type: object
                   description: The Redis servers.
@@ -9952,6 +9967,62 @@ spec:
                     requireClientCertificate:
                       type: boolean
                       description: "Whether clients must present a certificate that ca.crt has signed. Default: false."
+                metrics:
+                  type: object
+                  description: A Prometheus exporter beside each server and sentinel.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    enabled:
+                      type: boolean
+                      description: "Whether to run it. A change restarts the pods. Default: false."
+                    image:
+                      type: string
+                      description: "An image of redis_exporter. Default: docker.io/oliver006/redis_exporter:v1.99.0."
+                    resources:
+                      type: object
+                      description: The container's CPU, memory and other resources.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        requests:
+                          type: object
+                          description: What the scheduler reserves, by resource name. Defaults to the limits.
+                          nullable: true
+                          additionalProperties:
+                            description: A quantity, such as 500m or 4Gi.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        limits:
+                          type: object
+                          description: The most that the container may use, by resource name.
+                          nullable: true
+                          additionalProperties:
+                            description: A quantity, such as 500m or 4Gi.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                    podMonitor:
+                      type: object
+                      description: The PodMonitor, which needs the setting podMonitors.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        enabled:
+                          type: boolean
+                          description: "Whether to make it. Default: true."
+                        labels:
+                          type: object
+                          description: Labels by which a Prometheus selects it.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        intervalSeconds:
+                          type: integer
+                          description: "The time between scrapes. Default: Prometheus's own."
+                          minimum: 1
+                          maximum: 86400
             status:
               type: object
               description: The cluster as it was last seen.
@@ -10220,6 +10291,43 @@ spec:
                       message:
                         type: string
                         description: The server's answer.
+                replicas:
+                  type: integer
+                  description: How many server pods exist.
+                  minimum: 0
+                  maximum: 2147483647
+                selector:
+                  type: string
+                  description: Selects the servers' pods, for autoscalers.
+                serverVersion:
+                  type: string
+                  description: What the master last said that it runs, such as redis 7.4.1.
+                switchover:
+                  type: object
+                  description: What became of the switchover-to annotation, which acts once.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - request
+                    - requestTime
+                    - phase
+                  properties:
+                    request:
+                      type: string
+                      description: The annotation's value.
+                    requestTime:
+                      type: string
+                      description: When it was first seen.
+                    phase:
+                      type: string
+                      description: Completed once the pod has been seen as the master.
+                      enum:
+                        - Pending
+                        - Completed
+                        - Failed
+                    message:
+                      type: string
+                      description: What it waits for, or why it failed.
                 backup:
                   type: object
                   description: The backups of this cluster. Only with spec.backup.

@@ -259,6 +259,12 @@ rules:
       - list
       - watch
   - apiGroups:
+      - anywhy.github.io
+    resources:
+      - redisclusters/scale
+    verbs:
+      - get
+  - apiGroups:
       - hazelcast.com
     resources:
       - replicatedmaps
@@ -366,6 +372,13 @@ rules:
       - create
       - delete
       - deletecollection
+      - patch
+      - update
+  - apiGroups:
+      - anywhy.github.io
+    resources:
+      - redisclusters/scale
+    verbs:
       - patch
       - update
   - apiGroups:

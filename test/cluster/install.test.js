@@ -114,6 +114,7 @@ await t.test('install and doctor on a real API server', { skip: await lacksContr
     t.notMatch(again.stdout + again.stderr, atob(before[0][2].token));
     t.strictSame(await failures(), []);
     t.notMatch((await lab.admin('doctor')).stdout, 'another release');
+    t.match(await install('--set=redis.podMonitors=true'), { code: 1, stderr: 'needs the CRD podmonitors.monitoring' });
     t.match(await install('--namespace=second'), { code: 1, stderr: 'already installed elsewhere' });
   });
 

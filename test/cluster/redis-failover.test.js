@@ -22,6 +22,22 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
     }
   });
 
+  /** To the last replica, which no other switchover would choose. */
+  async function switchOver(t, live) {
+    const { masters, members } = (await live.status()).redis;
+    const pod = Object.keys(members).findLast((name) => name !== masters[0]);
+    await lab.mustKubectl([
+      'annotate',
+      '-n',
+      live.namespace,
+      `redis/${live.name}`,
+      `anywhy.github.io/switchover-to=${pod}`,
+    ]);
+    const { redis: after } = await live.settled(({ switchover }) => switchover?.phase === 'Completed');
+    t.strictSame(after.masters, [pod], 'a switchover reaches the named pod');
+    await live.verify(t);
+  }
+
   await t.test('three servers and three sentinels lose no confirmed key when the master is killed', async (t) => {
     const spec = { redis: { replicas: 3, image }, sentinel: { replicas: 3 } };
     const live = await LiveRedis.create(t, lab, { name: 'demo', spec, password: PASSWORD });
@@ -38,6 +54,7 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
         reason,
       );
     t.notMatch(JSON.stringify([events, after, lab.service.stderr]), 'hunter2');
+    await switchOver(t, live);
   });
 
   await t.test('a cluster that is created again keeps its pods, its master and its keys', async (t) => {
@@ -60,5 +77,24 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
     await live.settled();
     await live.verify(t);
     t.strictSame(await state(), before);
+
+    await t.test('it switches over, and takes kubectl scale', async (t) => {
+      await switchOver(t, live);
+      t.match((await live.status()).serverVersion, /^redis 7\.0\.\d+$/);
+      await lab.mustKubectl(['scale', '-n', live.namespace, 'redis/again', '--replicas=1']);
+      await live.settled(({ replicas }) => replicas === 1);
+      const { spec: scale, status } = await lab.api.send('GET', `${await lab.api.pathOf(live.parent)}/scale`);
+      const selected = await lab.mustKubectl([
+        'get',
+        'pods',
+        '-n',
+        live.namespace,
+        '-l',
+        status.selector,
+        '-o',
+        'name',
+      ]);
+      t.strictSame([scale.replicas, status.replicas, selected.trim()], [1, 1, 'pod/again-redis-0']);
+    });
   });
 });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { mustRun, run } from './processes.js';
@@ -57,3 +57,22 @@ export const kubernetes = condaEnvironment(`kubernetes-${KUBERNETES_VERSION}`, [
   'etcd=3.4.16',
   'coredns=1.8.4',
 ]);
+
+/** One program of a Debian package, unpacked on first use. Installing the package would start it as a service. */
+export function debianProgram(name) {
+  const prefix = join(CACHE, name);
+  const path = join(prefix, 'usr/bin', name);
+  return {
+    path,
+    /** Returns why it cannot be had, or `false` once it is there. */
+    async install() {
+      if (existsSync(path)) return false;
+      const reason = await lacks('apt-get', 'dpkg-deb');
+      if (reason) return reason;
+      mkdirSync(prefix, { recursive: true });
+      if (process.getuid() === 0) await mustRun('apt-get', ['-qq', '-o', 'DPkg::Lock::Timeout=120', 'update']);
+      await mustRun('sh', ['-c', 'apt-get -qq download "$1" && dpkg-deb -x "$1"_*.deb .', 'sh', name], { cwd: prefix });
+      return false;
+    },
+  };
+}

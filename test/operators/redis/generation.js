@@ -9,6 +9,7 @@ export default {
       'services.name': ['master', 'slave', 'sentinel', 'salve', 'other'],
       'services.type': ['ClusterIP', 'NodePort', 'LoadBalancer', 'other'],
       nodePort: nodePortsFrom(30_100),
+      'nodePorts.tls': nodePortsFrom(30_200),
       ...clusterHints,
       'users.name': fc.constantFrom('shop', 'reports', 'a.b@c'),
       'users.rules': fc.constantFrom('~* +@all', '~shop:* +@read (&news +subscribe)'),

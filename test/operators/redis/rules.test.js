@@ -71,7 +71,7 @@ t.test('admitted with a warning', async (t) => {
     [{ services: [{ name: 'master', type: 'Headless' }] }, 'means ClusterIP'],
     [{ redis: { image: 'redis' } }, 'latest or none'],
     [{ redis: { image: 'redis:6.2-alpine' } }, 'older than Redis 7'],
-    [{ redis: { image: 'redis:7.2.9' } }, 'is a downgrade', { old: {} }],
+    [{ redis: { image: 'own/cache:7.2.9' } }, 'is a downgrade', { old: {} }],
   ]) {
     t.match(await judge(spec, options), { problems: { length: 0 }, warnings: [expected] }, expected);
   }

@@ -21,7 +21,8 @@ export async function markReady(lab, namespace, labels = {}) {
 
 /** From outside, because a container's first process is immune to SIGKILL and SIGSTOP from within. */
 export function signalProgram(pod, program, signal) {
-  const container = pod.status.containerStatuses[0].containerID.split('//')[1];
+  const main = pod.status.containerStatuses.find(({ name }) => name === pod.spec.containers[0].name);
+  const container = main.containerID.split('//')[1];
   const read = (pid, file) => {
     try {
       return readFileSync(`/proc/${pid}/${file}`, 'utf8');
