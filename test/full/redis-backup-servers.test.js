@@ -6,8 +6,11 @@ import { createAuthority, issueServingCertificate } from '#dist/pki/certificates
 import { scratch } from '#support/paths.js';
 import { conditionOf } from '#support/presto/index.js';
 import { eventually } from '#support/processes.js';
+import { authority, issue, tlsData } from '#support/redis/certificates.js';
 import { DEBIAN_REDIS, installJobPrograms, LoopbackJobs } from '#support/redis/jobs.js';
+import { LoopbackCluster } from '#support/redis/loopback-cluster.js';
 import { S3Server } from '#support/redis/s3.js';
+import { withRedis } from '#support/redis/server.js';
 import { BUILDS } from '../torture/node/images.js';
 
 const programsOf = ({ conda }, ...products) =>
@@ -100,11 +103,51 @@ await t.test('each server', { skip }, async (t) => {
   });
 });
 
+await t.test('over TLS, with client certificates and no default user', { skip }, async (t) => {
+  for (const [image, build] of [[OLD], [NEW, BUILDS[8.8].conda.bin('')], [VALKEY, BUILDS.valkey.conda.bin('')]]) {
+    await t.test(image, async (t) => {
+      const tls = tlsData(issue(authority()));
+      const spec = {
+        tls: { secretName: 'tls', allowPlaintext: false, requireClientCertificate: true },
+        users: [{ name: 'shop', passwordSecret: { name: 'shop', key: 'password' }, rules: '~* +@read' }],
+        defaultUser: { enabled: false },
+      };
+      const secrets = { tls, shop: { password: 'secret' } };
+      const directives = `${DEBUG}\nrepl-diskless-sync-delay 0`;
+      const { server, status } = await LoopbackCluster.create(t, { spec, secrets, directives, build });
+      await server.until('a master', ({ role }) => role === 'master');
+      await server.as('admin', 'DEBUG', 'POPULATE', '50');
+      const site = Object.assign(new LoopbackJobs(t, IMAGES), { servers: [server] });
+      site.secrets['demo-redis-internal-tls'] = tls;
+      const wanted = { redis: { image }, backup: { claimName: 'dumps' } };
+      const backup = await site.backUp('secured', wanted, { status: { tls: status.tls } });
+      t.equal(backup.status.keys, 50, readiness(backup).message);
+    });
+  }
+});
+
+await t.test("the server that receives Valkey's dump confirms no write", { skip }, async (t) => {
+  const site = new LoopbackJobs(t, IMAGES);
+  const master = await site.addServer({ image: VALKEY });
+  await master.ask('SET', 'count', 0);
+  const counts = new Set();
+  let isDone = false;
+  const writing = withRedis({ host: '127.0.0.1', port: master.port }, async (send) => {
+    while (!isDone) counts.add((await Promise.all([send('INCR', 'count'), send('WAIT', 1, 20)]))[1]);
+  });
+  for (const name of ['a', 'b', 'c']) {
+    t.equal((await site.backUp(name, { redis: { image: VALKEY }, backup: { claimName: 'dumps' } })).status.keys, 1);
+  }
+  isDone = true;
+  await writing;
+  t.strictSame([...counts], [0]);
+});
+
 await t.test('directives and faults', { skip }, async (t) => {
   const certificates = scratch(t);
-  const authority = await createAuthority(new Date());
-  const { certificate, key } = await issueServingCertificate(authority, ['127.0.0.1'], 1, new Date());
-  const files = { 'public.crt': certificate, 'private.key': key, 'ca.crt': authority.certificate };
+  const issuer = await createAuthority(new Date());
+  const { certificate, key } = await issueServingCertificate(issuer, ['127.0.0.1'], 1, new Date());
+  const files = { 'public.crt': certificate, 'private.key': key, 'ca.crt': issuer.certificate };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(certificates, name), text);
   const s3 = await S3Server.start(t, { certificates, caFile: join(certificates, 'ca.crt') });
   const site = new LoopbackJobs(t);

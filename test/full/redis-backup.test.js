@@ -86,12 +86,17 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
     await lab.createSecret(namespace, 'tls', tlsData(issue(authority())));
     const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
     const work = { name: 'work', ephemeral: { volumeClaimTemplate: { spec: claim } } };
-    const secured = await site.restore('secured', { backup: 'by-hand' }, undefined, {
-      tls: { secretName: 'tls', requireClientCertificate: true },
-      users: [{ name: 'shop', passwordSecret: { name: 'auth', key: 'password' }, rules: '~* +@read' }],
-      defaultUser: { enabled: false },
-      backup: { s3: s3.spec(), podOverrides: { spec: { volumes: [work] } } },
-    });
+    const secured = await site.restore(
+      'secured',
+      { backup: 'by-hand' },
+      { config: { appendonly: 'yes' } },
+      {
+        tls: { secretName: 'tls', requireClientCertificate: true },
+        users: [{ name: 'shop', passwordSecret: { name: 'auth', key: 'password' }, rules: '~* +@read' }],
+        defaultUser: { enabled: false },
+        backup: { s3: s3.spec(), podOverrides: { spec: { volumes: [work] } } },
+      },
+    );
     t.has((await secured.settled()).tls, { plaintext: false });
     const { status } = await site.backUp('over-tls', { cluster: 'secured' });
     t.has(
@@ -147,13 +152,11 @@ await testOnNode(t, `backups of ${SERVER} in real pods, under ${DRIVER}`, { inst
     t.equal((await site.restoreFailure(last)).restore.reason, 'DumpMissing', 'unless its policy is Delete');
   });
 
-  const printed = await lab.mustKubectl([
-    'get',
-    '-n',
-    namespace,
-    'redis,redisbackups,jobs,pods,events,configmaps',
-    '-o',
-    'json',
-  ]);
-  t.notMatch(printed + lab.service.stderr, /marker-of/, 'no password or key is shown');
+  await step('no password or key is shown', async (t) => {
+    const kinds = 'redis,redisbackups,jobs,pods,events,configmaps';
+    t.notMatch(
+      (await lab.mustKubectl(['get', '-n', namespace, kinds, '-o', 'json'])) + lab.service.stderr,
+      /marker-of/,
+    );
+  });
 });

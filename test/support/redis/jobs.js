@@ -177,7 +177,9 @@ export class LoopbackJobs {
 
   /** Stands in for DNS, so that no name is looked up. */
   #resolving(program) {
-    const cases = this.servers.map(({ port }, ordinal) => `${address(ordinal)}) port=${port} ;;`);
+    const cases = this.servers.map(
+      ({ port, isSecured }, ordinal) => `${address(ordinal)}) port=${port + Number(isSecured)} ;;`,
+    );
     return `resolve() { case $1 in ${cases.join(' ')} *) exit 1 ;; esac; }
 case $1:\${2:-} in
   -h:*) resolve "$2"; shift 4; set -- -h 127.0.0.1 -p "$port" "$@" ;;

@@ -1,7 +1,7 @@
 // A real S3 server, and the real rclone. Both are only ever given this server's address.
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { scratch } from '../paths.js';
 import { eventually, freePorts, mustRun, run, start } from '../processes.js';
 import { condaEnvironment, lacks } from '../programs.js';
 
@@ -14,8 +14,11 @@ export class S3Server {
   /** `certificates` is a folder with public.crt and private.key, and `caFile` what signed them. */
   static async start(t, { host = '127.0.0.1', certificates, caFile } = {}) {
     const s3 = new S3Server();
-    t.teardown(() => s3.stop());
-    const [[port], home] = [await freePorts(1), scratch(t)];
+    const [[port], home] = [await freePorts(1), mkdtempSync(join(tmpdir(), 'keelhook-s3-'))];
+    t.teardown(async () => {
+      await s3.stop();
+      rmSync(home, { recursive: true, force: true });
+    });
     mkdirSync(join(home, 'data'));
     const env = {
       ...{ MINIO_ROOT_USER: S3_LOGIN.AWS_ACCESS_KEY_ID, MINIO_ROOT_PASSWORD: S3_LOGIN.AWS_SECRET_ACCESS_KEY },
