@@ -49,13 +49,12 @@ function scrapeConfigOf({ metadata, spec }, kubeconfig) {
 
 /** Resolves to a function that gives the pods for which a query has a result. */
 async function startPrometheus(t, scrapeConfig) {
-  let server;
   // Before its directory is removed.
-  t.teardown(() => server?.stop());
+  t.teardown(() => server.stop());
   const [directory, [port]] = [scratch(t), await freePorts(1)];
   writeFileSync(join(directory, 'prometheus.yml'), JSON.stringify({ scrape_configs: [scrapeConfig] }));
   const flags = [`--config.file=${directory}/prometheus.yml`, `--storage.tsdb.path=${directory}/data`];
-  server = start(prometheus.path, [...flags, `--web.listen-address=127.0.0.1:${port}`]);
+  const server = start(prometheus.path, [...flags, `--web.listen-address=127.0.0.1:${port}`]);
   return async (query) => {
     if (!server.isRunning()) throw new Error(server.stderr);
     const answer = await fetch(`http://127.0.0.1:${port}/api/v1/query?${new URLSearchParams({ query })}`);

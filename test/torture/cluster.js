@@ -252,6 +252,13 @@ export class Cluster {
     return this.#patch({ metadata: { annotations: { [FORCE_MASTER]: name } } });
   }
 
+  /** Resolves to the request, which differs from every earlier one. */
+  async switchOverTo(name) {
+    const request = `${name}@${Date.now()}`;
+    await this.#patch({ metadata: { annotations: { 'anywhy.github.io/switchover-to': request } } });
+    return request;
+  }
+
   async setDirective(name, value) {
     this.directives[name] = value;
     const config = this.#userConfig();

@@ -12,6 +12,7 @@ import {
   wait,
 } from './moves.js';
 import { ACCESS } from './named-access.js';
+import { OPERATIONS } from './named-operations.js';
 import { judged as history } from './recovery.js';
 
 const LONE = { replicas: 1 };
@@ -335,4 +336,4 @@ const OUTAGES = [
   deadReplica('frozen', faults.freeze),
 ];
 
-export const NAMED = [...LOSSES, ...OUTAGES, ...ACCESS];
+export const NAMED = [...LOSSES, ...OUTAGES, ...ACCESS, ...OPERATIONS];

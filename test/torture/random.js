@@ -173,6 +173,8 @@ export function drawHistory(seed, servers) {
   const others = drawSteps(dice, setup, isGentle ? GENTLE : ALL, servers);
   setup.tls = dice.chance(0.3);
   const edits = drawAccessSteps(dice, setup, others.at(-1).at + 5);
+  const switchover = { at: dice.between(1, others.at(-1).at + 5), action: 'switchover', target: 'replica' };
+  if (dice.chance(0.3)) edits.push({ ...switchover, pick: dice.between(0, 5) });
   const steps = [...others, ...edits, ...outages].sort((a, b) => a.at - b.at);
   return withSteps(
     { name: `seed-${seed}`, seed, setup },

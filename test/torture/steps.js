@@ -53,6 +53,7 @@ const ACTIONS = {
   tls: (cluster, { mode }) => counted(cluster, `edit tls to ${mode}`, cluster.access.setTls(TLS_MODES[mode])),
   renew: (cluster, { isNewAuthority }) =>
     counted(cluster, 'edit the certificate', cluster.access.renew(isNewAuthority)),
+  switchover: onEach((cluster, { name }) => counted(cluster, 'ask for a switchover', cluster.switchOverTo(name))),
   delete: onEach(faults.deletePod),
   'force-delete': onEach(faults.forceDelete),
   kill: onEach(faults.kill),
@@ -84,6 +85,7 @@ export const FAULTS = [
     `cut ${end} and sentinels`,
   ]),
   'cut servers and servers',
+  'ask for a switchover',
 ];
 
 export function describeStep({ at, action, ...details }) {

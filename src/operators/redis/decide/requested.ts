@@ -1,10 +1,10 @@
 // A switchover that the user asks for. It waits for all that one for scaling in waits for.
-import { ordinalIn } from '../../../kit/index.ts';
+import { ordinalIn, type SyncInput } from '../../../kit/index.ts';
 import { answers, isSettled, namesOf } from '../members.ts';
 import { setName } from '../names.ts';
+import type { Status } from '../schema.ts';
 import type { SwitchoverStatus } from '../shared/operations-schema.ts';
 import { type Candidate, switchoverRequestOf } from '../shared/switchover-request.ts';
-import type { Input } from '../state.ts';
 import type { Rollout, Step } from './rollout.ts';
 
 export interface Requested {
@@ -12,7 +12,11 @@ export interface Requested {
   readonly switchover: SwitchoverStatus | undefined;
 }
 
-export function withRequestedSwitchover({ parent, now }: Input, rollout: Rollout, step: Step): Requested {
+export function withRequestedSwitchover(
+  { parent, now }: SyncInput<unknown, Status>,
+  rollout: Rollout,
+  step: Step,
+): Requested {
   const { status, successor } = switchoverRequestOf(parent, now, (pod): Candidate => {
     const ordinal = ordinalIn(pod, setName(parent.metadata.name, 'redis')) ?? Infinity;
     if (ordinal >= rollout.wanted) return { is: 'unknown' };

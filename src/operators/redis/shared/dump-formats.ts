@@ -1,6 +1,6 @@
 // Whether the server of a new image can read the data. A replica gets that as a dump too, so no rollout gets round it.
 import { type Finding, isBelow, minorSeries, parseImage, problem, warning } from '../../../kit/index.ts';
-import type { RedisCluster } from '../defaults.ts';
+import type { RedisCluster, Spec } from '../defaults.ts';
 
 type Product = 'redis' | 'valkey';
 
@@ -48,6 +48,7 @@ export function canRead(reader: Release, writer: Release): boolean | undefined {
 }
 
 const nameOf = ({ product, series }: Release): string => `${product === 'redis' ? 'Redis' : 'Valkey'} ${series}`;
+const VERSION_CHECK = 'rdb-version-check';
 const PATH = ['spec', 'redis', 'image'];
 
 /** Denies by what the master was seen to run, so that an upgrade which has not reached it can always be taken back. */
@@ -63,10 +64,22 @@ export function* checkImageChange({ spec: { redis } }: RedisCluster, old: RedisC
     return;
   }
   const fault = `${nameOf(reader)} cannot read the dumps of ${nameOf(unreadable)}`;
-  const isRelaxed = reader.product === 'valkey' && redis.config?.['rdb-version-check'] === 'relaxed';
-  if (isRelaxed) yield warning(PATH, `${fault} for certain; with rdb-version-check relaxed it tries`, 'DataRisk');
-  else if (unreadable === running) yield problem(PATH, `${fault}, which holds the data`, 'Forbidden');
+  const isRelaxed = reader.product === 'valkey' && redis.config?.[VERSION_CHECK] === 'relaxed';
+  const remedy =
+    reader.product === 'valkey' ? `; to have it try, set ${VERSION_CHECK} to relaxed in spec.redis.config` : '';
+  if (isRelaxed) yield warning(PATH, `${fault} for certain; with ${VERSION_CHECK} relaxed it tries`, 'DataRisk');
+  else if (unreadable === running) yield problem(PATH, `${fault}, which holds the data${remedy}`, 'Forbidden');
   else yield warning(PATH, `${fault}; a server that has run that version will not start`, 'DataRisk');
+}
+
+/** No server is asked about this directive before it must start with it. */
+export function* checkVersionCheck({ redis }: Spec): Iterable<Finding> {
+  if (redis.config?.[VERSION_CHECK] === undefined || releaseOfImage(redis.image)?.product !== 'redis') return;
+  yield problem(
+    ['spec', 'redis', 'config', VERSION_CHECK],
+    'is only for Valkey; Redis would not start',
+    'Inconsistent',
+  );
 }
 
 function* checkTags(image: string, oldImage: string, reader?: Release, writer?: Release): Iterable<Finding> {

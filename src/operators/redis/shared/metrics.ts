@@ -16,7 +16,6 @@ import {
   warning,
 } from '../../../kit/index.ts';
 import { internalPasswordsOf } from '../children/internal-passwords.ts';
-import type { Blueprint } from '../children/pod.ts';
 import type { Spec } from '../defaults.ts';
 import { clusterLabels, type Component, labelsOf, metricsSecretName } from '../names.ts';
 import type { Settings } from '../schema.ts';
@@ -35,6 +34,13 @@ const PORT = 9121;
 const LOGIN = { name: 'metrics-login', mountPath: '/etc/redis-exporter', readOnly: true };
 const LOGIN_FILE = 'passwords.json';
 const COMPONENTS = ['redis', 'sentinel'] as const;
+
+/** The part of a pod's blueprint that the exporter depends on. */
+interface Blueprint {
+  readonly name: string;
+  readonly spec: Spec;
+  readonly hasTls: boolean;
+}
 
 export function withExporter(template: PodTemplate, blueprint: Blueprint, component: Component): PodTemplate {
   if (blueprint.spec.metrics?.enabled !== true) return template;
@@ -122,13 +128,23 @@ export function* checkMetrics({ metrics }: Spec, settings: Settings): Iterable<F
     yield problem([...path, 'podMonitor', 'labels', key], 'is set by Keelhook or Metacontroller', 'Reserved');
   }
   if (enabled !== true) {
-    yield* Object.keys(options).map((key) => warning([...path, key], 'has no effect unless enabled is true', 'NoEffect'));
+    yield* Object.keys(options).map((key) =>
+      warning([...path, key], 'has no effect unless enabled is true', 'NoEffect'),
+    );
     return;
   }
   if (image !== undefined && isFloatingImage(image)) {
-    yield warning([...path, 'image'], 'has the tag latest or none, so a restart can change the version', 'FloatingImage');
+    yield warning(
+      [...path, 'image'],
+      'has the tag latest or none, so a restart can change the version',
+      'FloatingImage',
+    );
   }
   if (podMonitor !== undefined && !settings.podMonitors) {
-    yield warning([...path, 'podMonitor'], 'has no effect unless Keelhook runs with redis.podMonitors=true', 'NoEffect');
+    yield warning(
+      [...path, 'podMonitor'],
+      'has no effect unless Keelhook runs with redis.podMonitors=true',
+      'NoEffect',
+    );
   }
 }

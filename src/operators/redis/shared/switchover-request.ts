@@ -33,10 +33,16 @@ export function switchoverRequestOf(
   if (!request) return { status: undefined };
   const stored = status?.switchover?.request === request ? status.switchover : undefined;
   if (stored !== undefined && stored.phase !== 'Pending') return { status: stored };
-
-  const pod = podIn(request);
-  const candidate = candidateFor(pod);
   const seen = { request, requestTime: stored?.requestTime ?? timestamp(now) };
+  return advance(seen, candidateFor(podIn(request)), now);
+}
+
+function advance(
+  seen: Pick<SwitchoverStatus, 'request' | 'requestTime'>,
+  candidate: Candidate,
+  now: Date,
+): SwitchoverRequest {
+  const pod = podIn(seen.request);
   const failed = (message: string): SwitchoverRequest => ({ status: { ...seen, phase: 'Failed', message } });
   if (candidate.is === 'master') return { status: { ...seen, phase: 'Completed' } };
   if (candidate.is === 'unknown') return failed(`${quote(pod)} is not one of the servers that the spec asks for`);
