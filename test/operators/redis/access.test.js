@@ -108,6 +108,15 @@ t.test('diff says which edits restart the servers', async (t) => {
     t.strictSame(await restarts({}, spec), ['demo-redis']);
 });
 
+t.test('the scripts for TLS and users are those that were released, since a change restarts pods', async (t) => {
+  const { child } = await sync(redis, redisCluster({ ...withUser(), tls: TLS }));
+  const { annotations } = child('StatefulSet', 'demo-redis').spec.template.metadata;
+  t.equal(
+    annotations['anywhy.github.io/config-hash'],
+    'b567396ace5238bc3f293b2a5833ffa0adf7689b423ab6e78aa4ee4f34f8b5c2',
+  );
+});
+
 /** Syncs of a master and a replica. Each sees the children and the status of the one before. */
 class Syncs {
   children = [];

@@ -52,10 +52,10 @@ export class LoopbackPod {
 
   static async create(t, { component = 'redis', password, build } = {}) {
     const pod = new LoopbackPod();
-    // Before the directory is removed.
-    t.teardown(() => pod.kill());
     const port = await freePortPair();
     Object.assign(pod, { root: scratch(t), port, component, password });
+    // The last teardown runs first, so this comes before the directory is removed.
+    t.teardown(() => pod.kill());
     for (const directory of ['bin', 'data', 'run/redis', 'run/redis-socket'])
       mkdirSync(pod.path(directory), { recursive: true });
     const programs = build ? readdirSync(build).filter((name) => /^(?:redis|valkey)-/.test(name)) : [];

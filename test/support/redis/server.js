@@ -7,9 +7,23 @@ export const SERVER_BINARY = '/usr/bin/redis-check-rdb';
 export const installRedis = () => installDebianPackages({ 'redis-tools': SERVER_BINARY });
 
 /** Runs `use(send)` on a new connection, which is cut when it has been idle for `idleMs`. */
-export async function withRedis({ host, port = 6379, password, idleMs = 3000 }, use) {
-  const socket = { host, port, reconnectStrategy: false, connectTimeout: 500, socketTimeout: idleMs };
-  const client = createClient({ RESP: 2, socket, password, disableClientInfo: true, maintNotifications: 'disabled' });
+export async function withRedis({ host, port = 6379, username, password, tls, idleMs = 3000 }, use) {
+  const socket = {
+    host,
+    port,
+    reconnectStrategy: false,
+    connectTimeout: 500,
+    socketTimeout: idleMs,
+    ...(tls && { tls: true, ...tls }),
+  };
+  const client = createClient({
+    RESP: 2,
+    socket,
+    username,
+    password,
+    disableClientInfo: true,
+    maintNotifications: 'disabled',
+  });
   client.on('error', () => {});
   try {
     await client.connect();

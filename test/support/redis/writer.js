@@ -5,6 +5,8 @@ import { withRedis } from './server.js';
 export class Writer {
   /** The keys that every replica that was up, and at least one, has acknowledged. */
   confirmed = [];
+  acknowledged = [];
+  refusedSignIns = [];
   #next = 0;
   #lastWrite;
   #longestPause = 0;
@@ -19,13 +21,17 @@ export class Writer {
     while (!this.#isStopped) {
       await withRedis(target, async (send) => {
         while (!this.#isStopped) await this.#write(send);
-      }).catch(() => sleep(50));
+      }).catch(({ message }) => {
+        if (/^(?:WRONGPASS|NOAUTH)/.test(message)) this.refusedSignIns.push(message);
+        return sleep(50);
+      });
     }
   }
 
   async #write(send) {
     const key = `key-${this.#next++}`;
     await send('SET', key, key);
+    this.acknowledged.push(key);
     const now = performance.now();
     this.#longestPause = Math.max(this.#longestPause, now - (this.#lastWrite ?? now));
     this.#lastWrite = now;

@@ -28,7 +28,7 @@ export const directiveField = (name: string): string => `spec.redis.config[${nam
 
 /** YAML reads a bare yes or no as a boolean. */
 export function wantedDirectives({ redis }: Spec): Values {
-  const spelt = (value: string): string => value.replace(/^true$/, 'yes').replace(/^false$/, 'no');
+  const spelt = (value: string): string => value.replace(/^(?:true|yes)$/i, 'yes').replace(/^(?:false|no)$/i, 'no');
   return new Map(sortedEntries(redis.config ?? {}).map(([name, value]) => [name, spelt(value)]));
 }
 
