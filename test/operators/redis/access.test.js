@@ -43,6 +43,7 @@ t.test('denied', async (t) => {
     [withConfig({ 'syslog-ident': 'a\nrequirepass hunter2' }), 'must be one line'],
     [withConfig({ 'maxmemory-policy': 'lru' }), 'spec.redis.config[maxmemory-policy]: must be one of noeviction'],
     [withConfig({ maxmemory: '1Gi' }), 'with a unit such as mb'],
+    [withConfig({ 'rdb-version-check': 'relaxed' }), 'Redis does not start with it'],
     [withConfig({ databases: 0 }), 'from 1 to'],
     [withConfig({ save: '60' }), 'pairs of seconds and changes'],
   ]) {
@@ -301,6 +302,14 @@ t.test('a user line with a password leaves the ConfigMap once no pod starts from
   t.match(
     [config(syncs), syncs.file('demo-redis-internal-acl', 'redis')],
     ['user guest on nopass', 'user shop on >walnut'],
+  );
+});
+
+t.test('Valkey gets the directive that it needs to start, though Redis still runs', async (t) => {
+  const spec = { redis: { image: 'valkey/valkey:9.1', config: { 'rdb-version-check': 'relaxed' } } };
+  t.match(
+    new Syncs().next({}).next(spec).child('ConfigMap', 'demo-redis-conf').data['redis.conf'],
+    'rdb-version-check relaxed',
   );
 });
 

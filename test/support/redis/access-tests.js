@@ -224,7 +224,7 @@ async function table(t, build) {
   await server.asKeelhook(async (send) => {
     for (const [name, { rule, builtIn, builtInOfValkey = builtIn }] of DIRECTIVES) {
       const [, value] = await send('CONFIG', 'GET', name);
-      if (value === undefined) (isLive(name) ? unknown : wrong).push(name);
+      if (value === undefined) (isLive(name) || name === 'rdb-version-check' ? unknown : wrong).push(name);
       else if (!rule.pattern.test(value)) wrong.push(name);
       else if (isLive(name) && value !== (isValkey ? builtInOfValkey : builtIn)) wrong.push(name);
       else if (isLive(name)) await send('CONFIG', 'SET', name, value);

@@ -1,5 +1,5 @@
 // Admission for TLS, users and directives. A message never repeats a rule, which might be a password.
-import { type Finding, type Path, problem, warning } from '../../../kit/index.ts';
+import { type Finding, parseImage, type Path, problem, warning } from '../../../kit/index.ts';
 import { FIXED_LINES } from '../config/files.ts';
 import { judgeDirective } from '../config/user-config-rules.ts';
 import { directiveOf, RESERVED } from '../config/user-config.ts';
@@ -111,6 +111,8 @@ function* directives(spec: Spec): Iterable<Finding> {
   const wanted = wantedDirectives(spec);
   const path = ['spec', 'redis', 'config'];
   if (wanted.size > MAX_DIRECTIVES) yield problem(path, `must have at most ${MAX_DIRECTIVES} entries`, 'TooLarge');
+  if (wanted.has('rdb-version-check') && /(?:^|\/)redis$/.test(parseImage(spec.redis.image).repository))
+    yield problem([...path, 'rdb-version-check'], "is Valkey's, and Redis does not start with it", 'Inconsistent');
   for (const [name, value] of wanted) yield* directive(name, value, [...path, name], spec);
 }
 

@@ -84,7 +84,6 @@ export const DIRECTIVES: ReadonlyMap<string, Directive> = new Map([
   ...live(oneOf('disabled', 'on-empty-db', 'swapdb', 'flushdb', 'flush-before-load'), {
     'repl-diskless-load': 'disabled',
   }),
-  ...live(oneOf('strict', 'relaxed'), { 'rdb-version-check': 'strict' }),
   ...live(SHUTDOWN, { 'shutdown-on-sigint': 'default', 'shutdown-on-sigterm': 'default' }),
   ...live(rule(/^[a-z$]*$/i, 'letters such as KEA'), { 'notify-keyspace-events': '' }),
   ...live(rule(/^-?\d+(?: -?\d+){2}$/, 'three whole numbers'), { 'oom-score-adj-values': '0 200 800' }),
@@ -104,6 +103,8 @@ export const DIRECTIVES: ReadonlyMap<string, Directive> = new Map([
   ...rolledOut(YES_OR_NO, 'appendonly'),
   ...rolledOut(rule(/^[1-9]\d{0,8}(?:b|[kmg]b?)?$/i, SIZE.expected), 'repl-backlog-size'),
   ...rolledOut(COUNT, 'min-replicas-to-write', 'min-replicas-max-lag'),
+  // Valkey needs it to start from Redis's dump, while the servers that run would refuse it.
+  ...rolledOut(oneOf('strict', 'relaxed'), 'rdb-version-check'),
   // A running server does not judge these, so the rules are all that does.
   ...rolledOut(YES_OR_NO, 'always-show-logo', 'disable-thp', 'rdbchecksum', 'set-proc-title'),
   ...rolledOut(rule(/^[1-9]\d{0,5}$/, 'a whole number from 1 to 999999'), 'databases', 'tcp-backlog'),
