@@ -41,7 +41,7 @@ export function* validate(
   yield* reclaimPolicy(spec, settings);
   yield* checkOverrides(cluster, settings);
   yield* checkServices(cluster, old);
-  yield* checkBackups(spec, old);
+  yield* checkBackups(cluster, old);
   yield* checkVersionCheck(spec);
   yield* checkMetrics(spec, settings);
   if (old === undefined) return;

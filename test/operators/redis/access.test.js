@@ -43,6 +43,7 @@ t.test('denied', async (t) => {
     [withConfig({ 'syslog-ident': 'a\nrequirepass hunter2' }), 'must be one line'],
     [withConfig({ 'maxmemory-policy': 'lru' }), 'spec.redis.config[maxmemory-policy]: must be one of noeviction'],
     [withConfig({ maxmemory: '1Gi' }), 'with a unit such as mb'],
+    [withConfig({ 'rdb-version-check': 'relaxed' }), 'Redis does not start with it'],
     [withConfig({ databases: 0 }), 'from 1 to'],
     [withConfig({ save: '60' }), 'pairs of seconds and changes'],
   ]) {
@@ -106,6 +107,15 @@ t.test('diff says which edits restart the servers', async (t) => {
   );
   for (const spec of [withConfig({ databases: 4 }), withConfig({ appendonly: true }), { tls: TLS }, withUser()])
     t.strictSame(await restarts({}, spec), ['demo-redis']);
+});
+
+t.test('the scripts for TLS and users are those that were released, since a change restarts pods', async (t) => {
+  const { child } = await sync(redis, redisCluster({ ...withUser(), tls: TLS }));
+  const { annotations } = child('StatefulSet', 'demo-redis').spec.template.metadata;
+  t.equal(
+    annotations['anywhy.github.io/config-hash'],
+    'b567396ace5238bc3f293b2a5833ffa0adf7689b423ab6e78aa4ee4f34f8b5c2',
+  );
 });
 
 /** Syncs of a master and a replica. Each sees the children and the status of the one before. */
@@ -292,6 +302,14 @@ t.test('a user line with a password leaves the ConfigMap once no pod starts from
   t.match(
     [config(syncs), syncs.file('demo-redis-internal-acl', 'redis')],
     ['user guest on nopass', 'user shop on >walnut'],
+  );
+});
+
+t.test('Valkey gets the directive that it needs to start, though Redis still runs', async (t) => {
+  const spec = { redis: { image: 'valkey/valkey:9.1', config: { 'rdb-version-check': 'relaxed' } } };
+  t.match(
+    new Syncs().next({}).next(spec).child('ConfigMap', 'demo-redis-conf').data['redis.conf'],
+    'rdb-version-check relaxed',
   );
 });
 

@@ -103,7 +103,7 @@ export const DIRECTIVES: ReadonlyMap<string, Directive> = new Map([
   ...rolledOut(YES_OR_NO, 'appendonly'),
   ...rolledOut(rule(/^[1-9]\d{0,8}(?:b|[kmg]b?)?$/i, SIZE.expected), 'repl-backlog-size'),
   ...rolledOut(COUNT, 'min-replicas-to-write', 'min-replicas-max-lag'),
-  // Only Valkey has it, and it must start with it when it takes over from a Redis.
+  // Valkey needs it to start from Redis's dump, while the servers that run would refuse it.
   ...rolledOut(oneOf('strict', 'relaxed'), 'rdb-version-check'),
   // A running server does not judge these, so the rules are all that does.
   ...rolledOut(YES_OR_NO, 'always-show-logo', 'disable-thp', 'rdbchecksum', 'set-proc-title'),
