@@ -25,7 +25,7 @@ import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
 import { checkOverrides, checkServices } from './overrides.ts';
 import type { Settings } from './schema.ts';
 import { checkAccess } from './shared/access-rules.ts';
-import { checkImageChange, checkVersionCheck } from './shared/dump-formats.ts';
+import { checkImageChange } from './shared/dump-formats.ts';
 import { checkMetrics } from './shared/metrics.ts';
 
 export function* validate(
@@ -42,7 +42,6 @@ export function* validate(
   yield* checkOverrides(cluster, settings);
   yield* checkServices(cluster, old);
   yield* checkBackups(cluster, old);
-  yield* checkVersionCheck(spec);
   yield* checkMetrics(spec, settings);
   if (old === undefined) return;
   for (const rule of [immutableFields, shrinking]) yield* rule(spec, old.spec);

@@ -1,6 +1,6 @@
 // Whether the server of a new image can read the data. A replica gets that as a dump too, so no rollout gets round it.
 import { type Finding, isBelow, minorSeries, parseImage, problem, warning } from '../../../kit/index.ts';
-import type { RedisCluster, Spec } from '../defaults.ts';
+import type { RedisCluster } from '../defaults.ts';
 
 type Product = 'redis' | 'valkey';
 
@@ -70,16 +70,6 @@ export function* checkImageChange({ spec: { redis } }: RedisCluster, old: RedisC
   if (isRelaxed) yield warning(PATH, `${fault} for certain; with ${VERSION_CHECK} relaxed it tries`, 'DataRisk');
   else if (unreadable === running) yield problem(PATH, `${fault}, which holds the data${remedy}`, 'Forbidden');
   else yield warning(PATH, `${fault}; a server that has run that version will not start`, 'DataRisk');
-}
-
-/** No server is asked about this directive before it must start with it. */
-export function* checkVersionCheck({ redis }: Spec): Iterable<Finding> {
-  if (redis.config?.[VERSION_CHECK] === undefined || releaseOfImage(redis.image)?.product !== 'redis') return;
-  yield problem(
-    ['spec', 'redis', 'config', VERSION_CHECK],
-    'is only for Valkey; Redis would not start',
-    'Inconsistent',
-  );
 }
 
 function* checkTags(image: string, oldImage: string, reader?: Release, writer?: Release): Iterable<Finding> {
