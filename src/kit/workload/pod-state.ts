@@ -17,6 +17,13 @@ export function containerStatus(pod: Pod | undefined, name: string | undefined):
   return pod?.status?.containerStatuses?.find((status) => status.name === name);
 }
 
+/** Whether that container is ready, and another one keeps the pod from being so. */
+export function isHeldBackBySidecar(pod: Pod, main: string): boolean {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const isAnyUnready = [...initContainerStatuses, ...containerStatuses].some(({ ready }) => !ready);
+  return isAnyUnready && containerStatus(pod, main)?.ready === true;
+}
+
 export function hasEnded({ status }: Pod): boolean {
   return status?.phase === 'Failed' || status?.phase === 'Succeeded';
 }

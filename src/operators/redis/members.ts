@@ -1,4 +1,5 @@
 import {
+  isHeldBackBySidecar,
   isPodReady,
   ordinalIn,
   type Pod,
@@ -21,6 +22,8 @@ export interface Member<Info = unknown> {
   readonly address: string;
   readonly pod: Pod | undefined;
   readonly isReady: boolean;
+  /** Ready, or so but for a sidecar. Kubernetes then vouches that the process is at work. */
+  readonly isUp: boolean;
   /** Being deleted, or about to be. */
   readonly isLeaving: boolean;
   /** `undefined` when it is silent. */
@@ -67,6 +70,7 @@ export function groupOf<Info>(
         address: `${name}.${peerServiceName(cluster, component)}.${namespace}.svc`,
         pod,
         isReady: pod !== undefined && isPodReady(pod),
+        isUp: pod !== undefined && (isPodReady(pod) || isHeldBackBySidecar(pod, component)),
         isLeaving: ordinal >= size || pod?.metadata.deletionTimestamp !== undefined,
         ...{ info: undefined, failure: undefined, ...answer },
       };

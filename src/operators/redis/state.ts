@@ -181,15 +181,12 @@ function isTemplatePending(blueprint: Blueprint, set: StatefulSet | undefined): 
   return set !== undefined && hasPendingChange(serverSet(blueprint, set.spec?.replicas ?? 0, set), set);
 }
 
-function sightingsOf({ name, pod }: Server, { parent, now }: Input): Sightings {
+function sightingsOf({ name, pod, isUp }: Server, { parent, now }: Input): Sightings {
   const { members, failureMembers } = parent.status?.redis ?? {};
   const ready = findCondition(pod?.status?.conditions, 'Ready');
   return {
     runId: members?.[name]?.id,
     unhealthySeconds: secondsSince(failureMembers?.[name]?.createdAt, now) ?? 0,
-    notReadySeconds:
-      ready?.status === 'True'
-        ? undefined
-        : secondsSince(ready?.lastTransitionTime ?? pod?.metadata.creationTimestamp, now),
+    notReadySeconds: isUp ? undefined : secondsSince(ready?.lastTransitionTime ?? pod?.metadata.creationTimestamp, now),
   };
 }

@@ -185,6 +185,14 @@ cases(t, 'otherwise the furthest replica is promoted', {
   'not sooner': [{ recorded: 0, downFor: 99, servers: [silent(), quietFor(11)] }, 0],
   'not while another replica hears from it': [{ recorded: 0, servers: [silent(), quietFor(20), replicaOf(0)] }, 0],
   'or may do so': [{ recorded: 0, servers: [silent(), quietFor(20), silent({ isReady: true })] }, 0],
+  'also if its sidecar is down': [
+    { recorded: 0, servers: [silent(), quietFor(20), silent({ isOwnReady: true, sidecar: 'waiting' })] },
+    0,
+  ],
+  "or it was cut off long ago, while only the master's sidecar was down": [
+    { recorded: 0, servers: [silent({ isOwnReady: true, sidecar: 'waiting' }), quietFor(70)] },
+    0,
+  ],
   'or may have been promoted': [{ recorded: 0, servers: [parked(B), silent({ isReady: true }), quietFor(20, B)] }, 0],
   'or it is Ready, and no replica was following it': [
     { recorded: 0, servers: [silent({ isReady: true }), orphanOf(2, { silentSeconds: 20 }), parked()] },

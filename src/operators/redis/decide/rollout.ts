@@ -60,8 +60,7 @@ export function nextStep(rollout: Rollout): Step {
 
 /** A broken sidecar keeps its pod unready. In an outdated pod, it must not hold up the rollout that corrects it. */
 function isFit(server: Server, master: Server, outdated: readonly Server[]): boolean {
-  const isOwnReady = outdated.includes(server) && containerStatus(server.pod, 'redis')?.ready === true;
-  return isSettled(server, master, server.isReady || isOwnReady);
+  return isSettled(server, master, outdated.includes(server) ? server.isUp : server.isReady);
 }
 
 /** Stopping the last copy of data that cannot be saved would lose it. */
@@ -74,7 +73,7 @@ function unlessUnsaved({ group: { members, size } }: Rollout, step: Step): Step 
 
 /** It serves nobody and holds nothing that is not on its volume, so a corrected spec need not wait for it. */
 function isBroken(server: Server, { master, minSize }: Rollout): boolean {
-  if (server === master || server.isReady || server.isLeaving) return false;
+  if (server === master || server.isUp || server.isLeaving) return false;
   if (master !== undefined) return !answers(server) || (server.info.role === 'slave' && server.info.priority === 0);
   if (answers(server)) return isParked(server) && server.info.isLoading;
   // With no master, one that runs and does not answer may hold the only copy.

@@ -12,7 +12,7 @@ export function majorityNames(sentinels: readonly Sentinel[], { address }: Serve
 /** If the server that they name instead were stopped, they would promote a second master. */
 export function mayNameAnother(sentinels: readonly Sentinel[], { address }: Server): boolean {
   const isAnyBehind = sentinels.some((sentinel) => !sentinel.isLeaving && (namedBy(sentinel) ?? address) !== address);
-  const unheard = sentinels.filter(({ isReady, info }) => isReady && info === undefined);
+  const unheard = sentinels.filter(({ isUp, info }) => isUp && info === undefined);
   return isAnyBehind || 2 * unheard.length > sentinels.length;
 }
 

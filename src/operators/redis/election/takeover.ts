@@ -60,10 +60,10 @@ function mayHaveMaster(
   const { servers, checkpoint } = situation;
   // A replica that we cannot ask may still hear from the master, or be the one that has given these a new id.
   const isUnasked = servers.some(
-    (server) => server !== last && server.isReady && !answers(server) && checkpoint?.replicas.includes(server.name),
+    (server) => server !== last && server.isUp && !answers(server) && checkpoint?.replicas.includes(server.name),
   );
   // The silence of a replica that follows another server says nothing of this one.
-  const isUnwatched = last.isReady && candidates.every(({ info }) => info.follows !== last.address);
+  const isUnwatched = last.isUp && candidates.every(({ info }) => info.follows !== last.address);
   return answers(last)
     ? isUnasked && candidates.some(({ info }) => info.history.id !== checkpoint?.id)
     : isUnasked || isUnwatched || silentSeconds < GRACE_SECONDS || isHeardFrom(last, situation, GRACE_SECONDS);
@@ -76,7 +76,7 @@ function leaveToSentinel(
   { sentinels }: Situation,
 ): Ruling | undefined {
   const capable = capableSentinels(sentinels, last, candidates);
-  const unasked = sentinels.filter((sentinel) => sentinel.isReady && !answers(sentinel));
+  const unasked = sentinels.filter((sentinel) => sentinel.isUp && !answers(sentinel));
   if (capable.length === 0 && 2 * unasked.length <= sentinels.length) return undefined;
   const furthest = Math.max(...candidates.map(({ info }) => info.history.offset));
   const via = capable.find((sentinel) => choiceOf(sentinel, candidates)?.info.history.offset === furthest);

@@ -28,8 +28,8 @@ const HURRIED_MS = 250;
 export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess): Promise<Observed> {
   const [master] = input.parent.status?.redis?.masters ?? [];
   const isHurried = groupOf(input, 'redis').members.some(({ name, isLeaving }) => name === master && isLeaving);
-  const deadlineFor = ({ name, isReady }: Member): number =>
-    isHurried && !isReady && name !== master ? HURRIED_MS : DEADLINE_MS;
+  const deadlineFor = ({ name, isUp }: Member): number =>
+    isHurried && !isUp && name !== master ? HURRIED_MS : DEADLINE_MS;
   const ask = async <Info>(
     component: Component,
     read: (send: Send, legacy?: LegacyPod) => Promise<Info>,
