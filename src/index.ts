@@ -2,7 +2,8 @@
 export { type Condition, condition, conditionsField } from './kit/contract/conditions.ts';
 export { connect } from './kit/contract/connect.ts';
 export { defineCheckedOperator as defineOperator } from './kit/contract/definition-check.ts';
-export type { AdmissionContext, Definition, LiveAccess, Plan, PlanInput, Protocol } from './kit/contract/definition.ts';
+export type { AdmissionContext, LiveAccess, Plan, PlanInput, Protocol } from './kit/contract/definition.ts';
+export type { Definition, OwnKindTypes } from './kit/contract/inference.ts';
 export { createObject, deleteObject, type Effect, emitEvent, patchObject } from './kit/contract/effects.ts';
 export { KeelhookError } from './kit/base/errors.ts';
 export { admissionProblem, type Finding, problem, warning } from './kit/base/findings.ts';
@@ -10,12 +11,13 @@ export { hold } from './kit/kube/last-applied.ts';
 export {
   child,
   type KubeObject,
-  type ObjectSet,
+  type ObjectOf,
+  ObjectSet,
   type Parent,
   type ResourceType,
   resourceType,
 } from './kit/kube/objects.ts';
-export { type Operator, withSettings } from './kit/contract/operator.ts';
+export { type Operator, type TypedOperator, withSettings } from './kit/contract/operator.ts';
 export { restrictedContainer, restrictedPod } from './kit/pod/security.ts';
 export { configMaps, deployments, jobs, pods, secrets, services, statefulSets } from './kit/kube/resources.ts';
 export * as field from './kit/schema/field.ts';

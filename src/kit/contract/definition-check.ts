@@ -11,7 +11,7 @@ import { withCheckedResults } from './result-check.ts';
 const FUNCTIONS: Record<keyof Behaviour<never, never, never, never, never, never>, 'required' | 'optional'> = {
   installation: 'optional',
   lookups: 'optional',
-  withDefaults: 'required',
+  withDefaults: 'optional',
   validate: 'optional',
   validateAdoption: 'optional',
   related: 'optional',

@@ -234,18 +234,3 @@ export interface Declarations<
   /** Has the kit add the conditions Reconciling and Stalled, and report a child that the API server refuses. */
   readonly kstatus?: KstatusReasons;
 }
-
-export type Definition<
-  SpecSchema extends TObject,
-  StatusSchema extends TObject,
-  Spec,
-  Observed,
-  Own extends Effect,
-  SettingsSchema extends TObject,
-> = Declarations<SpecSchema, StatusSchema, SettingsSchema> &
-  Omit<Behaviour<Static<SpecSchema>, Spec, Static<StatusSchema>, Observed, Own, Static<SettingsSchema>>, 'lookups'> & {
-    /** A function needs `get` among the `permissions` for each type that it names. */
-    readonly lookups?:
-      | readonly LookupRule<Static<SpecSchema>, Static<StatusSchema>>[]
-      | ((object: Parent<Static<SpecSchema>, Static<StatusSchema>>, operation: Operation) => readonly Lookup[]);
-  };

@@ -1,4 +1,4 @@
-import type { TObject } from '@sinclair/typebox';
+import type { Static, TObject } from '@sinclair/typebox';
 import { KeelhookError } from '../base/errors.ts';
 import { problem, summarize } from '../base/findings.ts';
 import { isList, type JsonRecord } from '../base/json.ts';
@@ -6,8 +6,9 @@ import { joinApiVersion, resourceType, type ResourceType } from '../kube/objects
 import * as field from '../schema/field.ts';
 import { asNode, type SchemaNode } from '../schema/node.ts';
 import { compileReader, type Reader } from '../schema/reader.ts';
-import type { Behaviour, Declarations, Definition, Installation, LookupRule } from './definition.ts';
+import type { Behaviour, Declarations, Installation, LookupRule } from './definition.ts';
 import type { Effect } from './effects.ts';
+import type { Definition, KindTypes, OwnKindTypes } from './inference.ts';
 import type { InstallConfig } from './install-config.ts';
 
 /** A definition with its own types forgotten, and with what the kit derives from it. */
@@ -27,19 +28,32 @@ export interface Operator {
   readonly readStatus: Reader<JsonRecord>;
 }
 
+/** What `defineOperator` returns: an operator that carries its types to `keelhook/testing`. */
+export interface TypedOperator<Types extends KindTypes> extends Operator {
+  /** For the compiler only; never set. */
+  readonly types?: Types;
+}
+
 /** The finalizer that Metacontroller derives from a controller's name must fit in 63 characters. */
 const MAX_CONTROLLER_NAME_LENGTH = 43;
 
 export function defineOperator<
   SpecSchema extends TObject,
   StatusSchema extends TObject,
-  Spec extends object,
+  // A function that stands above `withDefaults` or `observe` is checked before them, and gets these two defaults.
+  Spec extends object = Static<SpecSchema>,
   Observed = undefined,
   Own extends Effect = never,
   SettingsSchema extends TObject = TObject,
->(typed: Definition<SpecSchema, StatusSchema, Spec, Observed, Own, SettingsSchema>): Operator {
+  const Planned = unknown,
+  const Finalized = unknown,
+>(
+  typed: Definition<SpecSchema, StatusSchema, Spec, Observed, Own, SettingsSchema, Planned, Finalized>,
+): TypedOperator<NoInfer<OwnKindTypes<Static<SpecSchema>, Spec, Static<StatusSchema>, Observed>>> {
   // Sound because the kit hands a definition only values that its own schemas and functions produced.
-  const untyped = typed as unknown as Operator['definition'];
+  const untyped = (typed.withDefaults
+    ? typed
+    : { ...typed, withDefaults: noDefaults }) as unknown as Operator['definition'];
   const definition = isList(typed.lookups) ? withLookupRules(untyped, typed.lookups as LookupRule[]) : untyped;
   const { group, version, otherVersions = [], kind, plural } = definition.resource;
   const isDecorator = definition.controller === 'decorator';
@@ -61,6 +75,10 @@ export function defineOperator<
     throw new KeelhookError('InvalidConfiguration', `${kind}: the plural is too long for Metacontroller's finalizer`);
   }
   return operator;
+}
+
+function noDefaults<T>(object: T): T {
+  return object;
 }
 
 function withLookupRules(definition: Operator['definition'], rules: readonly LookupRule[]): Operator['definition'] {
@@ -106,7 +124,7 @@ export function childTypesOf(operator: Operator): ResourceType[] {
 }
 
 /** The same kind with some of its install settings changed. */
-export function withSettings(operator: Operator, changes: JsonRecord): Operator {
+export function withSettings<Kind extends Operator>(operator: Kind, changes: JsonRecord): Kind {
   const schema = asNode(operator.definition.settings?.schema ?? field.block('No settings.', {}));
   const read = compileReader<JsonRecord>(schema, [operator.definition.name]);
   const { value, problems, unknownFields } = read({ ...operator.settings, ...changes });

@@ -2,8 +2,16 @@
 import type { V1ObjectMeta, V1OwnerReference } from '@kubernetes/client-node/dist/gen/models/all.js';
 import { compareText, type JsonRecord } from '../base/json.ts';
 
-/** The client's models as they are on the wire, where a time is a string. */
-export type Wire<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Wire<T[Key]> } : T;
+/** The client's models as they are on the wire, where a time is a string and `_from` is `from`. */
+export type Wire<T> = T extends Date
+  ? string
+  : T extends readonly (infer Item)[]
+    ? Wire<Item>[]
+    : T extends object
+      ? { [Key in keyof T as WireKey<Key>]: Wire<T[Key]> }
+      : T;
+
+type WireKey<Key> = Key extends `_${infer Word extends 'continue' | 'default' | 'enum' | 'from' | 'int'}` ? Word : Key;
 
 export type OwnerReference = Wire<V1OwnerReference>;
 
@@ -16,6 +24,9 @@ export interface KubeObject {
   kind: string;
   metadata: Metadata;
 }
+
+/** An object of one of the client's models, such as `V1Ingress`, in which every field is optional. */
+export type ObjectOf<Model> = KubeObject & Omit<Wire<Model>, keyof KubeObject>;
 
 /** With whatever else it holds. */
 export type AnyObject = KubeObject & JsonRecord;
@@ -39,11 +50,14 @@ export interface ResourceType<T extends KubeObject = KubeObject> {
   readonly objectType?: T;
 }
 
-export function resourceType<T extends KubeObject = KubeObject>(
-  apiVersion: string,
-  kind: string,
-  plural: string,
-): ResourceType<T> {
+type TypeNames = [apiVersion: string, kind: string, plural: string];
+
+/** The type argument is a type of one's own, or a model of `@kubernetes/client-node`. */
+export function resourceType<T extends KubeObject = KubeObject>(...names: TypeNames): ResourceType<T>;
+export function resourceType<Model extends { metadata?: V1ObjectMeta }>(
+  ...names: TypeNames
+): ResourceType<ObjectOf<Model>>;
+export function resourceType(...[apiVersion, kind, plural]: TypeNames): ResourceType {
   return { apiVersion, kind, plural };
 }
 

@@ -1,20 +1,18 @@
 import type * as k8s from '@kubernetes/client-node/dist/gen/models/all.js';
-import { builtInType, type KubeObject, type ResourceType, type Wire } from './objects.ts';
+import { builtInType, type ObjectOf, type ResourceType, type Wire } from './objects.ts';
 
-type WireObject<T> = KubeObject & Omit<Wire<T>, keyof KubeObject>;
-
-export type ConfigMap = WireObject<k8s.V1ConfigMap>;
-export type Secret = WireObject<k8s.V1Secret>;
-export type Service = WireObject<k8s.V1Service>;
-export type Pod = WireObject<k8s.V1Pod>;
-export type PersistentVolumeClaim = WireObject<k8s.V1PersistentVolumeClaim>;
-export type PersistentVolume = WireObject<k8s.V1PersistentVolume>;
-export type StatefulSet = WireObject<k8s.V1StatefulSet>;
-export type Job = WireObject<k8s.V1Job>;
-export type Deployment = WireObject<k8s.V1Deployment>;
-export type HorizontalPodAutoscaler = WireObject<k8s.V2HorizontalPodAutoscaler>;
-export type PodDisruptionBudget = WireObject<k8s.V1PodDisruptionBudget>;
-export type Event = WireObject<k8s.CoreV1Event>;
+export type ConfigMap = ObjectOf<k8s.V1ConfigMap>;
+export type Secret = ObjectOf<k8s.V1Secret>;
+export type Service = ObjectOf<k8s.V1Service>;
+export type Pod = ObjectOf<k8s.V1Pod>;
+export type PersistentVolumeClaim = ObjectOf<k8s.V1PersistentVolumeClaim>;
+export type PersistentVolume = ObjectOf<k8s.V1PersistentVolume>;
+export type StatefulSet = ObjectOf<k8s.V1StatefulSet>;
+export type Job = ObjectOf<k8s.V1Job>;
+export type Deployment = ObjectOf<k8s.V1Deployment>;
+export type HorizontalPodAutoscaler = ObjectOf<k8s.V2HorizontalPodAutoscaler>;
+export type PodDisruptionBudget = ObjectOf<k8s.V1PodDisruptionBudget>;
+export type Event = ObjectOf<k8s.CoreV1Event>;
 
 export type Affinity = Wire<k8s.V1Affinity>;
 export type ApiStatus = Wire<k8s.V1Status>;
