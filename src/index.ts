@@ -16,6 +16,7 @@ export {
   resourceType,
 } from './kit/kube/objects.ts';
 export { type Operator, withSettings } from './kit/contract/operator.ts';
+export { definePolicy, type Policy, type PolicyContext, type PolicyDefinition } from './kit/contract/policy.ts';
 export { restrictedContainer, restrictedPod } from './kit/pod/security.ts';
 export { configMaps, deployments, jobs, pods, secrets, services, statefulSets } from './kit/kube/resources.ts';
 export * as field from './kit/schema/field.ts';

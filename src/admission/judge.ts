@@ -17,6 +17,8 @@ import type { PatchOperation } from '../kit/kube/cluster.ts';
 import { ObjectSet } from '../kit/kube/objects.ts';
 import { didYouMean } from '../kit/schema/suggest.ts';
 
+export type Phase = 'mutate' | 'validate';
+
 /** A write that awaits admission, as the API server or a file presents it. */
 export interface Submission {
   readonly operation: Operation;

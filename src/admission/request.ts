@@ -1,12 +1,14 @@
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fieldName } from '../kit/base/findings.ts';
-import { isRecord, type JsonRecord, textAt, valueAt } from '../kit/base/json.ts';
+import { isRecord, type JsonRecord, listAt, textAt, valueAt } from '../kit/base/json.ts';
+import type { UserInfo } from '../kit/contract/policy.ts';
 import { joinApiVersion } from '../kit/kube/objects.ts';
 import type { Submission } from './judge.ts';
+import type { PolicyWrite } from './policy-rules.ts';
 
 export const REVIEW_TYPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
 
-interface Subject {
+export interface Subject {
   readonly uid: string;
   readonly apiVersion: string;
   readonly kind: string;
@@ -16,7 +18,7 @@ interface Subject {
 
 export type WriteRequest = Subject & Submission;
 
-/** A deletion, or a call to a subresource. We register for neither, and have no rule for them. */
+/** A deletion, or a call to a subresource. A kind registers for neither, and has no rule for them. */
 type OtherRequest = Subject & { readonly operation: 'OTHER' };
 
 export type ReviewRequest = WriteRequest | OtherRequest;
@@ -42,6 +44,39 @@ export function parseReview(review: unknown): ReviewRequest {
     requestVersion: textAt(request, 'requestKind', 'version') ?? requiredText(request, 'kind', 'version'),
     object: requiredObject(request, 'object'),
     old: operation === 'UPDATE' ? requiredObject(request, 'oldObject') : undefined,
+  };
+}
+
+export interface PolicyRequest extends Subject {
+  readonly operation: string;
+  /** Missing for CONNECT and for a subresource, which no policy can match. */
+  readonly write?: PolicyWrite;
+}
+
+/** As `parseReview`, with what only a policy sees: deletions, the user and `dryRun`. */
+export function parsePolicyReview(review: unknown): PolicyRequest {
+  const parsed = parseReview(review);
+  const request = valueAt(review, ['request']) as JsonRecord;
+  const caller = { user: userOf(request.userInfo), dryRun: request.dryRun === true };
+  if (parsed.operation !== 'OTHER') {
+    const { operation, object, old } = parsed;
+    return { ...parsed, write: { operation, object, old, ...caller } };
+  }
+  if (request.operation !== 'DELETE' || textAt(request, 'subResource') !== undefined) return parsed;
+  const old = requiredObject(request, 'oldObject');
+  // The deletion of a collection names none of its members.
+  const name = parsed.name ?? textAt(old, 'metadata', 'name');
+  return { ...parsed, name, operation: 'DELETE', write: { operation: 'DELETE', object: old, old, ...caller } };
+}
+
+function userOf(info: unknown): UserInfo {
+  const texts = (...path: string[]): string[] => listAt(info, path).filter((item) => typeof item === 'string');
+  const extra = valueAt(info, ['extra']);
+  return {
+    username: textAt(info, 'username') ?? '',
+    uid: textAt(info, 'uid'),
+    groups: texts('groups'),
+    extra: Object.fromEntries(Object.keys(isRecord(extra) ? extra : {}).map((key) => [key, texts('extra', key)])),
   };
 }
 

@@ -3,7 +3,7 @@ import { describeFinding, fieldName, isProblem, type Problem, summarize } from '
 import { splitApiVersion } from '../kit/kube/objects.ts';
 import type { ApiStatus } from '../kit/kube/resources.ts';
 import type { Verdict } from './judge.ts';
-import { REVIEW_TYPE, type ReviewRequest } from './request.ts';
+import { REVIEW_TYPE, type Subject } from './request.ts';
 
 export interface ReviewResponse {
   readonly apiVersion: string;
@@ -21,7 +21,7 @@ export interface ReviewResponse {
 /** More than anyone reads, and few enough that a huge object cannot get a huger answer. */
 const MAX_FINDINGS = 100;
 
-export function respond(request: ReviewRequest, { findings, patch = [] }: Verdict): ReviewResponse {
+export function respond(request: Subject, { findings, patch = [] }: Verdict, denial = invalid): ReviewResponse {
   const problems = findings.filter(isProblem);
   const warnings = findings.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);
   return {
@@ -36,8 +36,17 @@ export function respond(request: ReviewRequest, { findings, patch = [] }: Verdic
   };
 }
 
+/** For a 403 kubectl prints the message, with the name of the webhook, and so of the policy that refused. */
+export function forbidden(request: Subject, problems: readonly Problem[]): ApiStatus {
+  const hasFailed = problems.some(({ code }) => code === 'RuleFailed');
+  return {
+    ...invalid(request, problems),
+    ...(hasFailed ? { code: 500, reason: 'InternalError' } : { code: 403, reason: 'Forbidden' }),
+  };
+}
+
 /** For a 422 kubectl prints only the causes, and other clients only the message, so both say everything. */
-function denial({ apiVersion, kind, name }: ReviewRequest, problems: readonly Problem[]): ApiStatus {
+function invalid({ apiVersion, kind, name }: Subject, problems: readonly Problem[]): ApiStatus {
   const isConflict = problems.some(({ reason }) => reason === 'Conflict');
   return {
     code: isConflict ? 409 : 422,

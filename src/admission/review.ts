@@ -1,11 +1,9 @@
 import { problem, type Problem, quote } from '../kit/base/findings.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import { sameType, splitApiVersion } from '../kit/kube/objects.ts';
-import { type FetchLookups, mutate, validate, type Verdict } from './judge.ts';
+import { type FetchLookups, mutate, type Phase, validate, type Verdict } from './judge.ts';
 import type { ReviewRequest, WriteRequest } from './request.ts';
 import { respond, type ReviewResponse } from './response.ts';
-
-export type Phase = 'mutate' | 'validate';
 
 export interface Reviewer {
   readonly operators: readonly Operator[];

@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { AdminApi } from '../cluster/admin-api.ts';
 import type { Operator } from '../kit/contract/operator.ts';
+import type { Served } from '../kit/contract/policy.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { SERVICE_NAME } from '../manifests/target.ts';
 import { namespaceOption } from './options.ts';
@@ -32,7 +33,7 @@ export function addClusterOptions(command: Command): Command {
 }
 
 /** A flag that is left out keeps its installed value: forgetting `--registry-prefix` would restart every database. */
-export async function openInstallation(all: readonly Operator[], flags: ClusterFlags): Promise<Installation> {
+export async function openInstallation(all: readonly Served[], flags: ClusterFlags): Promise<Installation> {
   const [{ connectAdmin }, { containerOf, variablesOf }] = await Promise.all([
     import('../cluster/admin-api.ts'),
     import('../manifests/deployment.ts'),

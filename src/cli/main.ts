@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { Operator } from '../kit/contract/operator.ts';
+import type { Served } from '../kit/contract/policy.ts';
 import { operators } from '../operators/index.ts';
 import { addCommands } from './commands/index.ts';
 import { commaList } from './options.ts';
@@ -11,7 +12,7 @@ import { EXIT } from './output.ts';
 const packageJson = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
 const { version, description } = JSON.parse(packageJson) as { version: string; description: string };
 
-function createProgram(served: readonly Operator[]): Command {
+function createProgram(served: readonly Served[]): Command {
   const program = new Command('keelhook').description(description).version(version).exitOverride();
   addCommands(program, served);
   // Already acted on. Each command only has to accept it, and list it in its help.
@@ -20,13 +21,13 @@ function createProgram(served: readonly Operator[]): Command {
 }
 
 function operatorFileOption(): Option {
-  const description = 'a module that defines a kind of your own; may be repeated (env: KEELHOOK_OPERATOR)';
+  const description = 'a module that defines kinds or policies of your own; may be repeated (env: KEELHOOK_OPERATOR)';
   const collect = (file: string, earlier: string[] | undefined): string[] => [...(earlier ?? []), file];
   return new Option('--operator <file>', description).argParser(collect);
 }
 
 /** Runs before the commands are built, so that each of them knows a user's kinds just as it knows ours. */
-async function withOwnOperators(builtIn: readonly Operator[]): Promise<readonly Operator[]> {
+async function withOwnOperators(builtIn: readonly Operator[]): Promise<readonly Served[]> {
   const scan = new Command().addOption(operatorFileOption()).exitOverride();
   scan.parseOptions(process.argv.slice(2));
   const given = scan.opts<{ operator?: string[] }>().operator ?? commaList(process.env.KEELHOOK_OPERATOR ?? '');

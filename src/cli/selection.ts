@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
 import type { InstallConfig } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
+import { isPolicy, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
 import { formats } from '../kit/schema/formats.ts';
 import { asNode, propertyNode, type SchemaNode } from '../kit/schema/node.ts';
 import { commaList } from './options.ts';
@@ -22,7 +23,7 @@ type Choice = keyof SelectionFlags;
 
 /** All that is chosen for an installation: the flag, its help, and how its text is read. */
 const CHOICES: Record<Choice, [string, string, (text: string, earlier: never) => unknown]> = {
-  operators: ['--operators <names>', 'only these operators, separated by commas', parseOperators],
+  operators: ['--operators <names>', 'only these operators and policies, separated by commas', parseOperators],
   set: ['--set <settings>', 'install settings as OPERATOR.KEY=VALUE, separated by commas', parseAssignments],
   namespaces: ['--namespaces <names>', 'serve only these namespaces, separated by commas', namesOf('dnsLabel')],
   registryPrefix: ['--registry-prefix <prefix>', 'pull every image from under this prefix', parsePrefix],
@@ -92,16 +93,30 @@ function parseAssignments(list: string, earlier: readonly Assignment[] = []): As
   return [...earlier, ...assignments];
 }
 
-export function selectOperators(all: readonly Operator[], flags: SelectionFlags): Operator[] {
+export function selectOperators(all: readonly Served[], flags: SelectionFlags): Operator[] {
+  return operatorsIn(selectServed(all, flags));
+}
+
+export function selectPolicies(all: readonly Served[], flags: SelectionFlags): Policy[] {
+  return policiesIn(selectServed(all, flags));
+}
+
+/** The operators and the policies that the flags choose, set up as they say. */
+export function selectServed(all: readonly Served[], flags: SelectionFlags): Served[] {
   const { operators = [], set = [] } = flags;
   const known = [...new Set(all.map(({ definition }) => definition.name))];
   const unknown = [...operators, ...set.map(({ operator }) => operator)].find((name) => !known.includes(name));
   if (unknown !== undefined) {
     throw new KeelhookError('InvalidConfiguration', `the operator "${unknown}" is not one of ${known.join(', ')}`);
   }
+  const kinds = operatorsIn(all);
+  const stray = set.find(({ operator }) => kinds.every(({ definition }) => definition.name !== operator));
+  if (stray !== undefined) {
+    throw new KeelhookError('InvalidConfiguration', `--set: ${stray.operator} is a policy, and has no settings`);
+  }
   return all
     .filter(({ definition }) => operators.length === 0 || operators.includes(definition.name))
-    .map((operator) => ({ ...configure(operator, set, all), site: installConfigOf(flags) }));
+    .map((item) => ({ ...(isPolicy(item) ? item : configure(item, set, kinds)), site: installConfigOf(flags) }));
 }
 
 function configure(operator: Operator, assignments: readonly Assignment[], all: readonly Operator[]): Operator {

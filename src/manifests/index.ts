@@ -1,4 +1,5 @@
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import { operatorsIn, type Served } from '../kit/contract/policy.ts';
 import type { AnyObject } from '../kit/kube/objects.ts';
 import { controller } from './controller.ts';
 import { customResourceDefinition } from './crd.ts';
@@ -13,7 +14,8 @@ export const PARTS = ['namespace', 'crds', 'rbac', 'service', 'webhooks', 'contr
 
 export type Part = (typeof PARTS)[number];
 
-export function manifests(operators: readonly Operator[], target: Target, parts = partsFor(target)): AnyObject[] {
+export function manifests(served: readonly Served[], target: Target, parts = partsFor(target)): AnyObject[] {
+  const operators = operatorsIn(served);
   const having = (part: 'crd' | 'controller'): Operator[] =>
     operators.filter((operator) => installationOf(operator)[part]);
   const build: Record<Part, () => AnyObject[]> = {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
 import { EXIT } from '../output.ts';
 
-export function addAdopt(program: Command, all: readonly Operator[]): void {
+export function addAdopt(program: Command, all: readonly Served[]): void {
   addClusterOptions(program.command('adopt'))
     .summary('give resources the children that an original operator, or their earlier selves, left')
     .description('Shows what taking over would do, and does it with --apply. Exits with 1 when a resource is blocked.')

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import type { AdmitFlags } from '../admit-files.ts';
 import { manifestNamespaceOption } from '../options.ts';
 import { printJson, type ReportFormat, reportOption } from '../output.ts';
 import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
 
-export function addCheck(program: Command, operators: readonly Operator[]): void {
+export function addCheck(program: Command, all: readonly Served[]): void {
   const command = program
     .command('check')
     .summary('say whether admission would accept manifests')
@@ -20,7 +20,7 @@ export function addCheck(program: Command, operators: readonly Operator[]): void
   addChoices(command, ['set']).action(
     async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
       const { admitFiles } = await import('../admit-files.ts');
-      const { failures, lines, summary, json, exitCode } = await admitFiles(selectOperators(operators, flags), paths, {
+      const { failures, lines, summary, json, exitCode } = await admitFiles(selectOperators(all, flags), paths, {
         ...flags,
         triesPlan: true,
       });

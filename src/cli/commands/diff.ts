@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { KeelhookError } from '../../kit/base/errors.ts';
-import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import type { DiffFlags } from '../diff-files.ts';
 import { manifestNamespaceOption } from '../options.ts';
 import { reportOption } from '../output.ts';
 import { addChoices, CHILD_CHOICES, type SelectionFlags, selectOperators } from '../selection.ts';
 
-export function addDiff(program: Command, operators: readonly Operator[]): void {
+export function addDiff(program: Command, all: readonly Served[]): void {
   addChoices(program.command('diff').addOption(reportOption()), CHILD_CHOICES)
     .summary('show what an edit would change, restart and delete')
     .description(
@@ -18,6 +18,6 @@ export function addDiff(program: Command, operators: readonly Operator[]): void 
     .action(async (old: string, edited: string, flags: SelectionFlags & DiffFlags) => {
       if (old === '-' && edited === '-') throw new KeelhookError('InvalidConfiguration', 'only one side can be -');
       const { diffFiles } = await import('../diff-files.ts');
-      process.exitCode = await diffFiles(selectOperators(operators, flags), { old, edited }, flags);
+      process.exitCode = await diffFiles(selectOperators(all, flags), { old, edited }, flags);
     });
 }

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
 import { EXIT, reportOption } from '../output.ts';
 
-export function addDoctor(program: Command, all: readonly Operator[]): void {
+export function addDoctor(program: Command, all: readonly Served[]): void {
   addClusterOptions(program.command('doctor'))
     .summary('find what is wrong with an installation')
     .description('Checks an installation, and gives a remedy for each failure. Changes nothing. Exits with 1 on any.')

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Operator } from '../../kit/contract/operator.ts';
+import { operatorsIn, type Served } from '../../kit/contract/policy.ts';
 import { addAdopt } from './adopt.ts';
 import { addCerts } from './certs.ts';
 import { addCheck } from './check.ts';
@@ -11,18 +11,18 @@ import { addRender } from './render.ts';
 import { addSchema } from './schema.ts';
 import { addServe } from './serve.ts';
 
-export function addCommands(program: Command, operators: readonly Operator[]): void {
+export function addCommands(program: Command, all: readonly Served[]): void {
   program.commandsGroup('Preview manifests, with no cluster:');
-  addCheck(program, operators);
-  addRender(program, operators);
-  addDiff(program, operators);
-  addSchema(program, operators);
+  addCheck(program, all);
+  addRender(program, all);
+  addDiff(program, all);
+  addSchema(program, operatorsIn(all));
 
   program.commandsGroup('Install and run the service:');
-  addInstall(program, operators);
-  addDoctor(program, operators);
-  addAdopt(program, operators);
-  addServe(program, operators);
-  addManifests(program, operators);
+  addInstall(program, all);
+  addDoctor(program, all);
+  addAdopt(program, all);
+  addServe(program, all);
+  addManifests(program, all);
   addCerts(program);
 }

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { InstallRequest } from '../../admin/install/index.ts';
 import type { Rotation } from '../../admin/install/rotation.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
-import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
 import { imageOption, metacontrollerNamespaceOption, wholeNumber } from '../options.ts';
 import { EXIT } from '../output.ts';
@@ -11,7 +11,7 @@ interface InstallFlags extends ClusterFlags, Rotation, Pick<InstallRequest, 'rep
   readonly metacontrollerNamespace?: string;
 }
 
-export function addInstall(program: Command, all: readonly Operator[]): void {
+export function addInstall(program: Command, all: readonly Served[]): void {
   addClusterOptions(program.command('install'))
     .summary('install or upgrade Keelhook in a cluster')
     .description('Applies the installation and makes its credentials. Run again, it keeps those and the earlier flags.')

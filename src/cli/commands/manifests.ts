@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import { manifests, type Part, PARTS, partsFor } from '../../manifests/index.ts';
 import { METACONTROLLER_NAMESPACE, type Target } from '../../manifests/target.ts';
 import { readCertificates } from '../../pki/pem-files.ts';
 import { commaList, imageOption, metacontrollerNamespaceOption, namespaceOption } from '../options.ts';
 import { type OutputFormat, outputOption, print } from '../output.ts';
-import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
+import { addChoices, type SelectionFlags, selectServed } from '../selection.ts';
 
 interface ManifestFlags extends SelectionFlags, Target {
   readonly only?: Part[];
@@ -14,7 +14,7 @@ interface ManifestFlags extends SelectionFlags, Target {
   readonly output: OutputFormat;
 }
 
-export function addManifests(program: Command, operators: readonly Operator[]): void {
+export function addManifests(program: Command, all: readonly Served[]): void {
   const command = program
     .command('manifests')
     .summary('print the installation as YAML')
@@ -32,7 +32,7 @@ export function addManifests(program: Command, operators: readonly Operator[]): 
     const caBundle = flags.caFile && readCertificates(flags.caFile, 'CA certificate');
     const target = { ...flags, selected: flags.operators, caBundle };
     const parts = (flags.only ?? partsFor(target)).filter((part) => flags.crds || part !== 'crds');
-    await print(manifests(selectOperators(operators, flags), target, parts), flags.output);
+    await print(manifests(selectServed(all, flags), target, parts), flags.output);
   });
 }
 

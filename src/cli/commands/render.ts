@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { childrenOf } from '../../hooks/reply.ts';
 import { valueAt } from '../../kit/base/json.ts';
-import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import { InputObjects } from '../../model/input-objects.ts';
 import type { Report } from '../admit-files.ts';
 import { manifestNamespaceOption } from '../options.ts';
@@ -15,7 +15,7 @@ interface RenderFlags extends SelectionFlags {
   readonly effects?: boolean;
 }
 
-export function addRender(program: Command, operators: readonly Operator[]): void {
+export function addRender(program: Command, all: readonly Served[]): void {
   addChoices(program.command('render').addOption(outputOption()), CHILD_CHOICES)
     .summary('print the children that manifests would get')
     .description('Admits manifests offline, then prints the children of their first sync. Exits as check does.')
@@ -25,7 +25,7 @@ export function addRender(program: Command, operators: readonly Operator[]): voi
     .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'))
     .action(async (paths: string[], flags: RenderFlags) => {
       const { admitFiles } = await import('../admit-files.ts');
-      const report = await admitFiles(selectOperators(operators, flags), paths, { namespace: flags.namespace });
+      const report = await admitFiles(selectOperators(all, flags), paths, { namespace: flags.namespace });
       for (const line of [...report.failures.map(({ message }) => message), ...report.lines]) console.error(line);
       if (report.exitCode !== EXIT.ok || report.documents.length > report.admissions.length) {
         console.error(report.summary);

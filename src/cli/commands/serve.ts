@@ -4,6 +4,7 @@ import { type Command, Option } from 'commander';
 import { isInCluster, lazyCluster } from '../../cluster/client.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
+import type { Served } from '../../kit/contract/policy.ts';
 import type { Cluster } from '../../kit/kube/cluster.ts';
 import { CERTIFICATE_DAYS, PORTS } from '../../manifests/target.ts';
 import { readCertificates, readRequiredFile, readTls } from '../../pki/pem-files.ts';
@@ -34,7 +35,7 @@ type Access = Pick<ServiceOptions, 'host' | 'readCredentials' | 'cluster'>;
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 const DRAIN_SECONDS = 5;
 
-export function addServe(program: Command, operators: readonly Operator[]): void {
+export function addServe(program: Command, all: readonly Served[]): void {
   const port = (flag: string, purpose: string, fallback: number): Option =>
     new Option(`${flag} <port>`, `the port for ${purpose}`).default(fallback).argParser(wholeNumber(0, 65535));
   const options = [
@@ -66,7 +67,7 @@ export function addServe(program: Command, operators: readonly Operator[]): void
       tokenFile: flags.tokenFile || undefined,
       admissionClientCa: flags.admissionClientCa || undefined,
     };
-    return serve(selectOperators(operators, flags), { ...flags, ...files, dev: flags.dev === true && !isOff });
+    return serve(selectOperators(all, flags), { ...flags, ...files, dev: flags.dev === true && !isOff });
   });
 }
 

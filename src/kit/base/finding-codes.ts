@@ -18,6 +18,7 @@ export const PROBLEM_CODES = {
   UnsupportedField: ['Invalid', 'Keelhook does not implement the field, and holds the parent while it is set'],
   LookupFailed: ['Invalid', 'Another object that the rules need could not be read'],
   PlanFailed: ['Invalid', 'Only from `check`: admission allows the object, but its children cannot be planned'],
+  RuleFailed: ['Invalid', 'A rule of a policy threw, or returned something that cannot be used'],
   Invalid: ['Invalid', 'Any other wrong value'],
   Immutable: ['Forbidden', 'The field cannot be changed in this way after creation'],
   Reserved: ['Forbidden', 'Keelhook or Metacontroller uses the name'],

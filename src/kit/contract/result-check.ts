@@ -29,9 +29,8 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
     ...(finalize && { finalize: (input) => checkedPlan('finalize', finalize(input)) }),
     ...(validate && {
       validate(object, context) {
-        const result = (validate(object, context) as unknown) ?? [];
-        const findings = Symbol.iterator in Object(result) ? [...(result as Iterable<unknown>)] : [result];
-        if (findings.every(isFinding)) return findings;
+        const findings = findingsIn(validate(object, context));
+        if (findings !== undefined) return findings;
         throw wrong(
           'validate',
           'yield only problem(path, message) and warning(path, message), with a list as the path',
@@ -39,6 +38,13 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
       },
     }),
   };
+}
+
+/** What a `validate` returned or yielded; `undefined` if any of it is not a finding. */
+export function findingsIn(returned: unknown): Finding[] | undefined {
+  const result = returned ?? [];
+  const findings = Symbol.iterator in Object(result) ? [...(result as Iterable<unknown>)] : [result];
+  return findings.every(isFinding) ? findings : undefined;
 }
 
 function isFinding(value: unknown): value is Finding {
