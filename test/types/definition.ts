@@ -121,9 +121,9 @@ defineOperator({ ...declared, plan: () => ({ ...up, resyncAftr: 5 }) });
 defineOperator({ ...declared, plan: ({ parent }) => (parent.spec.host ? up : { ...up, effect: [] }) });
 // @ts-expect-error: conditions
 defineOperator({ ...declared, plan: () => ({ children: [], status: { phase: 'Up', condition: [] } }) });
-// @ts-expect-error: zone
 defineOperator({
   ...declared,
+  // @ts-expect-error: zone
   plan: () => ({ children: [], status: { phase: 'Up', servers: [{ name: 'a', zoen: 'b' }] } }),
 });
 // @ts-expect-error: no such phase
