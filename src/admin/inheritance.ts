@@ -5,10 +5,10 @@ import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { textAt } from '../kit/base/json.ts';
 import { childTypesOf, installationOf, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { LAST_APPLIED } from '../kit/kube/last-applied.ts';
+import { CONTROLLER_LABEL, LAST_APPLIED } from '../kit/kube/last-applied.ts';
 import { type AnyObject, controllerOf, isTerminating, type KubeObject, withAnnotations } from '../kit/kube/objects.ts';
 import { step, type World } from '../model/settle.ts';
-import { CONTROLLER_LABEL, type Inventory, isLabelledFor } from './inventory.ts';
+import { type Inventory, isLabelledFor } from './inventory.ts';
 import { describe } from './resources.ts';
 
 export interface Inheritance {

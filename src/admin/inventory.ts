@@ -1,5 +1,6 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
 import type { Operator } from '../kit/contract/operator.ts';
+import { CONTROLLER_LABEL } from '../kit/kube/last-applied.ts';
 import {
   type AnyObject,
   joinApiVersion,
@@ -7,9 +8,6 @@ import {
   type ResourceType,
   splitApiVersion,
 } from '../kit/kube/objects.ts';
-
-/** Metacontroller sees only the children that carry their parent's uid in this label, and disowns the others. */
-export const CONTROLLER_LABEL = 'controller-uid';
 
 /** Parents and the objects around them. Lists each kind once for each namespace, however many parents share it. */
 export class Inventory {
@@ -41,6 +39,7 @@ export class Inventory {
   }
 }
 
+/** Metacontroller sees only the children that carry their parent's uid in this label, and disowns the others. */
 export function isLabelledFor(parent: KubeObject, child: KubeObject): boolean {
   return child.metadata.labels?.[CONTROLLER_LABEL] === parent.metadata.uid;
 }

@@ -3,7 +3,7 @@ import { listAt, textAt } from '../kit/base/json.ts';
 import { ApiError, type Change, type Cluster, ignoring, type ObjectRef } from '../kit/kube/cluster.ts';
 import { type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
 import { type Event, events } from '../kit/kube/resources.ts';
-import { formats } from '../kit/schema/formats.ts';
+import { isNameFor } from '../kit/schema/formats.ts';
 import type { ApiRequest, Send } from './connection.ts';
 
 export function isInCluster(): boolean {
@@ -44,7 +44,7 @@ function clusterOver(send: Send): Cluster {
     },
     async syncErrors({ namespace, uid }, signal): Promise<Event[]> {
       const query = new URLSearchParams({ fieldSelector: `reason=SyncError,involvedObject.uid=${uid}` });
-      const path = `${pathOf(events, segment(namespace))}?${query.toString()}`;
+      const path = `${pathOf(events, segment(events, namespace))}?${query.toString()}`;
       return listAt(parseOrNothing(await call({ method: 'GET', path }, signal)), ['items']) as Event[];
     },
   };
@@ -63,17 +63,17 @@ export function pathOf({ apiVersion, plural }: ResourceType, namespace?: string,
 }
 
 function collectionPath({ resource, namespace }: ObjectRef): string {
-  return pathOf(resource, resource.clusterScoped === true ? undefined : segment(namespace));
+  return pathOf(resource, resource.clusterScoped === true ? undefined : segment(resource, namespace));
 }
 
 function objectPath(ref: ObjectRef): string {
-  return `${collectionPath(ref)}/${segment(ref.name)}`;
+  return `${collectionPath(ref)}/${segment(ref.resource, ref.name)}`;
 }
 
 /** Names come from users' specs. An empty one would address the whole collection, and `..` its parent. */
-function segment(name: string): string {
-  if (!formats.objectName.test(name)) throw new ApiError(404, 'no object can have that name');
-  return name;
+function segment(resource: ResourceType, name: string): string {
+  if (!isNameFor(resource, name)) throw new ApiError(404, 'no object can have that name');
+  return encodeURIComponent(name);
 }
 
 /** A schema error quotes the offending value, which may be a secret, so of those only the fields are repeated. */

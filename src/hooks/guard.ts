@@ -1,37 +1,47 @@
 // What every plan must pass. A problem fails the whole call, which leaves children and status as they are.
 import { KeelhookError } from '../kit/base/errors.ts';
-import { type Effect, isBuiltIn } from '../kit/contract/effects.ts';
-import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
+import { type CreateEffect, type Effect, isBuiltIn } from '../kit/contract/effects.ts';
+import { childTypeOf, type Operator } from '../kit/contract/operator.ts';
+import { scopeProblem, targetOf } from '../kit/contract/scope.ts';
 import { canonicalChild } from '../kit/kube/canonical-child.ts';
 import { isOversized } from '../kit/kube/last-applied.ts';
-import { type KubeObject, objectKey, sameType } from '../kit/kube/objects.ts';
-import { formats } from '../kit/schema/formats.ts';
+import { type KubeObject, objectKey, type ResourceType, sameType } from '../kit/kube/objects.ts';
+import { isNameFor } from '../kit/schema/formats.ts';
+import { isTenantsVolume } from './live-access.ts';
 
 export function invalidPlan({ type }: Operator, cause: string): KeelhookError {
   return new KeelhookError('InvalidPlan', `the plan for this ${type.kind} was refused: ${cause}`);
 }
 
-export function guardChildren(operator: Operator, planned: readonly KubeObject[], namespace: string): KubeObject[] {
+/** `home` is the parent's namespace. */
+export function guardChildren(operator: Operator, planned: readonly KubeObject[], home: string): KubeObject[] {
   const seen = new Set<string>();
   return planned.map((child) => {
-    const key = objectKey(child, child.metadata.name);
-    const cause = seen.has(key) ? 'appears twice' : childProblem(operator, child, namespace);
-    if (cause !== undefined) throw invalidPlan(operator, `${child.kind} ${child.metadata.name} ${cause}`);
+    const type = childTypeOf(operator, child);
+    const { name, namespace = home } = child.metadata;
+    const key = `${objectKey(child, name)} ${namespace}`;
+    const cause = seen.has(key) ? 'appears twice' : (childProblem(type, child) ?? placeProblem(operator, type, child, home));
+    if (cause !== undefined) throw invalidPlan(operator, `${child.kind} ${name} ${cause}`);
     seen.add(key);
-    return canonicalChild({ ...child, metadata: { ...child.metadata, namespace } });
+    return canonicalChild({ ...child, metadata: { ...child.metadata, namespace: namespace || undefined } });
   });
 }
 
-function childProblem(operator: Operator, child: KubeObject, namespace: string): string | undefined {
+function childProblem(type: ResourceType | undefined, child: KubeObject): string | undefined {
   const { metadata } = child;
-  if (!childTypesOf(operator).some((type) => sameType(type, child))) {
-    return `of ${child.apiVersion} is not of a declared child kind`;
-  }
-  if (!formats.objectName.test(metadata.name)) return 'has an invalid name';
-  if ((metadata.namespace ?? namespace) !== namespace) return "is outside the parent's namespace";
+  if (type === undefined) return `of ${child.apiVersion} is not of a declared child kind`;
+  if (!isNameFor(type, metadata.name)) return 'has an invalid name';
   if (metadata.resourceVersion !== undefined) return 'is an observed object; return hold(child) instead';
   if (isOversized(child)) return "is too large for Metacontroller's annotation";
   return undefined;
+}
+
+/** Kubernetes deletes an object whose owner is in another namespace. */
+function placeProblem(operator: Operator, resource: ResourceType | undefined, child: KubeObject, home: string): string | undefined {
+  const { namespace = home } = child.metadata;
+  if (resource === undefined || home !== '') return namespace === home ? undefined : "is outside the parent's namespace";
+  if (resource.clusterScoped === true && namespace !== '') return 'is cluster-scoped, and so can have no namespace';
+  return scopeProblem(operator, home, { resource, namespace });
 }
 
 export function guardEffects(operator: Operator, effects: readonly Effect[], namespace: string): void {
@@ -41,15 +51,12 @@ export function guardEffects(operator: Operator, effects: readonly Effect[], nam
   }
 }
 
-function effectProblem({ definition }: Operator, effect: Effect, namespace: string): string | undefined {
+function effectProblem(operator: Operator, effect: Effect, home: string): string | undefined {
+  const { definition } = operator;
   if (!isBuiltIn(effect)) return definition.perform === undefined ? 'has no perform function' : undefined;
   if (effect.type === 'event') return undefined;
-  if (effect.type === 'create-object') {
-    const isOutside =
-      effect.resource.clusterScoped === true || (effect.object.metadata.namespace ?? namespace) !== namespace;
-    if (isOutside) return "is outside the parent's namespace";
-    if (!formats.objectName.test(effect.name)) return 'has an invalid name';
-  }
+  const cause = effect.type === 'create-object' ? creationProblem(operator, effect, home) : scopeProblem(operator, home, targetOf(operator, effect));
+  if (cause !== undefined) return cause;
   const verb = effect.type === 'create-object' ? 'create' : effect.type;
   const subresource = effect.type === 'patch' ? effect.subresource : undefined;
   const isPermitted = definition.permissions?.some(
@@ -59,4 +66,10 @@ function effectProblem({ definition }: Operator, effect: Effect, namespace: stri
       permission.verbs.includes(verb),
   );
   return isPermitted === true ? undefined : `on ${effect.resource.plural} is not among the declared permissions`;
+}
+
+function creationProblem(operator: Operator, { resource, name, object }: CreateEffect, home: string): string | undefined {
+  if (isTenantsVolume(resource, home)) return "is outside the parent's namespace";
+  if (!isNameFor(resource, name)) return 'has an invalid name';
+  return scopeProblem(operator, home, { resource, namespace: object.metadata.namespace });
 }

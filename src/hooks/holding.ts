@@ -2,6 +2,8 @@ import { holdsParent, problem, type Problem, summarize } from '../kit/base/findi
 import type { Hold } from '../kit/contract/definition.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type AnyParent, defaultStored, type ParentReading, standingProblems } from '../kit/contract/parent.ts';
+import type { Metadata } from '../kit/kube/objects.ts';
+import { isSelected } from '../kit/kube/selectors.ts';
 
 export const PAUSED_ANNOTATION = 'keelhook/paused';
 
@@ -19,6 +21,12 @@ export function admitStored(operator: Operator, hook: HookName, reading: ParentR
   // A broken rule is no reason to skip a clean-up.
   const problems = hook === 'sync' ? standingProblems(operator, parent).filter(holdsParent) : [];
   return problems.length === 0 ? parent : heldFor('InvalidSpec', problems);
+}
+
+/** To take a decorator's label or annotation off an object is to ask for its clean-up. */
+export function isDueToFinalize({ definition, decorates }: Operator, metadata: Partial<Metadata>): boolean {
+  const isLeaving = metadata.deletionTimestamp !== undefined || !isSelected(metadata, decorates);
+  return definition.finalize !== undefined && isLeaving;
 }
 
 function heldFor(reason: Hold['reason'], problems: readonly Problem[]): Hold {

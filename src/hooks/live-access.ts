@@ -1,26 +1,34 @@
 import { KeelhookError } from '../kit/base/errors.ts';
 import { valueAt } from '../kit/base/json.ts';
 import type { LiveAccess } from '../kit/contract/definition.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import { namespaceFor } from '../kit/contract/scope.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
+import { type ResourceType, sameType } from '../kit/kube/objects.ts';
 import { persistentVolumeClaims, persistentVolumes } from '../kit/kube/resources.ts';
 
-/** Sees one namespace, and the volumes that are bound to its PVCs. */
+/** Sees what the kind declares for a parent in the namespace `home`. */
 export function liveAccess(
-  cluster: Cluster,
-  namespace: string,
+  { operator, cluster, standIns, noteError }: Pick<LiveAccess, 'standIns' | 'noteError'> & { operator: Operator; cluster: Cluster },
+  home: string,
   signal: AbortSignal,
-  extras?: Pick<LiveAccess, 'standIns' | 'noteError'>,
 ): LiveAccess {
   return {
-    ...extras,
+    standIns,
+    noteError,
     signal,
-    async get(resource, name) {
+    async get(resource, name, given) {
+      const namespace = namespaceFor(operator, home, { resource, namespace: given });
       const object = await cluster.get({ resource, namespace, name }, signal);
-      const isForeign =
-        resource.clusterScoped === true && valueAt(object, ['spec', 'claimRef', 'namespace']) !== namespace;
+      const isForeign = isTenantsVolume(resource, home) && valueAt(object, ['spec', 'claimRef', 'namespace']) !== home;
       return isForeign ? undefined : object;
     },
   };
+}
+
+/** A volume holds the data of one namespace, so a namespaced parent reaches only those that its PVCs are bound to. */
+export function isTenantsVolume(resource: ResourceType, home: string): boolean {
+  return home !== '' && sameType(resource, persistentVolumes);
 }
 
 /** Anyone can write a PVC that names a volume. Only the volume's own record of the PVC's uid shows whose it is. */

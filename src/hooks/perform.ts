@@ -14,9 +14,11 @@ import {
   type PatchEffect,
 } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
+import { eventNamespace, namespaceFor, targetOf } from '../kit/contract/scope.ts';
 import { type Change, type Cluster, hasApiStatus, ignoring } from '../kit/kube/cluster.ts';
 import { events } from '../kit/kube/resources.ts';
-import { ensureBoundHere, liveAccess } from './live-access.ts';
+import { formats } from '../kit/schema/formats.ts';
+import { ensureBoundHere, isTenantsVolume, liveAccess } from './live-access.ts';
 
 export interface EffectContext {
   readonly operator: Operator;
@@ -65,17 +67,17 @@ async function perform(
   cluster: Cluster,
   signal: AbortSignal,
 ): Promise<unknown> {
-  const { operator, input, standIns, noteError } = context;
-  const { namespace } = input.parent.metadata;
-  const live = liveAccess(cluster, namespace, signal, { standIns, noteError });
+  const { operator, input } = context;
+  const home = input.parent.metadata.namespace;
+  const live = liveAccess({ ...context, cluster }, home, signal);
   if (!isBuiltIn(effect)) return operator.definition.perform?.(effect, input, live);
-  if (effect.type !== 'event' && effect.resource.clusterScoped === true) await ensureBoundHere(effect.name, live);
+  if (effect.type === 'event') return perform(asCreation(effect, input), context, cluster, signal);
+  if (isTenantsVolume(effect.resource, home)) await ensureBoundHere(effect.name, live);
+  const namespace = namespaceFor(operator, home, targetOf(operator, effect));
   switch (effect.type) {
-    case 'event':
-      return perform(asCreation(effect, input), context, cluster, signal);
     case 'create-object': {
       const { resource, name, object } = effect;
-      const placed = { ...object, metadata: { ...object.metadata, namespace } };
+      const placed = { ...object, metadata: { ...object.metadata, namespace: namespace || undefined } };
       return cluster.create({ resource, namespace, name }, placed, signal).catch(ignoring(409));
     }
     case 'patch': {
@@ -108,9 +110,9 @@ function conditional({ change, resourceVersion }: PatchEffect): Change {
 /** Named after the state that caused it, so that a repeated call adds no second Event. */
 function asCreation({ severity, reason, message }: EventEffect, { parent, now }: EffectContext['input']): CreateEffect {
   const { name, namespace, uid, resourceVersion } = parent.metadata;
-  const prefix = name.slice(0, 200).replace(/[-.]+$/, '');
+  const prefix = formats.objectName.test(name) ? name.slice(0, 200).replace(/[-.]+$/, '') : parent.kind.toLowerCase();
   return createObject(events, {
-    metadata: { name: `${prefix}.${hashOf([uid, resourceVersion, reason, message]).slice(0, 16)}`, namespace },
+    metadata: { name: `${prefix}.${hashOf([uid, resourceVersion, reason, message]).slice(0, 16)}`, namespace: eventNamespace(parent.metadata) },
     involvedObject: { apiVersion: parent.apiVersion, kind: parent.kind, name, namespace, uid, resourceVersion },
     type: severity,
     reason,

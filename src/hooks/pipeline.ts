@@ -1,4 +1,4 @@
-// request → withDefaults → observe → plan → guard → effects → settle → reply
+// request → withDefaults → observe → plan → guard → update strategies → effects → settle → reply
 import { withDeadline } from '../kit/base/deadline.ts';
 import { isBug, KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import { summarize } from '../kit/base/findings.ts';
@@ -13,12 +13,12 @@ import type { Cluster } from '../kit/kube/cluster.ts';
 import { hold } from '../kit/kube/last-applied.ts';
 import type { KubeObject } from '../kit/kube/objects.ts';
 import { guardChildren, guardEffects, invalidPlan } from './guard.ts';
-import { admitStored, type HookName } from './holding.ts';
+import { admitStored, type HookName, isDueToFinalize } from './holding.ts';
 import type { Progress } from './kstatus.ts';
 import { liveAccess } from './live-access.ts';
 import { type EffectContext, performEffects } from './perform.ts';
 import { findRefusal, pendingChildren } from './refused-children.ts';
-import { type Answer, type HookReply, toReply } from './reply.ts';
+import { type Answer, type HookReply, statusToStore, toReply } from './reply.ts';
 import type { HookRequest } from './request.ts';
 import {
   configWarningEvents,
@@ -29,6 +29,7 @@ import {
   withEffectFailure,
   withProgress,
 } from './status.ts';
+import { withUpdateStrategies } from './updates.ts';
 
 /** What Metacontroller is told to wait for a hook. */
 export const HOOK_TIMEOUT_SECONDS = 10;
@@ -87,9 +88,9 @@ export async function runHook(untimed: HookCall): Promise<HookResult> {
   return { ...second, effects: [...first.effects, ...second.effects] };
 }
 
-/** Metacontroller also finalizes a parent that merely left its selector, and nobody asked for that one's data to go. */
+/** Metacontroller also finalizes a parent that merely left its own selector, and nobody asked for that data to go. */
 function needsCleanUp({ operator, request }: HookCall): boolean {
-  return operator.definition.finalize !== undefined && request.reading.metadata.deletionTimestamp !== undefined;
+  return isDueToFinalize(operator, request.reading.metadata);
 }
 
 async function holdEverything(call: TimedCall, held?: Hold): Promise<HookResult> {
@@ -103,7 +104,7 @@ async function holdEverything(call: TimedCall, held?: Hold): Promise<HookResult>
   if (changesParent(call, answer)) await ensureCurrent(call);
   const isSkipped = answer.finalized === true && held?.reason === 'InvalidSpec' && needsCleanUp(call);
   const effects = isSkipped ? await reportSkippedCleanUp(call) : [];
-  return { reply: toReply(operator, answer), effects, held };
+  return { reply: toReply(operator, answer, request.storedStatus), effects, held };
 }
 
 /**
@@ -138,9 +139,10 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const effects = [...own, ...configWarningEvents(request.reading, warnings)];
   const guarded = (wanted: readonly KubeObject[]): KubeObject[] => {
     const sourced = wanted.map((child) => withImageSource(child, operator.site, request.children));
-    return guardChildren(operator, sourced, parent.metadata.namespace).map((child) =>
-      withStoredNulls(child, request.children.get(child, child.metadata.name)),
+    const spelt = guardChildren(operator, sourced, parent.metadata.namespace).map((child) =>
+      withStoredNulls(child, request.children.find(child)),
     );
+    return withUpdateStrategies(operator, spelt, request.children);
   };
   const plannedChildren = guarded(plan.children);
   guardEffects(operator, effects, parent.metadata.namespace);
@@ -156,7 +158,7 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const outcome = results.length === 0 ? planned : conclude(call, plan, results, input, annotate);
   const children = outcome.children === plan.children ? plannedChildren : guarded(outcome.children);
   const resyncAfter = retryFor(outcome, children, request, progress);
-  const reply = toReply(operator, { ...outcome, resyncAfter, children, finalized: finalized && allDone });
+  const reply = toReply(operator, { ...outcome, resyncAfter, children, finalized: finalized && allDone }, request.storedStatus);
   const reported = await performEffects(failureEvents(operator, failureIn(results)), contextFor('perform'));
   return { reply, effects: [...results, ...reported], observeFailure, decision };
 }
@@ -175,18 +177,18 @@ function retryFor(
   { pending = [] }: Progress,
 ): number | undefined {
   if (pending.length > 0) return Math.min(resyncAfter ?? Infinity, RETRY_SECONDS.forPendingChild);
-  const isAnyUnseen = desired.some((child) => children.get(child, child.metadata.name) === undefined);
+  const isAnyUnseen = desired.some((child) => children.find(child) === undefined);
   return resyncAfter ?? (isAnyUnseen ? RETRY_SECONDS.forPendingChild : undefined);
 }
 
 async function observe(context: EffectContext): Promise<{ observed?: unknown; observeFailure?: string }> {
-  const { operator, input, cluster, standIns, noteError } = context;
+  const { operator, input, cluster, noteError } = context;
   const { definition } = operator;
   if (cluster === undefined || definition.observe === undefined) return {};
   try {
     const { namespace } = input.parent.metadata;
     const observed = await withDeadline(Math.min(OBSERVE_DEADLINE_MS, context.timeLeft()), async (signal) =>
-      definition.observe?.(input, liveAccess(cluster, namespace, signal, { standIns, noteError })),
+      definition.observe?.(input, liveAccess({ ...context, cluster }, namespace, signal)),
     );
     return { observed };
   } catch (error) {
@@ -212,8 +214,8 @@ function conclude(
 ): Conclusion {
   const amended = results.length === 0 ? plan : (operator.definition.settle?.(plan, results, input) ?? plan);
   const settled = { ...amended, children: amended.children ?? plan.children };
-  if (settled.annotations !== undefined && !operator.isDecorator) {
-    throw invalidPlan(operator, 'only a decorator can annotate its parent');
+  if ((settled.annotations ?? settled.labels) !== undefined && !operator.isDecorator) {
+    throw invalidPlan(operator, `only a decorator can ${settled.annotations ? 'annotate' : 'label'} its parent`);
   }
   const failure = failureIn(results);
   const annotated = annotate(withEffectFailure(operator, settled.status, failure));
@@ -223,10 +225,12 @@ function conclude(
   return { ...settled, status, resyncAfter: Math.min(retry, settled.resyncAfter ?? retry) };
 }
 
-function changesParent({ request }: HookCall, { status, annotations = {}, finalized }: Answer): boolean {
-  const stored = request.reading.metadata.annotations ?? {};
-  const annotates = Object.entries(annotations).some(([key, value]) => (stored[key] ?? null) !== value);
-  return annotates || finalized === true || !sameJson(status, request.storedStatus ?? {});
+function changesParent({ operator, request: { reading, storedStatus } }: HookCall, answer: Answer): boolean {
+  const changes = (part: 'annotations' | 'labels'): boolean =>
+    Object.entries(answer[part] ?? {}).some(([key, value]) => (reading.metadata[part]?.[key] ?? null) !== value);
+  const status = statusToStore(operator, answer.status, storedStatus);
+  const changesStatus = status !== undefined && !sameJson(status, storedStatus ?? {});
+  return changes('annotations') || changes('labels') || answer.finalized === true || changesStatus;
 }
 
 /** Requests come from caches. Acting on an old one would repeat effects, and overwrite a newer status. */
@@ -237,5 +241,5 @@ async function ensureCurrent({ operator, request, cluster, timeLeft }: TimedCall
   const live = await withDeadline(timeLeft(), (signal) => cluster.get(ref, signal));
   if (live?.metadata.uid === uid && live.metadata.resourceVersion === resourceVersion) return;
   const cause = live === undefined ? 'does not exist in the cluster' : 'has changed since this request was made';
-  throw new KeelhookError('StaleRequest', `${operator.type.kind} ${namespace}/${name} ${cause}`);
+  throw new KeelhookError('StaleRequest', `${operator.type.kind} ${namespace && `${namespace}/`}${name} ${cause}`);
 }

@@ -1,10 +1,10 @@
 // A hook is not told when the API server refuses a child. Only Metacontroller's Events on the parent say so.
 import { withDeadline } from '../kit/base/deadline.ts';
-import { type JsonRecord, sameJson } from '../kit/base/json.ts';
 import { type Condition, secondsSince, trueCondition } from '../kit/contract/conditions.ts';
+import { eventNamespace } from '../kit/contract/scope.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
-import { lastApplied } from '../kit/kube/last-applied.ts';
-import { isTerminating, type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { isAsLastApplied } from '../kit/kube/last-applied.ts';
+import { isTerminating, type KubeObject, type ObjectSet } from '../kit/kube/objects.ts';
 import type { Event } from '../kit/kube/resources.ts';
 import { CHILD_REFUSED, RECONCILING, STALLED } from './kstatus.ts';
 import type { HookRequest } from './request.ts';
@@ -17,19 +17,11 @@ const CHILD_ERROR = /can't reconcile children for \S+ \S+: (.*)/s;
 
 /** The children that differ from what Metacontroller last applied, each as its kind and name. */
 export function pendingChildren(desired: readonly KubeObject[], observed: ObjectSet): string[] {
-  const wanted = new ObjectSet(desired);
-  const unwritten = desired.filter((child) => {
-    const live = observed.get(child, child.metadata.name);
-    const applied = live && lastApplied(live);
-    return applied === undefined || !sameJson(withoutOwnerLabel(child), withoutOwnerLabel(applied));
-  });
-  const undeleted = observed.all().filter((child) => !isTerminating(child) && !wanted.get(child, child.metadata.name));
+  const pairs = desired.map((child) => ({ child, live: observed.find(child) }));
+  const kept = new Set(pairs.map(({ live }) => live));
+  const unwritten = pairs.flatMap(({ child, live }) => (live && isAsLastApplied(child, live) ? [] : [child]));
+  const undeleted = observed.all().filter((child) => !isTerminating(child) && !kept.has(child));
   return [...unwritten, ...undeleted].map(({ kind, metadata }) => `${kind} ${metadata.name}`);
-}
-
-/** Metacontroller adds that label to what a hook returns. */
-function withoutOwnerLabel({ metadata, ...rest }: KubeObject): JsonRecord {
-  return { ...rest, metadata: { ...metadata, labels: { ...metadata.labels, 'controller-uid': '' } } };
 }
 
 /** For a parent with pending children. Metacontroller limits its Events, so a refusal stands until they are applied. */
@@ -45,8 +37,9 @@ export async function findRefusal(
   const isOverdue = (secondsSince(waiting?.lastTransitionTime, now) ?? 0) >= ERROR_AGE_SECONDS.min;
   if (!isOverdue || cluster?.syncErrors === undefined) return known;
   const { syncErrors } = cluster;
+  const about = { uid: metadata.uid, namespace: eventNamespace(metadata) };
   // Without them the parent goes on saying which children it waits for.
-  const events = await withDeadline(EVENTS_DEADLINE_MS, (signal) => syncErrors(metadata, signal)).catch(() => []);
+  const events = await withDeadline(EVENTS_DEADLINE_MS, (signal) => syncErrors(about, signal)).catch(() => []);
   const cause = lastingError(events, now);
   return cause === undefined ? known : `The API server refuses a change to a child: ${withoutValues(cause)}`;
 }

@@ -1,9 +1,10 @@
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fieldName } from '../kit/base/findings.ts';
-import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
-import { findOperator, type Operator } from '../kit/contract/operator.ts';
+import { isRecord, type JsonRecord, type Path, textAt, valueAt } from '../kit/base/json.ts';
+import { isParentType, type Operator } from '../kit/contract/operator.ts';
 import { type ParentReading, readParent } from '../kit/contract/parent.ts';
-import { type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import { crossesNamespaces, objectsSeenBy } from '../kit/contract/scope.ts';
+import type { KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 
 export interface HookRequest {
   readonly reading: ParentReading;
@@ -20,12 +21,14 @@ const MAX_OBJECTS = 20_000;
 export function parseHookRequest(operator: Operator, body: unknown): HookRequest {
   const [parentKey, childrenKey] = operator.isDecorator ? ['object', 'attachments'] : ['parent', 'children'];
   const reading = parseParent(operator, body, parentKey);
-  const { namespace } = reading.metadata;
+  const home = reading.metadata.namespace;
+  const isInReach = ({ metadata: { namespace = home } }: KubeObject): boolean => namespace === home || crossesNamespaces(operator);
+  const seen = (key: string): ObjectSet => objectsSeenBy(operator, home, parseObjects(body, key).filter(isInReach));
   return {
     reading,
     storedStatus: valueAt(body, [parentKey, 'status']),
-    children: parseObjects(body, childrenKey, namespace),
-    related: parseObjects(body, 'related', namespace),
+    children: seen(childrenKey),
+    related: seen('related'),
   };
 }
 
@@ -33,15 +36,15 @@ export function parseParent(operator: Operator, body: unknown, key: string): Par
   const parent = valueAt(body, [key]);
   if (!isRecord(parent)) throw malformed([key], 'must be an object');
   const { apiVersion, kind } = parent;
-  if (typeof apiVersion !== 'string' || typeof kind !== 'string' || !findOperator([operator], apiVersion, kind)) {
+  if (typeof apiVersion !== 'string' || typeof kind !== 'string' || !isParentType(operator, apiVersion, kind)) {
     throw malformed([key], `must be a ${operator.type.kind} of ${operator.type.apiVersion}`);
   }
   const reading = readParent(operator, parent);
-  if (reading.metadata.name === '') throw malformed([key, 'metadata', 'name'], 'must be a valid name');
+  if (textAt(reading.metadata, 'name') === undefined) throw malformed([key, 'metadata', 'name'], 'must be a valid name');
   return reading;
 }
 
-function parseObjects(body: unknown, key: string, namespace: string): ObjectSet {
+function parseObjects(body: unknown, key: string): KubeObject[] {
   const objects: KubeObject[] = [];
   for (const [type] of entriesAt(body, [key])) {
     for (const [name, object] of entriesAt(body, [key, type])) {
@@ -53,7 +56,7 @@ function parseObjects(body: unknown, key: string, namespace: string): ObjectSet 
       }
     }
   }
-  return new ObjectSet(objects.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace));
+  return objects;
 }
 
 function entriesAt(body: unknown, path: Path): [string, unknown][] {

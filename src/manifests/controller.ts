@@ -1,4 +1,5 @@
 import { HOOK_TIMEOUT_SECONDS } from '../hooks/pipeline.ts';
+import { updateMethod } from '../hooks/updates.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { childTypesOf, controllerName, type Operator } from '../kit/contract/operator.ts';
 import type { AnyObject } from '../kit/kube/objects.ts';
@@ -9,12 +10,11 @@ export const CREDENTIALS_PARAMETER = 'credentials';
 /** The object that tells Metacontroller to call our hooks for one kind. */
 export function controller(operator: Operator, target: Target): AnyObject {
   const { definition, type, isDecorator } = operator;
-  const parent = { apiVersion: type.apiVersion, resource: type.plural };
-  // The default never updates a child, and the rolling methods stall for a namespaced parent.
-  const children = childTypesOf(operator).map(({ apiVersion, plural }) => ({
-    apiVersion,
-    resource: plural,
-    updateStrategy: { method: 'InPlace' },
+  const parent = { apiVersion: type.apiVersion, resource: type.plural, ...operator.decorates };
+  const children = childTypesOf(operator).map((child) => ({
+    apiVersion: child.apiVersion,
+    resource: child.plural,
+    updateStrategy: { method: updateMethod(child) },
   }));
   const { resyncPeriodSeconds } = definition;
   const hooks = {
@@ -32,14 +32,14 @@ export function controller(operator: Operator, target: Target): AnyObject {
   };
 }
 
-function hook(name: string, { type }: Operator, { namespace, hookUrl, credentialsId }: Target): JsonRecord {
+function hook(name: string, { id }: Operator, { namespace, hookUrl, credentialsId }: Target): JsonRecord {
   // A URL rather than a service reference, which Metacontroller would dial without ".svc".
   const base = hookUrl ?? `https://${serviceHost(namespace)}:${PORTS.hooks}`;
   return {
     // v1 silently drops related objects that are outside the parent's namespace.
     version: 'v2',
     webhook: {
-      url: `${base}/${name}/${type.plural}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
+      url: `${base}/${name}/${id}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
       timeout: `${HOOK_TIMEOUT_SECONDS}s`,
       responseUnMarshallMode: 'strict',
       caBundle: { secretRef: { namespace, name: TLS_SECRET, key: 'ca.crt' } },

@@ -28,7 +28,7 @@ export function customResourceDefinition(operator: Operator): AnyObject {
     metadata: { name: `${plural}.${group}`, annotations: { ...approval(group), ...DO_NOT_PRUNE } },
     spec: {
       group,
-      scope: 'Namespaced',
+      scope: operator.type.clusterScoped ? 'Cluster' : 'Namespaced',
       names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames, categories },
       versions,
     },

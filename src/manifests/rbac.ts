@@ -1,5 +1,7 @@
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
-import type { AnyObject } from '../kit/kube/objects.ts';
+import { crossesNamespaces } from '../kit/contract/scope.ts';
+import { type AnyObject, sameType } from '../kit/kube/objects.ts';
+import { persistentVolumes } from '../kit/kube/resources.ts';
 import { type Grant, grantsFor, rulesOf } from './permissions.ts';
 import { SERVICE_NAME, type Target } from './target.ts';
 
@@ -23,16 +25,18 @@ function serviceRoles(operators: readonly Operator[], target: Target): AnyObject
     some.length === 0 ? [] : [clusterRole(name, some), ...where.map((namespace) => binding(name, namespace, target))];
   const isClusterScoped = ({ resource }: Grant): boolean => resource.clusterScoped === true;
   const namespaced = grants.filter((grant) => !isClusterScoped(grant));
+  const isVolume = ({ resource }: Grant): boolean => sameType(resource, persistentVolumes);
   return [
     ...granted(SERVICE_NAME, namespaced, namespaces ?? [undefined]),
-    // Volumes are in no namespace, so a binding in one cannot grant them.
-    ...granted(`${SERVICE_NAME}-volumes`, grants.filter(isClusterScoped), [undefined]),
+    // These are in no namespace, so a binding in one cannot grant them.
+    ...granted(`${SERVICE_NAME}-volumes`, grants.filter(isVolume), [undefined]),
+    ...granted(`${SERVICE_NAME}-cluster`, grants.filter((grant) => isClusterScoped(grant) && !isVolume(grant)), [undefined]),
   ];
 }
 
-/** Whoever may view or edit a namespace may do so with our kinds. Nobody gets to write a status. */
+/** Whoever may view or edit a namespace may do so with the kinds that keep to it. Nobody gets to write a status. */
 function userRoles(operators: readonly Operator[]): AnyObject[] {
-  const own = operators.filter((operator) => installationOf(operator).crd);
+  const own = operators.filter((operator) => installationOf(operator).crd && !crossesNamespaces(operator));
   const grants = (verbs: readonly string[], scaleVerbs: readonly string[]): Grant[] =>
     own.flatMap(({ type: resource, definition }) => [
       ...verbs.map((verb) => ({ resource, verb })),

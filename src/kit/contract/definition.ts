@@ -1,6 +1,6 @@
 import type { Static, TObject } from '@sinclair/typebox';
 import type { Finding, Warning } from '../base/findings.ts';
-import type { KubeObject, ObjectSet, Parent, ResourceType } from '../kube/objects.ts';
+import type { KubeObject, ObjectSet, Parent, ResourceType, Scope } from '../kube/objects.ts';
 import type { BuiltInEffect, Effect, EffectResult } from './effects.ts';
 
 export interface Column {
@@ -11,7 +11,7 @@ export interface Column {
   readonly priority?: 1;
 }
 
-/** A namespaced custom resource. All versions share one schema. */
+/** A custom resource. All versions share one schema. */
 export interface ResourceDeclaration {
   readonly group: string;
   /** The stored version, and the only one that hooks see. */
@@ -19,6 +19,8 @@ export interface ResourceDeclaration {
   readonly otherVersions?: readonly string[];
   readonly kind: string;
   readonly plural: string;
+  /** Namespaced by default. Only a cluster-scoped parent can own children in several namespaces, or in none. */
+  readonly scope?: Scope;
   readonly shortNames?: readonly string[];
   readonly categories?: readonly string[];
   readonly description: string;
@@ -28,6 +30,20 @@ export interface ResourceDeclaration {
     readonly statusReplicasPath: string;
     readonly labelSelectorPath: string;
   };
+}
+
+/**
+ * What becomes of an existing child when the plan for it changes. `OnDelete` leaves it until someone deletes it.
+ * The rolling ones change one child at a time, in the order of the plan.
+ */
+export type UpdateStrategy = 'InPlace' | 'Recreate' | 'OnDelete' | 'RollingInPlace' | 'RollingRecreate';
+
+/** A kind of child, such as `services` or `{ ...jobs, update: 'Recreate' }`. */
+export interface ChildType extends ResourceType {
+  /** `InPlace` by default. */
+  readonly update?: UpdateStrategy;
+  /** For a rolling strategy, the condition that shows a child to be ready. Pods and workloads need none. */
+  readonly readyCondition?: string;
 }
 
 /** Beyond reading the parent and creating Events, which every kind may. An effect that it does not cover is refused. */
@@ -57,7 +73,7 @@ export interface Installation {
   /** Reads that only these settings need, granted beside the kind's `permissions`. */
   readonly reads?: readonly ResourceType[];
   /** Child kinds that exist only under these settings, such as those of a CRD that not every cluster has. */
-  readonly children?: readonly ResourceType[];
+  readonly children?: readonly ChildType[];
 }
 
 export type Operation = 'CREATE' | 'UPDATE';
@@ -74,10 +90,12 @@ export interface AdmissionContext<Old = Parent, Settings = unknown> {
   readonly settings: Settings;
 }
 
-/** An object in the parent's namespace that admission must see. */
+/** An object that admission must see. */
 export interface Lookup {
   readonly resource: ResourceType;
   readonly name: string;
+  /** The parent's by default. */
+  readonly namespace?: string;
 }
 
 /** Lookups of one type. Since the type is known beforehand, the installation is allowed to read it. */
@@ -86,8 +104,8 @@ export interface LookupRule<Written = unknown, Status = unknown> {
   names(object: Parent<Written, Status>, operation: Operation): readonly string[];
 }
 
-/** Objects in the parent's namespace that sync must see, and whose changes wake it. */
-export type RelatedRule = { readonly resource: ResourceType } & (
+/** Objects that sync must see, and whose changes wake it. They are in the parent's namespace unless the rule says. */
+export type RelatedRule = { readonly resource: ResourceType; readonly namespace?: string; readonly allNamespaces?: true } & (
   { readonly names: readonly string[] } | { readonly labels: Readonly<Record<string, string>> } | { readonly all: true }
 );
 
@@ -113,8 +131,8 @@ export interface PlanInput<Spec = unknown, Status = unknown, Observed = unknown,
 export interface LiveAccess {
   /** Aborts at the deadline. */
   readonly signal: AbortSignal;
-  /** Reads an object of the parent's namespace from the API server. */
-  get<T extends KubeObject>(resource: ResourceType<T>, name: string): Promise<T | undefined>;
+  /** Reads an object from the API server, by default in the parent's namespace. */
+  get<T extends KubeObject>(resource: ResourceType<T>, name: string, namespace?: string): Promise<T | undefined>;
   /** What `connect` opens in place of a real connection. Only tests and previews have any. */
   readonly standIns?: StandIns;
   /** Logs and counts an error that the kind has caught, if it is a bug. */
@@ -134,6 +152,8 @@ export interface Outcome<Status = unknown> {
   readonly status: Status;
   /** For the parent of a decorator; `null` removes one. */
   readonly annotations?: Readonly<Record<string, string | null>>;
+  /** Like `annotations`. */
+  readonly labels?: Readonly<Record<string, string | null>>;
   /** Seconds until one more sync, whether or not anything changes. */
   readonly resyncAfter?: number;
 }
@@ -209,6 +229,8 @@ export interface Declarations<
 > {
   /** What `--operators` selects. The kinds of one system share it. */
   readonly name: string;
+  /** Names the kind's controller and hook routes; by default its plural. It must never change once installed. */
+  readonly id?: string;
   readonly resource: ResourceDeclaration;
   /** A composite, unless the kind annotates its parent or must not add `observedGeneration` to its status. */
   readonly controller?: 'composite' | 'decorator';
@@ -218,7 +240,9 @@ export interface Declarations<
   /** Choices made once for an installation. */
   readonly settings?: { readonly schema: SettingsSchema; readonly defaults: NoInfer<Static<SettingsSchema>> };
   /** Every kind of object that `plan` or `finalize` may return. */
-  readonly children?: readonly ResourceType[];
+  readonly children?: readonly ChildType[];
+  /** The types that a namespaced parent may relate to, read or change outside its own namespace. */
+  readonly otherNamespaces?: readonly ResourceType[];
   readonly permissions?: readonly Permission[];
   readonly guards?: readonly Guard[];
   /** Lets `keelhook adopt` take over another operator's children, and names that operator's finalizers. */

@@ -17,28 +17,28 @@ export interface EventEffect extends Effect {
   readonly message: string;
 }
 
-/** A target has no namespace: it is always in the parent's, or is a volume bound to a PVC there. */
-export interface PatchEffect extends Effect {
-  readonly type: 'patch';
+interface TargetedEffect extends Effect {
   readonly resource: ResourceType;
-  readonly subresource?: 'status';
   readonly name: string;
+  /** It counts only where the kind may leave its parent's namespace. */
+  readonly namespace?: string;
+}
+
+export interface PatchEffect extends TargetedEffect {
+  readonly type: 'patch';
+  readonly subresource?: 'status';
   readonly resourceVersion: string;
   readonly change: Change;
 }
 
-export interface DeleteEffect extends Effect {
+export interface DeleteEffect extends TargetedEffect {
   readonly type: 'delete';
-  readonly resource: ResourceType;
-  readonly name: string;
   readonly uid: string;
 }
 
 /** Not `create`, which a kind may already use for an effect of its own. */
-export interface CreateEffect extends Effect {
+export interface CreateEffect extends TargetedEffect {
   readonly type: 'create-object';
-  readonly resource: ResourceType;
-  readonly name: string;
   readonly object: KubeObject;
 }
 
@@ -76,23 +76,27 @@ export function createObject<T extends KubeObject>(
   fields: Omit<NoInfer<T>, 'apiVersion' | 'kind'>,
 ): CreateEffect {
   const object = child(resource, fields);
-  return { type: 'create-object', resource, name: object.metadata.name, object };
+  return { type: 'create-object', resource, ...placeOf(object), object };
 }
 
 /** Fails with a conflict unless the object is still exactly as observed. */
 export function patchObject(
   resource: ResourceType,
-  { metadata }: KubeObject,
+  object: KubeObject,
   change: Change,
   subresource?: 'status',
 ): PatchEffect {
-  const { name, resourceVersion = '' } = metadata;
-  return { type: 'patch', resource, subresource, name, resourceVersion, change };
+  const { resourceVersion = '' } = object.metadata;
+  return { type: 'patch', resource, subresource, ...placeOf(object), resourceVersion, change };
 }
 
 /** Spares a newer object of the same name. */
-export function deleteObject(resource: ResourceType, { metadata }: KubeObject): DeleteEffect {
-  return { type: 'delete', resource, name: metadata.name, uid: metadata.uid ?? '' };
+export function deleteObject(resource: ResourceType, object: KubeObject): DeleteEffect {
+  return { type: 'delete', resource, ...placeOf(object), uid: object.metadata.uid ?? '' };
+}
+
+function placeOf({ metadata: { name, namespace } }: KubeObject): Pick<TargetedEffect, 'name' | 'namespace'> {
+  return namespace === undefined ? { name } : { name, namespace };
 }
 
 /** Leaves out what the effect writes, which may be a secret. */

@@ -30,7 +30,7 @@ export function withImageSource(child: KubeObject, config: InstallConfig, existi
   // A part of a template, with no image, changes no pod.
   const hasImage = listAt(template, ['spec', 'containers']).some((item) => valueAt(item, ['image']) !== undefined);
   if (!hasImage) return child;
-  const observed = existing.get(child, child.metadata.name);
+  const observed = existing.find(child);
   const isHeld = observed && [observed, lastApplied(observed)].some((source) => valueAt(source, path) === template);
   const isMarked = valueAt(template, ['metadata', 'annotations', PLANNED_TEMPLATE]) !== undefined;
   if (isHeld === true || isMarked) return child;

@@ -2,11 +2,12 @@ import type { Static, TObject } from '@sinclair/typebox';
 import { KeelhookError } from '../base/errors.ts';
 import { problem, summarize } from '../base/findings.ts';
 import { isList, type JsonRecord } from '../base/json.ts';
-import { joinApiVersion, resourceType, type ResourceType } from '../kube/objects.ts';
+import { joinApiVersion, type KubeObject, resourceType, type ResourceType, sameType } from '../kube/objects.ts';
+import type { Selectors } from '../kube/selectors.ts';
 import * as field from '../schema/field.ts';
 import { asNode, type SchemaNode } from '../schema/node.ts';
 import { compileReader, type Reader } from '../schema/reader.ts';
-import type { Behaviour, Declarations, Installation, LookupRule } from './definition.ts';
+import type { Behaviour, ChildType, Declarations, Installation, LookupRule } from './definition.ts';
 import type { Effect } from './effects.ts';
 import type { Definition, KindTypes, OwnKindTypes } from './inference.ts';
 import type { InstallConfig } from './install-config.ts';
@@ -17,8 +18,12 @@ export interface Operator {
     Behaviour<JsonRecord, JsonRecord, JsonRecord, unknown, Effect, JsonRecord>;
   /** The parent's type, in its stored version. */
   readonly type: ResourceType;
+  /** In the hooks' routes and the controller's name. */
+  readonly id: string;
   readonly versions: readonly string[];
   readonly isDecorator: boolean;
+  /** Only from `defineDecorator`: the kind is someone else's, and these pick the objects to decorate. */
+  readonly decorates?: Selectors;
   readonly settings: JsonRecord;
   readonly site: InstallConfig;
   readonly specSchema: SchemaNode;
@@ -35,7 +40,7 @@ export interface TypedOperator<Types extends KindTypes> extends Operator {
 }
 
 /** The finalizer that Metacontroller derives from a controller's name must fit in 63 characters. */
-const MAX_CONTROLLER_NAME_LENGTH = 43;
+export const MAX_ID_LENGTH = 34;
 
 export function defineOperator<
   SpecSchema extends TObject,
@@ -55,13 +60,15 @@ export function defineOperator<
     ? typed
     : { ...typed, withDefaults: noDefaults }) as unknown as Operator['definition'];
   const definition = isList(typed.lookups) ? withLookupRules(untyped, typed.lookups as LookupRule[]) : untyped;
-  const { group, version, otherVersions = [], kind, plural } = definition.resource;
+  const { group, version, otherVersions = [], kind, plural, scope } = definition.resource;
+  const { id = plural } = definition;
   const isDecorator = definition.controller === 'decorator';
   const specSchema = asNode(definition.schema.spec);
   const statusSchema = storedStatusSchema(asNode(definition.schema.status), isDecorator);
   const operator: Operator = {
     definition,
-    type: resourceType(joinApiVersion(group, version), kind, plural),
+    type: resourceType(joinApiVersion(group, version), kind, plural, scope),
+    id,
     versions: [version, ...otherVersions],
     isDecorator,
     settings: definition.settings?.defaults ?? {},
@@ -71,8 +78,9 @@ export function defineOperator<
     readSpec: compileReader(specSchema, ['spec']),
     readStatus: compileReader(statusSchema, ['status']),
   };
-  if (controllerName(operator).length > MAX_CONTROLLER_NAME_LENGTH) {
-    throw new KeelhookError('InvalidConfiguration', `${kind}: the plural is too long for Metacontroller's finalizer`);
+  if (id.length > MAX_ID_LENGTH) {
+    const cause = `${id === plural ? 'the plural' : id} is too long for Metacontroller's finalizer`;
+    throw new KeelhookError('InvalidConfiguration', `${kind}: ${cause}; give an id of ${MAX_ID_LENGTH} characters or fewer`);
   }
   return operator;
 }
@@ -100,12 +108,17 @@ function storedStatusSchema(declared: SchemaNode, isDecorator: boolean): SchemaN
   return { type: 'object', description: declared.description, properties };
 }
 
-export function controllerName({ type }: Operator): string {
-  return `keelhook-${type.plural}`;
+export function controllerName({ id }: Operator): string {
+  return `keelhook-${id}`;
 }
 
 export function hasConditions({ statusSchema }: Operator): boolean {
   return statusSchema.properties?.conditions !== undefined;
+}
+
+/** A decorator whose status schema has no fields leaves its parent's status alone. */
+export function writesStatus({ statusSchema }: Operator): boolean {
+  return Object.keys(statusSchema.properties ?? {}).length > 0;
 }
 
 export function installationOf({ definition, settings }: Operator): Installation {
@@ -119,8 +132,12 @@ export function installationOf({ definition, settings }: Operator): Installation
   };
 }
 
-export function childTypesOf(operator: Operator): ResourceType[] {
+export function childTypesOf(operator: Operator): ChildType[] {
   return [...(operator.definition.children ?? []), ...(installationOf(operator).children ?? [])];
+}
+
+export function childTypeOf(operator: Operator, child: KubeObject): ChildType | undefined {
+  return childTypesOf(operator).find((type) => sameType(type, child));
 }
 
 /** The same kind with some of its install settings changed. */
@@ -133,10 +150,11 @@ export function withSettings<Kind extends Operator>(operator: Kind, changes: Jso
   return { ...operator, settings: value };
 }
 
-/** The operator that serves this kind in this version. */
+/** The operator that serves this kind in this version. To decorate a kind is not to serve it. */
 export function findOperator(operators: readonly Operator[], apiVersion: string, kind: string): Operator | undefined {
-  return operators.find(
-    ({ definition: { resource }, versions }) =>
-      resource.kind === kind && versions.some((version) => joinApiVersion(resource.group, version) === apiVersion),
-  );
+  return operators.find((operator) => operator.decorates === undefined && isParentType(operator, apiVersion, kind));
+}
+
+export function isParentType({ definition: { resource }, versions }: Operator, apiVersion: string, kind: string): boolean {
+  return resource.kind === kind && versions.some((version) => joinApiVersion(resource.group, version) === apiVersion);
 }

@@ -1,6 +1,6 @@
 import { toJson } from '../base/exact-json.ts';
 import { type Finding, holdsParent, isProblem, problem, type Problem } from '../base/findings.ts';
-import { isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
+import { isRecord, type JsonRecord, type Path, valueAt, withoutNulls } from '../base/json.ts';
 import { lastAppliedBytes, MAX_CHILD_BYTES } from '../kube/last-applied.ts';
 import { type KubeObject, type Metadata, ObjectSet, type Parent } from '../kube/objects.ts';
 import { metadataField } from '../schema/metadata.ts';
@@ -25,12 +25,20 @@ export interface ParentReading {
 const readMetadata = compileReader<Partial<Metadata>>(asNode(metadataField), ['metadata']);
 
 export function readParent(operator: Operator, object: JsonRecord, namespace = 'default'): ParentReading {
-  const written = readMetadata(withoutManagedFields(object.metadata ?? {}));
-  const spec = operator.readSpec(object.spec ?? {});
-  const metadata = { name: '', namespace, uid: '', ...written.value };
+  const { apiVersion, kind, clusterScoped } = operator.type;
+  const completed = (given?: Partial<Metadata>): AnyParent['metadata'] =>
+    ({ name: '', namespace, uid: '', ...given, ...(clusterScoped && { namespace: '' }) });
   // A broken status says nothing of the spec, and the next sync replaces it.
   const status = object.status === undefined ? undefined : operator.readStatus(object.status).value;
-  const { apiVersion, kind } = operator.type;
+  if (operator.decorates !== undefined) {
+    // Its schema and its rules are its owner's, so it is passed on whole. It may have no spec at all.
+    const metadata = completed(isRecord(object.metadata) ? (withoutNulls(object.metadata) as Metadata) : {});
+    const parent = { ...object, apiVersion, kind, metadata } as AnyParent;
+    return { parent, metadata, status, problems: [], unknownFields: [], unsupportedFields: [] };
+  }
+  const written = readMetadata(withoutManagedFields(object.metadata ?? {}));
+  const spec = operator.readSpec(object.spec ?? {});
+  const metadata = completed(written.value);
   return {
     parent: spec.value && { apiVersion, kind, metadata, spec: spec.value, status },
     metadata,
@@ -101,7 +109,7 @@ export function tooLarge(path: Path, child: KubeObject): Problem {
 /** Denies a spec whose first sync could never be answered or applied. `parent` is defaulted, and breaks no rule. */
 function childSizeProblems(operator: Operator, parent: AnyParent): Problem[] {
   const { definition, settings } = operator;
-  if (isSmallSpec(parent.spec) || childTypesOf(operator).length === 0) return [];
+  if (operator.decorates !== undefined || isSmallSpec(parent.spec) || childTypesOf(operator).length === 0) return [];
   const nothing = new ObjectSet();
   const input = { parent, children: nothing, related: nothing, observed: undefined, now: new Date(0), settings };
   let total = 0;

@@ -40,7 +40,7 @@ export function hold<T extends KubeObject>(child: T): T {
 
 /** Holds the child that stands in the place of `desired`, if there is one. */
 export function holdIfPresent<T extends KubeObject>(desired: T, children: ObjectSet): T {
-  const observed = children.get<T>(desired, desired.metadata.name);
+  const observed = children.find(desired);
   return observed === undefined ? desired : hold(observed);
 }
 
@@ -56,6 +56,22 @@ export function hasPendingChange(desired: KubeObject, observed: KubeObject): boo
   const [wanted, given] = spelt.map((child) => valueAt(child, ['spec']));
   const isSourced = plannedHash(wanted) !== undefined || plannedHash(given) !== undefined;
   return isSourced ? !sameJson(asPlanned(wanted), asPlanned(given)) : !sameJson(wanted, given);
+}
+
+/** Metacontroller adds a label to what a composite returns, and an annotation to what a decorator does. */
+export const CONTROLLER_LABEL = 'controller-uid';
+const DECORATOR_ANNOTATION = 'metacontroller.k8s.io/decorator-controller';
+
+/** Whether `desired`, in its canonical form, is what a hook last returned for `observed`. */
+export function isAsLastApplied(desired: KubeObject, observed: KubeObject): boolean {
+  const applied = lastApplied(observed);
+  return applied !== undefined && sameJson(withoutOwnerMarks(desired), withoutOwnerMarks(applied));
+}
+
+function withoutOwnerMarks({ metadata, ...rest }: KubeObject): JsonRecord {
+  const labels = { ...metadata.labels, [CONTROLLER_LABEL]: '' };
+  const annotations = { ...metadata.annotations, [DECORATOR_ANNOTATION]: '' };
+  return { ...rest, metadata: { ...metadata, labels, annotations } };
 }
 
 function plannedHash(spec: unknown): unknown {

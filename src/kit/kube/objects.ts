@@ -33,32 +33,34 @@ export type AnyObject = KubeObject & JsonRecord;
 
 /** A custom resource of one of our kinds. At creation, defaults see an empty `uid`, and perhaps an empty `name`. */
 export interface Parent<Spec = unknown, Status = unknown> extends KubeObject {
+  /** The namespace of a cluster-scoped parent is empty. */
   metadata: Metadata & { namespace: string; uid: string };
   spec: Spec;
   /** Users can write it, and a request can carry an old one. */
   status?: Partial<Status>;
 }
 
+export type Scope = 'Namespaced' | 'Cluster';
+
 /** Names an API resource, and carries the type of its objects. */
 export interface ResourceType<T extends KubeObject = KubeObject> {
   readonly apiVersion: string;
   readonly kind: string;
   readonly plural: string;
-  /** Only for PersistentVolumes, which a kind reaches through the PVCs of its parent's namespace. */
   readonly clusterScoped?: true;
   /** For the compiler only; never set. */
   readonly objectType?: T;
 }
 
-type TypeNames = [apiVersion: string, kind: string, plural: string];
+type TypeNames = [apiVersion: string, kind: string, plural: string, scope?: Scope];
 
 /** The type argument is a type of one's own, or a model of `@kubernetes/client-node`. */
 export function resourceType<T extends KubeObject = KubeObject>(...names: TypeNames): ResourceType<T>;
 export function resourceType<Model extends { metadata?: V1ObjectMeta }>(
   ...names: TypeNames
 ): ResourceType<ObjectOf<Model>>;
-export function resourceType(...[apiVersion, kind, plural]: TypeNames): ResourceType {
-  return { apiVersion, kind, plural };
+export function resourceType(...[apiVersion, kind, plural, scope]: TypeNames): ResourceType {
+  return { apiVersion, kind, plural, ...(scope === 'Cluster' && { clusterScoped: true }) };
 }
 
 /** For Kubernetes' and Metacontroller's own kinds, whose plurals are regular. */
@@ -94,27 +96,51 @@ export function objectKey({ apiVersion, kind }: Typed, name: string): string {
   return `${kind}.${apiVersion} ${name}`;
 }
 
-/** The objects of one namespace that a function may see. Lists are sorted by name, so plans are deterministic. */
+/** The objects that a function may see. Lists are sorted by name and then namespace, so plans are deterministic. */
 export class ObjectSet {
   readonly #objects = new Map<string, KubeObject>();
+  readonly #home: string | undefined;
 
-  constructor(objects: Iterable<KubeObject> = []) {
-    for (const object of objects) this.#objects.set(objectKey(object, object.metadata.name), object);
+  /** `home` is the namespace of an object or a look-up that names none. Without it, all are of one namespace. */
+  constructor(objects: Iterable<KubeObject> = [], home?: string) {
+    this.#home = home;
+    for (const object of objects) {
+      this.#objects.set(this.#keyOf(object, object.metadata.name, object.metadata.namespace), object);
+    }
   }
 
-  get<T extends KubeObject>(type: Typed & { readonly objectType?: T }, name: string): T | undefined {
-    return this.#objects.get(objectKey(type, name)) as T | undefined;
+  #keyOf(type: Typed, name: string, namespace = ''): string {
+    const isElsewhere = this.#home !== undefined && namespace !== '' && namespace !== this.#home;
+    return isElsewhere ? `${objectKey(type, name)} ${namespace}` : objectKey(type, name);
+  }
+
+  /** In the parent's namespace, unless another is given. */
+  get<T extends KubeObject>(type: Typed & { readonly objectType?: T }, name: string, namespace?: string): T | undefined {
+    return this.#objects.get(this.#keyOf(type, name, namespace)) as T | undefined;
+  }
+
+  /** The object that has the type, name and namespace of this one. */
+  find<T extends KubeObject>(object: T): T | undefined {
+    return this.get<T>(object, object.metadata.name, object.metadata.namespace);
   }
 
   list<T extends KubeObject>(type: ResourceType<T>): T[] {
     return [...this.#objects.values()]
       .filter((object): object is T => sameType(object, type))
-      .sort((a, b) => compareText(a.metadata.name, b.metadata.name));
+      .sort(
+        ({ metadata: a }, { metadata: b }) =>
+          compareText(a.name, b.name) || compareText(a.namespace ?? '', b.namespace ?? ''),
+      );
   }
 
   all(): KubeObject[] {
     return [...this.#objects].sort(([a], [b]) => compareText(a, b)).map(([, object]) => object);
   }
+}
+
+/** A set that tells namespaces apart, for objects that all name theirs or are cluster-scoped. */
+export function acrossNamespaces(objects: Iterable<KubeObject>): ObjectSet {
+  return new ObjectSet(objects, 'default');
 }
 
 /** An object of this type. Unlike a bare literal in a list of children, its fields are checked by the compiler. */

@@ -1,5 +1,5 @@
 import type * as k8s from '@kubernetes/client-node/dist/gen/models/all.js';
-import { builtInType, type ObjectOf, type ResourceType, type Wire } from './objects.ts';
+import { builtInType, type ObjectOf, resourceType, type Wire } from './objects.ts';
 
 export type ConfigMap = ObjectOf<k8s.V1ConfigMap>;
 export type Secret = ObjectOf<k8s.V1Secret>;
@@ -31,10 +31,7 @@ export const services = builtInType<Service>('v1', 'Service');
 export const events = builtInType<Event>('v1', 'Event');
 export const pods = builtInType<Pod>('v1', 'Pod');
 export const persistentVolumeClaims = builtInType<PersistentVolumeClaim>('v1', 'PersistentVolumeClaim');
-export const persistentVolumes: ResourceType<PersistentVolume> = {
-  ...builtInType('v1', 'PersistentVolume'),
-  clusterScoped: true,
-};
+export const persistentVolumes = resourceType<PersistentVolume>('v1', 'PersistentVolume', 'persistentvolumes', 'Cluster');
 export const statefulSets = builtInType<StatefulSet>('apps/v1', 'StatefulSet');
 export const jobs = builtInType<Job>('batch/v1', 'Job');
 export const deployments = builtInType<Deployment>('apps/v1', 'Deployment');

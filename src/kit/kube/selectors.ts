@@ -1,3 +1,5 @@
+import type { Metadata } from './objects.ts';
+
 /** As Kubernetes writes one. Every part must hold, so an empty selector matches everything. */
 export interface LabelSelector {
   readonly matchLabels?: Readonly<Record<string, string>>;
@@ -22,5 +24,24 @@ export function matchesSelector(
   };
   return (
     Object.entries(matchLabels).every(([key, value]) => present.get(key) === value) && matchExpressions.every(holds)
+  );
+}
+
+/** Picks objects by their labels and their annotations. */
+export interface Selectors {
+  readonly labelSelector?: LabelSelector;
+  readonly annotationSelector?: {
+    readonly matchAnnotations?: Readonly<Record<string, string>>;
+    readonly matchExpressions?: readonly SelectorRequirement[];
+  };
+}
+
+export function isSelected(
+  { labels, annotations }: Partial<Metadata>,
+  { labelSelector, annotationSelector: { matchAnnotations, matchExpressions } = {} }: Selectors = {},
+): boolean {
+  return (
+    matchesSelector(labels, labelSelector) &&
+    matchesSelector(annotations, { matchLabels: matchAnnotations, matchExpressions })
   );
 }

@@ -20,6 +20,12 @@ function isObjectName(text: string): boolean {
   return text.length <= 253 && DNS_NAME.test(text);
 }
 
+/** Roles and their bindings take any name that stays one segment of a URL, such as `system:node`. */
+export function isNameFor({ apiVersion }: { readonly apiVersion: string }, name: string): boolean {
+  const isRbac = apiVersion.startsWith('rbac.authorization.k8s.io/');
+  return isRbac ? /^(?!\.\.?$)[^/%]+$/.test(name) : isObjectName(name);
+}
+
 function isLabelKey(text: string): boolean {
   const slash = text.indexOf('/');
   return (slash < 0 || isObjectName(text.slice(0, slash))) && LABEL_TEXT.test(text.slice(slash + 1));
