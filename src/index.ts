@@ -1,8 +1,15 @@
 // The public API, with `testing/index.ts`. Nothing else in the package is public.
 export { type Condition, condition, conditionsField } from './kit/contract/conditions.ts';
 export { connect } from './kit/contract/connect.ts';
+export {
+  type Decorated,
+  type DecoratorDefinition,
+  type DecoratorInput,
+  type DecoratorTypes,
+  defineDecorator,
+} from './kit/contract/decorator.ts';
 export { defineCheckedOperator as defineOperator } from './kit/contract/definition-check.ts';
-export type { AdmissionContext, LiveAccess, Plan, PlanInput, Protocol } from './kit/contract/definition.ts';
+export type { AdmissionContext, ChildType, LiveAccess, Plan, PlanInput, Protocol } from './kit/contract/definition.ts';
 export type { Definition, OwnKindTypes } from './kit/contract/inference.ts';
 export { createObject, deleteObject, type Effect, emitEvent, patchObject } from './kit/contract/effects.ts';
 export { KeelhookError } from './kit/base/errors.ts';

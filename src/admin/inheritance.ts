@@ -31,8 +31,7 @@ export async function inheritanceOf(kind: Operator, stored: AnyObject, inventory
   // Metacontroller disowns unlabelled children even where Keelhook holds everything.
   const operator = { ...kind, site: { ...kind.site, namespaces: undefined } };
   const parent = withAnnotations(stored, { [PAUSED_ANNOTATION]: 'false' });
-  const relatedTypes = relatedRules(operator, readParent(operator, parent)).map(({ resource }) => resource);
-  const others = await inventory.beside(parent, relatedTypes);
+  const others = await inventory.within(relatedRules(operator, readParent(operator, parent)));
   const candidates = await inventory.beside(parent, childTypesOf(operator));
   const owned = candidates.filter((child) => controllerOf(child)?.uid === parent.metadata.uid);
   const orphans = candidates.filter((child) => controllerOf(child) === undefined && !isTerminating(child));

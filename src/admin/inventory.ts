@@ -1,5 +1,6 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
 import type { Operator } from '../kit/contract/operator.ts';
+import type { Reference } from '../kit/contract/scope.ts';
 import { CONTROLLER_LABEL } from '../kit/kube/last-applied.ts';
 import {
   type AnyObject,
@@ -28,8 +29,13 @@ export class Inventory {
     return [];
   }
 
-  async beside({ metadata: { namespace } }: KubeObject, types: readonly ResourceType[]): Promise<KubeObject[]> {
-    const lists = types.map((type) => {
+  beside({ metadata: { namespace } }: KubeObject, types: readonly ResourceType[]): Promise<KubeObject[]> {
+    return this.within(types.map((resource) => ({ resource, namespace })));
+  }
+
+  /** With no namespace, in all of them. */
+  async within(places: readonly Reference[]): Promise<KubeObject[]> {
+    const lists = places.map(({ resource: type, namespace }) => {
       const key = [namespace, type.apiVersion, type.plural].join(' ');
       const list = this.#lists.get(key) ?? this.#api.list(type, namespace);
       this.#lists.set(key, list);

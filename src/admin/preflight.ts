@@ -4,6 +4,7 @@ import { valueAt } from '../kit/base/json.ts';
 import { controllerName, installationOf, type Operator } from '../kit/contract/operator.ts';
 import { controllerOf, hasLabels, type KubeObject, resourceType } from '../kit/kube/objects.ts';
 import { deployments } from '../kit/kube/resources.ts';
+import { DECORATES } from '../manifests/controller.ts';
 import { customResourceDefinition } from '../manifests/crd.ts';
 import { LABELS, SERVICE_NAME } from '../manifests/target.ts';
 import { hasLabelledChildren } from './inheritance.ts';
@@ -64,10 +65,16 @@ export async function abandonedParents(api: AdminApi, operators: readonly Operat
   return problems;
 }
 
-function parentsUnder(api: AdminApi, { spec }: Controller): Promise<KubeObject[]> {
+/** A decorated object needs its decorator only to take a finalizer off. */
+async function parentsUnder(api: AdminApi, controller: Controller): Promise<KubeObject[]> {
+  const { spec, metadata } = controller;
   const rule = valueAt(spec, ['parentResource']) ?? valueAt(spec, ['resources', 0]);
   const { apiVersion, resource } = rule as { apiVersion: string; resource: string };
-  return api.list(resourceType(apiVersion, '', resource));
+  const parents = await api.list(resourceType(apiVersion, '', resource));
+  if (!hasLabels(controller, DECORATES)) return parents;
+  return parents.filter((parent) =>
+    parent.metadata.finalizers?.includes(`metacontroller.io/decoratorcontroller-${metadata.name}`),
+  );
 }
 
 /** The webhook configurations and the controllers have one name each, so a cluster has room for one installation. */

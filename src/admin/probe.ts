@@ -17,7 +17,7 @@ export async function whyAdmissionIsUnreachable(
   const { type, site } = operator;
   // Only a denial proves that a webhook was called, and mutation comes before any other check that could deny this.
   const body = { apiVersion: type.apiVersion, kind: type.kind, metadata: { name: 'keelhook-probe' }, spec: 'probe' };
-  const path = `${pathOf(type, site.namespaces?.[0] ?? namespace)}?dryRun=All`;
+  const path = `${pathOf(type, type.clusterScoped ? undefined : (site.namespaces?.[0] ?? namespace))}?dryRun=All`;
   const { status, body: text } = await api.send({ method: 'POST', path, body });
   const answer = parseOrNothing(text);
   const cause = valueAt(answer, ['details', 'causes', 0]);

@@ -13,8 +13,9 @@ import {
   readParent,
   standingProblems,
 } from '../kit/contract/parent.ts';
+import { namespaceFor, objectsSeenBy } from '../kit/contract/scope.ts';
 import type { PatchOperation } from '../kit/kube/cluster.ts';
-import { ObjectSet } from '../kit/kube/objects.ts';
+import type { KubeObject } from '../kit/kube/objects.ts';
 import { didYouMean } from '../kit/schema/suggest.ts';
 
 export type Phase = 'mutate' | 'validate';
@@ -29,7 +30,7 @@ export interface Submission {
 }
 
 /** Leaves out the objects that do not exist, and fails on any other error. */
-export type FetchLookups = (lookups: readonly Lookup[], namespace: string) => Promise<ObjectSet>;
+export type FetchLookups = (lookups: readonly Required<Lookup>[]) => Promise<readonly KubeObject[]>;
 
 export interface Verdict {
   /** Any problem among them denies the write. */
@@ -151,7 +152,9 @@ async function contextFor(
   const isMetadataOnly = isTerminating(examined) || sameJson(parent.spec, old?.spec);
   const wanted = isMetadataOnly ? [] : (operator.definition.lookups?.(parent, operation) ?? []);
   try {
-    const lookups = wanted.length === 0 ? new ObjectSet() : await fetch(wanted, parent.metadata.namespace);
+    const home = parent.metadata.namespace;
+    const placed = wanted.map((lookup) => ({ ...lookup, namespace: namespaceFor(operator, home, lookup) }));
+    const lookups = objectsSeenBy(operator, home, placed.length === 0 ? [] : await fetch(placed));
     return { operation, old, requestVersion, lookups, settings: operator.settings };
   } catch (error) {
     const names = wanted.map(({ resource, name }) => `${resource.kind} ${name}`).join(', ');

@@ -33,8 +33,10 @@ export function intendedOperator(
 ): Operator | undefined {
   const { group } = splitApiVersion(apiVersion);
   return operators.find(
-    ({ definition: { resource } }) =>
-      letters(resource.kind) === letters(kind) && [group, apiVersion].includes(resource.group),
+    ({ definition: { resource }, decorates }) =>
+      decorates === undefined &&
+      letters(resource.kind) === letters(kind) &&
+      [group, apiVersion].includes(resource.group),
   );
 }
 
@@ -45,7 +47,10 @@ function letters(kind: string): string {
 export function notServed(operators: readonly Operator[], apiVersion: string, kind: string): Problem {
   const intended = intendedOperator(operators, apiVersion, kind);
   if (intended === undefined) {
-    const served = operators.map(({ type }) => type.kind).join(', ');
+    const served = operators
+      .filter(({ decorates }) => decorates === undefined)
+      .map(({ type }) => type.kind)
+      .join(', ');
     return problem(
       ['kind'],
       `${quote(kind)} of ${quote(apiVersion)} is not served; Keelhook serves ${served}`,

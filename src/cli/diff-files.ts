@@ -1,5 +1,6 @@
 import { intendedOperator } from '../admission/review.ts';
 import type { Operator } from '../kit/contract/operator.ts';
+import { decoratorsOf } from '../model/decorations.ts';
 import type { ParentChange } from '../preview/diff/change.ts';
 import { compare } from '../preview/diff/compare.ts';
 import { describeChange } from '../preview/diff/text.ts';
@@ -38,7 +39,10 @@ export async function diffFiles(
     (action) => [action, changes.filter((change) => change.action === action).length] as const,
   );
   const shown = changes.filter(({ action, findings }) => action !== 'unchanged' || findings.length > 0);
-  const others = edited.documents.filter(({ object }) => !intendedOperator(operators, object.apiVersion, object.kind));
+  const others = edited.documents.filter(
+    ({ object }) =>
+      !intendedOperator(operators, object.apiVersion, object.kind) && decoratorsOf(operators, object).length === 0,
+  );
 
   if (format === 'json') {
     const parents = shown.map((change) => ({ ...change, findings: findingsAsJson(change.findings) }));

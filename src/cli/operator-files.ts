@@ -53,14 +53,19 @@ function policyClashOf({ definition: { name } }: Policy, origins: ReadonlyMap<Se
   return origin && `the name ${name} is taken by a policy that ${origin} defines`;
 }
 
-/** Whatever the group: routes and controllers are named after the plural, and commands take a bare kind. */
-function clashOf({ type }: Operator, origins: ReadonlyMap<Served, string>): string | undefined {
-  for (const operator of operatorsIn([...origins.keys()])) {
-    const [other, origin] = [operator.type, origins.get(operator) ?? ''];
-    const key = (['kind', 'plural'] as const).find((name) => type[name].toLowerCase() === other[name].toLowerCase());
-    if (key !== undefined) {
-      return `the ${key} ${type[key]} is taken by ${other.kind} of ${other.apiVersion}, which ${origin} defines`;
-    }
+/** Any number of decorators may share a kind. Only one operator may define it, and no two may share an id. */
+function clashOf(operator: Operator, origins: ReadonlyMap<Served, string>): string | undefined {
+  const { resource } = operator.definition;
+  for (const other of operatorsIn([...origins.keys()])) {
+    const theirs = other.definition.resource;
+    const owner = `${other.decorates ? other.definition.name : `${theirs.kind} of ${other.type.apiVersion}`}, which ${origins.get(other) ?? ''} defines`;
+    const isRival = (operator.decorates ?? other.decorates) === undefined && resource.group === theirs.group;
+    const key = (['kind', 'plural'] as const).find(
+      (name) => resource[name].toLowerCase() === theirs[name].toLowerCase(),
+    );
+    if (isRival && key !== undefined) return `the ${key} ${resource[key]} is taken by ${owner}`;
+    if (operator.id === other.id)
+      return `the id ${operator.id} is taken by ${owner}; give the definition an id of its own`;
   }
   return undefined;
 }

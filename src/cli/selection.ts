@@ -3,6 +3,7 @@ import { KeelhookError } from '../kit/base/errors.ts';
 import type { InstallConfig } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
 import { isPolicy, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
+import { crossesNamespaces } from '../kit/contract/scope.ts';
 import { formats } from '../kit/schema/formats.ts';
 import { asNode, propertyNode, type SchemaNode } from '../kit/schema/node.ts';
 import { commaList } from './options.ts';
@@ -114,9 +115,16 @@ export function selectServed(all: readonly Served[], flags: SelectionFlags): Ser
   if (stray !== undefined) {
     throw new KeelhookError('InvalidConfiguration', `--set: ${stray.operator} is a policy, and has no settings`);
   }
-  return all
-    .filter(({ definition }) => operators.length === 0 || operators.includes(definition.name))
-    .map((item) => ({ ...(isPolicy(item) ? item : configure(item, set, kinds)), site: installConfigOf(flags) }));
+  const chosen = all.filter(({ definition }) => operators.length === 0 || operators.includes(definition.name));
+  const unbounded = operatorsIn(chosen).find((operator) => crossesNamespaces(operator));
+  if (unbounded !== undefined && installConfigOf(flags).namespaces !== undefined) {
+    const cause = `${unbounded.definition.name} works across namespaces, so it cannot be limited to some`;
+    throw new KeelhookError('InvalidConfiguration', `--namespaces: ${cause}; leave it out of --operators`);
+  }
+  return chosen.map((item) => ({
+    ...(isPolicy(item) ? item : configure(item, set, kinds)),
+    site: installConfigOf(flags),
+  }));
 }
 
 function configure(operator: Operator, assignments: readonly Assignment[], all: readonly Operator[]): Operator {

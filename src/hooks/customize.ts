@@ -52,7 +52,11 @@ export function customize(operator: Operator, reading: ParentReading): Customize
 }
 
 /** Picks what Metacontroller would deliver for these rules. With no `home`, the objects are all of one namespace. */
-export function selectRelated(rules: readonly RelatedRule[], objects: readonly KubeObject[], home?: string): KubeObject[] {
+export function selectRelated(
+  rules: readonly RelatedRule[],
+  objects: readonly KubeObject[],
+  home?: string,
+): KubeObject[] {
   const isInPlace = ({ metadata }: KubeObject, { namespace }: RelatedRule): boolean =>
     home === undefined || namespace === undefined || namespace === (metadata.namespace ?? home);
   const matches = (object: KubeObject, rule: RelatedRule): boolean => {

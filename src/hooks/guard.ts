@@ -20,7 +20,9 @@ export function guardChildren(operator: Operator, planned: readonly KubeObject[]
     const type = childTypeOf(operator, child);
     const { name, namespace = home } = child.metadata;
     const key = `${objectKey(child, name)} ${namespace}`;
-    const cause = seen.has(key) ? 'appears twice' : (childProblem(type, child) ?? placeProblem(operator, type, child, home));
+    const cause = seen.has(key)
+      ? 'appears twice'
+      : (childProblem(type, child) ?? placeProblem(operator, type, child, home));
     if (cause !== undefined) throw invalidPlan(operator, `${child.kind} ${name} ${cause}`);
     seen.add(key);
     return canonicalChild({ ...child, metadata: { ...child.metadata, namespace: namespace || undefined } });
@@ -37,9 +39,15 @@ function childProblem(type: ResourceType | undefined, child: KubeObject): string
 }
 
 /** Kubernetes deletes an object whose owner is in another namespace. */
-function placeProblem(operator: Operator, resource: ResourceType | undefined, child: KubeObject, home: string): string | undefined {
+function placeProblem(
+  operator: Operator,
+  resource: ResourceType | undefined,
+  child: KubeObject,
+  home: string,
+): string | undefined {
   const { namespace = home } = child.metadata;
-  if (resource === undefined || home !== '') return namespace === home ? undefined : "is outside the parent's namespace";
+  if (resource === undefined || home !== '')
+    return namespace === home ? undefined : "is outside the parent's namespace";
   if (resource.clusterScoped === true && namespace !== '') return 'is cluster-scoped, and so can have no namespace';
   return scopeProblem(operator, home, { resource, namespace });
 }
@@ -55,7 +63,10 @@ function effectProblem(operator: Operator, effect: Effect, home: string): string
   const { definition } = operator;
   if (!isBuiltIn(effect)) return definition.perform === undefined ? 'has no perform function' : undefined;
   if (effect.type === 'event') return undefined;
-  const cause = effect.type === 'create-object' ? creationProblem(operator, effect, home) : scopeProblem(operator, home, targetOf(operator, effect));
+  const cause =
+    effect.type === 'create-object'
+      ? creationProblem(operator, effect, home)
+      : scopeProblem(operator, home, targetOf(operator, effect));
   if (cause !== undefined) return cause;
   const verb = effect.type === 'create-object' ? 'create' : effect.type;
   const subresource = effect.type === 'patch' ? effect.subresource : undefined;
@@ -68,7 +79,11 @@ function effectProblem(operator: Operator, effect: Effect, home: string): string
   return isPermitted === true ? undefined : `on ${effect.resource.plural} is not among the declared permissions`;
 }
 
-function creationProblem(operator: Operator, { resource, name, object }: CreateEffect, home: string): string | undefined {
+function creationProblem(
+  operator: Operator,
+  { resource, name, object }: CreateEffect,
+  home: string,
+): string | undefined {
   if (isTenantsVolume(resource, home)) return "is outside the parent's namespace";
   if (!isNameFor(resource, name)) return 'has an invalid name';
   return scopeProblem(operator, home, { resource, namespace: object.metadata.namespace });

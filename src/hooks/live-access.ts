@@ -9,7 +9,12 @@ import { persistentVolumeClaims, persistentVolumes } from '../kit/kube/resources
 
 /** Sees what the kind declares for a parent in the namespace `home`. */
 export function liveAccess(
-  { operator, cluster, standIns, noteError }: Pick<LiveAccess, 'standIns' | 'noteError'> & { operator: Operator; cluster: Cluster },
+  {
+    operator,
+    cluster,
+    standIns,
+    noteError,
+  }: Pick<LiveAccess, 'standIns' | 'noteError'> & { operator: Operator; cluster: Cluster },
   home: string,
   signal: AbortSignal,
 ): LiveAccess {

@@ -112,7 +112,10 @@ function asCreation({ severity, reason, message }: EventEffect, { parent, now }:
   const { name, namespace, uid, resourceVersion } = parent.metadata;
   const prefix = formats.objectName.test(name) ? name.slice(0, 200).replace(/[-.]+$/, '') : parent.kind.toLowerCase();
   return createObject(events, {
-    metadata: { name: `${prefix}.${hashOf([uid, resourceVersion, reason, message]).slice(0, 16)}`, namespace: eventNamespace(parent.metadata) },
+    metadata: {
+      name: `${prefix}.${hashOf([uid, resourceVersion, reason, message]).slice(0, 16)}`,
+      namespace: eventNamespace(parent.metadata),
+    },
     involvedObject: { apiVersion: parent.apiVersion, kind: parent.kind, name, namespace, uid, resourceVersion },
     type: severity,
     reason,

@@ -158,7 +158,11 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   const outcome = results.length === 0 ? planned : conclude(call, plan, results, input, annotate);
   const children = outcome.children === plan.children ? plannedChildren : guarded(outcome.children);
   const resyncAfter = retryFor(outcome, children, request, progress);
-  const reply = toReply(operator, { ...outcome, resyncAfter, children, finalized: finalized && allDone }, request.storedStatus);
+  const reply = toReply(
+    operator,
+    { ...outcome, resyncAfter, children, finalized: finalized && allDone },
+    request.storedStatus,
+  );
   const reported = await performEffects(failureEvents(operator, failureIn(results)), contextFor('perform'));
   return { reply, effects: [...results, ...reported], observeFailure, decision };
 }

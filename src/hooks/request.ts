@@ -22,7 +22,8 @@ export function parseHookRequest(operator: Operator, body: unknown): HookRequest
   const [parentKey, childrenKey] = operator.isDecorator ? ['object', 'attachments'] : ['parent', 'children'];
   const reading = parseParent(operator, body, parentKey);
   const home = reading.metadata.namespace;
-  const isInReach = ({ metadata: { namespace = home } }: KubeObject): boolean => namespace === home || crossesNamespaces(operator);
+  const isInReach = ({ metadata: { namespace = home } }: KubeObject): boolean =>
+    namespace === home || crossesNamespaces(operator);
   const seen = (key: string): ObjectSet => objectsSeenBy(operator, home, parseObjects(body, key).filter(isInReach));
   return {
     reading,
@@ -40,7 +41,8 @@ export function parseParent(operator: Operator, body: unknown, key: string): Par
     throw malformed([key], `must be a ${operator.type.kind} of ${operator.type.apiVersion}`);
   }
   const reading = readParent(operator, parent);
-  if (textAt(reading.metadata, 'name') === undefined) throw malformed([key, 'metadata', 'name'], 'must be a valid name');
+  if (textAt(reading.metadata, 'name') === undefined)
+    throw malformed([key, 'metadata', 'name'], 'must be a valid name');
   return reading;
 }
 

@@ -23,7 +23,9 @@ interface Slot {
 export function withUpdateStrategies(operator: Operator, planned: KubeObject[], observed: ObjectSet): KubeObject[] {
   const replacements = new Map<KubeObject, KubeObject[]>();
   for (const type of childTypesOf(operator).filter(({ update = 'InPlace' }) => update !== 'InPlace')) {
-    const slots = planned.filter((child) => sameType(child, type)).map((child) => ({ planned: child, live: observed.find(child) }));
+    const slots = planned
+      .filter((child) => sameType(child, type))
+      .map((child) => ({ planned: child, live: observed.find(child) }));
     const outdated = slots.filter(isOutdated);
     const due = new Set(dueNow(type, slots, outdated));
     for (const slot of outdated) {
@@ -36,7 +38,9 @@ export function withUpdateStrategies(operator: Operator, planned: KubeObject[], 
 
 /** With no record of what was applied, nothing shows that a child differs, and so it is not deleted. */
 function isOutdated({ planned, live }: Slot): boolean {
-  return live !== undefined && !isTerminating(live) && lastApplied(live) !== undefined && !isAsLastApplied(planned, live);
+  return (
+    live !== undefined && !isTerminating(live) && lastApplied(live) !== undefined && !isAsLastApplied(planned, live)
+  );
 }
 
 function dueNow(type: ChildType, slots: readonly Slot[], outdated: readonly Slot[]): readonly Slot[] {

@@ -7,6 +7,9 @@ import { PORTS, serviceHost, type Target, TLS_SECRET, TOKEN_SECRET } from './tar
 
 export const CREDENTIALS_PARAMETER = 'credentials';
 
+/** Marks the controller of a kind that lives on without Keelhook. */
+export const DECORATES = { 'keelhook/decorates': 'true' } as const;
+
 /** The object that tells Metacontroller to call our hooks for one kind. */
 export function controller(operator: Operator, target: Target): AnyObject {
   const { definition, type, isDecorator } = operator;
@@ -25,7 +28,7 @@ export function controller(operator: Operator, target: Target): AnyObject {
   return {
     apiVersion: 'metacontroller.k8s.io/v1alpha1',
     kind: isDecorator ? 'DecoratorController' : 'CompositeController',
-    metadata: { name: controllerName(operator) },
+    metadata: { name: controllerName(operator), ...(operator.decorates && { labels: DECORATES }) },
     spec: isDecorator
       ? { resources: [parent], attachments: children, resyncPeriodSeconds, hooks }
       : { generateSelector: true, parentResource: parent, childResources: children, resyncPeriodSeconds, hooks },

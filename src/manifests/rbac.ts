@@ -30,7 +30,11 @@ function serviceRoles(operators: readonly Operator[], target: Target): AnyObject
     ...granted(SERVICE_NAME, namespaced, namespaces ?? [undefined]),
     // These are in no namespace, so a binding in one cannot grant them.
     ...granted(`${SERVICE_NAME}-volumes`, grants.filter(isVolume), [undefined]),
-    ...granted(`${SERVICE_NAME}-cluster`, grants.filter((grant) => isClusterScoped(grant) && !isVolume(grant)), [undefined]),
+    ...granted(
+      `${SERVICE_NAME}-cluster`,
+      grants.filter((grant) => isClusterScoped(grant) && !isVolume(grant)),
+      [undefined],
+    ),
   ];
 }
 

@@ -83,7 +83,13 @@ function webhook(
       caBundle: caBundle && Buffer.from(caBundle).toString('base64'),
     },
     rules: [
-      { apiGroups: [group], apiVersions: [version], resources: [resource.plural], operations, scope: 'Namespaced' },
+      {
+        apiGroups: [group],
+        apiVersions: [version],
+        resources: [resource.plural],
+        operations,
+        scope: resource.clusterScoped ? 'Cluster' : 'Namespaced',
+      },
     ],
     namespaceSelector: namespaces && {
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }],

@@ -5,7 +5,8 @@ import { type Finding, isProblem, problem, warning } from '../kit/base/findings.
 import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { type AnyObject, type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
+import { objectsSeenBy } from '../kit/contract/scope.ts';
+import { type AnyObject, type KubeObject, splitApiVersion } from '../kit/kube/objects.ts';
 import { metadataField } from '../kit/schema/metadata.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
@@ -80,6 +81,9 @@ export async function admitOne(
   update: Update = 'apply',
 ): Promise<Judgement> {
   const { apiVersion, kind } = written;
+  if (operator.decorates !== undefined) {
+    return { findings: [], defaulted: completed(operator, old ? applyOnto(old, written) : written) };
+  }
   if (!findOperator([operator], apiVersion, kind)) return { findings: [notServed([operator], apiVersion, kind)] };
   const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, inputs);
   if (old === undefined || update === 'replace') return judge(written);
@@ -96,10 +100,8 @@ function keptFields({ defaulted: applied }: Judgement, { defaulted: replaced }: 
 }
 
 function lookupsIn(inputs: InputObjects): FetchLookups {
-  return (lookups, namespace) =>
-    Promise.resolve(
-      new ObjectSet(lookups.flatMap(({ resource, name }) => inputs.get(namespace, resource, name) ?? [])),
-    );
+  return (lookups) =>
+    Promise.resolve(lookups.flatMap(({ resource, namespace, name }) => inputs.get(namespace, resource, name) ?? []));
 }
 
 async function admit(
@@ -117,7 +119,7 @@ async function admit(
   ];
   const mutation = await mutate(operator, submission, fetch);
   if (mutation.findings.some(isProblem)) return { findings: [...strays, ...mutation.findings] };
-  const defaulted = completed(patched(submission.object, mutation.patch));
+  const defaulted = completed(operator, patched(submission.object, mutation.patch));
   const validation = await validate(operator, { ...submission, object: defaulted }, fetch);
   const findings = [...strays, ...mutation.findings, ...validation.findings];
   if (findings.some(isProblem)) return { findings };
@@ -129,8 +131,9 @@ function relatedWarnings(operator: Operator, defaulted: AnyObject, inputs: Input
   if (definition.validateRelated === undefined) return [];
   const { parent } = readParent(operator, defaulted);
   // Reading every object of a kind for each parent would take quadratic time.
-  const related = new ObjectSet(inputs.relatedTo(operator, defaulted, (rule) => !('all' in rule)));
-  return parent === undefined ? [] : [...definition.validateRelated(parent, related)];
+  const related = inputs.relatedTo(operator, defaulted, (rule) => !('all' in rule));
+  if (parent === undefined) return [];
+  return [...definition.validateRelated(parent, objectsSeenBy(operator, parent.metadata.namespace, related))];
 }
 
 /** kubectl has the API server refuse these. */
@@ -156,13 +159,15 @@ function submissionOf(written: Manifest, old?: JsonRecord): Submission {
 
 /** A manifest as its creation would have stored it, had no rule objected. It keeps a status that it has. */
 export async function withDefaults(operator: Operator, manifest: Manifest, inputs: InputObjects): Promise<AnyObject> {
+  if (operator.decorates !== undefined) return completed(operator, manifest);
   const { patch } = await mutate(operator, submissionOf(manifest), lookupsIn(inputs));
-  return completed(patched(manifest, patch));
+  return completed(operator, patched(manifest, patch));
 }
 
-function completed(object: JsonRecord): AnyObject {
+function completed({ type }: Operator, object: JsonRecord): AnyObject {
   const metadata = isRecord(object.metadata) ? object.metadata : {};
   const { generateName } = metadata;
   const name = metadata.name ?? (typeof generateName === 'string' ? provisionalName(generateName) : undefined);
-  return { ...object, metadata: { ...metadata, name, namespace: metadata.namespace ?? 'default' } } as AnyObject;
+  const namespace = type.clusterScoped ? undefined : (metadata.namespace ?? 'default');
+  return { ...object, metadata: { ...metadata, name, namespace } } as AnyObject;
 }

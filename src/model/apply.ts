@@ -2,7 +2,7 @@
 import { isList, isRecord, type JsonRecord, sameJson, setOwn, sortedJson, valueAt } from '../kit/base/json.ts';
 import { LAST_APPLIED, lastApplied } from '../kit/kube/last-applied.ts';
 import { mergeKeyOf } from '../kit/kube/merge-keys.ts';
-import { type KubeObject, ObjectSet, withAnnotations } from '../kit/kube/objects.ts';
+import { type KubeObject, ObjectSet, sameType, withAnnotations } from '../kit/kube/objects.ts';
 
 export interface Write {
   readonly verb: 'create' | 'update' | 'delete';
@@ -37,23 +37,30 @@ function mergeLists(live: unknown[], applied: unknown[], desired: unknown[] | nu
   return [...kept, ...new Set(keysOf(desired ?? []).filter((id) => !kept.includes(id)))].map((id) => merged[id]);
 }
 
-/** The writes that follow a reply, deletions first. A settled parent has none. */
+/** The writes that follow a reply, deletions first. A settled parent has none. `onDelete` are the kinds never updated. */
 export function planWrites(
   parent: KubeObject,
   observed: readonly KubeObject[],
   desired: readonly KubeObject[],
+  onDelete: readonly Pick<KubeObject, 'apiVersion' | 'kind'>[] = [],
 ): Write[] {
-  const [existing, wanted] = [new ObjectSet(observed), new ObjectSet(desired)];
+  const [existing, wanted] = [around(parent, observed), around(parent, desired)];
   const deletions = observed
-    .filter((child) => wanted.get(child, child.metadata.name) === undefined && !child.metadata.deletionTimestamp)
+    .filter((child) => wanted.find(child) === undefined && !child.metadata.deletionTimestamp)
     .map((object): Write => ({ verb: 'delete', object }));
   const changes = wanted.all().flatMap((child): Write[] => {
-    const live = existing.get(child, child.metadata.name);
+    const live = existing.find(child);
     if (live === undefined) return [{ verb: 'create', object: created(parent, child) }];
+    if (onDelete.some((type) => sameType(type, child))) return [];
     const object = updated(live, child);
     return sameJson(object, live) || live.metadata.deletionTimestamp ? [] : [{ verb: 'update', object }];
   });
   return [...deletions, ...changes];
+}
+
+/** Objects in any namespace, among which one that names none is beside the parent. */
+export function around({ metadata }: KubeObject, objects: Iterable<KubeObject>): ObjectSet {
+  return new ObjectSet(objects, metadata.namespace ?? 'default');
 }
 
 /** What a composite with `generateSelector` adds to each desired child before applying it. */

@@ -1,22 +1,27 @@
 import { relatedRules, selectRelated } from '../hooks/customize.ts';
+import { isDueToFinalize } from '../hooks/holding.ts';
 import { type HookResult, runHook } from '../hooks/pipeline.ts';
 import { childrenOf } from '../hooks/reply.ts';
 import type { HookRequest } from '../hooks/request.ts';
+import { updateMethod } from '../hooks/updates.ts';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fieldName } from '../kit/base/findings.ts';
 import { type JsonRecord, sameJson, withoutNulls } from '../kit/base/json.ts';
 import type { Hold, Outcome, StandIns } from '../kit/contract/definition.ts';
 import type { Effect } from '../kit/contract/effects.ts';
-import type { Operator } from '../kit/contract/operator.ts';
+import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { defaultStored, readParent } from '../kit/contract/parent.ts';
+import { crossesNamespaces, objectsSeenBy } from '../kit/contract/scope.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
 import { type AnyObject, type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
-import { planWrites, withControllerLabel, type Write } from './apply.ts';
+import { isSelected } from '../kit/kube/selectors.ts';
+import { around, planWrites, withControllerLabel, type Write } from './apply.ts';
+import { immutableField, RefusedUpdate } from './immutable.ts';
 import { type InputObjects, PLACEHOLDER_UID } from './input-objects.ts';
 import { differences } from './patches.ts';
 
-/** One namespace, in memory. */
+/** A parent and the objects around it, in memory. */
 export interface World {
   readonly parent: AnyObject;
   readonly children: readonly KubeObject[];
@@ -57,8 +62,10 @@ export interface SettleOptions extends Observation {
 /** What Metacontroller would send. */
 export function requestIn(operator: Operator, { parent, children, others }: World): HookRequest {
   const reading = readParent(operator, parent);
-  const related = new ObjectSet(selectRelated(relatedRules(operator, reading), [...others, ...children]));
-  return { reading, storedStatus: parent.status, children: new ObjectSet(children), related };
+  const { namespace } = reading.metadata;
+  const home = crossesNamespaces(operator) ? namespace : undefined;
+  const related = new ObjectSet(selectRelated(relatedRules(operator, reading), [...others, ...children], home), home);
+  return { reading, storedStatus: parent.status, children: new ObjectSet(children, home), related };
 }
 
 /** One sync, applied; for a parent that is being deleted, one call of `finalize`. */
@@ -69,7 +76,9 @@ export async function step(
   { observed, standIns }: Observation = {},
 ): Promise<Step> {
   const { parent, children, others } = world;
-  const isFinalizing = parent.metadata.deletionTimestamp !== undefined && operator.definition.finalize !== undefined;
+  const isFinalizing = isDueToFinalize(operator, parent.metadata);
+  const isIgnored = !isFinalizing && !isSelected(parent.metadata, operator.decorates);
+  if (isIgnored) return { world, writes: [], isStatusChanged: false, effects: [] };
   const bugs: unknown[] = [];
   const { reply, effects, held } = await runHook({
     operator,
@@ -78,15 +87,21 @@ export async function step(
     now,
     standIns,
     observed: observed?.(world),
-    cluster: standIns && readOnly(world),
+    cluster: standIns && readOnly(operator, world),
     onBug: (_part, error) => bugs.push(error),
   });
   if (bugs.length > 0) throw bugs[0];
   const desired = childrenOf(reply).map((child) => (operator.isDecorator ? child : withControllerLabel(parent, child)));
-  const writes = planWrites(parent, children, desired);
-  const written = { ...annotated(parent, reply.annotations), status: reply.status };
+  const writes = planWrites(
+    parent,
+    children,
+    desired,
+    childTypesOf(operator).filter((type) => updateMethod(type) === 'OnDelete'),
+  );
+  const decorated = withChanged('labels', withChanged('annotations', parent, reply.annotations), reply.labels);
+  const written = reply.status === undefined ? decorated : { ...decorated, status: reply.status };
   return {
-    world: { parent: written, children: afterWrites(children, writes), others },
+    world: { parent: written, children: afterWrites(world, writes), others },
     writes,
     isStatusChanged: !sameJson(written, parent),
     effects: effects.map(({ effect }) => effect),
@@ -95,15 +110,26 @@ export async function step(
 }
 
 /**
- * Syncs until one changes nothing. Fails on a hot loop, a default that is not idempotent, and a child of an undeclared
- * kind. The clock moves between syncs, so that a time leaking into a reply shows.
+ * Syncs until one changes nothing. Fails on a hot loop, a default that is not idempotent, a child of an undeclared kind,
+ * and an update that the API server would refuse. The clock moves between syncs, so that a time leaking into a reply shows.
  */
-export async function settle(operator: Operator, start: World, options: SettleOptions = {}): Promise<World> {
+export function settle(operator: Operator, start: World, options: SettleOptions = {}): Promise<World> {
+  return syncUntilSettled(operator, start, options, ensureAccepted);
+}
+
+/** For a caller that has a real API server to judge each write. */
+export async function syncUntilSettled(
+  operator: Operator,
+  start: World,
+  options: SettleOptions,
+  check?: typeof ensureAccepted,
+): Promise<World> {
   const { from = new Date(0), secondsApart = 60, react, mostSyncs = 20 } = options;
   ensureIdempotentDefaults(operator, start.parent);
   let world = start;
   for (let count = 1; ; count++) {
     const synced = await step(operator, world, new Date(from.getTime() + (count - 1) * secondsApart * 1000), options);
+    check?.(operator, world, synced.writes);
     const next: World = react?.(synced) ?? synced.world;
     if (synced.writes.length === 0 && sameJson(next, world)) return world;
     if (count >= mostSyncs) {
@@ -114,11 +140,20 @@ export async function settle(operator: Operator, start: World, options: SettleOp
   }
 }
 
-function readOnly({ parent, children, others }: World): Cluster {
-  const objects = new ObjectSet([...others, ...children, parent]);
+function ensureAccepted({ type }: Operator, { parent, children }: World, writes: readonly Write[]): void {
+  const updates = writes.filter(({ verb }) => verb === 'update');
+  const existing = around(parent, updates.length === 0 ? [] : children);
+  for (const { object } of updates) {
+    const field = immutableField(existing.find(object) ?? object, object);
+    if (field !== undefined) throw new RefusedUpdate(type.kind, object, field);
+  }
+}
+
+function readOnly(operator: Operator, { parent, children, others }: World): Cluster {
+  const objects = objectsSeenBy(operator, parent.metadata.namespace ?? 'default', [...others, ...children, parent]);
   const leaveToReact = (): Promise<void> => Promise.resolve();
   return {
-    get: ({ resource, name }) => Promise.resolve(objects.get(resource, name)),
+    get: ({ resource, name, namespace }) => Promise.resolve(objects.get(resource, name, namespace)),
     create: leaveToReact,
     patch: leaveToReact,
     delete: leaveToReact,
@@ -140,7 +175,7 @@ function restlessPart(before: World, { world, writes: [write] }: Step): string {
   if (write === undefined) return `${firstDifference(before.parent, world.parent) ?? 'another object'} keeps changing`;
   const { verb, object } = write;
   const child = `${object.kind} ${object.metadata.name}`;
-  const live = new ObjectSet(before.children).get(object, object.metadata.name);
+  const live = around(before.parent, before.children).find(object);
   if (verb !== 'update' || live === undefined) return `${child} is ${verb}d again`;
   const field = firstDifference(lastApplied(live) ?? {}, lastApplied(object) ?? {});
   return field === undefined ? `${child} is written again` : `${field} of ${child} keeps changing`;
@@ -151,17 +186,22 @@ function firstDifference(before: object, after: object): string | undefined {
   return path && fieldName(path);
 }
 
-function annotated(parent: World['parent'], changes: Outcome['annotations']): World['parent'] {
+function withChanged(part: 'labels' | 'annotations', parent: AnyObject, changes: Outcome['annotations']): AnyObject {
   if (changes === undefined) return parent;
-  const kept = withoutNulls({ ...parent.metadata.annotations, ...changes }) as Record<string, string>;
-  return { ...parent, metadata: { ...parent.metadata, annotations: Object.keys(kept).length > 0 ? kept : undefined } };
+  const kept = withoutNulls({ ...parent.metadata[part], ...changes }) as Record<string, string>;
+  return { ...parent, metadata: { ...parent.metadata, [part]: Object.keys(kept).length > 0 ? kept : undefined } };
 }
 
-function afterWrites(children: readonly KubeObject[], writes: readonly Write[]): KubeObject[] {
+function afterWrites({ parent, children }: World, writes: readonly Write[]): KubeObject[] {
   const deleted = new Set(writes.flatMap(({ verb, object }) => (verb === 'delete' ? [object] : [])));
-  return new ObjectSet([...children, ...writes.map(({ object }) => object)])
+  return around(parent, [...children, ...writes.map(({ object }) => object)])
     .all()
     .filter((child) => !deleted.has(child));
+}
+
+/** A new parent has none, but that of a decorated object is another controller's, and the plan may read it. */
+export function firstStatus({ decorates }: Operator, parent: AnyObject): unknown {
+  return decorates && parent.status;
 }
 
 /** What the first sync after creating an admitted object would answer. Observes nothing, and performs nothing. */
@@ -173,7 +213,7 @@ export function firstSync(
 ): Promise<HookResult> {
   const uid = admitted.metadata.uid ?? PLACEHOLDER_UID;
   const metadata = { ...admitted.metadata, uid, generation: 1, deletionTimestamp: undefined };
-  const parent = { ...admitted, metadata, status: undefined };
+  const parent = { ...admitted, metadata, status: firstStatus(operator, admitted) };
   const request = requestIn(operator, { parent, children: [], others: inputs.relatedTo(operator, parent) });
   return runHook({ operator, hook: 'sync', request, now });
 }

@@ -33,7 +33,10 @@ export function findingsOnRest(operators: readonly Operator[], documents: readon
   return documents.flatMap((document) => {
     const { object } = document;
     if (intendedOperator(operators, object.apiVersion, object.kind) === undefined)
-      return findingsOnOther(operators, document);
+      return findingsOnOther(
+        operators.filter(({ decorates }) => decorates === undefined),
+        document,
+      );
     const winner = last.get(identityOf(object)) ?? document;
     if (winner === document || valueAt(object, NAME) === undefined) return [];
     const message = `is used again at ${winner.locate(NAME)}, which is applied later and wins`;

@@ -3,6 +3,7 @@ import { KeelhookError } from '../kit/base/errors.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyObject, KubeObject } from '../kit/kube/objects.ts';
+import { decoratorsOf } from '../model/decorations.ts';
 import { type Hints, strayHints, valuesOf } from './arbitraries.ts';
 
 /** What a schema cannot say about the manifests that its kind admits. */
@@ -20,6 +21,7 @@ export interface Generation {
 
 /** Manifests that fit the kind's schema. Its rules will still deny many. */
 export function manifestsOf(operator: Operator, { examples = [], hints = {} }: Generation): fc.Arbitrary<AnyObject> {
+  if (operator.decorates !== undefined) return decoratedObjects(operator, examples);
   const { apiVersion, kind } = operator.type;
   const strays = strayHints(operator.specSchema, hints);
   if (strays.length > 0) {
@@ -33,8 +35,24 @@ export function manifestsOf(operator: Operator, { examples = [], hints = {} }: G
   return specs.map((spec) => JSON.parse(JSON.stringify({ apiVersion, kind, metadata, spec })) as AnyObject);
 }
 
+/** Keelhook has no schema for another's kind. The examples get one name, so that each can be an edit of another. */
+function decoratedObjects(operator: Operator, examples: readonly KubeObject[]): fc.Arbitrary<AnyObject> {
+  const [first] = examples;
+  if (first === undefined || examples.some((example) => decoratorsOf([operator], example).length === 0)) {
+    const cause = `give objects of the kind ${operator.type.kind} that ${operator.definition.name} selects, and no others`;
+    throw new KeelhookError('InvalidConfiguration', `examples: ${cause}`);
+  }
+  const { name, namespace } = first.metadata;
+  const named = examples.map((example) => ({
+    ...example,
+    metadata: { ...example.metadata, name, ...(namespace && { namespace }) },
+  }));
+  return fc.constantFrom(...named);
+}
+
 /** The manifest as an edit of `earlier` could have it. */
 export function pin({ pinned }: Generation, manifest: AnyObject, earlier: AnyObject): AnyObject {
+  if (pinned === undefined) return manifest;
   const spec = manifest.spec as JsonRecord;
   const pinnedSpec = typeof pinned === 'function' ? pinned(spec, earlier.spec as JsonRecord) : { ...spec, ...pinned };
   return { ...manifest, spec: pinnedSpec };

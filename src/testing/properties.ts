@@ -4,10 +4,11 @@ import fc from 'fast-check';
 import { childrenOf } from '../hooks/reply.ts';
 import { problem, summarize } from '../kit/base/findings.ts';
 import { isList, isRecord, type JsonRecord, valueAt } from '../kit/base/json.ts';
-import type { Operator } from '../kit/contract/operator.ts';
+import { childTypeOf, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
+import { objectsSeenBy } from '../kit/contract/scope.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
-import { type AnyObject, type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
+import type { AnyObject, KubeObject } from '../kit/kube/objects.ts';
 import { admitDocuments } from '../model/admit.ts';
 import { asDocument } from '../model/manifest.ts';
 import { step } from '../model/settle.ts';
@@ -47,16 +48,20 @@ export function properties(operator: Operator, options: PropertyOptions = {}): P
     };
   const edits = fc.record({ a: manifests, b: manifests });
   const broken = fc.record({ object: corrupted(manifests), old: corrupted(manifests) });
-  return Object.entries({
+  const ofAdmission = {
     ...(examples.length > 0 && { 'the examples are admitted without a warning': () => admitsAll(subject, examples) }),
     'defaulting is idempotent, and its patch applies': forAll(manifests, defaultsOnce),
     'withDefaults leaves its argument alone': forAll(manifests, leavesArgumentAlone),
+  };
+  const isOwn = operator.decorates === undefined;
+  return Object.entries({
+    ...(isOwn && ofAdmission),
     'an admitted object is planned, into children without nulls': forAll(manifests, isPlanned),
     'a plan is deterministic, whatever the order of keys': forAll(manifests, isDeterministic),
     'a settled parent causes no writes, years later either': forAll(manifests, staysSettled),
     'A and then B settles on the children of B alone': forAll(edits, (_, edit) => forgetsA(subject, edit, options)),
-    'no input makes admission, customize or sync throw': forAll(broken, neverThrows),
-  }).map(([name, check]) => ({ name: `${operator.type.kind}: ${name}`, check }));
+    ...(isOwn && { 'no input makes admission, customize or sync throw': forAll(broken, neverThrows) }),
+  }).map(([name, check]) => ({ name: `${isOwn ? operator.type.kind : operator.definition.name}: ${name}`, check }));
 }
 
 function ensurePassed<T>({
@@ -99,7 +104,12 @@ function leavesArgumentAlone({ operator, others }: Subject, manifest: AnyObject)
   fc.pre(parent !== undefined);
   const before = structuredClone(parent);
   const requestVersion = definition.resource.version;
-  definition.withDefaults(parent, { operation: 'CREATE', requestVersion, lookups: new ObjectSet(others), settings });
+  definition.withDefaults(parent, {
+    operation: 'CREATE',
+    requestVersion,
+    lookups: objectsSeenBy(operator, parent.metadata.namespace, others),
+    settings,
+  });
   assert.deepEqual(parent, before);
 }
 
@@ -137,7 +147,10 @@ async function forgetsA(subject: Subject, { a, b }: Record<'a' | 'b', AnyObject>
   const second = pin(options, b, first.parent);
   const direct = await subject.admitted(second);
   const edited = await subject.settled(await subject.admitted(second, first.parent), first.children);
-  assert.deepEqual(edited.children.map(lastApplied), (await subject.settled(direct)).children.map(lastApplied));
+  // A kind that declares OnDelete has asked for its children to stay as they were.
+  const form = (child: KubeObject): unknown =>
+    childTypeOf(subject.operator, child)?.update === 'OnDelete' ? child.metadata.name : lastApplied(child);
+  assert.deepEqual(edited.children.map(form), (await subject.settled(direct)).children.map(form));
 }
 
 async function neverThrows(subject: Subject, { object, old }: Record<'object' | 'old', JsonRecord>): Promise<void> {
@@ -147,6 +160,12 @@ async function neverThrows(subject: Subject, { object, old }: Record<'object' | 
   }
   const { apiVersion, kind } = subject.operator.type;
   await subject.sync(
-    stored({ apiVersion, kind, metadata: { name: 'generated' }, spec: object.spec, status: old.spec }),
+    stored(subject.operator, {
+      apiVersion,
+      kind,
+      metadata: { name: 'generated' },
+      spec: object.spec,
+      status: old.spec,
+    }),
   );
 }

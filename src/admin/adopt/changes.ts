@@ -1,10 +1,9 @@
 // How an update changes a child, a field a line. Only values that cannot be credentials are shown.
 import { fieldName } from '../../kit/base/findings.ts';
 import { isList, isRecord, type JsonRecord, type Path, sameJson, sortedKeys, textAt } from '../../kit/base/json.ts';
-import { LAST_APPLIED } from '../../kit/kube/last-applied.ts';
+import { CONTROLLER_LABEL, LAST_APPLIED } from '../../kit/kube/last-applied.ts';
 import { type AnyObject, type KubeObject, sameType } from '../../kit/kube/objects.ts';
 import { configMaps } from '../../kit/kube/resources.ts';
-import { CONTROLLER_LABEL } from '../inventory.ts';
 
 interface Difference {
   readonly path: Path;

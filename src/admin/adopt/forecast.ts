@@ -3,10 +3,10 @@ import { KeelhookError } from '../../kit/base/errors.ts';
 import { sameJson } from '../../kit/base/json.ts';
 import { isBuiltIn } from '../../kit/contract/effects.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
+import { acrossNamespaces, type KubeObject, type ObjectSet, sameType } from '../../kit/kube/objects.ts';
 import { pods } from '../../kit/kube/resources.ts';
 import { healthyCluster } from '../../model/controllers.ts';
-import { settle, type SettleOptions, type World } from '../../model/settle.ts';
+import { type SettleOptions, syncUntilSettled, type World } from '../../model/settle.ts';
 import { isWorkload, MAX_PODS } from '../../model/workloads.ts';
 
 export interface Forecast {
@@ -37,9 +37,9 @@ export async function rolledOut(operator: Operator, { others, ...start }: World)
     mostSyncs: 10 * MAX_PODS,
     react(step) {
       const next = healthyCluster(step);
-      const current = new ObjectSet(next.children);
+      const current = acrossNamespaces(next.children);
       for (const workload of start.children.filter(isWorkload)) {
-        const { spec, status } = current.get<typeof workload>(workload, workload.metadata.name) ?? {};
+        const { spec, status } = current.find(workload) ?? {};
         const hasNewPod = (status?.updatedReplicas ?? 0) > 0 && !sameJson(spec?.template, workload.spec?.template);
         if (hasNewPod) restarted.add(workload);
       }
@@ -50,22 +50,23 @@ export async function rolledOut(operator: Operator, { others, ...start }: World)
 }
 
 async function follow(operator: Operator, start: World, options: SettleOptions): Promise<Forecast> {
-  const others = new ObjectSet(start.others);
+  const others = acrossNamespaces(start.others);
   const targets = new Set<KubeObject>();
-  const settled = await settle(operator, start, {
+  const settled = await syncUntilSettled(operator, start, {
     ...options,
     from: new Date(),
     react(step) {
       const { held, effects, world } = step;
       if (held !== undefined) throw new KeelhookError('Denied', `its spec cannot be planned. ${held.message}`);
       for (const effect of effects.filter(isBuiltIn)) {
-        const target = effect.type === 'delete' ? others.get(effect.resource, effect.name) : undefined;
+        const target =
+          effect.type === 'delete' ? others.get(effect.resource, effect.name, effect.namespace) : undefined;
         if (target !== undefined && !sameType(target, pods)) targets.add(target);
       }
       return options.react?.(step) ?? world;
     },
   });
-  const children = new ObjectSet(settled.children);
-  const dropped = start.children.filter((child) => children.get(child, child.metadata.name) === undefined);
+  const children = acrossNamespaces(settled.children);
+  const dropped = start.children.filter((child) => children.find(child) === undefined);
   return { children, deleted: [...dropped, ...targets] };
 }

@@ -7,7 +7,13 @@ import { templatePath } from '../../kit/contract/install-config.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { ApiError, type Change } from '../../kit/kube/cluster.ts';
 import { lastApplied } from '../../kit/kube/last-applied.ts';
-import { type AnyObject, type KubeObject, ObjectSet, sameType, withAnnotations } from '../../kit/kube/objects.ts';
+import {
+  acrossNamespaces,
+  type AnyObject,
+  type KubeObject,
+  sameType,
+  withAnnotations,
+} from '../../kit/kube/objects.ts';
 import { persistentVolumeClaims, statefulSets } from '../../kit/kube/resources.ts';
 import { requestIn } from '../../model/settle.ts';
 import type { Inheritance } from '../inheritance.ts';
@@ -95,7 +101,7 @@ async function foresee(api: AdminApi, inheritance: Inheritance, replacedFields: 
   const changes = new Map<KubeObject, string[]>();
   const restarted: KubeObject[] = [];
   for (const live of world.children) {
-    const forms = [first, last].flatMap((forecast) => forecast.children.get(live, live.metadata.name) ?? []);
+    const forms = [first, last].flatMap((forecast) => forecast.children.find(live) ?? []);
     const trial = await tryUpdates(api, operator, live, forms, replacedFields.get(live) ?? []);
     if ('replace' in trial) return foresee(api, inheritance, new Map([...replacedFields, [live, trial.replace]]));
     const { after } = trial;
@@ -105,7 +111,7 @@ async function foresee(api: AdminApi, inheritance: Inheritance, replacedFields: 
     if (!sameJson(was, becomes) && valueAt(live, ['spec', 'replicas']) !== 0) restarted.push(live);
   }
 
-  const before = new ObjectSet(world.children);
+  const before = acrossNamespaces(world.children);
   const order = [...last.restartOrder, ...restarted].map(describe);
   const holdsData = (object: KubeObject): boolean =>
     [statefulSets, persistentVolumeClaims].some((type) => sameType(type, object));
@@ -113,10 +119,10 @@ async function foresee(api: AdminApi, inheritance: Inheritance, replacedFields: 
     replacedFields,
     changes,
     restarted: restarted.sort((a, b) => order.indexOf(describe(a)) - order.indexOf(describe(b))),
-    created: new ObjectSet([...first.children.all(), ...last.children.all()])
+    created: acrossNamespaces([...first.children.all(), ...last.children.all()])
       .all()
-      .filter((child) => before.get(child, child.metadata.name) === undefined),
-    deleted: new ObjectSet([...first.deleted, ...last.deleted]).all(),
+      .filter((child) => before.find(child) === undefined),
+    deleted: acrossNamespaces([...first.deleted, ...last.deleted]).all(),
     lost: first.deleted.filter(holdsData),
   };
 }

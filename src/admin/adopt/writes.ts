@@ -4,11 +4,10 @@ import { replacedAt, valueAt } from '../../kit/base/json.ts';
 import { templatePath } from '../../kit/contract/install-config.ts';
 import { childTypesOf, type Operator } from '../../kit/contract/operator.ts';
 import type { Change } from '../../kit/kube/cluster.ts';
-import { LAST_APPLIED, lastApplied } from '../../kit/kube/last-applied.ts';
+import { CONTROLLER_LABEL, LAST_APPLIED, lastApplied } from '../../kit/kube/last-applied.ts';
 import { type KubeObject, type ResourceType, sameType } from '../../kit/kube/objects.ts';
 import { secrets } from '../../kit/kube/resources.ts';
 import { type Inheritance, isFromEarlierParent } from '../inheritance.ts';
-import { CONTROLLER_LABEL } from '../inventory.ts';
 
 /** Metacontroller removes only what it has applied. It is told that it applied these fields, so that it replaces them. */
 export type ReplacedFields = ReadonlyMap<KubeObject, readonly string[]>;

@@ -16,12 +16,17 @@ export function addSchema(program: Command, operators: readonly Operator[]): voi
     });
 }
 
-function operatorNamed(operators: readonly Operator[], name: string): Operator {
-  const found = operators.find(({ definition: { resource } }) => {
-    const { kind, plural, group, shortNames = [] } = resource;
-    return [kind.toLowerCase(), plural, `${plural}.${group}`, ...shortNames].includes(name.toLowerCase());
+function operatorNamed(all: readonly Operator[], name: string): Operator {
+  const operators = all.filter(({ decorates }) => decorates === undefined);
+  const fullName = ({ definition: { resource } }: Operator): string => `${resource.plural}.${resource.group}`;
+  const found = operators.filter((operator) => {
+    const { kind, plural, shortNames = [] } = operator.definition.resource;
+    return [kind.toLowerCase(), plural, fullName(operator), ...shortNames].includes(name.toLowerCase());
   });
-  if (found !== undefined) return found;
-  const kinds = operators.map(({ type }) => type.kind).join(', ');
-  throw new KeelhookError('InvalidConfiguration', `the kind ${quote(name)} is not one of ${kinds}`);
+  const [only] = found;
+  if (only !== undefined && found.length === 1) return only;
+  const cause = only
+    ? `may be ${found.map(fullName).join(' or ')}; give one of those`
+    : `is not one of ${operators.map(({ type }) => type.kind).join(', ')}`;
+  throw new KeelhookError('InvalidConfiguration', `the kind ${quote(name)} ${cause}`);
 }

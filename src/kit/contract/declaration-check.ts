@@ -1,6 +1,6 @@
 // The plain data of a definition. What is refused here, the API server or Metacontroller would refuse much later.
 import { problem, type Problem } from '../base/findings.ts';
-import { type JsonRecord, valueAt } from '../base/json.ts';
+import { type JsonRecord, listAt, textAt, valueAt } from '../base/json.ts';
 import * as field from '../schema/field.ts';
 import { formats } from '../schema/formats.ts';
 import { asNode } from '../schema/node.ts';
@@ -19,6 +19,14 @@ const resourceType = field.block('A resourceType().', {
   ...field.optional({ clusterScoped: flag }),
 });
 
+const childType = field.block('A kind of child.', {
+  ...resourceType.properties,
+  ...field.optional({
+    update: field.choice('Its strategy.', ['InPlace', 'Recreate', 'OnDelete', 'RollingInPlace', 'RollingRecreate']),
+    readyCondition: text,
+  }),
+});
+
 const column = field.block('A column.', {
   name: text,
   type: field.choice('Its type.', ['string', 'integer', 'boolean', 'date']),
@@ -33,6 +41,7 @@ const resource = field.block('The custom resource.', {
   plural: apiName,
   description: text,
   ...field.optional({
+    scope: field.choice('Its scope.', ['Namespaced', 'Cluster']),
     otherVersions: apiNames,
     shortNames: apiNames,
     categories: apiNames,
@@ -52,7 +61,9 @@ const declarations = field.block('The declarations.', {
   resource,
   ...field.optional({
     controller: field.choice('The kind of controller.', ['composite', 'decorator']),
-    children: field.list('The kinds of children.', resourceType),
+    id: field.string('The name of the controller.', { format: 'objectName' }),
+    children: field.list('The kinds of children.', childType),
+    otherNamespaces: field.list('What may be reached elsewhere.', resourceType),
     permissions: field.list('Permissions.', permission),
     guards: field.list('Guards.', field.block('A guard.', { resource: resourceType, matchCondition: text })),
     resyncPeriodSeconds: field.integer('The period.', 1, MAX_INT32),
@@ -83,8 +94,9 @@ export function* checkDeclarations(definition: JsonRecord): Iterable<Problem> {
   const { problems, unknownFields } = read(definition);
   yield* problems;
   yield* unknownFields
-    .filter(([part]) => part === 'resource')
+    .filter(([part]) => part === 'resource' || part === 'children')
     .map((path) => problem(path, 'unknown field', 'UnknownField'));
+  yield* checkChildren(definition);
   const conditions = valueAt(definition, ['schema', 'status', 'properties', 'conditions']);
   for (const part of ['kstatus', 'validateRelated'].filter((name) => definition[name] !== undefined)) {
     if (conditions === undefined) yield problem([part], 'needs conditions in the status', 'Inconsistent');
@@ -98,5 +110,18 @@ export function* checkDeclarations(definition: JsonRecord): Iterable<Problem> {
   }
   if (typeof kind === 'string' && kind !== '' && !formats.serviceName.test(`${kind.toLowerCase()}list`)) {
     yield problem(['resource', 'kind'], 'must be at most 59 letters and digits, such as Website', 'BadFormat');
+  }
+}
+
+function* checkChildren(definition: JsonRecord): Iterable<Problem> {
+  const isClusterScoped = valueAt(definition, ['resource', 'scope']) === 'Cluster';
+  for (const [index, child] of listAt(definition, ['children']).entries()) {
+    if (valueAt(child, ['clusterScoped']) === true && !isClusterScoped) {
+      const cause = 'is cluster-scoped, and Kubernetes lets only a cluster-scoped parent own such a child';
+      yield problem(['children', index], cause, 'Inconsistent');
+    }
+    if (textAt(child, 'readyCondition') !== undefined && textAt(child, 'update')?.startsWith('Rolling') !== true) {
+      yield problem(['children', index, 'readyCondition'], 'needs a rolling update', 'Inconsistent');
+    }
   }
 }

@@ -1,11 +1,12 @@
 // A user's definition may be plain JavaScript, so no compiler has checked it. Ours are checked by a test.
 import { KeelhookError } from '../base/errors.ts';
 import { type Problem, problem, summarize } from '../base/findings.ts';
+import { hashOf } from '../base/hash.ts';
 import { isList, isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { formats } from '../schema/formats.ts';
 import { checkDeclarations, DECLARED } from './declaration-check.ts';
 import type { Behaviour } from './definition.ts';
-import { defineOperator, type Operator } from './operator.ts';
+import { defineOperator, MAX_ID_LENGTH, type Operator } from './operator.ts';
 import { withCheckedResults } from './result-check.ts';
 
 const FUNCTIONS: Record<keyof Behaviour<never, never, never, never, never, never>, 'required' | 'optional'> = {
@@ -34,19 +35,36 @@ export const defineCheckedOperator: typeof defineOperator = (definition): Operat
   const problems = isRecord(definition)
     ? [...checkDefinition(definition)]
     : [problem([], 'it must be an object', 'WrongType')];
+  return checked(() => defineOperator({ ...definition, ...ownId(definition) }), problems);
+};
+
+export function checked(define: () => Operator, problems: readonly Problem[]): Operator & Checked {
   if (problems.length === 0) {
-    const operator = defineOperator(definition);
+    const operator = define();
     return { ...operator, definition: withCheckedResults(operator.definition) };
   }
   const malformation = `the definition is malformed: ${summarize(problems)}`;
   try {
-    return { ...defineOperator(definition), malformation };
+    return { ...define(), malformation };
   } catch {
     throw new KeelhookError('InvalidConfiguration', malformation);
   }
-};
+}
 
-function* checkDefinition(definition: JsonRecord): Iterable<Problem> {
+/** The ids of built-in kinds that are bare plurals. It never grows: that would rename some user's controller. */
+export const RESERVED_IDS: readonly string[] = [
+  ...['hazelcasts', 'multimaps', 'queues', 'replicatedmaps', 'topics'],
+  ...['pravegaclusters', 'prestoclusters', 'redisclusters', 'risingwavescaleviews'],
+];
+
+/** A kind that shares its plural with a built-in one is told apart by its group. */
+function ownId({ id, resource: { plural, group } }: Pick<Operator['definition'], 'id' | 'resource'>): { id?: string } {
+  if (id !== undefined || !RESERVED_IDS.includes(plural)) return {};
+  const qualified = `${plural}.${group}`;
+  return { id: qualified.length <= MAX_ID_LENGTH ? qualified : `${plural}-${hashOf(group).slice(0, 8)}` };
+}
+
+export function* checkDefinition(definition: JsonRecord): Iterable<Problem> {
   yield* checkDeclarations(definition);
   yield* checkParts(definition);
   const roots = [['schema', 'spec'], ['schema', 'status'], ...(definition.settings ? [['settings', 'schema']] : [])];

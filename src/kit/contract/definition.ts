@@ -105,7 +105,11 @@ export interface LookupRule<Written = unknown, Status = unknown> {
 }
 
 /** Objects that sync must see, and whose changes wake it. They are in the parent's namespace unless the rule says. */
-export type RelatedRule = { readonly resource: ResourceType; readonly namespace?: string; readonly allNamespaces?: true } & (
+export type RelatedRule = {
+  readonly resource: ResourceType;
+  readonly namespace?: string;
+  readonly allNamespaces?: true;
+} & (
   { readonly names: readonly string[] } | { readonly labels: Readonly<Record<string, string>> } | { readonly all: true }
 );
 

@@ -53,10 +53,10 @@ export type Exactly<Actual, Wanted, Status> = Actual &
   >;
 
 /** With lists that are read-only, as those of a `const` type parameter are. */
-type Frozen<T> = T extends object ? { readonly [Key in keyof T]: Frozen<T[Key]> } : T;
+export type Frozen<T> = T extends object ? { readonly [Key in keyof T]: Frozen<T[Key]> } : T;
 
 /** What the compiler asks of an `observe` that stands below a function which sees its result. */
-interface MoveObserveAbovePlan {
+export interface MoveObserveAbovePlan {
   readonly 'or write out the types of its parameters': never;
 }
 

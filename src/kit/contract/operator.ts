@@ -80,7 +80,10 @@ export function defineOperator<
   };
   if (id.length > MAX_ID_LENGTH) {
     const cause = `${id === plural ? 'the plural' : id} is too long for Metacontroller's finalizer`;
-    throw new KeelhookError('InvalidConfiguration', `${kind}: ${cause}; give an id of ${MAX_ID_LENGTH} characters or fewer`);
+    throw new KeelhookError(
+      'InvalidConfiguration',
+      `${kind}: ${cause}; give an id of ${MAX_ID_LENGTH} characters or fewer`,
+    );
   }
   return operator;
 }
@@ -155,6 +158,10 @@ export function findOperator(operators: readonly Operator[], apiVersion: string,
   return operators.find((operator) => operator.decorates === undefined && isParentType(operator, apiVersion, kind));
 }
 
-export function isParentType({ definition: { resource }, versions }: Operator, apiVersion: string, kind: string): boolean {
+export function isParentType(
+  { definition: { resource }, versions }: Operator,
+  apiVersion: string,
+  kind: string,
+): boolean {
   return resource.kind === kind && versions.some((version) => joinApiVersion(resource.group, version) === apiVersion);
 }

@@ -26,8 +26,13 @@ const readMetadata = compileReader<Partial<Metadata>>(asNode(metadataField), ['m
 
 export function readParent(operator: Operator, object: JsonRecord, namespace = 'default'): ParentReading {
   const { apiVersion, kind, clusterScoped } = operator.type;
-  const completed = (given?: Partial<Metadata>): AnyParent['metadata'] =>
-    ({ name: '', namespace, uid: '', ...given, ...(clusterScoped && { namespace: '' }) });
+  const completed = (given?: Partial<Metadata>): AnyParent['metadata'] => ({
+    name: '',
+    namespace,
+    uid: '',
+    ...given,
+    ...(clusterScoped && { namespace: '' }),
+  });
   // A broken status says nothing of the spec, and the next sync replaces it.
   const status = object.status === undefined ? undefined : operator.readStatus(object.status).value;
   if (operator.decorates !== undefined) {

@@ -17,7 +17,11 @@ export function crossesNamespaces({ type, definition }: Operator, resource?: Res
 }
 
 /** Why a parent in `home` cannot have this reference. */
-export function scopeProblem(operator: Operator, home: string, { resource, namespace = home }: Reference): string | undefined {
+export function scopeProblem(
+  operator: Operator,
+  home: string,
+  { resource, namespace = home }: Reference,
+): string | undefined {
   if (resource.clusterScoped === true) return undefined;
   if (namespace === '') return "needs a namespace; or, if its kind has none, 'Cluster' in its resourceType()";
   if (namespace === home) return undefined;

@@ -115,7 +115,11 @@ export class ObjectSet {
   }
 
   /** In the parent's namespace, unless another is given. */
-  get<T extends KubeObject>(type: Typed & { readonly objectType?: T }, name: string, namespace?: string): T | undefined {
+  get<T extends KubeObject>(
+    type: Typed & { readonly objectType?: T },
+    name: string,
+    namespace?: string,
+  ): T | undefined {
     return this.#objects.get(this.#keyOf(type, name, namespace)) as T | undefined;
   }
 

@@ -31,7 +31,12 @@ export const services = builtInType<Service>('v1', 'Service');
 export const events = builtInType<Event>('v1', 'Event');
 export const pods = builtInType<Pod>('v1', 'Pod');
 export const persistentVolumeClaims = builtInType<PersistentVolumeClaim>('v1', 'PersistentVolumeClaim');
-export const persistentVolumes = resourceType<PersistentVolume>('v1', 'PersistentVolume', 'persistentvolumes', 'Cluster');
+export const persistentVolumes = resourceType<PersistentVolume>(
+  'v1',
+  'PersistentVolume',
+  'persistentvolumes',
+  'Cluster',
+);
 export const statefulSets = builtInType<StatefulSet>('apps/v1', 'StatefulSet');
 export const jobs = builtInType<Job>('batch/v1', 'Job');
 export const deployments = builtInType<Deployment>('apps/v1', 'Deployment');

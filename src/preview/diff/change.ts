@@ -11,6 +11,8 @@ export interface ObjectChange extends Named {
   /** An `input` is a Secret or the like that the parent reads; a `target` is patched or deleted by an effect. */
   readonly role: 'parent' | 'input' | 'child' | 'target';
   readonly apiVersion: string;
+  /** Only where it is not the parent's. */
+  readonly namespace?: string;
   readonly before?: unknown;
   readonly after?: unknown;
 }
@@ -36,7 +38,10 @@ export interface Consequences {
 
 export interface ParentChange extends Named, Consequences {
   readonly action: 'added' | 'changed' | 'removed' | 'refused' | 'unchanged';
+  /** Empty for a cluster-scoped parent. */
   readonly namespace: string;
+  /** The name of the decorator that this is about. An object has one change for each. */
+  readonly decorator?: string;
   readonly findings: readonly FileFinding[];
 }
 

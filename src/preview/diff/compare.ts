@@ -1,22 +1,25 @@
 import { intendedOperator } from '../../admission/review.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
+import { listBriefly, problem } from '../../kit/base/findings.ts';
 import { sameJson, textAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import { ObjectSet } from '../../kit/kube/objects.ts';
 import { admitOne, byIdentity, identityOf } from '../../model/admit.ts';
+import { around } from '../../model/apply.ts';
 import { isOrphaned } from '../../model/controllers.ts';
+import { decoratorsOf } from '../../model/decorations.ts';
+import { RefusedUpdate } from '../../model/immutable.ts';
 import { asWritten, isFromCluster } from '../../model/kubectl-apply.ts';
 import { asStoredParent } from '../../model/manifest.ts';
 import type { World } from '../../model/settle.ts';
-import type { FileDocument, SourceDocument } from '../../yaml/documents.ts';
+import type { FileDocument, Manifest, SourceDocument } from '../../yaml/documents.ts';
 import { findingsInFile } from '../file-findings.ts';
 import { type Consequences, NO_CONSEQUENCES, type ParentChange } from './change.ts';
 import { DiffContext } from './context.ts';
-import { endState, run, type Running, running, terminating } from './model.ts';
+import { endState, heldBack, run, type Running, running, terminating } from './model.ts';
 import { changesBetween, pvcChanges, sizeNotes, targetChanges } from './objects.ts';
 import { Timeline } from './timeline.ts';
 
-type Verdict = Omit<ParentChange, 'kind' | 'namespace' | 'name'>;
+type Verdict = Omit<ParentChange, 'kind' | 'namespace' | 'name' | 'decorator'>;
 
 const UNCHANGED: Verdict = { action: 'unchanged', findings: [], ...NO_CONSEQUENCES };
 
@@ -31,18 +34,23 @@ export async function compare(
   const changes: ParentChange[] = [];
   for (const [identity, document] of [...later, ...[...earlier].filter(([key]) => !later.has(key))]) {
     const { object } = document;
-    const operator = intendedOperator(operators, object.apiVersion, object.kind);
-    if (operator === undefined) continue;
-    const work = later.has(identity)
-      ? applied(operator, context, document, earlier.get(identity))
-      : removed(operator, context, document);
-    const verdict = await work.catch(failingAt(document));
-
-    const name = textAt(object, 'metadata', 'name') ?? textAt(object, 'metadata', 'generateName') ?? '';
-    const namespace = textAt(object, 'metadata', 'namespace') ?? 'default';
-    changes.push({ kind: operator.type.kind, namespace, name, ...verdict });
+    const previous = earlier.get(identity);
+    const own = intendedOperator(operators, object.apiVersion, object.kind);
+    const decorators = [object, previous?.object ?? object].flatMap((side) => decoratorsOf(operators, side));
+    for (const operator of new Set([...(own ? [own] : []), ...decorators])) {
+      const work = later.has(identity)
+        ? applied(operator, context, document, previous)
+        : removed(operator, context, document);
+      changes.push({ ...subjectOf(operator, object), ...(await work.catch(failingAt(document))) });
+    }
   }
   return changes;
+}
+
+function subjectOf({ type, decorates, definition }: Operator, object: Manifest): Omit<ParentChange, keyof Verdict> {
+  const name = textAt(object, 'metadata', 'name') ?? textAt(object, 'metadata', 'generateName') ?? '';
+  const namespace = type.clusterScoped ? '' : (textAt(object, 'metadata', 'namespace') ?? 'default');
+  return { kind: type.kind, namespace, name, ...(decorates && { decorator: definition.name }) };
 }
 
 /** Among many parents, an error in a kind's plan must say which one met it. */
@@ -86,12 +94,16 @@ async function applied(
     return { action: 'refused', findings, ...NO_CONSEQUENCES, notes: before?.notes ?? [] };
   }
   const parent = asStoredParent(operator, judgement.defaulted, before?.world.parent);
-  const earlier = before ? [{ ...before.stored, apiVersion: parent.apiVersion }] : [];
-  const own = changesBetween('parent', earlier, [parent]);
-  const consequences = await consequencesOf(operator, context, parent, before);
-  const objects = [...own, ...consequences.objects];
-  if (objects.length === 0) return { ...UNCHANGED, findings };
-  return { action: old ? 'changed' : 'added', findings, ...consequences, objects };
+  try {
+    const consequences = await consequencesOf(operator, context, parent, before);
+    if (consequences.objects.length === 0) return { ...UNCHANGED, findings };
+    return { action: old ? 'changed' : 'added', findings, ...consequences };
+  } catch (error) {
+    if (!(error instanceof RefusedUpdate)) throw error;
+    const cause = `admission allows this edit, but the API server will not change ${error.field} of ${error.child}`;
+    const refusal = { ...problem([], cause, 'Immutable'), position: document.position([]) };
+    return { action: 'refused', findings: [...findings, refusal], ...NO_CONSEQUENCES };
+  }
 }
 
 async function consequencesOf(
@@ -103,18 +115,31 @@ async function consequencesOf(
   const { children = [], others: earlier = [] } = before?.world ?? {};
   const others = context.relatedAfter(operator, parent, earlier);
   const standIns = await context.standIns(operator, { parent, children, others });
-  const start = { parent, children, others: new ObjectSet([...others, ...standIns]).all() };
+  const start = { parent, children, others: around(parent, [...others, ...standIns]).all() };
   const timeline = new Timeline(children);
   const { world, notes } = await endState(operator, start, timeline);
-  const inputs = before && changesBetween('input', ...context.changedInputs(operator, parent));
+  const earlierParent = before ? [{ ...before.stored, apiVersion: parent.apiVersion }] : [];
+  const own = changesBetween(parent, 'parent', earlierParent, [operator.decorates ? world.parent : parent]);
+  const inputs = before ? changesBetween(parent, 'input', ...context.changedInputs(operator, parent)) : [];
   const assumed = standIns.map(
     ({ kind, metadata }) =>
       `${kind} ${metadata.name} is not among the inputs, so it is taken to exist and not to change.`,
   );
   return {
-    ...between(start, world, timeline, inputs),
-    notes: [...(before?.notes ?? []), ...assumed, ...sizeNotes(start, world), ...notes],
+    ...between(start, world, timeline, [...own, ...inputs]),
+    notes: [
+      ...(before?.notes ?? []),
+      ...assumed,
+      ...sizeNotes(start, world),
+      ...notes,
+      ...listed('Deleted and created again', [...timeline.recreated]),
+      ...listed('Left as it is by its update strategy', await heldBack(operator, world)),
+    ],
   };
+}
+
+function listed(lead: string, names: readonly string[]): string[] {
+  return names.length === 0 ? [] : [`${lead}: ${listBriefly(names)}.`];
 }
 
 async function removed(operator: Operator, context: DiffContext, old: FileDocument): Promise<Verdict> {
@@ -126,7 +151,7 @@ async function removed(operator: Operator, context: DiffContext, old: FileDocume
   return {
     action: 'removed',
     findings: [],
-    ...between(start, end, timeline, changesBetween('parent', [stored], [])),
+    ...between(start, end, timeline, changesBetween(stored, 'parent', [stored], [])),
     notes: [...notes, ...sizeNotes(start)],
   };
 }
@@ -135,10 +160,14 @@ function between(
   start: World,
   end: World,
   timeline: Timeline,
-  causes: Consequences['objects'] = [],
+  causes: Consequences['objects'],
 ): Omit<Consequences, 'notes'> {
   return {
-    objects: [...causes, ...changesBetween('child', start.children, end.children), ...targetChanges(start, end)],
+    objects: [
+      ...causes,
+      ...changesBetween(start.parent, 'child', start.children, end.children),
+      ...targetChanges(start, end),
+    ],
     restarts: timeline.restarts,
     jobs: [...timeline.jobs],
     claims: pvcChanges(start, end),

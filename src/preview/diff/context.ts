@@ -4,7 +4,7 @@ import { isRecord, type JsonRecord, sameJson, valueAt } from '../../kit/base/jso
 import type { RelatedRule } from '../../kit/contract/definition.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
 import { readParent } from '../../kit/contract/parent.ts';
-import { type KubeObject, objectKey, ObjectSet, sameType } from '../../kit/kube/objects.ts';
+import { type KubeObject, objectKey, sameType } from '../../kit/kube/objects.ts';
 import {
   configMaps,
   deployments,
@@ -14,6 +14,7 @@ import {
   statefulSets,
 } from '../../kit/kube/resources.ts';
 import { identityOf } from '../../model/admit.ts';
+import { around } from '../../model/apply.ts';
 import { asStoredObject, InputObjects } from '../../model/input-objects.ts';
 import { applyOnto, asWritten, isFromCluster } from '../../model/kubectl-apply.ts';
 import { step, type World } from '../../model/settle.ts';
@@ -62,13 +63,13 @@ export class DiffContext {
 
   /** Applies the edit to the objects around a parent, which its earlier syncs may have patched. */
   relatedAfter(operator: Operator, parent: Parent, others: readonly KubeObject[]): KubeObject[] {
-    const { namespace } = readParent(operator, parent).metadata;
     const edited = others.flatMap((object) => {
-      const [before, after] = this.#changed.map((side) => side.get(namespace, object, object.metadata.name));
+      const { name, namespace = '' } = object.metadata;
+      const [before, after] = this.#changed.map((side) => side.get(namespace, object, name));
       if (before === undefined) return [object];
       return after === undefined ? [] : [applyOnto({ ...object }, { ...after }, { ...before })];
     });
-    return new ObjectSet([...this.after.relatedTo(operator, parent), ...edited]).all();
+    return around(parent, [...this.after.relatedTo(operator, parent), ...edited]).all();
   }
 
   /**
@@ -79,6 +80,7 @@ export class DiffContext {
     const reading = readParent(operator, world.parent);
     const { namespace } = reading.metadata;
     const absent = relatedRules(operator, reading)
+      .filter((rule) => rule.namespace === namespace)
       .filter(({ resource }) => sameType(resource, secrets) || sameType(resource, configMaps))
       .flatMap((rule) => ('names' in rule ? [...new Set(rule.names)].map((name) => ({ ...rule.resource, name })) : []))
       .filter((ref) => [this.before, this.after].every((side) => side.get(namespace, ref, ref.name) === undefined));

@@ -3,15 +3,16 @@ import { PAUSED_ANNOTATION } from '../../hooks/holding.ts';
 import { describeFinding, isProblem } from '../../kit/base/findings.ts';
 import { listAt } from '../../kit/base/json.ts';
 import { type Condition, findCondition } from '../../kit/contract/conditions.ts';
-import type { Operator } from '../../kit/contract/operator.ts';
-import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts';
+import { childTypesOf, type Operator } from '../../kit/contract/operator.ts';
+import { acrossNamespaces, type KubeObject, sameType, withAnnotations } from '../../kit/kube/objects.ts';
 import { pods } from '../../kit/kube/resources.ts';
 import { replicasOf } from '../../kit/workload/rollout.ts';
 import { admitOne, withDefaults } from '../../model/admit.ts';
 import { healthyCluster } from '../../model/controllers.ts';
 import { isFromCluster, rememberingApplied } from '../../model/kubectl-apply.ts';
 import { asStoredParent } from '../../model/manifest.ts';
-import { settle, type World } from '../../model/settle.ts';
+import { firstStatus, settle, step, type World } from '../../model/settle.ts';
+import { withStrategies } from '../../model/strategies.ts';
 import { isWorkload, MAX_PODS } from '../../model/workloads.ts';
 import type { Manifest } from '../../yaml/documents.ts';
 import type { DiffContext } from './context.ts';
@@ -48,9 +49,11 @@ export function run(operator: Operator, world: World, timeline?: Timeline): Prom
 export async function running(operator: Operator, old: Manifest, context: DiffContext): Promise<Running> {
   const { parent, notes } = await asStored(operator, old, context);
   // It had its children before it was paused.
-  const annotations = { ...parent.metadata.annotations, [PAUSED_ANNOTATION]: 'false' };
-  const metadata = { ...parent.metadata, annotations, deletionTimestamp: undefined };
-  const fresh = { ...parent, metadata, status: undefined };
+  const unpaused = parent.metadata.annotations?.[PAUSED_ANNOTATION]
+    ? withAnnotations(parent, { [PAUSED_ANNOTATION]: 'false' })
+    : parent;
+  const metadata = { ...unpaused.metadata, deletionTimestamp: undefined };
+  const fresh = { ...parent, metadata, status: firstStatus(operator, parent) };
   const start = { parent: fresh, children: [], others: context.before.relatedTo(operator, fresh) };
   const world = await run(operator, {
     ...start,
@@ -60,7 +63,10 @@ export async function running(operator: Operator, old: Manifest, context: DiffCo
   const isAstray = ready !== undefined && ready.status !== 'True';
   return {
     world,
-    stored: { ...parent, status: parent.status ?? world.parent.status },
+    stored: {
+      ...(operator.decorates && unpaused === parent ? world.parent : parent),
+      status: parent.status ?? world.parent.status,
+    },
     notes: isAstray
       ? [...notes, 'The old object is not Ready. This is the change from the state that its spec asks for.']
       : notes,
@@ -88,6 +94,7 @@ const NEEDS_LIVE_SYSTEM =
 
 export async function endState(operator: Operator, start: World, timeline: Timeline): Promise<Outcome> {
   const world = await run(operator, start, timeline);
+  if (operator.decorates !== undefined) return { world, notes: [] };
   const ready = readiness(world.parent);
   if (ready?.status === 'True') return { world, notes: [] };
   const goal = await unobservedGoal(operator, world);
@@ -108,9 +115,9 @@ async function unobservedGoal(operator: Operator, world: World): Promise<World |
 
 /** Takes the steps that wait for an observation: each workload gets its final size, and pods of its current template. */
 function skipTo(goal: World, world: World): World {
-  const wanted = new ObjectSet(goal.children);
+  const wanted = acrossNamespaces(goal.children);
   const resized = (child: KubeObject): KubeObject => {
-    const final = wanted.get(child, child.metadata.name);
+    const final = wanted.find(child);
     if (!isWorkload(child) || final === undefined || !isWorkload(final)) return child;
     return { ...child, spec: { ...child.spec, replicas: replicasOf(final) } } as KubeObject;
   };
@@ -120,6 +127,18 @@ function skipTo(goal: World, world: World): World {
     ...nothing,
     world: { ...scaled, others: scaled.others.filter((other) => !sameType(other, pods)) },
   });
+}
+
+/** The children whose change is held back by their update strategy. */
+export async function heldBack(operator: Operator, world: World): Promise<string[]> {
+  if (childTypesOf(operator).every(({ update = 'InPlace' }) => update === 'InPlace')) return [];
+  const eager = withStrategies(operator, {
+    OnDelete: 'InPlace',
+    RollingInPlace: 'InPlace',
+    RollingRecreate: 'InPlace',
+  });
+  const { writes } = await step(eager, world, EDIT_TIME);
+  return writes.map(({ object }) => `${object.kind} ${object.metadata.name}`);
 }
 
 export function terminating({ parent, ...rest }: World): World {

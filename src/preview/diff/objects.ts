@@ -5,6 +5,7 @@ import { type KubeObject, ObjectSet, sameType } from '../../kit/kube/objects.ts'
 import { persistentVolumeClaims, pods } from '../../kit/kube/resources.ts';
 import { podsOwnedBy } from '../../kit/workload/members.ts';
 import { replicasOf } from '../../kit/workload/rollout.ts';
+import { around } from '../../model/apply.ts';
 import { asWritten } from '../../model/kubectl-apply.ts';
 import type { World } from '../../model/settle.ts';
 import { isWorkload, MAX_PODS, pvcNames, type Workload } from '../../model/workloads.ts';
@@ -14,18 +15,27 @@ import { Mask } from './mask.ts';
 type Side = Pick<World, 'children' | 'others'>;
 
 export function changesBetween(
+  parent: KubeObject,
   role: ObjectChange['role'],
   earlier: readonly KubeObject[],
   later: readonly KubeObject[],
 ): ObjectChange[] {
-  const [before, after] = [new ObjectSet(earlier), new ObjectSet(later)];
-  return new ObjectSet([...earlier, ...later]).all().flatMap(({ apiVersion, kind, metadata: { name } }) => {
-    const [old, edited] = [before, after].map((side) => essence(side.get({ apiVersion, kind }, name)));
-    if (sameJson(old, edited)) return [];
-    const action = old === undefined ? 'added' : edited === undefined ? 'removed' : 'changed';
-    const mask = new Mask();
-    return [{ action, role, apiVersion, kind, name, before: mask.apply(old), after: mask.apply(edited) }];
-  });
+  const [before, after] = [around(parent, earlier), around(parent, later)];
+  return around(parent, [...earlier, ...later])
+    .all()
+    .flatMap((object) => {
+      const {
+        apiVersion,
+        kind,
+        metadata: { name, namespace },
+      } = object;
+      const place = namespace === undefined || namespace === parent.metadata.namespace ? {} : { namespace };
+      const [old, edited] = [before, after].map((side) => essence(side.find(object)));
+      if (sameJson(old, edited)) return [];
+      const action = old === undefined ? 'added' : edited === undefined ? 'removed' : 'changed';
+      const mask = new Mask();
+      return [{ action, role, apiVersion, kind, ...place, name, before: mask.apply(old), after: mask.apply(edited) }];
+    });
 }
 
 /** What someone asked for, without all that Kubernetes, kubectl and Metacontroller add. */
@@ -39,13 +49,13 @@ function essence(object: KubeObject | undefined): unknown {
 }
 
 /** What effects have done. Pods come and go, and PVCs that do are listed by themselves. */
-export function targetChanges(before: Side, after: Side): ObjectChange[] {
-  const [earlier, later] = [new ObjectSet(before.others), new ObjectSet(after.others)];
+export function targetChanges(before: World, after: Side): ObjectChange[] {
+  const [earlier, later] = [around(before.parent, before.others), around(before.parent, after.others)];
   const isTarget = (object: KubeObject): boolean =>
     sameType(object, persistentVolumeClaims)
-      ? [earlier, later].every((side) => side.get(object, object.metadata.name) !== undefined)
+      ? [earlier, later].every((side) => side.find(object) !== undefined)
       : !sameType(object, pods);
-  return changesBetween('target', before.others.filter(isTarget), after.others.filter(isTarget));
+  return changesBetween(before.parent, 'target', before.others.filter(isTarget), after.others.filter(isTarget));
 }
 
 export function pvcChanges(before: Side, after: Side): Consequences['claims'] {

@@ -15,9 +15,10 @@ const ROLES = { parent: '', child: '', input: ' (an input)', target: ' (not a ch
 const MAX_EDITS = 2000;
 
 export function describeChange(change: ParentChange, hasColour: boolean): string {
-  const { action, kind, namespace, name, findings, objects, notes } = change;
+  const { action, kind, decorator, findings, objects, notes } = change;
+  const by = decorator === undefined ? '' : `, for ${decorator}`;
   const lines: Line[] = [
-    [`${SIGNS[action]} ${kind} ${printable(namespace)}/${printable(name)}: ${action}`, 'heading'],
+    [`${SIGNS[action]} ${kind} ${placed(change)}${by}: ${action}`, 'heading'],
     ...findings.map((found): Line => [
       `  ${describeFileFinding(found)}`,
       found.severity === 'error' ? 'refused' : 'changed',
@@ -30,15 +31,20 @@ export function describeChange(change: ParentChange, hasColour: boolean): string
   return lines.map((line) => `${painted(line)}\n`).join('');
 }
 
+function placed({ namespace = '', name }: Pick<ObjectChange, 'namespace' | 'name'>): string {
+  return namespace === '' ? printable(name) : `${printable(namespace)}/${printable(name)}`;
+}
+
 /** The name of a refused object can be any text. */
 function printable(text: string): string {
   return /^[\w.-]+$/.test(text) ? text : quote(text);
 }
 
 /** The children of a whole new parent are only named; `render` prints them. */
-function objectLines({ action, role, kind, name, before, after }: ObjectChange, isDetailed: boolean): Line[] {
+function objectLines(change: ObjectChange, isDetailed: boolean): Line[] {
+  const { action, role, kind, before, after } = change;
   if (role === 'parent' && !isDetailed) return [];
-  const heading: Line = [`  ${SIGNS[action]} ${kind} ${printable(name)}${ROLES[role]}`, action];
+  const heading: Line = [`  ${SIGNS[action]} ${kind} ${placed(change)}${ROLES[role]}`, action];
   if (action === 'removed' || (action === 'added' && !isDetailed)) return [heading];
   const body = hunks(before === undefined ? '' : toYaml(before), toYaml(after));
   return [heading, ...body.map(([text, style]): Line => [`      ${text}`.trimEnd(), style])];
