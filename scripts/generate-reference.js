@@ -25,21 +25,39 @@ function integerType(minimum, maximum) {
   return minimum > -INT32_MAX ? `integer, ${minimum} or more` : 'integer';
 }
 
-function scalarType({ type, enum: choices, format, anyScalar, minimum, maximum, minLength }) {
+/** As in "2 to 5". Empty without either bound. */
+function range(least, most) {
+  if (least === undefined) return most === undefined ? '' : `at most ${most}`;
+  return most === undefined ? `${least} or more` : `${least} to ${most}`;
+}
+
+function textType({ format, anyScalar, minLength, maxLength, pattern }) {
+  const length = range(minLength || undefined, maxLength);
+  return [
+    format ? formatLink(format) : anyScalar ? 'scalar' : 'string',
+    length && `of ${length} characters`,
+    pattern && `that matches ${code(pattern.replaceAll('|', '\\|'))}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function scalarType(node) {
+  const { type, enum: choices, minimum, maximum } = node;
   if (choices) return choices.map((choice) => code(choice || '""')).join(', ');
   if (type === 'integer') return integerType(minimum, maximum);
-  if (format) return formatLink(format);
-  if (anyScalar) return 'scalar';
-  if (type === 'object') return 'any object';
-  return minLength ? `string of ${minLength} or more characters` : type;
+  if (type === 'number') return ['number', range(minimum, maximum)].filter(Boolean).join(', ');
+  if (type === 'string') return textType(node);
+  return type === 'object' ? 'any object' : type;
 }
 
 /** A section for each block, in the order in which they are met. One that recurs is described once. */
-function sectionsOf(roots) {
+export function sectionsOf(roots) {
   const blocks = new Map();
   const typeOf = (node, path) => {
-    const { items, minItems, additionalProperties: values, propertyNames: keys, properties, required } = node;
-    if (items) return `list of ${minItems ? `${minItems} or more ` : ''}${typeOf(items, `${path}[]`)}`;
+    const { items, minItems, maxItems, additionalProperties: values, propertyNames: keys, properties, required } = node;
+    const count = range(minItems || undefined, maxItems);
+    if (items) return `list of ${count && `${count} `}${typeOf(items, `${path}[]`)}`;
     if (values) return `map ${keys ? `from ${formatLink(keys.format)} to` : 'of'} ${typeOf(values, `${path}.*`)}`;
     if (!properties) return scalarType(node);
     const content = JSON.stringify([properties, required]);

@@ -135,6 +135,7 @@ function configure(operator: Operator, assignments: readonly Assignment[], all: 
 function typed(operator: Operator, key: string, text: string): unknown {
   const type = settingOf(operator, key)?.type;
   if (type === 'boolean' && (text === 'true' || text === 'false')) return text === 'true';
+  if (type === 'number' && /^-?\d*\.?\d+(?:e[-+]?\d+)?$/i.test(text)) return Number(text);
   return type === 'integer' && /^-?\d+$/.test(text) ? Number(text) : text;
 }
 

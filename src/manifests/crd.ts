@@ -2,6 +2,7 @@ import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { AnyObject } from '../kit/kube/objects.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
+import { suitsCrd } from '../kit/schema/pattern.ts';
 
 const KEEP_UNKNOWN = { 'x-kubernetes-preserve-unknown-fields': true };
 
@@ -62,15 +63,16 @@ function rootSchema({ definition, specSchema, statusSchema }: Operator): JsonRec
  * maps of strings, and the API server would refuse each of these whatever the webhook made of it.
  */
 function structural(node: SchemaNode, isOptional: boolean): JsonRecord {
-  const { type, description, minimum, maximum, minLength, minItems } = node;
+  const { type, description, minimum, maximum, minLength, maxLength, minItems, maxItems } = node;
   const nullable = isOptional ? true : undefined;
   if (node.anyScalar === true) return { description, nullable, ...KEEP_UNKNOWN };
   if (type === 'object') return { type, description, nullable, ...objectParts(node) };
   if (node.items !== undefined) {
     const keyed = node.keyedBy && { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [node.keyedBy] };
-    return { type, description, nullable, minItems, items: structural(node.items, false), ...keyed };
+    return { type, description, nullable, minItems, maxItems, items: structural(node.items, false), ...keyed };
   }
-  return { type, description, enum: node.enum, minimum, maximum, minLength };
+  const pattern = node.pattern !== undefined && suitsCrd(node.pattern) ? node.pattern : undefined;
+  return { type, description, enum: node.enum, minimum, maximum, minLength, maxLength, pattern };
 }
 
 function objectParts({ properties, required = [], additionalProperties }: SchemaNode): JsonRecord {

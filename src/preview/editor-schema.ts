@@ -27,7 +27,8 @@ export function editorSchema({ definition: { resource }, versions, specSchema }:
 
 /** Formats are ours alone, so they go into the description. */
 function convert(node: SchemaNode, isOptional: boolean, isOpen = false): JsonRecord {
-  const { description, format, minimum, maximum, minLength, minItems, required = [], properties, items } = node;
+  const { description, format, required = [], properties, items } = node;
+  const { minimum, maximum, minLength, maxLength, pattern, minItems, maxItems } = node;
   const nothing = isOptional ? [null] : [];
   const types = [node.type, ...(node.anyScalar === true ? ['number', 'boolean'] : []), ...nothing.map(String)];
   const fields = Object.entries(properties ?? {}).map(([name, field]) => [
@@ -38,7 +39,7 @@ function convert(node: SchemaNode, isOptional: boolean, isOpen = false): JsonRec
     description: format === undefined ? description : `${description ?? ''} Must be ${formats[format].expected}.`,
     type: types.length === 1 ? node.type : types,
     enum: node.enum && [...node.enum, ...nothing],
-    ...{ minimum, maximum, minLength, minItems },
+    ...{ minimum, maximum, minLength, maxLength, pattern, minItems, maxItems },
     items: items && convert(items, false, isOpen),
     required: required.length > 0 ? required : undefined,
     ...(properties && { properties: Object.fromEntries(fields) as JsonRecord, additionalProperties: isOpen }),

@@ -113,9 +113,13 @@ function* lossesAt(operator: Operator, document: FileDocument, path: Path, sourc
 function lossOf(typed: string, path: Path, node: SchemaNode | undefined): 'text' | 'octal' | undefined {
   const value = readPlain(typed);
   // Kubernetes keeps 64 bits.
-  if (typeof value === 'bigint' && exactInteger(value) !== value) return node?.type === 'integer' ? undefined : 'text';
+  if (typeof value === 'bigint' && exactInteger(value) !== value) return isNumeric(node) ? undefined : 'text';
   if (node?.type === 'string' && node.format !== 'quantity') return String(value) === typed ? undefined : 'text';
   // A file's mode is meant to be octal.
   const isAmount = node !== undefined && !/mode$/i.test(String(path.at(-1)));
   return isAmount && /^[-+]?0\d+$/.test(typed) && Number(typed) !== value ? 'octal' : undefined;
+}
+
+function isNumeric(node: SchemaNode | undefined): boolean {
+  return node?.type === 'integer' || node?.type === 'number';
 }

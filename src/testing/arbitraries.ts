@@ -60,8 +60,9 @@ export function valuesOf(node: SchemaNode, hints: Hints = {}, path = 'spec'): fc
   if (hint !== undefined) return 'generate' in hint ? hint : fc.constantFrom(...hint);
   if (node.enum !== undefined) return fc.constantFrom(...node.enum);
   if (node.items !== undefined) {
-    const minLength = node.minItems ?? 0;
-    return fc.array(valuesOf(node.items, hints, path), { minLength, maxLength: Math.max(minLength, 2) });
+    const { minItems: minLength = 0, maxItems = Infinity } = node;
+    const maxLength = Math.min(Math.max(minLength, 2), maxItems);
+    return fc.array(valuesOf(node.items, hints, path), { minLength, maxLength });
   }
   return node.type === 'object' ? objectsOf(node, hints, path) : scalarsOf(node);
 }
@@ -82,24 +83,35 @@ function fieldPaths({ items, properties = {}, additionalProperties }: SchemaNode
   return [path, ...inner.flatMap(([name, node]) => fieldPaths(node, `${path}.${name}`))];
 }
 
-function scalarsOf({
-  type,
-  format,
-  anyScalar,
-  minLength,
-  minimum = 0,
-  maximum = 0,
-}: SchemaNode): fc.Arbitrary<unknown> {
-  if (type === 'boolean') return fc.boolean();
-  if (type !== 'string') {
-    // Small, since a count often becomes that many children.
-    const min = Math.max(minimum, Math.min(maximum, 0) - 5);
-    return fc.integer({ min, max: Math.min(maximum, Math.max(minimum, 0) + 600) });
+function scalarsOf(node: SchemaNode): fc.Arbitrary<unknown> {
+  if (node.type === 'boolean') return fc.boolean();
+  if (node.type === 'string') return textsOf(node);
+  const { minimum = -Infinity, maximum = Infinity } = node;
+  // Small, since a count often becomes that many children.
+  const min = Math.max(minimum, Math.min(maximum, 0) - 5);
+  const max = Math.min(maximum, Math.max(minimum, 0) + 600);
+  return node.type === 'integer' ? fc.integer({ min, max }) : fractionsOf(min, max);
+}
+
+/** Both ends, and steps between them. A generator of doubles would give mostly values next to zero. */
+function fractionsOf(min: number, max: number): fc.Arbitrary<number> {
+  return fc.nat(1000).map((step) => Math.min(max, min + ((max - min) * step) / 1000));
+}
+
+function textsOf({ format, pattern, anyScalar, minLength = 0, maxLength }: SchemaNode): fc.Arbitrary<unknown> {
+  const shaped = (pattern === undefined ? undefined : matching(pattern, maxLength)) ?? (format && BY_FORMAT[format]);
+  if (shaped !== undefined) return shaped;
+  const fitted = freeText.map((text) => Array.from(text.padEnd(minLength, 'x')).slice(0, maxLength).join(''));
+  return anyScalar === true ? fc.oneof(fitted, fc.nat(99), fc.boolean()) : fitted;
+}
+
+/** fast-check cannot follow every pattern: not a lookahead, say. Such a field needs a hint. */
+function matching(pattern: string, maxLength?: number): fc.Arbitrary<string> | undefined {
+  try {
+    return fc.stringMatching(new RegExp(pattern, 'u'), { maxLength });
+  } catch {
+    return undefined;
   }
-  const formatted = format && BY_FORMAT[format];
-  if (formatted !== undefined) return formatted;
-  if (anyScalar === true) return fc.oneof(freeText, fc.nat(99), fc.boolean());
-  return minLength === undefined ? freeText : freeText.map((text) => text.padEnd(minLength, 'x'));
 }
 
 function objectsOf(node: SchemaNode, hints: Hints, path: string): fc.Arbitrary<unknown> {

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { configMaps, defineOperator, field, operators, problem } from '#dist/index.js';
+import { configMaps, defineOperator, emitEvent, field, operators, problem } from '#dist/index.js';
 import { applyManifest, settle } from '#dist/testing/index.js';
 import { defineWidget, widget } from '#support/widget.js';
 
@@ -55,6 +55,12 @@ t.test('a malformed definition is explained with the part and the cause', async 
     [spec({ size: field.string() }), 'schema.spec.size: needs a description'],
     [spec({ size: field.choice('Its size.') }), 'schema.spec.size: needs a list of choices'],
     [spec({ sizes: field.list('Its sizes.') }), 'must be made by calling one of field.*'],
+    [spec({ share: field.number('A share.', '0') }), 'schema.spec.share: needs a number as its minimum'],
+    [spec({ share: field.number('A share.', 1, 0.5) }), 'schema.spec.share: has a minimum above its maximum'],
+    [spec({ id: field.string('An id.', { maxLength: 1.5 }) }), 'needs a whole number of 0 or more as its maxLength'],
+    [spec({ ids: field.list('Ids.', field.string('An id.'), { minItems: 2, maxItems: 1 }) }), 'minItems above its'],
+    [spec({ id: field.string('An id.', { pattern: '(' }) }), 'schema.spec.id: has a pattern that cannot be read'],
+    [spec({ id: field.string('An id.', { pattern: /a/i }) }), 'schema.spec.id: has a pattern with the flags i'],
     [spec({ url: field.string('Its URL.', { format: 'uri' }) }), 'schema.spec.url: has the unknown format "uri"'],
   ]) {
     t.match(explain(changes), message, message);
@@ -77,10 +83,42 @@ t.test('a function that returns the wrong thing is named', async (t) => {
     [{ validate: () => problem(['spec'], 'is wrong') }, 'denied: spec: is wrong'],
     [{ plan: () => ({ status: {} }) }, 'plan must return { children, status }'],
     [{ plan: () => ({ status: {}, children: [false] }) }, 'plan must give children[0] an apiVersion'],
+    [{ plan: () => ({ status: {}, childs: [], childern: [] }) }, 'plan must return children, not childern'],
+    [{ plan: () => ({ status: {}, children: [], effect: [] }) }, 'Widget: plan must return effects, not effect'],
+    [{ plan: () => ({ status: {}, children: [], resyncAfterSeconds: 5 }) }, 'resyncAfter, not resyncAfterSeconds'],
+    [
+      {
+        plan: () => ({ status: {}, children: [], effects: [emitEvent('Normal', 'Seen', 'It was seen')] }),
+        settle: ({ status }) => ({ status, resyncAftr: 5 }),
+      },
+      'settle must return resyncAfter, not resyncAftr',
+    ],
   ]) {
     await t.rejects(run(changes), { message }, message);
   }
   const deleted = { deletionTimestamp: '2026-01-02T03:04:05Z' };
   await t.rejects(run({ finalize: () => ({ finalized: true }) }, deleted), { message: 'finalize must return' });
+  await t.rejects(run({ finalize: () => ({ children: [], status: {}, finalised: true }) }, deleted), {
+    message: 'finalize must return finalized, not finalised',
+  });
   t.equal((await run({ validate() {} })).children.length, 1);
+});
+
+t.test("a key that is like none of a plan's changes no reply, and is warned of once", async (t) => {
+  const warnings = t.capture(process, 'emitWarning');
+  const plan = (input) => ({ ...definition.plan(input), finalizer: 'own', effects: [], effect: 'own' });
+  const [plain, padded] = [defineOperator(definition), defineOperator({ ...definition, plan })];
+  const world = await applyManifest(plain, widget());
+  t.strictSame(await settle(padded, world), await settle(plain, world));
+  t.strictSame(
+    warnings().map(({ args }) => args[0]),
+    ['finalizer', 'effect'].map((key) => `Widget: plan returns ${key}, which has no effect`),
+  );
+});
+
+t.test('without withDefaults, the spec is stored as it was written', async (t) => {
+  const operator = defineOperator({ ...definition, withDefaults: undefined });
+  t.equal(operator.malformation, undefined);
+  const { parent, children } = await settle(operator, await applyManifest(operator, widget({ target: 'a' })));
+  t.strictSame([parent.spec, children.length], [{ target: 'a' }, 1]);
 });

@@ -21,7 +21,7 @@ const resourceType = field.block('A resourceType().', {
 
 const column = field.block('A column.', {
   name: text,
-  type: field.choice('Its type.', ['string', 'integer', 'boolean', 'date']),
+  type: field.choice('Its type.', ['string', 'integer', 'number', 'boolean', 'date']),
   jsonPath: text,
   ...field.optional({ priority: field.integer('1 for wide output only.', 0, 1) }),
 });

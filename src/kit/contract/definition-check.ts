@@ -3,6 +3,7 @@ import { KeelhookError } from '../base/errors.ts';
 import { type Problem, problem, summarize } from '../base/findings.ts';
 import { isList, isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { formats } from '../schema/formats.ts';
+import { patternProblem } from '../schema/pattern.ts';
 import { checkDeclarations, DECLARED } from './declaration-check.ts';
 import type { Behaviour } from './definition.ts';
 import { defineOperator, type Operator } from './operator.ts';
@@ -89,7 +90,7 @@ function* checkField(node: unknown, path: Path): Iterable<Problem> {
     yield problem(path, 'must be made by calling one of field.*');
     return;
   }
-  const message = fieldProblem(node);
+  const message = fieldProblem(node) ?? limitProblem(node);
   if (message !== undefined) yield problem(path, message);
   for (const [name, inner] of Object.entries(isRecord(node.properties) ? node.properties : {})) {
     yield* checkField(inner, [...path, name]);
@@ -109,4 +110,25 @@ function fieldProblem(node: JsonRecord): string | undefined {
   const format = node.format ?? valueAt(node, ['propertyNames', 'format']);
   if (format === undefined || (typeof format === 'string' && Object.hasOwn(formats, format))) return undefined;
   return `has the unknown format ${JSON.stringify(format)}; the formats are ${Object.keys(formats).join(', ')}`;
+}
+
+const LIMITS = [
+  ['minimum', 'maximum', Number.isFinite, 'a number'],
+  ['minLength', 'maxLength', isCount, 'a whole number of 0 or more'],
+  ['minItems', 'maxItems', isCount, 'a whole number of 0 or more'],
+] as const;
+
+function isCount(value: unknown): boolean {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
+
+function limitProblem(node: JsonRecord): string | undefined {
+  // An integer's bounds have a rule of their own.
+  if (node.type === 'integer') return undefined;
+  for (const [least, most, isValid, expected] of LIMITS) {
+    const wrong = [least, most].find((key) => node[key] !== undefined && !isValid(node[key]));
+    if (wrong !== undefined) return `needs ${expected} as its ${wrong}`;
+    if (Number(node[least]) > Number(node[most])) return `has a ${least} above its ${most}`;
+  }
+  return node.pattern === undefined ? undefined : patternProblem(node.pattern);
 }

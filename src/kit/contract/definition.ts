@@ -5,7 +5,7 @@ import type { BuiltInEffect, Effect, EffectResult } from './effects.ts';
 
 export interface Column {
   readonly name: string;
-  readonly type: 'string' | 'integer' | 'boolean' | 'date';
+  readonly type: 'string' | 'integer' | 'number' | 'boolean' | 'date';
   readonly jsonPath: string;
   /** 1 shows the column only with `-o wide`. */
   readonly priority?: 1;

@@ -1,9 +1,11 @@
 // Builders of TypeBox schemas. Each demands a description, which is what `kubectl explain` shows.
 import {
   type Static,
+  type StringOptions,
   type TArray,
   type TBoolean,
   type TInteger,
+  type TNumber,
   type TObject,
   type TOptional,
   type TProperties,
@@ -13,14 +15,25 @@ import {
   Type,
 } from '@sinclair/typebox';
 import type { FormatName } from './formats.ts';
+import { patternText } from './pattern.ts';
 
-export function string(description: string, rules: { format?: FormatName; minLength?: number } = {}): TString {
-  return Type.String({ description, ...rules });
+export interface TextRules {
+  readonly format?: FormatName;
+  /** Matches anywhere in the text, unless it has `^` and `$`. */
+  readonly pattern?: string | RegExp;
+  /** In characters. */
+  readonly minLength?: number;
+  readonly maxLength?: number;
+}
+
+export function string(description: string, rules: TextRules = {}): TString {
+  const { pattern } = rules;
+  return Type.String({ description, ...rules, ...(pattern && { pattern: patternText(pattern) }) } as StringOptions);
 }
 
 /** A string that people also write as a bare number or boolean, as in a map of options. Code sees its text. */
-export function text(description: string, rules: { format?: FormatName } = {}): TString {
-  return Type.String({ description, anyScalar: true, ...rules });
+export function text(description: string, rules: TextRules = {}): TString {
+  return string(description, { anyScalar: true, ...rules } as TextRules);
 }
 
 export function quantity(description: string): TString {
@@ -30,6 +43,11 @@ export function quantity(description: string): TString {
 /** Both bounds are required: they are all that limits a write to `/scale`, which no webhook sees. */
 export function integer(description: string, minimum: number, maximum: number): TInteger {
   return Type.Integer({ description, minimum, maximum });
+}
+
+/** With or without a fraction. */
+export function number(description: string, minimum?: number, maximum?: number): TNumber {
+  return Type.Number({ description, minimum, maximum });
 }
 
 export function boolean(description: string): TBoolean {
@@ -43,7 +61,7 @@ export function choice<const Value extends string>(description: string, values: 
 export function list<Item extends TSchema>(
   description: string,
   items: Item,
-  rules: { minItems?: number; keyedBy?: string } = {},
+  rules: { minItems?: number; maxItems?: number; keyedBy?: string } = {},
 ): TArray<Item> {
   return Type.Array(items, { description, ...rules });
 }

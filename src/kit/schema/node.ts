@@ -15,7 +15,10 @@ export interface SchemaNode {
   readonly minimum?: number;
   readonly maximum?: number;
   readonly minLength?: number;
+  readonly maxLength?: number;
+  readonly pattern?: string;
   readonly minItems?: number;
+  readonly maxItems?: number;
   /** Ours: the item field by which the API server merges a list and refuses repeats. Offline, a rule must do that. */
   readonly keyedBy?: string;
   /** Ours: a number or boolean is accepted here too, and read as its text. */

@@ -1,4 +1,5 @@
 import type { DefinedError } from 'ajv';
+import type { ProblemCode } from '../base/finding-codes.ts';
 import { problem, type Problem } from '../base/findings.ts';
 import { isList, type Path, pathOfPointer } from '../base/json.ts';
 import { compile } from './compiler.ts';
@@ -42,9 +43,15 @@ function toProblem(error: DefinedError, path: Path): Problem {
     case 'maximum':
       return problem(path, `must be ${error.params.limit} or less`, 'OutOfRange');
     default:
-      return problem(path, error.message?.replace('NOT', 'not') ?? 'is not valid');
+      return problem(path, error.message?.replace('NOT', 'not') ?? 'is not valid', CODES[error.keyword]);
   }
 }
+
+const CODES: Readonly<Record<string, ProblemCode>> = {
+  pattern: 'BadFormat',
+  maxLength: 'TooLarge',
+  maxItems: 'TooLarge',
+};
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   object: 'a map',
