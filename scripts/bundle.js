@@ -34,7 +34,10 @@ const COMMON = {
 function buildProgram(lateEntries) {
   return build({
     ...COMMON,
-    entryPoints: ['cli/main', 'index', 'testing/index'].map((name) => ({ in: `./dist/${name}.js`, out: name })),
+    entryPoints: ['cli/main', 'index', 'server/index', 'testing/index'].map((name) => ({
+      in: `./dist/${name}.js`,
+      out: name,
+    })),
     outdir: 'bundle',
     format: 'esm',
     splitting: true,

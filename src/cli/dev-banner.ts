@@ -4,22 +4,27 @@ import { splitApiVersion } from '../kit/kube/objects.ts';
 import { shellWord } from '../kit/pod/options.ts';
 import type { Ports } from '../server/service.ts';
 
-/** Curl lines that work as they stand, from any directory that the server was started in. */
-export function devBanner(operators: readonly Operator[], address: string, ports: Ports, certDir: string): string {
+/** Curl lines that work as they stand, from any directory that the server was started in. `certDir` is for TLS. */
+export function devBanner(operators: readonly Operator[], address: string, ports: Ports, certDir?: string): string {
   const host = address.includes(':') ? `[${address}]` : address.replace(/^127\.0\.0\.1$/, 'localhost');
+  const curl = (port: number, path: string, body?: unknown): string => {
+    const hasTls = certDir !== undefined && port === ports.admission;
+    const trust = hasTls ? ` --cacert ${shellWord(`${certDir}/ca.crt`)}` : '';
+    const data = body === undefined ? '' : ` --data-binary ${shellWord(JSON.stringify(body))}`;
+    return `  curl${trust}${data} ${hasTls ? 'https' : 'http'}://${host}:${port}${path}`;
+  };
   const lines = ['Keelhook is serving on loopback, with no cluster. Try:', ''];
   const [first] = operators;
   if (first !== undefined) {
     const { apiVersion, kind, plural } = first.type;
     const object = { apiVersion, kind, metadata: { name: 'demo' } };
     const request = { uid: '1', operation: 'CREATE', kind: { ...splitApiVersion(apiVersion), kind }, object };
-    const review = shellWord(JSON.stringify({ ...REVIEW_TYPE, request }));
     lines.push(
       '  # The children of a manifest. For your own: --data-binary @FILE',
-      `  curl --data-binary ${shellWord(JSON.stringify(object))} http://${host}:${ports.hooks}/sync/${plural}`,
+      curl(ports.hooks, `/sync/${plural}`, object),
       '  # Admission, as the API server asks for it',
-      `  curl --cacert ${shellWord(`${certDir}/ca.crt`)} --data-binary ${review} https://${host}:${ports.admission}/validate`,
+      curl(ports.admission, '/validate', { ...REVIEW_TYPE, request }),
     );
   }
-  return [...lines, '  # Calls so far', `  curl http://${host}:${ports.operations}/metrics`, '', ''].join('\n');
+  return [...lines, '  # Calls so far', curl(ports.operations, '/metrics'), '', ''].join('\n');
 }

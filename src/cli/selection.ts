@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
-import type { InstallConfig } from '../kit/contract/install-config.ts';
+import { type InstallConfig, installConfigOf, REGISTRY_PREFIX } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
 import { isPolicy, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
 import { formats } from '../kit/schema/formats.ts';
@@ -57,7 +57,7 @@ function parseOperators(text: string, earlier: readonly string[] = []): readonly
 
 function parsePrefix(text: string): string {
   const prefix = text.replace(/\/+$/, '');
-  if (prefix === '' || /^[a-z0-9][-.a-z0-9]*(?::\d+)?(?:\/[a-z0-9][-._a-z0-9]*)*$/.test(prefix)) return prefix;
+  if (prefix === '' || REGISTRY_PREFIX.test(prefix)) return prefix;
   throw new InvalidArgumentError('It must be a host and perhaps a path, such as registry.example.com/mirror.');
 }
 
@@ -71,14 +71,6 @@ function namesOf(format: 'dnsLabel' | 'objectName'): (text: string, earlier?: re
     const names = text === '' ? [] : commaList(text, earlier);
     if (names.every(formats[format].test)) return [...new Set(names)].sort();
     throw new InvalidArgumentError(`Each must be ${formats[format].expected}.`);
-  };
-}
-
-function installConfigOf({ namespaces = [], registryPrefix = '', pullSecrets = [] }: InstallConfig): InstallConfig {
-  return {
-    ...(namespaces.length > 0 && { namespaces }),
-    ...(registryPrefix !== '' && { registryPrefix }),
-    ...(pullSecrets.length > 0 && { pullSecrets }),
   };
 }
 

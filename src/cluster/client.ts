@@ -4,18 +4,18 @@ import { ApiError, type Change, type Cluster, ignoring, type ObjectRef } from '.
 import { type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
 import { type Event, events } from '../kit/kube/resources.ts';
 import { formats } from '../kit/schema/formats.ts';
-import type { ApiRequest, Send } from './connection.ts';
+import type { ApiRequest, Kubeconfig, Send } from './connection.ts';
 
 export function isInCluster(): boolean {
   return process.env.KUBERNETES_SERVICE_HOST !== undefined;
 }
 
 /** Uses the given kubeconfig, or else the pod's service account. Loads and dials nothing until its first call. */
-export function lazyCluster(kubeconfig: string | undefined): Cluster {
+export function lazyCluster(kubeconfig: Kubeconfig | undefined, { keepAlive = true } = {}): Cluster {
   let connection: Send | undefined;
   return clusterOver(async (request, signal) => {
     const { openConnection } = await import('./connection.ts');
-    connection ??= openConnection(kubeconfig);
+    connection ??= openConnection(kubeconfig, keepAlive);
     return connection(request, signal);
   });
 }

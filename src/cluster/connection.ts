@@ -18,21 +18,24 @@ export interface ApiResponse {
 
 export type Send = (request: ApiRequest, signal: AbortSignal) => Promise<ApiResponse>;
 
-export function openConnection(kubeconfig: string | undefined): Send {
-  return connectionTo(loadConfig(kubeconfig, 'loadFromCluster'));
+/** The path of a kubeconfig, or what such a file would hold. */
+export type Kubeconfig = string | { readonly text: string };
+
+export function openConnection(kubeconfig: Kubeconfig | undefined, keepAlive: boolean): Send {
+  return connectionTo(loadConfig(kubeconfig, 'loadFromCluster'), keepAlive);
 }
 
 /**
  * The client library supplies addresses and credentials, which it also refreshes. Bodies bypass its typed models,
  * which drop the fields that they do not know.
  */
-export function connectionTo(config: KubeConfig): Send {
+export function connectionTo(config: KubeConfig, keepAlive = true): Send {
   const { server = '', proxyUrl } = config.getCurrentCluster() ?? {};
   if (!server.startsWith('https://')) {
     throw new KeelhookError('InvalidConfiguration', "the kubeconfig's current context must name an https:// server");
   }
   // The library makes a new agent for each call, which would cost a TLS handshake each time.
-  const pooled = proxyUrl ? {} : { agent: new Agent({ keepAlive: true, timeout: 30_000 }) };
+  const pooled = proxyUrl ? {} : { agent: new Agent({ keepAlive, timeout: 30_000 }) };
   return async ({ method, path, body, contentType = 'application/json' }, signal) => {
     try {
       const headers = { accept: 'application/json', 'content-type': contentType, 'user-agent': 'keelhook' };
@@ -47,13 +50,14 @@ export function connectionTo(config: KubeConfig): Send {
 }
 
 export function loadConfig(
-  kubeconfig: string | undefined,
+  kubeconfig: Kubeconfig | undefined,
   otherwise: 'loadFromCluster' | 'loadFromDefault',
 ): KubeConfig {
   const config = new KubeConfig();
   try {
     if (kubeconfig === undefined) config[otherwise]();
-    else config.loadFromFile(kubeconfig);
+    else if (typeof kubeconfig === 'string') config.loadFromFile(kubeconfig);
+    else config.loadFromString(kubeconfig.text);
   } catch (error) {
     throw new KeelhookError('InvalidConfiguration', `the kubeconfig cannot be loaded: ${safeMessage(error)}`);
   }

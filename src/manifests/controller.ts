@@ -2,7 +2,7 @@ import { HOOK_TIMEOUT_SECONDS } from '../hooks/pipeline.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { childTypesOf, controllerName, type Operator } from '../kit/contract/operator.ts';
 import type { AnyObject } from '../kit/kube/objects.ts';
-import { PORTS, serviceHost, type Target, TLS_SECRET, TOKEN_SECRET } from './target.ts';
+import { PORTS, serviceHost, type Target, timeoutSeconds, TLS_SECRET, TOKEN_SECRET } from './target.ts';
 
 export const CREDENTIALS_PARAMETER = 'credentials';
 
@@ -32,7 +32,8 @@ export function controller(operator: Operator, target: Target): AnyObject {
   };
 }
 
-function hook(name: string, { type }: Operator, { namespace, hookUrl, credentialsId }: Target): JsonRecord {
+function hook(name: string, { type }: Operator, target: Target): JsonRecord {
+  const { namespace, hookUrl, credentialsId } = target;
   // A URL rather than a service reference, which Metacontroller would dial without ".svc".
   const base = hookUrl ?? `https://${serviceHost(namespace)}:${PORTS.hooks}`;
   return {
@@ -40,10 +41,16 @@ function hook(name: string, { type }: Operator, { namespace, hookUrl, credential
     version: 'v2',
     webhook: {
       url: `${base}/${name}/${type.plural}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
-      timeout: `${HOOK_TIMEOUT_SECONDS}s`,
+      timeout: `${timeoutSeconds(target, HOOK_TIMEOUT_SECONDS)}s`,
       responseUnMarshallMode: 'strict',
-      caBundle: { secretRef: { namespace, name: TLS_SECRET, key: 'ca.crt' } },
+      caBundle: trustFor(target),
       authorization: { type: 'Bearer', secretRef: { namespace, name: TOKEN_SECRET, key: 'token' } },
     },
   };
+}
+
+/** With none, Metacontroller trusts the public CAs. */
+function trustFor({ isServerless, caBundle, namespace }: Target): JsonRecord | undefined {
+  if (isServerless !== true) return { secretRef: { namespace, name: TLS_SECRET, key: 'ca.crt' } };
+  return caBundle ? { inline: caBundle } : undefined;
 }

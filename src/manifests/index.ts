@@ -29,8 +29,9 @@ export function manifests(served: readonly Served[], target: Target, parts = par
   return PARTS.filter((part) => parts.includes(part)).flatMap((part) => build[part]().map(labelled));
 }
 
-/** A service that runs outside the cluster only needs registering. */
-export function partsFor({ admissionUrl, hookUrl }: Target): readonly Part[] {
+/** A service that runs outside the cluster only needs registering. A function also needs an account. */
+export function partsFor({ admissionUrl, hookUrl, isServerless }: Target): readonly Part[] {
+  if (isServerless === true) return PARTS.filter((part) => part !== 'service');
   return admissionUrl === undefined && hookUrl === undefined ? PARTS : ['crds', 'webhooks', 'controllers'];
 }
 

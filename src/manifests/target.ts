@@ -15,6 +15,8 @@ export interface Target {
   /** In place of the Service, for a process that runs outside the cluster. */
   readonly admissionUrl?: string;
   readonly hookUrl?: string;
+  /** Both of those are one address, at which a call may find no process running. It has no Secret for its TLS. */
+  readonly isServerless?: boolean;
   /** PEM. Public, but different in each installation, so it is left out unless given. */
   readonly caBundle?: string;
   readonly image?: string;
@@ -30,6 +32,11 @@ export interface Target {
 
 /** On every object of an installation, and the selector of its pods. */
 export const LABELS = { 'app.kubernetes.io/name': 'keelhook' } as const;
+
+/** How long a caller waits for an answer. A cold start gets as long as the API server allows a webhook. */
+export function timeoutSeconds({ isServerless }: Target, whenRunning: number): number {
+  return isServerless === true ? 30 : whenRunning;
+}
 
 export function serviceHost(namespace: string): string {
   return `${SERVICE_NAME}.${namespace}.svc`;

@@ -2,7 +2,7 @@ import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operation } from '../kit/contract/definition.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
 import { type AnyObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
-import { PORTS, SERVICE_NAME, type Target } from './target.ts';
+import { PORTS, SERVICE_NAME, type Target, timeoutSeconds } from './target.ts';
 
 interface Registration {
   readonly resource: ResourceType;
@@ -77,7 +77,7 @@ function webhook(
     sideEffects: 'None',
     failurePolicy: 'Fail',
     matchPolicy: 'Equivalent',
-    timeoutSeconds: 10,
+    timeoutSeconds: timeoutSeconds(target, 10),
     clientConfig: {
       ...(admissionUrl === undefined ? { service } : { url: admissionUrl + path }),
       caBundle: caBundle && Buffer.from(caBundle).toString('base64'),

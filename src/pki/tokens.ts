@@ -13,12 +13,16 @@ export function newToken(): string {
 
 /** One token a line, in a file or in the files of a mounted Secret, so that two can work during a rotation. */
 export function readTokens(path: string): string[] {
-  const tokens = filesAt(path)
-    .flatMap((file) => readRequiredFile(file, 'token file').split('\n'))
-    .map((line) => line.trim())
-    .filter((line) => line !== '');
+  const tokens = tokensIn(filesAt(path).map((file) => readRequiredFile(file, 'token file')));
   if (tokens.length === 0) throw new KeelhookError('InvalidConfiguration', `the token file ${path} is empty`);
   return tokens;
+}
+
+export function tokensIn(texts: readonly string[]): string[] {
+  return texts
+    .flatMap((text) => text.split('\n'))
+    .map((line) => line.trim())
+    .filter((line) => line !== '');
 }
 
 /** The hidden entries of a mounted Secret are the kubelet's own. */

@@ -1,11 +1,22 @@
 // Receives bodies, so that neither one large body nor many at once can exhaust the memory.
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
+import type { Readable } from 'node:stream';
 import { KeelhookError } from '../kit/base/errors.ts';
 
 export const MIB = 2 ** 20;
 /** Up to this size a body needs no reservation, so ordinary calls never wait behind large ones. */
 export const SMALL_BODY_BYTES = 64 * 1024;
 const MAX_WAIT_MS = 5000;
+/** For a TLS handshake, and then for the headers and body of a request. Both callers give up after as long. */
+export const ARRIVAL_MS = 10_000;
+
+export function arrivalTimeout(): KeelhookError {
+  return new KeelhookError('RequestTimeout', `the request did not arrive within ${ARRIVAL_MS / 1000} s`);
+}
+
+export function brokenBody(): KeelhookError {
+  return new KeelhookError('MalformedRequest', 'the body broke off before its end');
+}
 
 type Done = (error: Error | null, body?: Buffer) => void;
 
@@ -49,25 +60,37 @@ class ByteBudget {
 export class BodyReader {
   readonly #limit: number;
   readonly #budget: ByteBudget;
+  readonly #isEmbedded: boolean;
 
-  /** `bytesAtOnce` is for all the large bodies whose calls are under way. */
-  constructor(limit: number, bytesAtOnce: number) {
+  /**
+   * `bytesAtOnce` is for all the large bodies whose calls are under way. Our own server ends a request that stalls or
+   * breaks. `isEmbedded` in another, the reader must, or such a body would keep its reservation.
+   */
+  constructor(limit: number, bytesAtOnce: number, isEmbedded: boolean) {
+    this.#isEmbedded = isEmbedded;
     this.#limit = limit;
     this.#budget = new ByteBudget(bytesAtOnce);
   }
 
   /** After a refusal the rest is read and dropped: a caller that is cut off while it sends never sees the answer. */
-  receive(request: IncomingMessage, response: ServerResponse, done: Done): void {
-    const expected = Number(request.headers['content-length'] ?? this.#limit);
+  receive(request: Readable, response: ServerResponse, done: Done): void {
+    // A hook of the app around us may have put another stream in the request's place, such as one that inflates it.
+    const declared = request === response.req ? response.req.headers['content-length'] : undefined;
+    const expected = declared !== undefined && /^\d+$/.test(declared) ? Number(declared) : this.#limit;
     if (expected > this.#limit) done(this.#tooLarge());
     else this.#collect(request, response, expected, done);
   }
 
-  #collect(request: IncomingMessage, response: ServerResponse, expected: number, done: Done): void {
+  #collect(request: Readable, response: ServerResponse, expected: number, done: Done): void {
     // Chunks are copied, not kept: a million chunks of one byte would otherwise fill the heap.
     let body = Buffer.allocUnsafe(Math.min(expected, SMALL_BODY_BYTES));
     let length = 0;
+    let timer: NodeJS.Timeout | undefined;
+    let isFinished = false;
     const finish = (error: Error | null): void => {
+      if (isFinished) return;
+      isFinished = true;
+      clearTimeout(timer);
       request.off('data', take).off('end', complete).resume();
       done(error, body.subarray(0, length));
     };
@@ -90,6 +113,9 @@ export class BodyReader {
       });
     };
     request.on('data', take).on('end', complete);
+    if (!this.#isEmbedded) return;
+    timer = setTimeout(() => finish(arrivalTimeout()), ARRIVAL_MS);
+    request.on('error', () => finish(brokenBody()));
   }
 
   /** The bytes stay reserved until the call has ended, since what is parsed from a body lives that long. */

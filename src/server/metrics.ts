@@ -6,6 +6,7 @@ import type { EffectResult } from '../kit/contract/effects.ts';
 export interface Metrics {
   readonly registry: Registry;
   record(call: { route: string; kind: string; outcome: string }, seconds: number): void;
+  countPolicyCall(policy: string, call: { route: string; outcome: string }): void;
   countEffects(kind: string, results: readonly EffectResult[]): void;
   countBug(kind: string, part: 'observe' | 'perform'): void;
   noteCertificate(pem: string): void;
@@ -27,6 +28,11 @@ export function createMetrics(): Metrics {
     registers: [registry],
   });
   const denials = counter('keelhook_denials_total', 'Writes that admission refused.', ['kind']);
+  const policyCalls = counter('keelhook_policy_calls_total', "Reviews that a policy's rule answered.", [
+    'policy',
+    'route',
+    'outcome',
+  ]);
   const effects = counter('keelhook_effects_total', "Keelhook's own writes, to the cluster or to a data system.", [
     'kind',
     'type',
@@ -34,7 +40,8 @@ export function createMetrics(): Metrics {
   ]);
   const bugs = counter('keelhook_bugs_total', "Unexpected errors in a kind's observe or perform.", ['kind', 'part']);
   const gauge = (name: string, help: string): Gauge => new Gauge({ name, help, registers: [registry] });
-  const expiry = gauge('keelhook_certificate_expiry_timestamp_seconds', 'When the certificate in use expires.');
+  // Absent until there is a certificate: at 0, it would set off an alert on its expiry.
+  let expiry: Gauge | undefined;
   const reloadFailing = gauge(
     'keelhook_credentials_unreadable',
     '1 while older credentials stand in for broken files.',
@@ -50,11 +57,15 @@ export function createMetrics(): Metrics {
       if (outcome === 'Unauthorized') refused.setToCurrentTime();
       else if (HOOK_ROUTES.has(route)) accepted.setToCurrentTime();
     },
+    countPolicyCall: (policy, { route, outcome }) => policyCalls.inc({ policy, route, outcome }),
     countEffects(kind, results): void {
       for (const { effect, outcome } of results) effects.inc({ kind, type: effect.type, outcome });
     },
     countBug: (kind, part) => bugs.inc({ kind, part }),
-    noteCertificate: (pem) => expiry.set(Date.parse(new X509Certificate(pem).validTo) / 1000),
+    noteCertificate(pem): void {
+      expiry ??= gauge('keelhook_certificate_expiry_timestamp_seconds', 'When the certificate in use expires.');
+      expiry.set(Date.parse(new X509Certificate(pem).validTo) / 1000);
+    },
     noteReload: (hasFailed) => reloadFailing.set(hasFailed ? 1 : 0),
   };
 }

@@ -9,6 +9,7 @@ import { firstSync } from '../model/settle.ts';
 import { type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
 import { type FileDocument, readDocuments } from '../yaml/documents.ts';
 import { describePosition } from '../yaml/source-text.ts';
+import { callOf } from './calls.ts';
 
 /** The API server takes no larger object, and YAML is slow to parse. */
 const MAX_MANIFEST_BYTES = 3 * 2 ** 20;
@@ -53,7 +54,7 @@ function onlyOne(
 function deny(findings: readonly FileFinding[], reply: FastifyReply): unknown {
   const problems = findings.filter(isProblem);
   const { code, message, httpStatus } = new KeelhookError('Denied', summarize(problems));
-  reply.code(httpStatus).request.call.outcome = code;
+  callOf(reply.code(httpStatus).request).outcome = code;
   const causes = problems.slice(0, MAX_FINDINGS).map((found) => ({
     at: describePosition(found.position),
     code: found.code,

@@ -1,12 +1,13 @@
 import { safeMessage } from '../kit/base/errors.ts';
 import { sameJson } from '../kit/base/json.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
-import type { Runtime } from './app.ts';
+import type { Runtime } from './calls.ts';
 
 /** All that can change while the service runs. */
 export interface Credentials {
-  readonly tls: TlsFiles;
-  /** Leaving the hooks open takes saying so. They are then served without TLS too. */
+  /** None where a platform ends TLS. */
+  readonly tls?: TlsFiles;
+  /** Leaving the hooks open takes saying so. A port of their own then has no TLS either. */
   readonly tokens: readonly string[] | 'none';
   /** PEM. When given, admission answers only callers whose certificate it signed. */
   readonly clientCa?: string;
@@ -31,7 +32,7 @@ export function reloadOnChange(
       if (!sameJson(found, current)) {
         adopt(found);
         current = found;
-        logger.info('credentials reloaded');
+        logger.info({}, 'credentials reloaded');
       }
     } catch (error) {
       failure = safeMessage(error);

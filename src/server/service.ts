@@ -1,30 +1,30 @@
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Server } from 'node:tls';
-import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
-import { pino } from 'pino';
+import type { FastifyInstance } from 'fastify';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
-import type { Operator } from '../kit/contract/operator.ts';
-import type { Cluster } from '../kit/kube/cluster.ts';
 import type { PORTS } from '../manifests/target.ts';
 import type { TlsFiles } from '../pki/pem-files.ts';
 import { bearerCheck, type BearerCheck } from '../pki/tokens.ts';
-import { admissionApp } from './admission-app.ts';
-import { createApp, type Runtime } from './app.ts';
-import { hookApp } from './hook-app.ts';
+import { createApp } from './app.ts';
+import type { Runtime } from './calls.ts';
+import type { Logger } from './logger.ts';
 import { createMetrics } from './metrics.ts';
 import { type Credentials, reloadOnChange } from './reload.ts';
+import { addOnlyRoutes, ROUTE_GROUPS, type RouteOptions } from './routes.ts';
 
-export type Ports = Readonly<Record<keyof typeof PORTS, number>>;
+export { createLogger } from './logger.ts';
 
-export interface ServiceOptions {
-  readonly operators: readonly Operator[];
-  readonly logger: FastifyBaseLogger;
+type Group = keyof typeof PORTS;
+export type Ports = Readonly<Record<Group, number>>;
+
+export interface ServiceOptions extends Omit<RouteOptions, 'tokens'> {
+  readonly logger: Logger;
   readonly host: string;
-  readonly ports: Ports;
+  /** One for each group of routes, or one for all. */
+  readonly ports: Ports | number;
   /** Called again every few seconds, so that a renewal needs no restart. */
   readonly readCredentials: () => Credentials;
-  readonly cluster?: Cluster;
 }
 
 export interface Service {
@@ -34,35 +34,58 @@ export interface Service {
   stop(drainSeconds: number): Promise<void>;
 }
 
-/** One JSON line for each event, on standard error. */
-export function createLogger(level: string): FastifyBaseLogger {
-  return pino({ level, base: undefined }, pino.destination(process.stderr.fd));
+interface Listener {
+  readonly groups: readonly Group[];
+  readonly port: number;
+  readonly tlsOf: (credentials: Credentials) => TlsFiles | undefined;
+  readonly addRoutes: (app: FastifyInstance, runtime: Runtime, options: RouteOptions) => void;
+}
+
+/** Readiness comes last, so that it never answers before the others do. */
+const GROUPS = ['admission', 'hooks', 'operations'] as const;
+
+const TLS_OF: Record<Group, Listener['tlsOf']> = {
+  admission: ({ tls, clientCa }) =>
+    tls && { ...tls, ...(clientCa !== undefined && { ca: clientCa, requestCert: true, rejectUnauthorized: true }) },
+  hooks: ({ tls, tokens }) => (tokens === 'none' ? undefined : tls),
+  operations: () => undefined,
+};
+
+function listenersOn(ports: Ports | number): Listener[] {
+  if (typeof ports === 'number') {
+    return [{ groups: GROUPS, port: ports, tlsOf: ({ tls }) => tls, addRoutes: addOnlyRoutes }];
+  }
+  return GROUPS.map((group) => ({
+    groups: [group],
+    port: ports[group],
+    tlsOf: TLS_OF[group],
+    addRoutes: ROUTE_GROUPS[group],
+  }));
 }
 
 export async function startService(options: ServiceOptions): Promise<Service> {
-  const { operators, logger, host, ports, readCredentials, cluster } = options;
+  const { logger, host, ports, readCredentials } = options;
   const runtime: Runtime = { logger, metrics: createMetrics(), isDraining: false };
   const first = readCredentials();
-  const isOpen = first.tokens === 'none';
-  let isAccepted = tokenCheck(first);
-  const admission = admissionApp(runtime, { operators, cluster, tls: admissionTls(first) });
-  const hooks = hookApp(runtime, {
-    operators,
-    cluster,
-    tokens: isOpen ? 'none' : (authorization) => isAccepted(authorization),
-    tls: isOpen ? undefined : first.tls,
-  });
-  const operations = operationsApp(runtime);
-  runtime.metrics.noteCertificate(first.tls.cert);
+  let isAccepted: BearerCheck;
+  const tokens = first.tokens === 'none' ? 'none' : (authorization?: string) => isAccepted(authorization);
+  const listeners = listenersOn(ports).map((listener) => ({
+    ...listener,
+    app: createApp(runtime, listener.tlsOf(first)),
+  }));
+  for (const { app, addRoutes } of listeners) addRoutes(app, runtime, { ...options, tokens });
+  const adopt = (credentials: Credentials): void => {
+    isAccepted = bearerCheck(credentials.tokens === 'none' ? [] : credentials.tokens);
+    if (credentials.tls !== undefined) runtime.metrics.noteCertificate(credentials.tls.cert);
+  };
+  adopt(first);
   const stopReloading = reloadOnChange(first, readCredentials, runtime, (renewed) => {
-    renewTls(admission, admissionTls(renewed));
-    renewTls(hooks, renewed.tls);
-    isAccepted = tokenCheck(renewed);
-    runtime.metrics.noteCertificate(renewed.tls.cert);
+    for (const { app, tlsOf } of listeners) renewTls(app, tlsOf(renewed));
+    adopt(renewed);
   });
   const close = async (): Promise<void> => {
     stopReloading();
-    await Promise.all([admission, hooks, operations].map(closeWhenIdle));
+    await Promise.all(listeners.map(({ app }) => closeWhenIdle(app)));
   };
   const stop = async (drainSeconds: number): Promise<void> => {
     runtime.isDraining = true;
@@ -71,12 +94,11 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     await close();
   };
   try {
-    // Readiness comes last, so that it never answers before the others do.
-    const bound = {
-      admission: await listen(admission, host, ports.admission, 'admission'),
-      hooks: await listen(hooks, host, ports.hooks, 'hooks'),
-      operations: await listen(operations, host, ports.operations, 'operations'),
-    };
+    const bound = { admission: 0, hooks: 0, operations: 0 };
+    for (const { app, port, groups } of listeners) {
+      const actual = await listen(app, host, port, groups.join(', '));
+      for (const group of groups) bound[group] = actual;
+    }
     return { ports: bound, stop };
   } catch (error) {
     await close();
@@ -84,19 +106,11 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
 }
 
-function tokenCheck({ tokens }: Credentials): BearerCheck {
-  return bearerCheck(tokens === 'none' ? [] : tokens);
+function renewTls({ server }: FastifyInstance, tls: TlsFiles | undefined): void {
+  if (tls !== undefined && server instanceof Server) server.setSecureContext(tls);
 }
 
-function admissionTls({ tls, clientCa }: Credentials): TlsFiles {
-  return { ...tls, ...(clientCa !== undefined && { ca: clientCa, requestCert: true, rejectUnauthorized: true }) };
-}
-
-function renewTls({ server }: FastifyInstance, tls: TlsFiles): void {
-  if (server instanceof Server) server.setSecureContext(tls);
-}
-
-async function listen(app: FastifyInstance, host: string, port: number, purpose: keyof Ports): Promise<number> {
+async function listen(app: FastifyInstance, host: string, port: number, purpose: string): Promise<number> {
   try {
     await app.listen({ host, port });
   } catch (error) {
@@ -114,15 +128,4 @@ async function closeWhenIdle(app: FastifyInstance): Promise<void> {
   } finally {
     clearInterval(sweep);
   }
-}
-
-export function operationsApp(runtime: Runtime): FastifyInstance {
-  const app = createApp(runtime, { bodyLimit: 2 ** 20, serves: 'GET /healthz, /readyz and /metrics' });
-  app.get('/healthz', () => 'ok\n');
-  app.get('/readyz', (_request, reply) => (runtime.isDraining ? reply.code(503).send('shutting down\n') : 'ok\n'));
-  app.get('/metrics', async (_request, reply) => {
-    const { registry } = runtime.metrics;
-    return reply.type(registry.contentType).send(await registry.metrics());
-  });
-  return app;
 }

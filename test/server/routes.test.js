@@ -4,10 +4,9 @@ import { inject } from 'light-my-request';
 import { pino } from 'pino';
 import t from 'tap';
 import { bearerCheck } from '#dist/pki/tokens.js';
-import { admissionApp } from '#dist/server/admission-app.js';
-import { hookApp } from '#dist/server/hook-app.js';
+import { createApp } from '#dist/server/app.js';
 import { createMetrics } from '#dist/server/metrics.js';
-import { operationsApp } from '#dist/server/service.js';
+import { ROUTE_GROUPS } from '#dist/server/routes.js';
 import { hookBody, reviewOf, stored } from '#support/offline.js';
 import { EXAMPLES, needsUpstream, upstream, yamlFilesIn } from '#support/paths.js';
 import { presto, prestoCluster } from '#support/presto/index.js';
@@ -23,7 +22,9 @@ async function setUp({ operators = [presto], cluster } = {}) {
     metrics: createMetrics(),
     isDraining: false,
   };
-  const client = async (app, standing) => {
+  const client = async (group, standing) => {
+    const app = createApp(runtime);
+    ROUTE_GROUPS[group](app, runtime, { operators, cluster, tokens: bearerCheck(['old', 'new']) });
     await app.ready();
     return (url, payload, headers) =>
       inject(app.routing, {
@@ -36,11 +37,9 @@ async function setUp({ operators = [presto], cluster } = {}) {
   return {
     logs,
     runtime,
-    admission: await client(admissionApp(runtime, { operators, cluster })),
-    hooks: await client(hookApp(runtime, { operators, cluster, tokens: bearerCheck(['old', 'new']) }), {
-      authorization: 'Bearer new',
-    }),
-    operations: await client(operationsApp(runtime)),
+    admission: await client('admission'),
+    hooks: await client('hooks', { authorization: 'Bearer new' }),
+    operations: await client('operations'),
   };
 }
 

@@ -10,6 +10,7 @@ import { addChoices, type SelectionFlags, selectServed } from '../selection.ts';
 interface ManifestFlags extends SelectionFlags, Target {
   readonly only?: Part[];
   readonly crds: boolean;
+  readonly url?: string;
   readonly caFile?: string;
   readonly output: OutputFormat;
 }
@@ -24,13 +25,22 @@ export function addManifests(program: Command, all: readonly Served[]): void {
     .addOption(namespaceOption())
     .addOption(imageOption())
     .addOption(metacontrollerNamespaceOption().default(METACONTROLLER_NAMESPACE))
-    .option('--ca-file <file>', 'a CA certificate to put into the webhook configurations')
+    .option(
+      '--ca-file <file>',
+      'a CA certificate to put into the webhook configurations, and with --url the controllers',
+    )
+    .addOption(
+      new Option('--url <url>', 'the one address of a function, or of serve --port, in place of the Deployment')
+        .argParser(parseUrl)
+        .conflicts(['admissionUrl', 'hookUrl', 'image']),
+    )
     .option('--admission-url <url>', 'where the API server calls, in place of the Service', parseUrl)
     .option('--hook-url <url>', 'where Metacontroller calls, in place of the Service', parseUrl)
     .addOption(outputOption());
   addChoices(command).action(async (flags: ManifestFlags) => {
     const caBundle = flags.caFile && readCertificates(flags.caFile, 'CA certificate');
-    const target = { ...flags, selected: flags.operators, caBundle };
+    const atUrl = flags.url !== undefined && { admissionUrl: flags.url, hookUrl: flags.url, isServerless: true };
+    const target = { ...flags, ...atUrl, selected: flags.operators, caBundle };
     const parts = (flags.only ?? partsFor(target)).filter((part) => flags.crds || part !== 'crds');
     await print(manifests(selectServed(all, flags), target, parts), flags.output);
   });
@@ -45,7 +55,7 @@ function parseParts(text: string, earlier: Part[] | undefined): Part[] {
 }
 
 function parseUrl(text: string): string {
-  if (!/^https:\/\/[^@?#]+$/.test(text) || !URL.canParse(text)) {
+  if (!/^https:\/\/[^@?#\s]+$/.test(text) || !URL.canParse(text)) {
     throw new InvalidArgumentError('It must be an https:// URL with no credentials or query.');
   }
   return text.replace(/\/+$/, '');

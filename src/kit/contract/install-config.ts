@@ -13,6 +13,20 @@ export interface InstallConfig {
   readonly pullSecrets?: readonly string[];
 }
 
+/** Without what is empty, which chooses nothing. */
+export function installConfigOf({
+  namespaces = [],
+  registryPrefix = '',
+  pullSecrets = [],
+}: InstallConfig): InstallConfig {
+  return {
+    ...(namespaces.length > 0 && { namespaces }),
+    ...(registryPrefix !== '' && { registryPrefix }),
+    ...(pullSecrets.length > 0 && { pullSecrets }),
+  };
+}
+
+export const REGISTRY_PREFIX = /^[a-z0-9][-.a-z0-9]*(?::\d+)?(?:\/[a-z0-9][-._a-z0-9]*)*$/;
 const DOCKER_HUB = /^(?:index\.|registry-1\.)?docker\.io\//;
 
 /** Another registry's host stays in the path, so that two images never get one name. */

@@ -4,53 +4,58 @@ import type { HookName } from '../hooks/holding.ts';
 import { runHook } from '../hooks/pipeline.ts';
 import type { HookReply } from '../hooks/reply.ts';
 import { parseHookRequest, parseParent } from '../hooks/request.ts';
-import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
+import { safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { isRecord } from '../kit/base/json.ts';
 import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import type { BearerCheck } from '../pki/tokens.ts';
-import { createApp, type ListenerOptions, noteObject, recordCalls, type Runtime } from './app.ts';
+import type { Cluster } from '../kit/kube/cluster.ts';
 import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
 import { bodyOf, parseJson } from './body.ts';
+import {
+  callOf,
+  noteObject,
+  notFound,
+  prepareScope,
+  recordCalls,
+  requireToken,
+  type Runtime,
+  type TokenCheck,
+} from './calls.ts';
 
 /** A request carries every child and related object, pods included. */
 const BODY_LIMIT = 64 * MIB;
 const BYTES_AT_ONCE = 80 * MIB;
 const MAX_VALUES = 4_000_000;
 
-export interface HookOptions extends ListenerOptions {
-  /** Leaving the hooks open takes saying so. */
-  readonly tokens: BearerCheck | 'none';
+export interface HookOptions {
+  readonly operators: readonly Operator[];
+  readonly cluster?: Cluster;
+  readonly tokens: TokenCheck;
 }
 
-export function hookApp(runtime: Runtime, { operators, cluster, tls, tokens }: HookOptions): FastifyInstance {
+export function describeHooks({ operators }: HookOptions): string {
   const plurals = operators.map(({ type }) => type.plural).join(', ');
-  const serves = `POST /sync/<plural>, /finalize/<plural> and /customize/<plural> for ${plurals}`;
-  const app = createApp(runtime, { bodyLimit: BODY_LIMIT, bytesAtOnce: BYTES_AT_ONCE, tls, serves });
-  recordCalls(app, runtime);
-  if (tokens !== 'none') requireToken(app, tokens);
-  for (const operator of operators) addRoutes(app, runtime, operator, { operators, cluster });
-  return app;
+  return `POST /sync/<plural>, /finalize/<plural> and /customize/<plural> for ${plurals || 'no kind'}`;
 }
 
-/** Before any of the body is read. */
-function requireToken(app: FastifyInstance, isAccepted: BearerCheck): void {
-  app.addHook('onRequest', ({ headers }, _reply, done) => {
-    if (isAccepted(headers.authorization)) done();
-    else done(new KeelhookError('Unauthorized', 'the bearer token is missing or wrong'));
-  });
+export function addHookRoutes(scope: FastifyInstance, runtime: Runtime, options: HookOptions): void {
+  prepareScope(scope, runtime, { bodyLimit: BODY_LIMIT, bytesAtOnce: BYTES_AT_ONCE });
+  recordCalls(scope, runtime);
+  requireToken(scope, options.tokens);
+  for (const operator of options.operators) addRoutes(scope, runtime, operator, options);
+  for (const hook of ['sync', 'finalize', 'customize']) scope.post(`/${hook}/*`, notFound(describeHooks(options)));
 }
 
 function addRoutes(
   app: FastifyInstance,
   { metrics }: Runtime,
   operator: Operator,
-  { operators, cluster }: Pick<HookOptions, 'operators' | 'cluster'>,
+  { operators, cluster }: HookOptions,
 ): void {
   const { kind, plural } = operator.type;
   const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
-    noteObject(http, request.reading.metadata);
+    noteObject(callOf(http), request.reading.metadata);
     const { reply, effects, held, observeFailure, decision } = await runHook({
       operator,
       hook,
@@ -59,8 +64,8 @@ function addRoutes(
       now: new Date(),
       onBug(part, error) {
         metrics.countBug(kind, part);
-        if (http.call.bug !== undefined) return;
-        Object.assign(http.call, {
+        if (callOf(http).bug !== undefined) return;
+        Object.assign(callOf(http), {
           outcome: 'Internal',
           bug: part,
           error: safeMessage(error),
@@ -68,29 +73,29 @@ function addRoutes(
         });
       },
     });
-    Object.assign(http.call, { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
+    Object.assign(callOf(http), { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
     metrics.countEffects(kind, effects);
     return reply;
   };
 
   app.post(`/sync/${plural}`, async (http, reply) => {
-    Object.assign(http.call, { route: 'sync', kind });
+    Object.assign(callOf(http), { route: 'sync', kind });
     const bytes = bodyOf(http);
     const body = asHookRequest(bytes);
     if (body !== undefined) return answer('sync', http, body);
     // Metacontroller never sends a manifest, so a server that only it calls need not load a YAML parser.
     const { previewManifest } = await import('./preview.ts');
-    http.call.route = 'preview';
+    callOf(http).route = 'preview';
     return previewManifest(operator, operators, bytes, reply);
   });
   app.post(`/finalize/${plural}`, (http) => {
-    Object.assign(http.call, { route: 'finalize', kind });
+    Object.assign(callOf(http), { route: 'finalize', kind });
     return answer('finalize', http, parseJson(bodyOf(http), MAX_VALUES));
   });
   app.post(`/customize/${plural}`, (http) => {
-    Object.assign(http.call, { route: 'customize', kind });
+    Object.assign(callOf(http), { route: 'customize', kind });
     const reading = parseParent(operator, parseJson(bodyOf(http), MAX_VALUES), 'parent');
-    noteObject(http, reading.metadata);
+    noteObject(callOf(http), reading.metadata);
     return customize(operator, reading);
   });
 }
