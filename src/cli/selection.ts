@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
-import type { InstallConfig } from '../kit/contract/install-config.ts';
+import { type InstallConfig, installConfigOf, REGISTRY_PREFIX } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
 import { isPolicy, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
 import { crossesNamespaces } from '../kit/contract/scope.ts';
@@ -58,7 +58,7 @@ function parseOperators(text: string, earlier: readonly string[] = []): readonly
 
 function parsePrefix(text: string): string {
   const prefix = text.replace(/\/+$/, '');
-  if (prefix === '' || /^[a-z0-9][-.a-z0-9]*(?::\d+)?(?:\/[a-z0-9][-._a-z0-9]*)*$/.test(prefix)) return prefix;
+  if (prefix === '' || REGISTRY_PREFIX.test(prefix)) return prefix;
   throw new InvalidArgumentError('It must be a host and perhaps a path, such as registry.example.com/mirror.');
 }
 
@@ -72,14 +72,6 @@ function namesOf(format: 'dnsLabel' | 'objectName'): (text: string, earlier?: re
     const names = text === '' ? [] : commaList(text, earlier);
     if (names.every(formats[format].test)) return [...new Set(names)].sort();
     throw new InvalidArgumentError(`Each must be ${formats[format].expected}.`);
-  };
-}
-
-function installConfigOf({ namespaces = [], registryPrefix = '', pullSecrets = [] }: InstallConfig): InstallConfig {
-  return {
-    ...(namespaces.length > 0 && { namespaces }),
-    ...(registryPrefix !== '' && { registryPrefix }),
-    ...(pullSecrets.length > 0 && { pullSecrets }),
   };
 }
 
@@ -143,6 +135,7 @@ function configure(operator: Operator, assignments: readonly Assignment[], all: 
 function typed(operator: Operator, key: string, text: string): unknown {
   const type = settingOf(operator, key)?.type;
   if (type === 'boolean' && (text === 'true' || text === 'false')) return text === 'true';
+  if (type === 'number' && /^-?\d*\.?\d+(?:e[-+]?\d+)?$/i.test(text)) return Number(text);
   return type === 'integer' && /^-?\d+$/.test(text) ? Number(text) : text;
 }
 

@@ -3,7 +3,7 @@ import { updateMethod } from '../hooks/updates.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { childTypesOf, controllerName, type Operator } from '../kit/contract/operator.ts';
 import type { AnyObject } from '../kit/kube/objects.ts';
-import { PORTS, serviceHost, type Target, TLS_SECRET, TOKEN_SECRET } from './target.ts';
+import { PORTS, serviceHost, type Target, timeoutSeconds, TLS_SECRET, TOKEN_SECRET } from './target.ts';
 
 export const CREDENTIALS_PARAMETER = 'credentials';
 
@@ -35,7 +35,8 @@ export function controller(operator: Operator, target: Target): AnyObject {
   };
 }
 
-function hook(name: string, { id }: Operator, { namespace, hookUrl, credentialsId }: Target): JsonRecord {
+function hook(name: string, { id }: Operator, target: Target): JsonRecord {
+  const { namespace, hookUrl, credentialsId } = target;
   // A URL rather than a service reference, which Metacontroller would dial without ".svc".
   const base = hookUrl ?? `https://${serviceHost(namespace)}:${PORTS.hooks}`;
   return {
@@ -43,10 +44,16 @@ function hook(name: string, { id }: Operator, { namespace, hookUrl, credentialsI
     version: 'v2',
     webhook: {
       url: `${base}/${name}/${id}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
-      timeout: `${HOOK_TIMEOUT_SECONDS}s`,
+      timeout: `${timeoutSeconds(target, HOOK_TIMEOUT_SECONDS)}s`,
       responseUnMarshallMode: 'strict',
-      caBundle: { secretRef: { namespace, name: TLS_SECRET, key: 'ca.crt' } },
+      caBundle: trustFor(target),
       authorization: { type: 'Bearer', secretRef: { namespace, name: TOKEN_SECRET, key: 'token' } },
     },
   };
+}
+
+/** With none, Metacontroller trusts the public CAs. */
+function trustFor({ isServerless, caBundle, namespace }: Target): JsonRecord | undefined {
+  if (isServerless !== true) return { secretRef: { namespace, name: TLS_SECRET, key: 'ca.crt' } };
+  return caBundle ? { inline: caBundle } : undefined;
 }

@@ -29,7 +29,7 @@ const childType = field.block('A kind of child.', {
 
 const column = field.block('A column.', {
   name: text,
-  type: field.choice('Its type.', ['string', 'integer', 'boolean', 'date']),
+  type: field.choice('Its type.', ['string', 'integer', 'number', 'boolean', 'date']),
   jsonPath: text,
   ...field.optional({ priority: field.integer('1 for wide output only.', 0, 1) }),
 });
