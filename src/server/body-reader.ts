@@ -85,8 +85,8 @@ export class BodyReader {
     // Chunks are copied, not kept: a million chunks of one byte would otherwise fill the heap.
     let body = Buffer.allocUnsafe(Math.min(expected, SMALL_BODY_BYTES));
     let length = 0;
-    let timer: NodeJS.Timeout | undefined;
     let isFinished = false;
+    const timer = this.#isEmbedded ? setTimeout(() => finish(arrivalTimeout()), ARRIVAL_MS) : undefined;
     const finish = (error: Error | null): void => {
       if (isFinished) return;
       isFinished = true;
@@ -113,9 +113,7 @@ export class BodyReader {
       });
     };
     request.on('data', take).on('end', complete);
-    if (!this.#isEmbedded) return;
-    timer = setTimeout(() => finish(arrivalTimeout()), ARRIVAL_MS);
-    request.on('error', () => finish(brokenBody()));
+    if (this.#isEmbedded) request.on('error', () => finish(brokenBody()));
   }
 
   /** The bytes stay reserved until the call has ended, since what is parsed from a body lives that long. */

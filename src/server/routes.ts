@@ -1,25 +1,27 @@
 // The one place that says which routes a server has, whoever carries the requests to them.
 import type { FastifyInstance } from 'fastify';
+import type { PORTS } from '../manifests/target.ts';
 import { addAdmissionRoutes, type AdmissionOptions, describeAdmission } from './admission-routes.ts';
 import { notFound, prepareScope, recordCalls, requireToken, type Runtime, type TokenCheck } from './calls.ts';
 import { addHookRoutes, describeHooks, type HookOptions } from './hook-routes.ts';
 
 export type RouteOptions = AdmissionOptions & HookOptions;
+export type AddRoutes = (app: FastifyInstance, runtime: Runtime, options: RouteOptions) => void;
 
 const SMALL = { bodyLimit: 2 ** 20 };
 const OPERATIONS = 'GET /healthz, /readyz and /metrics';
 
 /** The routes of each port, for a server that has three. Metrics are open there, since that port is not published. */
-export const ROUTE_GROUPS = {
-  admission(app: FastifyInstance, runtime: Runtime, options: RouteOptions): void {
+export const ROUTE_GROUPS: Record<keyof typeof PORTS, AddRoutes> = {
+  admission: (app, runtime, options) => {
     addAdmissionRoutes(app, runtime, options);
     app.setNotFoundHandler(notFound(describeAdmission(options)));
   },
-  hooks(app: FastifyInstance, runtime: Runtime, options: RouteOptions): void {
+  hooks: (app, runtime, options) => {
     addHookRoutes(app, runtime, options);
     app.setNotFoundHandler(notFound(describeHooks(options)));
   },
-  operations(app: FastifyInstance, runtime: Runtime): void {
+  operations: (app, runtime) => {
     addOperationsRoutes(app, runtime, 'none');
     app.setNotFoundHandler(notFound(OPERATIONS));
   },

@@ -11,7 +11,7 @@ import type { Runtime } from './calls.ts';
 import type { Logger } from './logger.ts';
 import { createMetrics } from './metrics.ts';
 import { type Credentials, reloadOnChange } from './reload.ts';
-import { addOnlyRoutes, ROUTE_GROUPS, type RouteOptions } from './routes.ts';
+import { addOnlyRoutes, type AddRoutes, ROUTE_GROUPS, type RouteOptions } from './routes.ts';
 
 export { createLogger } from './logger.ts';
 
@@ -38,7 +38,7 @@ interface Listener {
   readonly groups: readonly Group[];
   readonly port: number;
   readonly tlsOf: (credentials: Credentials) => TlsFiles | undefined;
-  readonly addRoutes: (app: FastifyInstance, runtime: Runtime, options: RouteOptions) => void;
+  readonly addRoutes: AddRoutes;
 }
 
 /** Readiness comes last, so that it never answers before the others do. */

@@ -1,4 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { call } from '../service/https.js';
+
+/** Go takes them from this variable, if it is set. */
+const systemRoots = () => process.env.SSL_CERT_FILE && readFileSync(process.env.SSL_CERT_FILE);
 
 /** A function that calls one hook as its `webhook` block says. Credentials are read once, as Metacontroller does. */
 export async function hookCaller(api, signal, { version, webhook }, allowedKeys) {
@@ -7,7 +11,8 @@ export async function hookCaller(api, signal, { version, webhook }, allowedKeys)
     const { data } = await api.get({ apiVersion: 'v1', kind: 'Secret' }, namespace, name);
     return Buffer.from(data[key], 'base64').toString().trim();
   };
-  const ca = await secret(webhook.caBundle.secretRef);
+  const { inline, secretRef } = webhook.caBundle ?? {};
+  const ca = secretRef ? await secret(secretRef) : (inline ?? systemRoots());
   const headers = { authorization: `${webhook.authorization.type} ${await secret(webhook.authorization.secretRef)}` };
   return async (body) => {
     const deadline = AbortSignal.any([signal, AbortSignal.timeout(parseInt(webhook.timeout) * 1000)]);
