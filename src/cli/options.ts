@@ -27,7 +27,7 @@ export function manifestNamespaceOption(): Option {
 }
 
 export function metacontrollerNamespaceOption(note = ''): Option {
-  const description = `the one namespace that may call the hooks${note}`;
+  const description = `the one namespace that may call the hooks; policies exempt it${note}`;
   return new Option('--metacontroller-namespace <name>', description).argParser(inFormat('dnsLabel'));
 }
 
@@ -37,7 +37,7 @@ export function imageOption(): Option {
   );
 }
 
-function inFormat(name: keyof typeof formats): (text: string) => string {
+export function inFormat(name: keyof typeof formats): (text: string) => string {
   return (text) => {
     if (!formats[name].test(text)) throw new InvalidArgumentError(`It must be ${formats[name].expected}.`);
     return text;

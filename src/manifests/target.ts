@@ -1,11 +1,11 @@
+import { SERVICE_NAME } from '../kit/contract/install-config.ts';
+
 /** The names that an installation's parts know each other by. */
-export const SERVICE_NAME = 'keelhook';
+export { DEFAULT_NAMESPACE, METACONTROLLER_NAMESPACE, SERVICE_NAME } from '../kit/contract/install-config.ts';
 export const TLS_SECRET = 'keelhook-tls';
 export const TOKEN_SECRET = 'keelhook-token';
 /** Signs renewals. No pod mounts it. */
 export const CA_SECRET = 'keelhook-ca';
-export const DEFAULT_NAMESPACE = 'keelhook';
-export const METACONTROLLER_NAMESPACE = 'metacontroller';
 export const CERTIFICATE_DAYS = 825;
 export const PORTS = { admission: 8443, hooks: 9443, operations: 8080 } as const;
 

@@ -5,6 +5,10 @@ import { lastApplied, PLANNED_TEMPLATE } from '../kube/last-applied.ts';
 import type { KubeObject, ObjectSet } from '../kube/objects.ts';
 import type { Container, PodTemplate } from '../kube/resources.ts';
 
+export const SERVICE_NAME = 'keelhook';
+export const DEFAULT_NAMESPACE = 'keelhook';
+export const METACONTROLLER_NAMESPACE = 'metacontroller';
+
 /** What an installation decides for all of its kinds. The kit applies it, so that no kind can forget. */
 export interface InstallConfig {
   /** Every namespace, unless listed. */

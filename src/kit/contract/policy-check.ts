@@ -1,8 +1,9 @@
 // A policy may be plain JavaScript, and a slip in `match` would switch it off in silence. No schema is compiled for
 // this check: a function that starts on demand would wait for the compiler.
 import { type Problem, problem } from '../base/findings.ts';
-import { isList, isRecord, type JsonRecord, listAt, type Path, textAt } from '../base/json.ts';
-import { splitApiVersion } from '../kube/objects.ts';
+import { isList, isRecord, type JsonRecord, listAt, type Path, textAt, valueAt } from '../base/json.ts';
+import { withKnownScope } from '../kube/built-in-kinds.ts';
+import { type ResourceType, splitApiVersion } from '../kube/objects.ts';
 import { checkFormat } from '../schema/formats.ts';
 import { closestName } from '../schema/suggest.ts';
 
@@ -112,22 +113,30 @@ const fields = block(
 export function* checkPolicy(definition: unknown): Iterable<Problem> {
   const problems = [...fields(definition, [])];
   yield* problems;
-  if (problems.length === 0) yield* idleParts(definition as JsonRecord);
+  if (problems.length === 0) yield* [idleParts, idleDeletion].flatMap((check) => [...check(definition as JsonRecord)]);
 }
 
 /** Those that are well formed, and could never have an effect. */
 function* idleParts(definition: JsonRecord): Iterable<Problem> {
   const { mutate, validate } = definition;
-  const operations = listAt(definition, ['match', 'operations']);
   if (mutate === undefined && validate === undefined)
     yield problem([], 'it needs mutate, validate or both', 'Required');
   if (typeof mutate === 'function' && mutate.constructor.name.startsWith('Generator')) {
     yield problem(['mutate'], 'must not be a generator; only validate yields');
   }
-  if (!operations.includes('DELETE')) return;
-  if (mutate !== undefined && operations.every((operation) => operation === 'DELETE')) {
+  const types = (listAt(definition, ['match', 'resources']) as ResourceType[]).map(withKnownScope);
+  const hasNamespaces = types.some(({ clusterScoped, kind }) => clusterScoped !== true || kind === 'Namespace');
+  if (!hasNamespaces && valueAt(definition, ['match', 'namespaceSelector']) !== undefined) {
+    yield problem(['match', 'namespaceSelector'], 'has no effect on cluster-scoped kinds', 'Inconsistent');
+  }
+}
+
+function* idleDeletion(definition: JsonRecord): Iterable<Problem> {
+  const operations = listAt(definition, ['match', 'operations']);
+  if (!operations.includes('DELETE') || definition.mutate === undefined) return;
+  if (operations.every((operation) => operation === 'DELETE')) {
     yield problem(['mutate'], 'would never run: a deletion cannot be mutated', 'Inconsistent');
-  } else if (mutate !== undefined && validate === undefined) {
+  } else if (definition.validate === undefined) {
     yield problem(['match', 'operations'], 'can only have DELETE with validate', 'Inconsistent');
   }
 }

@@ -1,6 +1,7 @@
 import { KeelhookError } from '../base/errors.ts';
 import { type Finding, summarize } from '../base/findings.ts';
 import { compareText, valueAt } from '../base/json.ts';
+import { withKnownScope } from '../kube/built-in-kinds.ts';
 import type { AnyObject, KubeObject, ResourceType } from '../kube/objects.ts';
 import type { LabelSelector } from '../kube/selectors.ts';
 import type { InstallConfig } from './install-config.ts';
@@ -34,7 +35,7 @@ export interface PolicyMatch<Resource extends ResourceType = ResourceType> {
   readonly objectSelector?: LabelSelector;
 }
 
-type ObjectOf<Resource> = Resource extends ResourceType<infer T> ? T : never;
+type Matched<Resource> = Resource extends ResourceType<infer T> ? T : never;
 
 export interface PolicyDefinition<Resource extends ResourceType = ResourceType> {
   /** What `--operators` selects, and what a denial names. */
@@ -44,9 +45,9 @@ export interface PolicyDefinition<Resource extends ResourceType = ResourceType> 
   readonly failurePolicy?: 'Fail' | 'Ignore';
   /** Edits the object, which is its own copy, or returns another. With `generateName`, the name is still empty. */
   // eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- A function that only edits has no `return`.
-  mutate?(object: ObjectOf<Resource>, context: PolicyContext<ObjectOf<Resource>>): ObjectOf<Resource> | void;
+  mutate?(object: Matched<Resource>, context: PolicyContext<Matched<Resource>>): Matched<Resource> | void;
   /** Sees the object after every mutation. On DELETE, it is the one that would go. */
-  validate?(object: ObjectOf<Resource>, context: PolicyContext<ObjectOf<Resource>>): Iterable<Finding>;
+  validate?(object: Matched<Resource>, context: PolicyContext<Matched<Resource>>): Iterable<Finding>;
 }
 
 /** A checked definition with its own types forgotten. */
@@ -67,8 +68,9 @@ export function definePolicy<Resource extends ResourceType>(definition: PolicyDe
     const subject = typeof name === 'string' && name !== '' ? `the policy ${name}` : 'the policy';
     throw new KeelhookError('InvalidConfiguration', `${subject} is malformed: ${summarize(problems)}`);
   }
+  const match = { ...definition.match, resources: definition.match.resources.map(withKnownScope) };
   // Sound because a rule is only given objects of the types that it matches.
-  return { isPolicy: true, definition: definition as unknown as Policy['definition'], site: {} };
+  return { isPolicy: true, definition: { ...definition, match } as unknown as Policy['definition'], site: {} };
 }
 
 export function isPolicy(value: unknown): value is Policy {

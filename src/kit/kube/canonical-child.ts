@@ -1,7 +1,8 @@
 // Metacontroller writes a child whenever the desired JSON differs from the stored one. So a child must be spelt
 // exactly as the API server stores it, or every sync ends in a write.
 import { isList, isRecord, type JsonRecord, listAt, replacedAt, setOwn, valueAt, withoutNulls } from '../base/json.ts';
-import { type AnyObject, type KubeObject, splitApiVersion } from './objects.ts';
+import { isBuiltIn } from './built-in-kinds.ts';
+import type { AnyObject, KubeObject } from './objects.ts';
 import { canonicalQuantity, isQuantity } from './quantity.ts';
 
 /** Maps of users' own keys, in which an empty string is a value like any other. */
@@ -22,9 +23,7 @@ const DROPPED_WHEN_ZERO = new Set([
 
 /** A copy of a child as the API server would store it. A custom resource only loses its nulls. */
 export function canonicalChild(child: KubeObject): KubeObject {
-  const { group } = splitApiVersion(child.apiVersion);
-  const isBuiltIn = !group.includes('.') || /^[^.]+(?:\.authorization)?\.k8s\.io$/.test(group);
-  if (!isBuiltIn) return withoutNulls(child) as KubeObject;
+  if (!isBuiltIn(child)) return withoutNulls(child) as KubeObject;
   const copy = canonicalRecord(child as AnyObject);
   if (child.kind === 'Secret') encodeStringData(copy);
   return copy as AnyObject;
