@@ -30,11 +30,16 @@ export async function whyAdmissionIsUnreachable(
 
 /** When no write is sure to reach a webhook, the API server's proxy at least shows that its port answers. */
 async function whyPortIsUnreachable(api: AdminApi, namespace: string): Promise<string | undefined> {
-  const path = `${pathOf(services, namespace, `https:${SERVICE_NAME}:${PORTS.admission}`)}/proxy/`;
+  const path = admissionProxyPath(namespace, '/');
   const answer = parseOrNothing((await api.send({ method: 'GET', path })).body);
   // Our codes are words, and the API server's are numbers.
   if (valueAt(answer, ['code']) === 'NotFound') return undefined;
   return `the API server cannot reach the Service: ${messageOf(answer)}`;
+}
+
+/** Where the API server passes a call on to a route of the admission port. */
+export function admissionProxyPath(namespace: string, route: string): string {
+  return `${pathOf(services, namespace, `https:${SERVICE_NAME}:${PORTS.admission}`)}/proxy${route}`;
 }
 
 function messageOf(answer: unknown): string {

@@ -3,14 +3,22 @@ import type { AdminApi } from '../cluster/admin-api.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { trueCondition } from '../kit/contract/conditions.ts';
 import { builtInType, type KubeObject } from '../kit/kube/objects.ts';
+import type { LabelSelector } from '../kit/kube/selectors.ts';
 
 export interface Crd extends KubeObject {
   spec: JsonRecord;
   status?: { conditions?: { type: string; status: string }[] | null };
 }
 
+export interface Webhook {
+  name: string;
+  clientConfig: { url?: string; caBundle?: string };
+  namespaceSelector?: LabelSelector;
+  objectSelector?: LabelSelector;
+}
+
 export interface WebhookConfiguration extends KubeObject {
-  webhooks?: { name: string; clientConfig: { url?: string; caBundle?: string } }[];
+  webhooks?: Webhook[];
 }
 
 export interface Controller extends KubeObject {

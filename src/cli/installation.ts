@@ -2,11 +2,11 @@
 import type { Command } from 'commander';
 import type { AdminApi } from '../cluster/admin-api.ts';
 import type { Operator } from '../kit/contract/operator.ts';
-import type { Served } from '../kit/contract/policy.ts';
+import type { Policy, Served } from '../kit/contract/policy.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { SERVICE_NAME } from '../manifests/target.ts';
 import { namespaceOption } from './options.ts';
-import { addChoices, choiceOptions, type SelectionFlags, selectOperators, variableOf } from './selection.ts';
+import { addChoices, choiceOptions, type SelectionFlags, selectOperators, selectPolicies, variableOf } from './selection.ts';
 
 export interface ClusterFlags extends SelectionFlags {
   readonly kubeconfig?: string;
@@ -18,6 +18,7 @@ export interface ClusterFlags extends SelectionFlags {
 export interface Installation {
   readonly api: AdminApi;
   readonly operators: readonly Operator[];
+  readonly policies: readonly Policy[];
   readonly choices: SelectionFlags;
   readonly image?: string;
   /** The flags that were taken from the installed Deployment. */
@@ -53,7 +54,7 @@ export async function openInstallation(all: readonly Served[], flags: ClusterFla
     ...recalled.map(({ flag }) => flag),
     ...(image === flags.image ? [] : [`--image=${image ?? ''}`]),
   ];
-  return { api, operators: selectOperators(all, choices), choices, image, remembered };
+  return { api, operators: selectOperators(all, choices), policies: selectPolicies(all, choices), choices, image, remembered };
 }
 
 export function report(line: string): void {

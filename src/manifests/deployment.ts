@@ -1,6 +1,6 @@
 import { type JsonRecord, sortedEntries } from '../kit/base/json.ts';
 import { withRegistryPrefix } from '../kit/contract/install-config.ts';
-import type { Operator } from '../kit/contract/operator.ts';
+import { operatorsIn, type Served } from '../kit/contract/policy.ts';
 import type { Container, Deployment } from '../kit/kube/resources.ts';
 import { HOSTNAME_LABEL, unexpanded } from '../kit/pod/options.ts';
 import { restrictedContainer, restrictedPod } from '../kit/pod/security.ts';
@@ -18,7 +18,7 @@ export const NODE_OPTIONS = '--max-old-space-size=256 --max-semi-space-size=4';
 
 const MOUNTS = { tls: '/etc/keelhook/tls', token: '/etc/keelhook/token' };
 
-export function deployment(operators: readonly Operator[], target: Target): Deployment & JsonRecord {
+export function deployment(served: readonly Served[], target: Target): Deployment & JsonRecord {
   const { mountedId } = target;
   const spread = (topologyKey: string) =>
     ({ topologyKey, maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway', labelSelector: { matchLabels: LABELS } }) as const;
@@ -39,10 +39,10 @@ export function deployment(operators: readonly Operator[], target: Target): Depl
           serviceAccountName: SERVICE_NAME,
           // A Service named keelhook would otherwise set variables that start with KEELHOOK_, as our flags' do.
           enableServiceLinks: false,
-          imagePullSecrets: operators[0]?.site.pullSecrets?.map((name) => ({ name })),
+          imagePullSecrets: served[0]?.site.pullSecrets?.map((name) => ({ name })),
           securityContext: restrictedPod({ runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 }),
           topologySpreadConstraints: [HOSTNAME_LABEL, 'topology.kubernetes.io/zone'].map(spread),
-          containers: [container(operators, target)],
+          containers: [container(served, target)],
           volumes: [
             { name: 'tls', secret: { secretName: TLS_SECRET, defaultMode: 0o440 } },
             { name: 'token', secret: { secretName: TOKEN_SECRET, defaultMode: 0o440 } },
@@ -53,11 +53,11 @@ export function deployment(operators: readonly Operator[], target: Target): Depl
   };
 }
 
-function container(operators: readonly Operator[], target: Target): Container {
+function container(served: readonly Served[], target: Target): Container {
   const variables = {
     KEELHOOK_CERT_DIR: MOUNTS.tls,
     KEELHOOK_TOKEN_FILE: MOUNTS.token,
-    ...choices(operators, target),
+    ...choices(served, target),
     NODE_OPTIONS,
   };
   const probe = (path: string): Container['livenessProbe'] => ({
@@ -66,7 +66,7 @@ function container(operators: readonly Operator[], target: Target): Container {
   });
   return {
     name: SERVICE_NAME,
-    image: target.image ?? withRegistryPrefix(DEFAULT_IMAGE, operators[0]?.site.registryPrefix),
+    image: target.image ?? withRegistryPrefix(DEFAULT_IMAGE, served[0]?.site.registryPrefix),
     // An image that was loaded into a local cluster cannot be pulled.
     imagePullPolicy: 'IfNotPresent',
     args: ['serve'],
@@ -85,9 +85,9 @@ function container(operators: readonly Operator[], target: Target): Container {
 }
 
 /** These variables are also the record from which `install`, `adopt` and `doctor` learn what was chosen. */
-function choices(operators: readonly Operator[], { selected = [] }: Target): Record<string, string> {
-  const { namespaces = [], registryPrefix = '', pullSecrets = [] } = operators[0]?.site ?? {};
-  const settings = operators.flatMap(({ definition, settings: chosen }) =>
+function choices(served: readonly Served[], { selected = [] }: Target): Record<string, string> {
+  const { namespaces = [], registryPrefix = '', pullSecrets = [] } = served[0]?.site ?? {};
+  const settings = operatorsIn(served).flatMap(({ definition, settings: chosen }) =>
     sortedEntries(chosen)
       .filter(([key, value]) => value !== definition.settings?.defaults[key])
       .map(([key, value]) => `${definition.name}.${key}=${String(value)}`),

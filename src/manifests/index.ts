@@ -22,8 +22,8 @@ export function manifests(served: readonly Served[], target: Target, parts = par
     namespace: () => [namespaceOf(target)],
     crds: () => having('crd').map(customResourceDefinition),
     rbac: () => accessControl(operators, target),
-    service: () => [service(target), networkPolicy(target), disruptionBudget(target), deployment(operators, target)],
-    webhooks: () => webhookConfigurations(operators, target),
+    service: () => [service(target), networkPolicy(target), disruptionBudget(target), deployment(served, target)],
+    webhooks: () => webhookConfigurations(served, target),
     controllers: () => having('controller').map((operator) => controller(operator, target)),
   };
   return PARTS.filter((part) => parts.includes(part)).flatMap((part) => build[part]().map(labelled));

@@ -1,6 +1,10 @@
+import type { Phase } from '../admission/judge.ts';
+import { policyPath } from '../admission/policy-review.ts';
+import { exemptionConditions, namespaceSelectorOf } from '../admission/policy-scope.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import type { Operation } from '../kit/contract/definition.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import { operationsOf, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
 import { type AnyObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
 import { PORTS, SERVICE_NAME, type Target } from './target.ts';
 
@@ -22,21 +26,26 @@ const SPEC_CHANGES = {
 /** Mutating webhooks run in name order, and another operator's must see an object before we default it. */
 export const WEBHOOK_NAMES = { mutating: 'zz-keelhook', validating: 'keelhook' } as const;
 
-export function webhookConfigurations(operators: readonly Operator[], target: Target): AnyObject[] {
-  const configuration = (kind: string, name: string, path: string, registrations: Registration[]): AnyObject => ({
+const POLICY_SUFFIX = '.policy.keelhook';
+
+/** Policies mutate last, so that they see a kind's objects with its defaults, as they see built-in ones. */
+export function webhookConfigurations(served: readonly Served[], target: Target): AnyObject[] {
+  const operators = operatorsIn(served);
+  const configuration = (kind: string, name: string, phase: Phase, registrations: Registration[]): AnyObject => ({
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind,
     metadata: { name },
-    webhooks: registrations
+    webhooks: [...registrations
       .filter(({ operations }) => operations.length > 0)
-      .map((registration) => webhook(registration, path, target)),
+      .map((registration) => webhook(registration, `/${phase}`, target)),
+      ...policiesIn(served).flatMap((policy) => policyWebhook(policy, phase, operators, target))],
   });
   return [
-    configuration('MutatingWebhookConfiguration', WEBHOOK_NAMES.mutating, '/mutate', operators.map(mutation)),
+    configuration('MutatingWebhookConfiguration', WEBHOOK_NAMES.mutating, 'mutate', operators.map(mutation)),
     configuration(
       'ValidatingWebhookConfiguration',
       WEBHOOK_NAMES.validating,
-      '/validate',
+      'validate',
       operators.flatMap(validations),
     ),
   ];
@@ -69,10 +78,51 @@ function webhook(
   target: Target,
 ): JsonRecord {
   const { group, version } = splitApiVersion(resource.apiVersion);
+  return {
+    name: ['keelhook', resource.plural, group || 'core'].join('.'),
+    ...callTo(path, target),
+    rules: [
+      { apiGroups: [group], apiVersions: [version], resources: [resource.plural], operations, scope: 'Namespaced' },
+    ],
+    namespaceSelector: namespaces && {
+      matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }],
+    },
+    matchConditions: condition && [condition],
+  };
+}
+
+/** Any scope is matched, so that a type which its author did not mark as cluster-scoped cannot slip past. */
+function policyWebhook(policy: Policy, phase: Phase, operators: readonly Operator[], target: Target): JsonRecord[] {
+  const { name, match, failurePolicy = 'Fail' } = policy.definition;
+  const operations = [...new Set(operationsOf(policy, phase))];
+  if (operations.length === 0) return [];
+  const placement = { ...target, operators };
+  const rules = match.resources.map(({ apiVersion, plural }) => {
+    const { group, version } = splitApiVersion(apiVersion);
+    return { apiGroups: [group], apiVersions: [version], resources: [plural], operations, scope: '*' };
+  });
+  return [
+    {
+      name: name + POLICY_SUFFIX,
+      ...callTo(policyPath(policy, phase), target),
+      failurePolicy,
+      rules,
+      namespaceSelector: namespaceSelectorOf(policy, placement),
+      objectSelector: match.objectSelector,
+      matchConditions: exemptionConditions(policy, placement),
+    },
+  ];
+}
+
+/** The name of the policy that a webhook calls, if it calls one. */
+export function policyOfWebhook(name: string): string | undefined {
+  return name.endsWith(POLICY_SUFFIX) ? name.slice(0, -POLICY_SUFFIX.length) : undefined;
+}
+
+function callTo(path: string, target: Target): JsonRecord {
   const { admissionUrl, namespace, caBundle } = target;
   const service = { name: SERVICE_NAME, namespace, port: PORTS.admission, path };
   return {
-    name: ['keelhook', resource.plural, group || 'core'].join('.'),
     admissionReviewVersions: ['v1'],
     sideEffects: 'None',
     failurePolicy: 'Fail',
@@ -82,12 +132,5 @@ function webhook(
       ...(admissionUrl === undefined ? { service } : { url: admissionUrl + path }),
       caBundle: caBundle && Buffer.from(caBundle).toString('base64'),
     },
-    rules: [
-      { apiGroups: [group], apiVersions: [version], resources: [resource.plural], operations, scope: 'Namespaced' },
-    ],
-    namespaceSelector: namespaces && {
-      matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }],
-    },
-    matchConditions: condition && [condition],
   };
 }

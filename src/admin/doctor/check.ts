@@ -1,5 +1,6 @@
 import type { AdminApi } from '../../cluster/admin-api.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
+import type { Policy } from '../../kit/contract/policy.ts';
 import type { Deployment } from '../../kit/kube/resources.ts';
 import type { StoredCredentials } from '../credentials.ts';
 import type { Controller, WebhookConfiguration } from '../resources.ts';
@@ -8,6 +9,7 @@ import type { Controller, WebhookConfiguration } from '../resources.ts';
 export interface DoctorContext {
   readonly api: AdminApi;
   readonly operators: readonly Operator[];
+  readonly policies: readonly Policy[];
   readonly namespace: string;
   readonly now: Date;
   readonly deployment: Deployment | undefined;

@@ -1,14 +1,15 @@
 import type { AdminApi } from '../../cluster/admin-api.ts';
 import { pathOf } from '../../cluster/client.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
-import type { Operator } from '../../kit/contract/operator.ts';
+import { operatorsIn, policiesIn, type Served } from '../../kit/contract/policy.ts';
 import { deployments, type Pod, pods } from '../../kit/kube/resources.ts';
 import { LABELS, PORTS, SERVICE_NAME } from '../../manifests/target.ts';
-import { WEBHOOK_NAMES } from '../../manifests/webhooks.ts';
 import { readCredentials } from '../credentials.ts';
-import { listControllers, WEBHOOK_TYPES } from '../resources.ts';
+import { readWebhooks } from '../policies.ts';
+import { listControllers } from '../resources.ts';
 import { type Check, type Diagnosis, type DoctorContext, failure } from './check.ts';
 import { checkChildren } from './children.ts';
+import { checkPolicies } from './policies.ts';
 import {
   checkControllers,
   checkCrds,
@@ -29,19 +30,24 @@ const CHECKS: Readonly<Record<string, Check>> = {
   CA: checkAuthority,
   Token: checkToken,
   Webhooks: checkWebhooks,
+  Policies: checkPolicies,
   Controllers: checkControllers,
   Children: checkChildren,
 };
 
+/** Policies alone need no Metacontroller, and no right in the cluster. */
+const CHECKS_WITHOUT_KINDS = ['Service', 'Certificate', 'CA', 'Webhooks', 'Policies'];
+
 /** Changes nothing. A check that cannot be made has failed, and does not stop the others. */
 export async function examine(
   api: AdminApi,
-  operators: readonly Operator[],
+  served: readonly Served[],
   namespace: string,
 ): Promise<(Diagnosis & { check: string })[]> {
-  const context = await readContext(api, operators, namespace);
+  const context = await readContext(api, served, namespace);
   const diagnoses = [];
   for (const [name, check] of Object.entries(CHECKS)) {
+    if (context.operators.length === 0 && !CHECKS_WITHOUT_KINDS.includes(name)) continue;
     const found = [await Promise.resolve(check(context)).catch(unchecked)].flat();
     diagnoses.push(...found.map((diagnosis) => ({ check: name, ...diagnosis })));
   }
@@ -53,18 +59,16 @@ function unchecked(error: unknown): Diagnosis {
   return failure(`not checked: ${error.message}`, 'Try again as a cluster administrator');
 }
 
-async function readContext(api: AdminApi, operators: readonly Operator[], namespace: string): Promise<DoctorContext> {
-  const names: readonly string[] = Object.values(WEBHOOK_NAMES);
-  const webhooks = await Promise.all(WEBHOOK_TYPES.map((type) => api.list(type)));
+async function readContext(api: AdminApi, served: readonly Served[], namespace: string): Promise<DoctorContext> {
   const controllers = await listControllers(api);
   const running = (await api.list(pods, namespace, LABELS)).filter(
     ({ metadata, status }) => status?.podIP !== undefined && metadata.deletionTimestamp === undefined,
   );
   return {
-    ...{ api, operators, namespace, now: new Date() },
+    ...{ api, operators: operatorsIn(served), policies: policiesIn(served), namespace, now: new Date() },
     deployment: await api.get(deployments, SERVICE_NAME, namespace),
     credentials: await readCredentials(api, namespace),
-    webhooks: webhooks.flat().filter(({ metadata }) => names.includes(metadata.name)),
+    webhooks: await readWebhooks(api),
     controllers: controllers.filter(({ metadata }) => metadata.name.startsWith(`${SERVICE_NAME}-`)),
     replicas: await Promise.all(running.map((pod) => gaugesOf(api, pod))),
   };

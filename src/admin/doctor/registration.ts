@@ -95,11 +95,12 @@ export function checkControllers({ operators, namespace, controllers }: DoctorCo
   return missing.length > 0 ? failure(`missing: ${some(missing)}`, REINSTALL) : ok(`${wanted.length} are registered`);
 }
 
-export async function checkWebhooks({ api, operators, namespace, webhooks }: DoctorContext): Promise<Diagnoses> {
+export async function checkWebhooks(context: DoctorContext): Promise<Diagnoses> {
+  const { api, operators, policies, namespace, webhooks } = context;
   const namesIn = (configurations: readonly WebhookConfiguration[]): string[] =>
     configurations.flatMap(({ kind, webhooks: own = [] }) => own.map(({ name }) => `${name} in the ${kind}`));
   const registered = namesIn(webhooks);
-  const missing = namesIn(manifests(operators, { namespace }, ['webhooks'])).filter(
+  const missing = namesIn(manifests([...operators, ...policies], { namespace }, ['webhooks'])).filter(
     (name) => !registered.includes(name),
   );
   if (missing.length > 0) return failure(`missing: ${some(missing)}`, REINSTALL);

@@ -2,6 +2,7 @@ import type { AdminApi } from '../../cluster/admin-api.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { hashOf } from '../../kit/base/hash.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
+import type { Policy } from '../../kit/contract/policy.ts';
 import { builtInType } from '../../kit/kube/objects.ts';
 import { deployments } from '../../kit/kube/resources.ts';
 import { customResourceDefinition } from '../../manifests/crd.ts';
@@ -9,6 +10,7 @@ import { REPLICAS } from '../../manifests/deployment.ts';
 import { labelled, manifests, type Part } from '../../manifests/index.ts';
 import { namespaceOf } from '../../manifests/service.ts';
 import { LABELS, SERVICE_NAME, serviceHost, type Target } from '../../manifests/target.ts';
+import { policyOfWebhook } from '../../manifests/webhooks.ts';
 import { type Credentials, readCredentials, type StoredCredentials, writeCredentials } from '../credentials.ts';
 import {
   findMetacontroller,
@@ -17,6 +19,7 @@ import {
   INSTALL_METACONTROLLER,
   type Metacontroller,
 } from '../metacontroller.ts';
+import { mismatchedResources, otherPolicies, readWebhooks, REBUILD_IMAGE, unservedPolicies } from '../policies.ts';
 import { abandonedParents, otherInstallations, unlabelledChildren, withForeignCrd } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { CONTROLLER_TYPES, crds, describe, namespaces, nodes, ROLE_TYPES } from '../resources.ts';
@@ -27,6 +30,7 @@ import { credentialSteps, type Rotation } from './rotation.ts';
 export interface InstallRequest extends Rotation {
   readonly api: AdminApi;
   readonly operators: readonly Operator[];
+  readonly policies: readonly Policy[];
   readonly target: Target;
   readonly replaceCrds?: boolean;
   readonly wait: boolean;
@@ -51,12 +55,14 @@ export async function install(given: InstallRequest): Promise<void> {
   const foreign = await withForeignCrd(api, operators);
   const problems = await problemsBefore(given, metacontroller, stored, foreign);
   if (problems.length > 0) throw new KeelhookError('Denied', ['nothing was changed:', ...problems].join('\n- '));
-  if (metacontroller === undefined) report('Warning: Metacontroller has its CRDs here, but nothing seems to run it');
+  if (metacontroller === undefined && operators.length > 0) report('Warning: Metacontroller has its CRDs here, but nothing seems to run it');
 
   const metacontrollerNamespace = given.target.metacontrollerNamespace ?? metacontroller?.namespace;
   const wait = given.wait && (await api.list(nodes)).length > 0;
   const request = { ...given, wait, target: { ...given.target, metacontrollerNamespace } };
+  await withdrawPolicies(request);
   await applyFoundation(request, foreign);
+  for (const cause of await mismatchedResources(api, given.policies)) report(`Warning: ${cause}`);
   const steps = await credentialSteps(stored, serviceHost(namespace), request, new Date());
   for (const { purpose, credentials } of steps) {
     report(purpose);
@@ -69,19 +75,17 @@ export async function install(given: InstallRequest): Promise<void> {
 }
 
 async function problemsBefore(
-  { api, operators, target, replaceCrds = false }: InstallRequest,
+  { api, operators, policies, target, replaceCrds = false }: InstallRequest,
   metacontroller: Metacontroller | undefined,
   stored: StoredCredentials,
   foreign: readonly Operator[],
 ): Promise<string[]> {
-  const unfit = metacontroller && incompatibility(metacontroller);
   const absent: string[] = [];
-  for (const name of operators[0]?.site.namespaces ?? []) {
+  for (const name of [...operators, ...policies][0]?.site.namespaces ?? []) {
     if (name !== target.namespace && (await api.get(namespaces, name)) === undefined) absent.push(name);
   }
   return [
-    ...((await hasMetacontrollerCrds(api)) ? [] : [`Metacontroller is missing. ${INSTALL_METACONTROLLER}`]),
-    ...(unfit ? [`${unfit.cause}. ${unfit.remedy}`] : []),
+    ...(operators.length === 0 ? [] : await metacontrollerProblems(api, metacontroller)),
     ...(stored.isCertManagers
       ? ["cert-manager keeps this installation's certificate. Upgrade it with its kustomization"]
       : []),
@@ -92,7 +96,31 @@ async function problemsBefore(
     ...(await otherInstallations(api, target.namespace)),
     ...(await unlabelledChildren(api, operators)),
     ...(await abandonedParents(api, operators)),
+    // Without a selection, a policy that is missing is more likely forgotten than unwanted.
+    ...(target.selected?.length ? [] : otherPolicies(await readWebhooks(api), policies)).map(
+      (name) => `The policy ${name} would go. Give its file with --operator, or list all that stays in --operators`,
+    ),
   ];
+}
+
+async function metacontrollerProblems(api: AdminApi, found: Metacontroller | undefined): Promise<string[]> {
+  const unfit = found && incompatibility(found);
+  return [
+    ...((await hasMetacontrollerCrds(api)) ? [] : [`Metacontroller is missing. ${INSTALL_METACONTROLLER}`]),
+    ...(unfit ? [`${unfit.cause}. ${unfit.remedy}`] : []),
+  ];
+}
+
+/** Before the pods are replaced: the new ones could not answer these webhooks, and every matching write would fail. */
+async function withdrawPolicies({ api, policies, report }: InstallRequest): Promise<void> {
+  const configurations = await readWebhooks(api);
+  const leaving = otherPolicies(configurations, policies);
+  for (const live of configurations) {
+    const value = live.webhooks?.filter(({ name }) => !leaving.includes(policyOfWebhook(name) ?? ''));
+    if (value?.length === live.webhooks?.length) continue;
+    await api.patch(builtInType(live.apiVersion, live.kind), live, { operations: [{ op: 'add', path: '/webhooks', value }] });
+  }
+  for (const name of leaving) report(`Removed the policy ${name}`);
 }
 
 /** All that does not depend on the credentials. */
@@ -125,8 +153,16 @@ async function deployService(request: InstallRequest, credentials: Credentials):
   if (wait) {
     await waitUntilClear(timeout, () => whyNotRolledOut(api, namespace));
     await waitUntilClear(timeout, () => departingPod(api, namespace, new Date()));
+    await requirePolicies(request);
   }
   return target;
+}
+
+async function requirePolicies({ api, policies, target }: InstallRequest): Promise<void> {
+  const unserved = await unservedPolicies(api, policies, target.namespace);
+  if (unserved.length === 0) return;
+  const cause = `the pods do not serve the policy ${unserved.join(', ')}, so no webhook was added`;
+  throw new KeelhookError('Denied', `${cause}. ${REBUILD_IMAGE}, and run install again`);
 }
 
 /** The next step of a rotation withdraws what a controller presents until it is restarted. */
@@ -149,16 +185,17 @@ async function connectCallers(request: InstallRequest, target: Target): Promise<
 }
 
 /** Applying would keep what kubectl once set, such as the URL of a service that ran outside the cluster. */
-async function replaceWebhooks({ api, operators }: InstallRequest, target: Target): Promise<void> {
-  for (const manifest of manifests(operators, target, ['webhooks'])) {
+async function replaceWebhooks({ api, operators, policies }: InstallRequest, target: Target): Promise<void> {
+  for (const manifest of manifests([...operators, ...policies], target, ['webhooks'])) {
     const type = builtInType(manifest.apiVersion, manifest.kind);
     if ((await api.get(type, manifest.metadata.name)) === undefined) continue;
     await api.patch(type, manifest, { operations: [{ op: 'add', path: '/webhooks', value: manifest.webhooks }] });
   }
 }
 
-async function applyParts({ api, operators }: InstallRequest, target: Target, parts: readonly Part[]): Promise<void> {
-  for (const manifest of manifests(operators, target, parts)) await api.apply(manifest);
+async function applyParts(request: InstallRequest, target: Target, parts: readonly Part[]): Promise<void> {
+  const { api, operators, policies } = request;
+  for (const manifest of manifests([...operators, ...policies], target, parts)) await api.apply(manifest);
 }
 
 /** Removes the controllers and permissions that an earlier choice needed. Never a CRD. */

@@ -9,9 +9,9 @@ export function addDoctor(program: Command, all: readonly Served[]): void {
     .description('Checks an installation, and gives a remedy for each failure. Changes nothing. Exits with 1 on any.')
     .addOption(reportOption('lines, or one JSON list'))
     .action(async (flags: ClusterFlags & { output: 'text' | 'json' }) => {
-      const { api, operators } = await openInstallation(all, flags);
+      const { api, operators, policies } = await openInstallation(all, flags);
       const { examine } = await import('../../admin/doctor/index.ts');
-      const diagnoses = await examine(api, operators, flags.namespace);
+      const diagnoses = await examine(api, [...operators, ...policies], flags.namespace);
       const lines = diagnoses.flatMap(({ result, check, message, remedy }) => [
         `${result.padEnd(8)}${check}: ${message}`,
         ...(remedy === undefined ? [] : [`${' '.repeat(8)}Remedy: ${remedy}`]),

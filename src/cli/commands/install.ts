@@ -23,14 +23,14 @@ export function addInstall(program: Command, all: readonly Served[]): void {
     .option('--no-wait', 'do not wait for the pods')
     .option('--timeout <seconds>', 'how long to wait for each step', wholeNumber(1, 86_400), 300)
     .action(async (flags: InstallFlags) => {
-      const { api, operators, choices, image, remembered } = await openInstallation(all, flags);
+      const { api, operators, policies, choices, image, remembered } = await openInstallation(all, flags);
       const { install } = await import('../../admin/install/index.ts');
       const { namespace, metacontrollerNamespace } = flags;
       const target = { namespace, metacontrollerNamespace, image, selected: choices.operators };
       report(`Installing into the context ${api.context}`);
       if (remembered.length > 0) report(`As installed: ${remembered.join(' ')}`);
       try {
-        await install({ ...flags, api, operators, target, report });
+        await install({ ...flags, api, operators, policies, target, report });
       } catch (error) {
         if (!(error instanceof KeelhookError) || error.code !== 'Denied') throw error;
         console.error(`keelhook: ${error.message}`);
