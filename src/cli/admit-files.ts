@@ -1,18 +1,26 @@
+import { isNamespaceType } from '../admission/policy-scope.ts';
+import { isBug, stackFrames } from '../kit/base/errors.ts';
 import { fieldName, isProblem } from '../kit/base/findings.ts';
-import type { JsonRecord } from '../kit/base/json.ts';
-import type { Operator } from '../kit/contract/operator.ts';
-import { type Admission, admitDocuments } from '../model/admit.ts';
+import { type JsonRecord, textAt } from '../kit/base/json.ts';
+import { operatorsIn, policiesIn, type Served } from '../kit/contract/policy.ts';
+import { admitOthers } from '../model/admit-others.ts';
+import { labelsIn, type PolicySetting, userNamed } from '../model/admit-policies.ts';
+import { type Admission, admitDocuments, type Judgement } from '../model/admit.ts';
 import { describeFileFinding, type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
 import { namespaceHints } from '../preview/namespace-hints.ts';
 import { withPlansTried } from '../preview/plan-trial.ts';
-import type { FileDocument } from '../yaml/documents.ts';
+import type { FileDocument, SourceDocument } from '../yaml/documents.ts';
 import type { Unreadable } from '../yaml/source-text.ts';
 import { readInputs } from './inputs.ts';
 import { EXIT } from './output.ts';
+import type { PolicyFlags } from './policy-flags.ts';
 
 export interface Report {
   readonly documents: readonly FileDocument[];
+  /** Of the parents. */
   readonly admissions: readonly Admission<FileDocument>[];
+  /** Those, and the documents that only policies know, in the order of the input. */
+  readonly judgements: readonly (Judgement & { readonly document: FileDocument })[];
   readonly failures: readonly Unreadable[];
   /** One for each finding, in the form that editors and CI systems link. */
   readonly lines: readonly string[];
@@ -22,9 +30,11 @@ export interface Report {
   readonly exitCode: number;
 }
 
-export interface AdmitFlags {
+export interface AdmitFlags extends PolicyFlags {
   readonly old?: string;
   readonly strict?: boolean;
+  /** Judges each document's deletion, for which only policies have rules. */
+  readonly delete?: boolean;
   readonly namespace?: string;
   /** Also denies a document whose first sync would fail. */
   readonly triesPlan?: boolean;
@@ -32,10 +42,12 @@ export interface AdmitFlags {
 
 /** What `check` and `render` share. */
 export async function admitFiles(
-  operators: readonly Operator[],
+  served: readonly Served[],
   paths: readonly string[],
-  { old = '', strict = false, namespace, triesPlan = false }: AdmitFlags = {},
+  flags: AdmitFlags = {},
 ): Promise<Report> {
+  const { old = '', strict = false, namespace, triesPlan = false } = flags;
+  const operators = operatorsIn(served);
   const { documents, failures: unread } = await readInputs(paths, { namespace });
   const earlier = await readInputs(old === '' ? [] : [old], { mayBeEmpty: true, namespace });
   const failures = [...unread, ...earlier.failures];
@@ -43,16 +55,22 @@ export async function admitFiles(
     earlier.documents.length === 0
       ? []
       : await (await import('../preview/diff/compare.ts')).asInCluster(operators, earlier.documents, documents);
-  const admitted = await admitDocuments(operators, documents, stored, 'apply');
+  const setting = policySetting(served, flags, [...stored, ...documents]);
+  const admitted = await admitDocuments(flags.delete ? [] : operators, documents, stored, 'apply', setting);
   const admissions = triesPlan ? await withPlansTried(admitted, [...stored, ...documents]) : admitted;
+  const parents = new Set(admissions.map(({ document }) => document));
+  const others = admitOthers(setting, documents.filter((document) => !parents.has(document)), stored, flags.delete);
+  const byDocument = new Map([...admissions, ...others].map((judgement) => [judgement.document, judgement]));
+  const judgements = documents.flatMap((document) => byDocument.get(document) ?? []);
   const findings = [
     ...admissions.flatMap(findingsInFile),
+    ...others.flatMap(({ document, findings }) => findings.map((found) => ({ ...found, position: document.position(found.path) }))),
     ...findingsOnRest(operators, documents),
     ...namespaceHints(operators, earlier.documents, documents),
   ];
 
-  const denied = admissions.filter(({ defaulted }) => defaulted === undefined).length;
-  const counts = { allowed: admissions.length - denied, denied, unchecked: documents.length - admissions.length };
+  const denied = judgements.filter(({ defaulted }) => defaulted === undefined).length;
+  const counts = { allowed: judgements.length - denied, denied, unchecked: documents.length - judgements.length };
   const failing = strict ? findings.filter((found) => !isProblem(found)).length : 0;
   const summary = [
     `${counts.allowed} allowed, ${denied} denied`,
@@ -62,7 +80,28 @@ export async function admitFiles(
   ].join(', ');
   const exitCode = failures.length > 0 ? EXIT.unusable : denied + failing > 0 ? EXIT.denied : EXIT.ok;
   const json = { ...counts, unreadable: failures.length, findings: findingsAsJson(findings, failures) };
-  return { documents, admissions, failures, lines: findings.map(describeFileFinding), summary, json, exitCode };
+  return { documents, admissions, judgements, failures, lines: findings.map(describeFileFinding), summary, json, exitCode };
+}
+
+/** The cluster as the flags describe it, with the namespaces that stand among the documents. */
+function policySetting(served: readonly Served[], flags: PolicyFlags, documents: readonly SourceDocument[]): PolicySetting {
+  const namespaces = new Map(
+    documents.filter(({ object }) => isNamespaceType(object)).map(({ object }) => [textAt(object, 'metadata', 'name'), labelsIn(object)]),
+  );
+  return {
+    policies: policiesIn(served),
+    operators: operatorsIn(served),
+    user: userNamed(flags.as, flags.asGroup),
+    namespace: flags.keelhookNamespace,
+    metacontrollerNamespace: flags.metacontrollerNamespace,
+    labelsOf: (name) => namespaces.get(name),
+    // There is no log to say where the rule threw.
+    onFailure: (error, findings) =>
+      findings.map((found) => ({
+        ...found,
+        message: [found.message, ...(isBug(error) ? stackFrames(error).slice(0, 1) : [])].join(' '),
+      })),
+  };
 }
 
 export function findingsAsJson(findings: readonly FileFinding[], failures: readonly Unreadable[] = []): JsonRecord[] {

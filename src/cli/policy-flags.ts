@@ -11,6 +11,8 @@ export interface PolicyFlags {
   readonly metacontrollerNamespace?: string;
 }
 
+export const POLICY_HELP = 'For policies:';
+
 export function addPolicyOptions(command: Command): Command {
   const exempt = (name: string, fallback: string): Option =>
     new Option(`--${name.toLowerCase()}-namespace <name>`, `where ${name} is installed, which is exempt`)
@@ -25,6 +27,6 @@ export function addPolicyOptions(command: Command): Command {
     exempt('Keelhook', DEFAULT_NAMESPACE),
     exempt('Metacontroller', METACONTROLLER_NAMESPACE),
   ];
-  for (const option of options) command.addOption(option.helpGroup('For policies:'));
+  for (const option of options) command.addOption(option.helpGroup(POLICY_HELP));
   return command;
 }

@@ -5,8 +5,9 @@ import { type JsonRecord, textAt } from '../kit/base/json.ts';
 import { isBuiltIn } from '../kit/kube/built-in-kinds.ts';
 import { canonicalChild } from '../kit/kube/canonical-child.ts';
 import type { AnyObject, ResourceType } from '../kit/kube/objects.ts';
-import type { Manifest } from '../yaml/documents.ts';
-import { matchedType, type OfflineWrite, placed, type PolicyOutcome, type PolicySetting, runPolicies } from './admit-policies.ts';
+import type { Manifest, SourceDocument } from '../yaml/documents.ts';
+import { byIdentity, identityOf, type Judgement } from './admit.ts';
+import { distinct, matchedType, type OfflineWrite, placed, type PolicyOutcome, type PolicySetting, runPolicies } from './admit-policies.ts';
 import { threeWayMerge } from './apply.ts';
 import { applyOnto, asWritten, isFromCluster, lastAppliedManifest } from './kubectl-apply.ts';
 
@@ -24,13 +25,34 @@ export function admitByPolicies(setting: PolicySetting, write: OfflineWrite): Po
   const mutation = runPolicies(setting, 'mutate', request);
   if (mutation.findings.some(isProblem)) return { ...mutation, submitted };
   const validation = runPolicies(setting, 'validate', { ...request, object: named(decoded(mutation.object, type)) });
-  const findings = new Map([...mutation.findings, ...validation.findings].map((found) => [JSON.stringify(found), found]));
   const matched = [...new Set([...mutation.matched, ...validation.matched])].sort();
-  return { submitted, object: mutation.object, findings: [...findings.values()], matched };
+  return { submitted, object: mutation.object, findings: distinct(mutation, validation), matched };
+}
+
+/** Judges each document that a policy has a rule for: as `kubectl apply` onto `stored`, or as its deletion. */
+export function admitOthers<Document extends SourceDocument>(
+  setting: PolicySetting,
+  documents: readonly Document[],
+  stored: readonly SourceDocument[],
+  isDeletion = false,
+): (Judgement & { readonly document: Document })[] {
+  const storedByIdentity = byIdentity(stored);
+  return documents
+    .filter(({ object }) => matchedType(setting.policies, object) !== undefined)
+    .map((document) => {
+      const old = storedByIdentity.get(identityOf(document.object))?.object;
+      const going = old ?? document.object;
+      const { object, findings, submitted } = admitByPolicies(
+        setting,
+        isDeletion ? { operation: 'DELETE', object: going, old: going } : writeOf(setting, document.object, old),
+      );
+      const defaulted = findings.some(isProblem) ? undefined : (object as AnyObject);
+      return { document, findings, defaulted, beforePolicies: submitted };
+    });
 }
 
 /** What `kubectl apply` of a manifest would write. An old manifest that no cluster has held is created first. */
-export function writeOf(setting: PolicySetting, manifest: Manifest, stored: Manifest | undefined): OfflineWrite {
+function writeOf(setting: PolicySetting, manifest: Manifest, stored: Manifest | undefined): OfflineWrite {
   if (stored === undefined) return { operation: 'CREATE', object: manifest };
   const isStored = isFromCluster(stored);
   const old = isStored ? stored : admitByPolicies(setting, { operation: 'CREATE', object: stored }).object;

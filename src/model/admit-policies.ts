@@ -1,6 +1,6 @@
 // Policies as the API server calls them: selectors, exemptions, each mutation in turn, and then every validation.
 import type { Phase } from '../admission/judge.ts';
-import { type PolicyVerdict, runRule } from '../admission/policy-rules.ts';
+import { runRule } from '../admission/policy-rules.ts';
 import {
   isExempt,
   isNamespaceType,
@@ -57,8 +57,9 @@ export function matchedType(policies: readonly Policy[], { apiVersion, kind }: M
   return types.find((type) => type.apiVersion === apiVersion) ?? types[0];
 }
 
-/** One phase of admission. A denial ends the mutations, and no validation. */
-export function runPolicies(setting: PolicySetting, phase: Phase, write: OfflineWrite): PolicyOutcome {
+/** One phase of admission. The first denial ends the mutations, but every validation has its say. */
+export function runPolicies(setting: PolicySetting | undefined, phase: Phase, write: OfflineWrite): PolicyOutcome {
+  if (setting === undefined) return { object: write.object, findings: [], matched: [] };
   const { policies, user, dryRun = false, onFailure } = setting;
   const [findings, matched]: [Finding[], string[]] = [[], []];
   let { object } = write;
@@ -69,7 +70,7 @@ export function runPolicies(setting: PolicySetting, phase: Phase, write: Offline
     const { isCalled, doubts } = selection(setting, policy, type, current);
     findings.push(...doubts);
     if (!isCalled) continue;
-    const verdict: PolicyVerdict = runRule(policy, phase, { ...current, user, dryRun });
+    const verdict = runRule(policy, phase, { ...current, user, dryRun });
     matched.push(policy.definition.name);
     findings.push(
       ...(verdict.failure
@@ -80,6 +81,12 @@ export function runPolicies(setting: PolicySetting, phase: Phase, write: Offline
     if (phase === 'mutate' && verdict.findings.some(isProblem)) break;
   }
   return { object, findings, matched };
+}
+
+/** Both phases have the same doubts about a selector. */
+export function distinct(...outcomes: PolicyOutcome[]): Finding[] {
+  const all = outcomes.flatMap(({ findings }) => findings);
+  return [...new Map(all.map((found) => [JSON.stringify(found), found])).values()];
 }
 
 function signed(found: Finding, { definition }: Policy): Finding {

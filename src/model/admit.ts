@@ -9,6 +9,7 @@ import { type AnyObject, type KubeObject, ObjectSet, splitApiVersion } from '../
 import { metadataField } from '../kit/schema/metadata.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
+import { distinct, type PolicySetting, runPolicies } from './admit-policies.ts';
 import { InputObjects } from './input-objects.ts';
 import { applyOnto, isFromCluster, lastAppliedManifest } from './kubectl-apply.ts';
 import { differences, patched } from './patches.ts';
@@ -18,6 +19,8 @@ export interface Judgement {
   readonly findings: readonly Finding[];
   /** The object as the API server would store it, less what it assigns; `undefined` when it is denied. */
   readonly defaulted?: AnyObject;
+  /** The object as the first policy saw it. */
+  readonly beforePolicies?: JsonRecord;
 }
 
 export interface Admission<Document extends SourceDocument = SourceDocument> extends Judgement {
@@ -45,6 +48,7 @@ export async function admitDocuments<Document extends SourceDocument>(
   documents: readonly Document[],
   stored: readonly SourceDocument[] = [],
   update: Update = 'replace',
+  policies?: PolicySetting,
 ): Promise<Admission<Document>[]> {
   const inputs = new InputObjects([...stored, ...documents]);
   const storedByIdentity = byIdentity(stored);
@@ -55,7 +59,7 @@ export async function admitDocuments<Document extends SourceDocument>(
     if (operator === undefined) continue;
     const given = storedByIdentity.get(identityOf(document.object))?.object;
     const old = given && (isFromCluster(given) ? given : await withDefaults(operator, given, inputs));
-    admissions.push({ operator, document, ...(await admitOne(operator, document.object, inputs, old, update)) });
+    admissions.push({ operator, document, ...(await admitOne(operator, document.object, inputs, old, update, policies)) });
   }
   return admissions;
 }
@@ -78,10 +82,11 @@ export async function admitOne(
   inputs: InputObjects,
   old?: JsonRecord,
   update: Update = 'apply',
+  policies?: PolicySetting,
 ): Promise<Judgement> {
   const { apiVersion, kind } = written;
   if (!findOperator([operator], apiVersion, kind)) return { findings: [notServed([operator], apiVersion, kind)] };
-  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, inputs);
+  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, inputs, policies);
   if (old === undefined || update === 'replace') return judge(written);
   const applied = await judge(applyOnto(old, written));
   if (lastAppliedManifest(old) !== undefined) return applied;
@@ -107,6 +112,7 @@ async function admit(
   written: Manifest,
   old: JsonRecord | undefined,
   inputs: InputObjects,
+  policies?: PolicySetting,
 ): Promise<Judgement> {
   const fetch = lookupsIn(inputs);
   const submission = submissionOf(written, old);
@@ -117,11 +123,15 @@ async function admit(
   ];
   const mutation = await mutate(operator, submission, fetch);
   if (mutation.findings.some(isProblem)) return { findings: [...strays, ...mutation.findings] };
-  const defaulted = completed(patched(submission.object, mutation.patch));
+  const beforePolicies = patched(submission.object, mutation.patch) as Manifest;
+  const amended = runPolicies(policies, 'mutate', { ...submission, object: beforePolicies });
+  if (amended.findings.some(isProblem)) return { findings: [...strays, ...mutation.findings, ...amended.findings] };
+  const defaulted = completed(amended.object);
+  const policed = runPolicies(policies, 'validate', { ...submission, object: defaulted });
   const validation = await validate(operator, { ...submission, object: defaulted }, fetch);
-  const findings = [...strays, ...mutation.findings, ...validation.findings];
+  const findings = [...strays, ...mutation.findings, ...validation.findings, ...distinct(amended, policed)];
   if (findings.some(isProblem)) return { findings };
-  return { findings: [...findings, ...relatedWarnings(operator, defaulted, inputs)], defaulted };
+  return { findings: [...findings, ...relatedWarnings(operator, defaulted, inputs)], defaulted, beforePolicies };
 }
 
 function relatedWarnings(operator: Operator, defaulted: AnyObject, inputs: InputObjects): Finding[] {

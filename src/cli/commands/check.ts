@@ -1,9 +1,10 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Served } from '../../kit/contract/policy.ts';
 import type { AdmitFlags } from '../admit-files.ts';
 import { manifestNamespaceOption } from '../options.ts';
 import { printJson, type ReportFormat, reportOption } from '../output.ts';
-import { addChoices, type SelectionFlags, selectOperators } from '../selection.ts';
+import { addPolicyOptions, POLICY_HELP } from '../policy-flags.ts';
+import { addChoices, type SelectionFlags, selectServed } from '../selection.ts';
 
 export function addCheck(program: Command, all: readonly Served[]): void {
   const command = program
@@ -17,10 +18,12 @@ export function addCheck(program: Command, all: readonly Served[]): void {
     .option('--strict', 'exit with 1 for a warning too')
     .addOption(manifestNamespaceOption())
     .addOption(reportOption());
-  addChoices(command, ['set']).action(
+  addPolicyOptions(addChoices(command, ['operators', 'set']));
+  command.addOption(new Option('--delete', 'judge the deletion of each document instead').helpGroup(POLICY_HELP));
+  command.action(
     async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
       const { admitFiles } = await import('../admit-files.ts');
-      const { failures, lines, summary, json, exitCode } = await admitFiles(selectOperators(all, flags), paths, {
+      const { failures, lines, summary, json, exitCode } = await admitFiles(selectServed(all, flags), paths, {
         ...flags,
         triesPlan: true,
       });

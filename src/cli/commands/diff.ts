@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { KeelhookError } from '../../kit/base/errors.ts';
-import type { Served } from '../../kit/contract/policy.ts';
+import { policiesIn, type Served } from '../../kit/contract/policy.ts';
 import type { DiffFlags } from '../diff-files.ts';
 import { manifestNamespaceOption } from '../options.ts';
 import { reportOption } from '../output.ts';
@@ -17,6 +17,7 @@ export function addDiff(program: Command, all: readonly Served[]): void {
     .addOption(manifestNamespaceOption())
     .action(async (old: string, edited: string, flags: SelectionFlags & DiffFlags) => {
       if (old === '-' && edited === '-') throw new KeelhookError('InvalidConfiguration', 'only one side can be -');
+      if (policiesIn(all).length > 0) console.error('warning: diff runs no policy; use check --old for that');
       const { diffFiles } = await import('../diff-files.ts');
       process.exitCode = await diffFiles(selectOperators(all, flags), { old, edited }, flags);
     });

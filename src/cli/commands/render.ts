@@ -6,9 +6,10 @@ import { InputObjects } from '../../model/input-objects.ts';
 import type { Report } from '../admit-files.ts';
 import { manifestNamespaceOption } from '../options.ts';
 import { EXIT, type OutputFormat, outputOption, print } from '../output.ts';
-import { addChoices, CHILD_CHOICES, type SelectionFlags, selectOperators } from '../selection.ts';
+import { addPolicyOptions, type PolicyFlags } from '../policy-flags.ts';
+import { addChoices, CHILD_CHOICES, type SelectionFlags, selectServed } from '../selection.ts';
 
-interface RenderFlags extends SelectionFlags {
+interface RenderFlags extends SelectionFlags, PolicyFlags {
   readonly output: OutputFormat;
   readonly namespace?: string;
   readonly defaults?: boolean;
@@ -16,18 +17,18 @@ interface RenderFlags extends SelectionFlags {
 }
 
 export function addRender(program: Command, all: readonly Served[]): void {
-  addChoices(program.command('render').addOption(outputOption()), CHILD_CHOICES)
+  const command = addChoices(program.command('render').addOption(outputOption()), ['operators', ...CHILD_CHOICES])
     .summary('print the children that manifests would get')
     .description('Admits manifests offline, then prints the children of their first sync. Exits as check does.')
     .argument('<paths...>', 'files, directories, or - for standard input')
     .addOption(manifestNamespaceOption())
-    .option('--defaults', 'print the defaulted parents instead, with a comment on each default')
-    .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'))
-    .action(async (paths: string[], flags: RenderFlags) => {
+    .option('--defaults', 'print the admitted objects instead, with a comment on each default and mutation')
+    .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'));
+  addPolicyOptions(command).action(async (paths: string[], flags: RenderFlags) => {
       const { admitFiles } = await import('../admit-files.ts');
-      const report = await admitFiles(selectOperators(all, flags), paths, { namespace: flags.namespace });
+      const report = await admitFiles(selectServed(all, flags), paths, flags);
       for (const line of [...report.failures.map(({ message }) => message), ...report.lines]) console.error(line);
-      if (report.exitCode !== EXIT.ok || report.documents.length > report.admissions.length) {
+      if (report.exitCode !== EXIT.ok || report.documents.length > report.judgements.length) {
         console.error(report.summary);
       }
       process.exitCode = report.exitCode;
@@ -39,11 +40,10 @@ export function addRender(program: Command, all: readonly Served[]): void {
     });
 }
 
-async function printDefaulted({ admissions }: Report, { output }: RenderFlags): Promise<void> {
-  const { defaultMarks, forDisplay } = await import('../../preview/defaults.ts');
-  const shown = admissions.map(({ defaulted, document }) => defaulted && forDisplay(defaulted, document));
-  const marks = admissions.map(({ document }, index) => defaultMarks(shown[index], document.object));
-  await print(shown, output, marks);
+async function printDefaulted({ judgements }: Report, { output }: RenderFlags): Promise<void> {
+  const { display } = await import('../../preview/defaults.ts');
+  const displays = judgements.map((judgement) => display(judgement, judgement.document));
+  await print(displays.map(({ shown }) => shown), output, displays.map(({ marks }) => marks));
 }
 
 async function render({ admissions, documents }: Report, flags: RenderFlags): Promise<unknown[]> {
