@@ -9,7 +9,7 @@ export default definePolicy({
   match: {
     resources: [
       resourceType('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims'),
-      resourceType('v1', 'Namespace', 'namespaces', 'Cluster'),
+      resourceType('v1', 'Namespace', 'namespaces'),
     ],
     operations: ['UPDATE', 'DELETE'],
     // An update matches if either the old object or the new one has the label.

@@ -6,7 +6,7 @@ import type { Operation } from '../kit/contract/definition.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
 import { operationsOf, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
 import { type AnyObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
-import { PORTS, SERVICE_NAME, type Target } from './target.ts';
+import { PORTS, SERVICE_NAME, type Target, timeoutSeconds } from './target.ts';
 
 interface Registration {
   readonly resource: ResourceType;
@@ -127,7 +127,7 @@ function callTo(path: string, target: Target): JsonRecord {
     sideEffects: 'None',
     failurePolicy: 'Fail',
     matchPolicy: 'Equivalent',
-    timeoutSeconds: 10,
+    timeoutSeconds: timeoutSeconds(target, 10),
     clientConfig: {
       ...(admissionUrl === undefined ? { service } : { url: admissionUrl + path }),
       caBundle: caBundle && Buffer.from(caBundle).toString('base64'),
