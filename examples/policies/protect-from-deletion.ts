@@ -20,6 +20,7 @@ export default definePolicy({
     if (user.groups.includes(ADMINS)) return;
     const path = ['metadata', 'labels', LABEL];
     if (operation === 'DELETE') yield problem(path, `is set, so only ${ADMINS} may delete this`, 'Forbidden');
-    else if (metadata.labels?.[LABEL] === undefined) yield problem(path, `can only be removed by ${ADMINS}`, 'Forbidden');
+    else if (metadata.labels?.[LABEL] === undefined)
+      yield problem(path, `can only be removed by ${ADMINS}`, 'Forbidden');
   },
 });

@@ -20,12 +20,18 @@ export async function readWebhooks(api: AdminApi): Promise<WebhookConfiguration[
 
 /** The names of the policies that have a webhook, but are not among these. */
 export function otherPolicies(configurations: readonly WebhookConfiguration[], policies: readonly Policy[]): string[] {
-  const registered = configurations.flatMap(({ webhooks = [] }) => webhooks.flatMap(({ name }) => policyOfWebhook(name) ?? []));
+  const registered = configurations.flatMap(({ webhooks = [] }) =>
+    webhooks.flatMap(({ name }) => policyOfWebhook(name) ?? []),
+  );
   return [...new Set(registered)].filter((name) => policies.every(({ definition }) => definition.name !== name)).sort();
 }
 
 /** Those of which the running service says that it has no such route. Their webhooks would fail every write. */
-export async function unservedPolicies(api: AdminApi, policies: readonly Policy[], namespace: string): Promise<string[]> {
+export async function unservedPolicies(
+  api: AdminApi,
+  policies: readonly Policy[],
+  namespace: string,
+): Promise<string[]> {
   const unserved: string[] = [];
   for (const policy of policies) {
     const path = admissionProxyPath(namespace, policyPath(policy, 'validate'));
@@ -41,7 +47,8 @@ export async function mismatchedResources(api: AdminApi, policies: readonly Poli
   for (const { definition } of policies) {
     for (const type of definition.match.resources) {
       const cause = mismatch(type, await discover(api, type.apiVersion));
-      if (cause !== undefined) causes.push(`the policy ${definition.name} matches ${type.plural} of ${type.apiVersion}, ${cause}`);
+      if (cause !== undefined)
+        causes.push(`the policy ${definition.name} matches ${type.plural} of ${type.apiVersion}, ${cause}`);
     }
   }
   return causes;

@@ -55,7 +55,8 @@ export function isOutsideNamespaces(type: ResourceType): boolean {
 /** The installation's own objects of a cluster-scoped type. By whole name, since anyone can copy a label or a prefix. */
 function ownNames(type: ResourceType, { operators = [] }: Placement): string[] {
   const having = (part: 'crd' | 'controller'): Operator[] => operators.filter((kind) => installationOf(kind)[part]);
-  const roles = (...suffixes: string[]): string[] => (operators.length > 0 ? suffixes.map((end) => SERVICE_NAME + end) : []);
+  const roles = (...suffixes: string[]): string[] =>
+    operators.length > 0 ? suffixes.map((end) => SERVICE_NAME + end) : [];
   switch (resourceName(type)) {
     case 'customresourcedefinitions.apiextensions.k8s.io':
       return having('crd').map((operator) => resourceName(operator.type));

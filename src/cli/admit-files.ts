@@ -59,12 +59,19 @@ export async function admitFiles(
   const admitted = await admitDocuments(flags.delete ? [] : operators, documents, stored, 'apply', setting);
   const admissions = triesPlan ? await withPlansTried(admitted, [...stored, ...documents]) : admitted;
   const parents = new Set(admissions.map(({ document }) => document));
-  const others = admitOthers(setting, documents.filter((document) => !parents.has(document)), stored, flags.delete);
+  const others = admitOthers(
+    setting,
+    documents.filter((document) => !parents.has(document)),
+    stored,
+    flags.delete,
+  );
   const byDocument = new Map([...admissions, ...others].map((judgement) => [judgement.document, judgement]));
   const judgements = documents.flatMap((document) => byDocument.get(document) ?? []);
   const findings = [
     ...admissions.flatMap(findingsInFile),
-    ...others.flatMap(({ document, findings }) => findings.map((found) => ({ ...found, position: document.position(found.path) }))),
+    ...others.flatMap(({ document, findings }) =>
+      findings.map((found) => ({ ...found, position: document.position(found.path) })),
+    ),
     ...findingsOnRest(operators, documents),
     ...namespaceHints(operators, earlier.documents, documents),
   ];
@@ -80,13 +87,28 @@ export async function admitFiles(
   ].join(', ');
   const exitCode = failures.length > 0 ? EXIT.unusable : denied + failing > 0 ? EXIT.denied : EXIT.ok;
   const json = { ...counts, unreadable: failures.length, findings: findingsAsJson(findings, failures) };
-  return { documents, admissions, judgements, failures, lines: findings.map(describeFileFinding), summary, json, exitCode };
+  return {
+    documents,
+    admissions,
+    judgements,
+    failures,
+    lines: findings.map(describeFileFinding),
+    summary,
+    json,
+    exitCode,
+  };
 }
 
 /** The cluster as the flags describe it, with the namespaces that stand among the documents. */
-function policySetting(served: readonly Served[], flags: PolicyFlags, documents: readonly SourceDocument[]): PolicySetting {
+function policySetting(
+  served: readonly Served[],
+  flags: PolicyFlags,
+  documents: readonly SourceDocument[],
+): PolicySetting {
   const namespaces = new Map(
-    documents.filter(({ object }) => isNamespaceType(object)).map(({ object }) => [textAt(object, 'metadata', 'name'), labelsIn(object)]),
+    documents
+      .filter(({ object }) => isNamespaceType(object))
+      .map(({ object }) => [textAt(object, 'metadata', 'name'), labelsIn(object)]),
   );
   return {
     policies: policiesIn(served),

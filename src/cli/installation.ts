@@ -6,7 +6,14 @@ import type { Policy, Served } from '../kit/contract/policy.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { SERVICE_NAME } from '../manifests/target.ts';
 import { namespaceOption } from './options.ts';
-import { addChoices, choiceOptions, type SelectionFlags, selectOperators, selectPolicies, variableOf } from './selection.ts';
+import {
+  addChoices,
+  choiceOptions,
+  type SelectionFlags,
+  selectOperators,
+  selectPolicies,
+  variableOf,
+} from './selection.ts';
 
 export interface ClusterFlags extends SelectionFlags {
   readonly kubeconfig?: string;
@@ -54,7 +61,14 @@ export async function openInstallation(all: readonly Served[], flags: ClusterFla
     ...recalled.map(({ flag }) => flag),
     ...(image === flags.image ? [] : [`--image=${image ?? ''}`]),
   ];
-  return { api, operators: selectOperators(all, choices), policies: selectPolicies(all, choices), choices, image, remembered };
+  return {
+    api,
+    operators: selectOperators(all, choices),
+    policies: selectPolicies(all, choices),
+    choices,
+    image,
+    remembered,
+  };
 }
 
 export function report(line: string): void {

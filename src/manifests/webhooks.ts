@@ -35,10 +35,12 @@ export function webhookConfigurations(served: readonly Served[], target: Target)
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind,
     metadata: { name },
-    webhooks: [...registrations
-      .filter(({ operations }) => operations.length > 0)
-      .map((registration) => webhook(registration, `/${phase}`, target)),
-      ...policiesIn(served).flatMap((policy) => policyWebhook(policy, phase, operators, target))],
+    webhooks: [
+      ...registrations
+        .filter(({ operations }) => operations.length > 0)
+        .map((registration) => webhook(registration, `/${phase}`, target)),
+      ...policiesIn(served).flatMap((policy) => policyWebhook(policy, phase, operators, target)),
+    ],
   });
   return [
     configuration('MutatingWebhookConfiguration', WEBHOOK_NAMES.mutating, 'mutate', operators.map(mutation)),

@@ -7,7 +7,15 @@ import { canonicalChild } from '../kit/kube/canonical-child.ts';
 import type { AnyObject, ResourceType } from '../kit/kube/objects.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
 import { byIdentity, identityOf, type Judgement } from './admit.ts';
-import { distinct, matchedType, type OfflineWrite, placed, type PolicyOutcome, type PolicySetting, runPolicies } from './admit-policies.ts';
+import {
+  distinct,
+  matchedType,
+  type OfflineWrite,
+  placed,
+  type PolicyOutcome,
+  type PolicySetting,
+  runPolicies,
+} from './admit-policies.ts';
 import { threeWayMerge } from './apply.ts';
 import { applyOnto, asWritten, isFromCluster, lastAppliedManifest } from './kubectl-apply.ts';
 

@@ -121,7 +121,8 @@ function selection(setting: PolicySetting, policy: Policy, type: ResourceType, w
   const { name, match } = policy.definition;
   const { object, old } = write;
   const isSelected = [object, old].some((side) => side && matchesSelector(labelsIn(side), match.objectSelector));
-  if (!isSelected || isExempt(type, textAt(object, 'metadata', 'name') ?? '', setting.user, setting)) return PASSED_OVER;
+  if (!isSelected || isExempt(type, textAt(object, 'metadata', 'name') ?? '', setting.user, setting))
+    return PASSED_OVER;
   const found = isOutsideNamespaces(type) ? { isCalled: true, doubts: [] } : byNamespace(setting, policy, object);
   if (!found.isCalled || type.apiVersion === object.apiVersion) return found;
   const message = `is not checked by the policy ${name}: only the API server can convert it to ${type.apiVersion}`;
@@ -136,7 +137,9 @@ function byNamespace(setting: PolicySetting, policy: Policy, object: Manifest): 
   const labels = { ...known, [NAME_LABEL]: namespace };
   const isCalled = matchesSelector(labels, selector);
   const requirements = [
-    ...Object.entries(selector.matchLabels ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] }) as const),
+    ...Object.entries(selector.matchLabels ?? {}).map(
+      ([key, value]) => ({ key, operator: 'In', values: [value] }) as const,
+    ),
     ...(selector.matchExpressions ?? []),
   ];
   const onName = requirements.filter(({ key }) => key === NAME_LABEL);

@@ -59,7 +59,11 @@ export async function admitDocuments<Document extends SourceDocument>(
     if (operator === undefined) continue;
     const given = storedByIdentity.get(identityOf(document.object))?.object;
     const old = given && (isFromCluster(given) ? given : await withDefaults(operator, given, inputs));
-    admissions.push({ operator, document, ...(await admitOne(operator, document.object, inputs, old, update, policies)) });
+    admissions.push({
+      operator,
+      document,
+      ...(await admitOne(operator, document.object, inputs, old, update, policies)),
+    });
   }
   return admissions;
 }

@@ -1,7 +1,16 @@
 // An admitted object as `render --defaults` shows it.
 import { exactPatch } from '../admission/patch.ts';
 import { fromJson, toJson } from '../kit/base/exact-json.ts';
-import { isList, isRecord, type JsonRecord, type Path, pathOfPointer, sameJson, textAt, valueAt } from '../kit/base/json.ts';
+import {
+  isList,
+  isRecord,
+  type JsonRecord,
+  type Path,
+  pathOfPointer,
+  sameJson,
+  textAt,
+  valueAt,
+} from '../kit/base/json.ts';
 import type { Judgement } from '../model/admit.ts';
 import { asWritten } from '../model/kubectl-apply.ts';
 import type { SourceDocument } from '../yaml/documents.ts';
@@ -24,7 +33,10 @@ export function display({ defaulted, beforePolicies }: Judgement, { object: writ
   const [before, shown] = [bare(beforePolicies), bare(defaulted)];
   const defaults = [...changedLeaves(before, written)]
     .filter((path) => sameJson(valueAt(before, path), valueAt(shown, path)))
-    .map((path): [Path, string] => [path, (valueAt(written, path) ?? null) === null ? 'default' : 'default, in place of the given value']);
+    .map((path): [Path, string] => [
+      path,
+      (valueAt(written, path) ?? null) === null ? 'default' : 'default, in place of the given value',
+    ]);
   const mutations = exactPatch(fromJson(toJson(before)), fromJson(toJson(shown)))
     .flatMap(({ path, value }) => [...changedLeaves(value, undefined, pathOfPointer(shown, path))])
     .map((path): [Path, string] => [path, 'set by a policy']);

@@ -16,16 +16,27 @@ export async function checkPolicies(context: DoctorContext): Promise<Diagnoses> 
   const metacontrollerNamespace = (await findMetacontroller(api))?.namespace;
   const unserved = await unservedPolicies(api, policies, namespace);
   const problems = [
-    ...lockOuts(webhooks, exemptNamespaces({ namespace, metacontrollerNamespace: metacontrollerNamespace ?? namespace })),
+    ...lockOuts(
+      webhooks,
+      exemptNamespaces({ namespace, metacontrollerNamespace: metacontrollerNamespace ?? namespace }),
+    ),
     ...unserved.map((name) => failure(`the pods do not serve the policy ${name}`, REBUILD_IMAGE)),
     ...outdated(context),
-    ...(await mismatchedResources(api, policies)).map((cause) => caution(cause, 'Correct its match, or install that kind')),
-    ...others.map((name) => caution(`the policy ${name} is registered, but was not checked`, 'Give its file with --operator')),
+    ...(await mismatchedResources(api, policies)).map((cause) =>
+      caution(cause, 'Correct its match, or install that kind'),
+    ),
+    ...others.map((name) =>
+      caution(`the policy ${name} is registered, but was not checked`, 'Give its file with --operator'),
+    ),
   ];
-  return problems.length > 0 ? problems : ok(`registered as defined: ${some(policies.map(({ definition }) => definition.name))}`);
+  return problems.length > 0
+    ? problems
+    : ok(`registered as defined: ${some(policies.map(({ definition }) => definition.name))}`);
 }
 
-function policyWebhooks(configurations: readonly WebhookConfiguration[]): (Webhook & { key: string; policy: string })[] {
+function policyWebhooks(
+  configurations: readonly WebhookConfiguration[],
+): (Webhook & { key: string; policy: string })[] {
   return configurations.flatMap(({ kind, webhooks = [] }) =>
     webhooks.flatMap((webhook) => {
       const policy = policyOfWebhook(webhook.name);
@@ -41,7 +52,8 @@ function lockOuts(configurations: readonly WebhookConfiguration[], exempt: reado
     const exposed = exempt.filter((name) => matchesSelector({ [NAME_LABEL]: name }, { matchExpressions }));
     return exposed.length === 0 ? [] : [`the policy ${policy} does not exempt ${exposed.join(', ')}`];
   });
-  const remedy = 'Run "keelhook install", or make your manifests with the right --namespace and --metacontroller-namespace';
+  const remedy =
+    'Run "keelhook install", or make your manifests with the right --namespace and --metacontroller-namespace';
   return [...new Set(messages)].map((message) => failure(message, remedy));
 }
 
@@ -56,9 +68,14 @@ function outdated({ operators, policies, namespace, webhooks }: DoctorContext): 
 
 /** What decides which writes a webhook gets, but for the exempt namespaces, which come first. */
 function reachOf(webhook: Webhook | undefined): unknown {
-  const selectors = [webhook?.namespaceSelector, webhook?.objectSelector].map(({ matchLabels = {}, matchExpressions = [] } = {}, index) => [
-    matchLabels,
-    matchExpressions.slice(index === 0 ? 1 : 0).map(({ key, operator, values = [] }) => [key, operator, values]),
+  const selectors = [webhook?.namespaceSelector, webhook?.objectSelector].map(
+    ({ matchLabels = {}, matchExpressions = [] } = {}, index) => [
+      matchLabels,
+      matchExpressions.slice(index === 0 ? 1 : 0).map(({ key, operator, values = [] }) => [key, operator, values]),
+    ],
+  );
+  return withoutNulls([
+    selectors,
+    ...['rules', 'failurePolicy', 'matchConditions'].map((key) => valueAt(webhook, [key])),
   ]);
-  return withoutNulls([selectors, ...['rules', 'failurePolicy', 'matchConditions'].map((key) => valueAt(webhook, [key]))]);
 }

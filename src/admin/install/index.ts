@@ -55,7 +55,8 @@ export async function install(given: InstallRequest): Promise<void> {
   const foreign = await withForeignCrd(api, operators);
   const problems = await problemsBefore(given, metacontroller, stored, foreign);
   if (problems.length > 0) throw new KeelhookError('Denied', ['nothing was changed:', ...problems].join('\n- '));
-  if (metacontroller === undefined && operators.length > 0) report('Warning: Metacontroller has its CRDs here, but nothing seems to run it');
+  if (metacontroller === undefined && operators.length > 0)
+    report('Warning: Metacontroller has its CRDs here, but nothing seems to run it');
 
   const metacontrollerNamespace = given.target.metacontrollerNamespace ?? metacontroller?.namespace;
   const wait = given.wait && (await api.list(nodes)).length > 0;
@@ -118,7 +119,9 @@ async function withdrawPolicies({ api, policies, report }: InstallRequest): Prom
   for (const live of configurations) {
     const value = live.webhooks?.filter(({ name }) => !leaving.includes(policyOfWebhook(name) ?? ''));
     if (value?.length === live.webhooks?.length) continue;
-    await api.patch(builtInType(live.apiVersion, live.kind), live, { operations: [{ op: 'add', path: '/webhooks', value }] });
+    await api.patch(builtInType(live.apiVersion, live.kind), live, {
+      operations: [{ op: 'add', path: '/webhooks', value }],
+    });
   }
   for (const name of leaving) report(`Removed the policy ${name}`);
 }

@@ -20,20 +20,18 @@ export function addCheck(program: Command, all: readonly Served[]): void {
     .addOption(reportOption());
   addPolicyOptions(addChoices(command, ['operators', 'set']));
   command.addOption(new Option('--delete', 'judge the deletion of each document instead').helpGroup(POLICY_HELP));
-  command.action(
-    async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
-      const { admitFiles } = await import('../admit-files.ts');
-      const { failures, lines, summary, json, exitCode } = await admitFiles(selectServed(all, flags), paths, {
-        ...flags,
-        triesPlan: true,
-      });
-      process.exitCode = exitCode;
-      if (flags.output === 'json') {
-        printJson(json);
-        return;
-      }
-      for (const { message } of failures) console.error(message);
-      process.stdout.write([...lines, summary, ''].join('\n'));
-    },
-  );
+  command.action(async (paths: string[], flags: SelectionFlags & AdmitFlags & { output: ReportFormat }) => {
+    const { admitFiles } = await import('../admit-files.ts');
+    const { failures, lines, summary, json, exitCode } = await admitFiles(selectServed(all, flags), paths, {
+      ...flags,
+      triesPlan: true,
+    });
+    process.exitCode = exitCode;
+    if (flags.output === 'json') {
+      printJson(json);
+      return;
+    }
+    for (const { message } of failures) console.error(message);
+    process.stdout.write([...lines, summary, ''].join('\n'));
+  });
 }

@@ -25,25 +25,27 @@ export function addRender(program: Command, all: readonly Served[]): void {
     .option('--defaults', 'print the admitted objects instead, with a comment on each default and mutation')
     .addOption(new Option('--effects', 'print the planned effects instead').conflicts('defaults'));
   addPolicyOptions(command).action(async (paths: string[], flags: RenderFlags) => {
-      const { admitFiles } = await import('../admit-files.ts');
-      const report = await admitFiles(selectServed(all, flags), paths, flags);
-      for (const line of [...report.failures.map(({ message }) => message), ...report.lines]) console.error(line);
-      if (report.exitCode !== EXIT.ok || report.documents.length > report.judgements.length) {
-        console.error(report.summary);
-      }
-      process.exitCode = report.exitCode;
-      // Part of a result would look like the whole to the next program in a pipe.
-      if (report.exitCode !== EXIT.ok) return;
-      await (flags.defaults === true
-        ? printDefaulted(report, flags)
-        : print(await render(report, flags), flags.output));
-    });
+    const { admitFiles } = await import('../admit-files.ts');
+    const report = await admitFiles(selectServed(all, flags), paths, flags);
+    for (const line of [...report.failures.map(({ message }) => message), ...report.lines]) console.error(line);
+    if (report.exitCode !== EXIT.ok || report.documents.length > report.judgements.length) {
+      console.error(report.summary);
+    }
+    process.exitCode = report.exitCode;
+    // Part of a result would look like the whole to the next program in a pipe.
+    if (report.exitCode !== EXIT.ok) return;
+    await (flags.defaults === true ? printDefaulted(report, flags) : print(await render(report, flags), flags.output));
+  });
 }
 
 async function printDefaulted({ judgements }: Report, { output }: RenderFlags): Promise<void> {
   const { display } = await import('../../preview/defaults.ts');
   const displays = judgements.map((judgement) => display(judgement, judgement.document));
-  await print(displays.map(({ shown }) => shown), output, displays.map(({ marks }) => marks));
+  await print(
+    displays.map(({ shown }) => shown),
+    output,
+    displays.map(({ marks }) => marks),
+  );
 }
 
 async function render({ admissions, documents }: Report, flags: RenderFlags): Promise<unknown[]> {
