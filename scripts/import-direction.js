@@ -16,7 +16,14 @@ const LAYERS = [
     ['model'],
     ['yaml'],
   ],
-  ...[['admission', 'hooks', 'cluster'], ['operators'], ['kit/index.ts'], ['kit/workload'], ['kit/pod']],
+  ...[
+    ['admission', 'hooks', 'cluster'],
+    ['operators'],
+    ['kit/public.ts'],
+    ['kit/index.ts'],
+    ['kit/workload'],
+    ['kit/pod'],
+  ],
   ...[['kit/contract'], ['kit/schema'], ['kit/kube'], ['kit/base']],
 ];
 

@@ -21,6 +21,7 @@ export { type Operator, type TypedOperator, withSettings } from './kit/contract/
 export { definePolicy, type Policy, type PolicyContext, type PolicyDefinition } from './kit/contract/policy.ts';
 export { restrictedContainer, restrictedPod } from './kit/pod/security.ts';
 export { configMaps, deployments, jobs, pods, secrets, services, statefulSets } from './kit/kube/resources.ts';
+export * from './kit/public.ts';
 export * as field from './kit/schema/field.ts';
 export { operators } from './operators/index.ts';
 export type { Static } from '@sinclair/typebox';
