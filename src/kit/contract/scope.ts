@@ -16,6 +16,12 @@ export function crossesNamespaces({ type, definition }: Operator, resource?: Res
   return type.clusterScoped === true || otherNamespaces.some((other) => !resource || sameType(other, resource));
 }
 
+/** Why these kinds cannot be served in some namespaces alone. */
+export function whyUnlimited(operators: readonly Operator[]): string | undefined {
+  const name = operators.find((operator) => crossesNamespaces(operator))?.definition.name;
+  return name && `${name} works across namespaces, so it cannot be limited to some`;
+}
+
 /** Why a parent in `home` cannot have this reference. */
 export function scopeProblem(
   operator: Operator,
