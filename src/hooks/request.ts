@@ -40,6 +40,12 @@ export function parseParent(operator: Operator, body: unknown, key: string): Par
   if (typeof apiVersion !== 'string' || typeof kind !== 'string' || !isParentType(operator, apiVersion, kind)) {
     throw malformed([key], `must be a ${operator.type.kind} of ${operator.type.apiVersion}`);
   }
+  if (operator.decorates && !operator.type.clusterScoped && textAt(parent, 'metadata', 'namespace') === undefined) {
+    throw malformed(
+      [key, 'metadata', 'namespace'],
+      "is missing; if the kind has none, give its resourceType() 'Cluster'",
+    );
+  }
   const reading = readParent(operator, parent);
   if (textAt(reading.metadata, 'name') === undefined)
     throw malformed([key, 'metadata', 'name'], 'must be a valid name');

@@ -1,5 +1,5 @@
 // Each property must be able to fail.
-import { field, problem, warning } from 'keelhook';
+import { field, problem, secrets, warning } from 'keelhook';
 import { properties } from 'keelhook/testing';
 import t from 'tap';
 import { configMap, defineWidget, widget } from '#support/widget.js';

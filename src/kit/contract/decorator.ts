@@ -2,6 +2,7 @@
 import type { Static, TObject } from '@sinclair/typebox';
 import { problem, type Problem } from '../base/findings.ts';
 import { isRecord, type JsonRecord, textAt, valueAt } from '../base/json.ts';
+import { withKnownScope } from '../kube/built-in-kinds.ts';
 import { type KubeObject, type ResourceType, splitApiVersion } from '../kube/objects.ts';
 import type { Selectors } from '../kube/selectors.ts';
 import * as field from '../schema/field.ts';
@@ -91,8 +92,9 @@ export function defineDecorator(given: unknown): Operator & Checked {
 /** A kind with no CRD, no webhooks and nothing in its spec to check. */
 function asKind(parts: JsonRecord, status: unknown): JsonRecord {
   const { name, resource: type } = parts;
-  const [apiVersion = '', kind, plural] = ['apiVersion', 'kind', 'plural'].map((key) => textAt(type, key));
-  const scope = valueAt(type, ['clusterScoped']) === true ? 'Cluster' : 'Namespaced';
+  const [apiVersion = '', kind = '', plural = ''] = ['apiVersion', 'kind', 'plural'].map((key) => textAt(type, key));
+  const known = withKnownScope<ResourceType>({ apiVersion, kind, plural });
+  const scope = (valueAt(type, ['clusterScoped']) ?? known.clusterScoped) === true ? 'Cluster' : 'Namespaced';
   return {
     ...parts,
     id: parts.id ?? name,

@@ -1,13 +1,8 @@
 // A policy may be plain JavaScript, and a slip in `match` would switch it off in silence.
 import { type Problem, problem } from '../base/findings.ts';
-<<<<<<< HEAD
-import { type JsonRecord, listAt, type Path, textAt } from '../base/json.ts';
-import { splitApiVersion } from '../kube/objects.ts';
-=======
-import { isList, isRecord, type JsonRecord, listAt, type Path, textAt, valueAt } from '../base/json.ts';
+import { type JsonRecord, listAt, type Path, textAt, valueAt } from '../base/json.ts';
 import { withKnownScope } from '../kube/built-in-kinds.ts';
 import { type ResourceType, splitApiVersion } from '../kube/objects.ts';
->>>>>>> i17
 import { checkFormat } from '../schema/formats.ts';
 import { block, choice, list, resource, selector } from './shape-check.ts';
 
