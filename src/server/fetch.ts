@@ -10,7 +10,7 @@ import { addOnlyRoutes, type RouteOptions } from './routes.ts';
 /** The routes read no others. */
 const REQUEST_HEADERS = new Set(['authorization', 'content-length']);
 /** These are the platform's to set. */
-const CONNECTION_HEADERS = new Set(['connection', 'keep-alive', 'transfer-encoding', 'date']);
+const CONNECTION_HEADERS = new Set(['connection', 'keep-alive', 'transfer-encoding']);
 
 export function fetchHandler(
   runtime: Runtime,
@@ -18,6 +18,11 @@ export function fetchHandler(
   prefix = '',
 ): (request: Request) => Promise<Response> {
   const app = createApp(runtime);
+  // Node.js keeps the text of the Date header for a second, with a timer.
+  app.addHook('onRequest', (_request, reply, done) => {
+    reply.raw.sendDate = false;
+    done();
+  });
   addOnlyRoutes(app, runtime, options, prefix.replace(/\/$/, ''));
   return async (request) => {
     const reader = request.body?.getReader();
