@@ -42,7 +42,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['examples/**/*.ts'],
+    files: ['{examples,templates}/**/*.ts'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -5,13 +5,17 @@ import type { Operator } from '../kit/contract/operator.ts';
 import { isPolicy, operatorsIn, type Policy, type Served } from '../kit/contract/policy.ts';
 import { importUserModule } from './user-module.ts';
 
-/** The built-in operators, and then the default export of each file. */
-export async function loadOperators(builtIn: readonly Operator[], files: readonly string[]): Promise<Served[]> {
+/** The built-in operators, and then the default export of each file: those of a project, and those of the flag. */
+export async function loadOperators(
+  builtIn: readonly Operator[],
+  given: readonly string[],
+  ofProject: readonly string[] = [],
+): Promise<Served[]> {
   const origins = new Map<Served, string>(builtIn.map((operator) => [operator, 'Keelhook']));
   const names = new Set(builtIn.map(({ definition }) => definition.name));
-  for (const file of files) {
-    const refuse = (cause: string): KeelhookError =>
-      new KeelhookError('InvalidConfiguration', `--operator ${file}: ${cause}`);
+  for (const file of [...ofProject, ...given]) {
+    const label = ofProject.includes(file) ? file : `--operator ${file}`;
+    const refuse = (cause: string): KeelhookError => new KeelhookError('InvalidConfiguration', `${label}: ${cause}`);
     if (names.has(file)) throw refuse('it takes a file; --operators selects among the built-in ones');
     const exports = await importUserModule(file, refuse);
     const exported = isList(exports.default) ? exports.default : [exports.default];

@@ -5,6 +5,7 @@ import { addCerts } from './certs.ts';
 import { addCheck } from './check.ts';
 import { addDiff } from './diff.ts';
 import { addDoctor } from './doctor.ts';
+import { addInit } from './init.ts';
 import { addInstall } from './install.ts';
 import { addManifests } from './manifests.ts';
 import { addRender } from './render.ts';
@@ -25,4 +26,7 @@ export function addCommands(program: Command, all: readonly Served[]): void {
   addServe(program, all);
   addManifests(program, all);
   addCerts(program);
+
+  program.commandsGroup('Write your own:');
+  addInit(program);
 }

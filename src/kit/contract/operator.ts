@@ -36,6 +36,7 @@ export interface TypedOperator<Types extends KindTypes> extends Operator {
 
 /** The finalizer that Metacontroller derives from a controller's name must fit in 63 characters. */
 const MAX_CONTROLLER_NAME_LENGTH = 43;
+export const MAX_PLURAL_LENGTH = MAX_CONTROLLER_NAME_LENGTH - 'keelhook-'.length;
 
 export function defineOperator<
   SpecSchema extends TObject,
