@@ -33,6 +33,8 @@ export interface Step {
   /** As planned. The built-in ones are left to `react`. */
   readonly effects: readonly Effect[];
   readonly held?: Hold;
+  /** Only after a call of `finalize`: whether it lets the parent go. */
+  readonly finalized?: boolean;
 }
 
 /** Without either, a kind observes nothing and performs nothing. */
@@ -91,6 +93,7 @@ export async function step(
     isStatusChanged: !sameJson(written, parent),
     effects: effects.map(({ effect }) => effect),
     held,
+    ...(isFinalizing && { finalized: reply.finalized }),
   };
 }
 

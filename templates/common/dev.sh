@@ -11,11 +11,21 @@ if [ -n "$installed" ]; then
 fi
 
 keelhook certs --host "$host"
-kubectl create namespace keelhook --dry-run=client --output yaml | kubectl apply --server-side --filename -
-kubectl apply --server-side --kustomize certs
 keelhook manifests --url "https://$host:$port" --ca-file certs/ca.crt >certs/registration.yaml
+keelhook manifests --only namespace | kubectl apply --server-side --filename -
+kubectl apply --server-side --kustomize certs
 kubectl apply --server-side --filename certs/registration.yaml
 
-# KUBECONFIG may name several files, and serve reads one.
-(umask 077 && kubectl config view --minify --flatten >certs/kubeconfig)
+# With the service's own account, so that a missing permission shows here and not in production.
+cluster=$(kubectl config view --minify --flatten --output 'jsonpath={.clusters[0].cluster}')
+token=$(kubectl create token keelhook --namespace keelhook --duration 24h)
+umask 077
+cat >certs/kubeconfig <<YAML
+apiVersion: v1
+kind: Config
+current-context: dev
+contexts: [{ name: dev, context: { cluster: dev, user: keelhook } }]
+clusters: [{ name: dev, cluster: $cluster }]
+users: [{ name: keelhook, user: { token: "$token" } }]
+YAML
 exec keelhook serve --port "$port" --token-file certs/token --kubeconfig certs/kubeconfig --drain-seconds 0

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { ANY_PORTS, keelhook, serve } from '#support/cli.js';
 import { EXAMPLES, scratch } from '#support/paths.js';
-import { files, saveFiles } from '#support/tutorial.js';
+import { files, saveFiles } from '#support/website/index.js';
 
 const WEBSITE = files['website.mjs'];
 const renamed = (kind) => WEBSITE.replaceAll('Website', kind).replaceAll('website', kind.toLowerCase());

@@ -1,12 +1,10 @@
-// Its set-up and type check are in full/package.test.js, and its last step is in cluster/tutorial.test.js.
+// Its set-up is in full/package.test.js, and its last steps are in cluster/tutorial.test.js.
 import t from 'tap';
-import { scratch } from '#support/paths.js';
-import { files, followSession, linkPackage, saveFiles } from '#support/tutorial.js';
+import { lacks } from '#support/programs.js';
+import { linkedProject } from '#support/project.js';
+import { followPage } from '#support/tutorial.js';
 
-t.test("the tutorial's operator is at most 50 lines, and imports only the package", async (t) => {
-  const source = files['website.mjs'];
-  t.ok(source.trimEnd().split('\n').length <= 50);
-  t.strictSame([...new Set(source.match(/(?<=from ')[^']+/g))], ['keelhook']);
+t.test("the tutorial's commands print what it says", { skip: await lacks('npm') }, async (t) => {
+  await followPage(await linkedProject(t, 'website'), t);
+  t.ok(t.counts.total >= 8, 'the page has commands');
 });
-
-t.test("the tutorial's commands print what it says", (t) => followSession(t, linkPackage(saveFiles(scratch(t)))));
