@@ -3,7 +3,7 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { keelhook } from '#support/cli.js';
-import { scratch } from '#support/paths.js';
+import { ROOT, scratch } from '#support/paths.js';
 
 t.test('certs', async (t) => {
   const cwd = scratch(t);
@@ -19,10 +19,14 @@ t.test('certs', async (t) => {
   for (const address of ['127.0.0.1', '::1', '192.0.2.1']) t.ok(serving.checkIP(address), address);
   for (const key of ['ca.key', 'tls.key', 'token']) t.equal(statSync(path(key)).mode & 0o777, 0o600, key);
 
+  const inCheckout = readFileSync(join(ROOT, 'certs', 'kustomization.yaml'), 'utf8');
+  t.equal(read('kustomization.yaml'), inCheckout.replace('namespace: keelhook', "namespace: 'ops'"));
+
   const token = read('token');
   t.match(token, /^[\da-f]{64}\n$/);
   await certs('--days', '1');
   t.equal(read('token'), token, 'renewing keeps the token');
+  t.match(read('kustomization.yaml'), 'ops', 'and the kustomization');
   const renewed = new X509Certificate(read('tls.crt'));
   t.ok(
     renewed.verify(authority.publicKey) && new Date(renewed.validTo) < new Date(serving.validTo),

@@ -1,38 +1,40 @@
-// The tutorial's one file, and no other code, as an operator on a real API server.
+// The tutorial's project, served by its own dev loop from outside the checkout, on a real API server.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { configMaps, deployments, services } from '#dist/index.js';
 import { DRIVER } from '#support/drivers/index.js';
-import { lacksControlPlane, startLab } from '#support/lab/index.js';
+import { startDevLoop } from '#support/lab/dev-loop.js';
+import { lacksControlPlane } from '#support/lab/index.js';
 import { markReady } from '#support/lab/pods.js';
-import { needsUpstream, parseObjects, scratch } from '#support/paths.js';
-import { eventually } from '#support/processes.js';
-import { kubernetes } from '#support/programs.js';
-import { blocks, files, linkPackage, saveFiles, shell } from '#support/tutorial.js';
+import { needsUpstream, readObjects } from '#support/paths.js';
+import { eventually, mustRun } from '#support/processes.js';
+import { lacks } from '#support/programs.js';
+import { linkedProject, shell } from '#support/project.js';
+import { followPage, linesOf } from '#support/tutorial.js';
 
-await t.test(`the tutorial's operator under ${DRIVER}`, { skip: await lacksControlPlane() }, async (t) => {
-  // The service gets a lone file, as in an image. This process needs the package beside it.
-  const flags = [`--operator=${join(saveFiles(scratch(t)), 'website.mjs')}`];
-  const directory = linkPackage(saveFiles(scratch(t)));
-  const { default: website } = await import(join(directory, 'website.mjs'));
-  const lab = await startLab(t, [website], { flags });
+const skip = needsUpstream.skip || (await lacks('npm')) || (await lacksControlPlane());
+
+await t.test(`the tutorial's operator under ${DRIVER}`, { skip }, async (t) => {
+  const directory = await linkedProject(t, 'website');
+  await followPage(directory);
+  await mustRun('npm', ['run', 'build'], { cwd: directory });
+  // That `npm run dev` runs this again after a change is in full/package.test.js.
+  const lab = await startDevLoop(t, directory, ['sh', 'dev.sh']);
   const { api, kubectl, mustKubectl } = lab;
-  await lab.startDriver();
   await mustKubectl(['label', 'namespace', 'default', 'pod-security.kubernetes.io/enforce=restricted']);
-  const [hello] = parseObjects(files['hello.yaml']);
+  const [hello] = readObjects(join(directory, 'site.yaml'));
   const site = { ...hello, metadata: { name: 'hello', namespace: 'default' } };
-  const children = () => Promise.all(website.definition.children.map((type) => api.get(type, 'default', 'hello')));
-
-  const follow = (program, variables) => {
-    const lines = blocks('sh').find((text) => text.startsWith(program));
-    const PATH = [join(directory, 'node_modules', '.bin'), kubernetes.bin(''), process.env.PATH].join(':');
-    return shell(directory, lines, { PATH, KUBECONFIG: join(lab.state, 'kubeconfig'), HOME: directory, ...variables });
-  };
+  await eventually('the webhooks', async () => (await api.create(site, '?dryRun=All')).spec.replicas);
+  const children = () =>
+    Promise.all([configMaps, deployments, services].map((type) => api.get(type, 'default', 'hello')));
+  const follow = (start, variables) => shell(directory, linesOf(start), { ...lab.env, ...variables });
 
   await t.test("the page's kubectl lines work: the CRD, and children whose pods are admitted", async (t) => {
     let result;
     void follow('kubectl').then((ended) => (result = ended));
     await eventually('kubectl', async () => (await markReady(lab, 'default'), result), { seconds: 150 });
-    t.match(result, { code: 0, stdout: /hello created.*condition met.*How many servers to run/s });
+    t.match(result, { code: 0, stdout: /hello created.*condition met.*The pages, by file name/s });
     const [configMap, deployment, service] = await children();
     t.strictSame([configMap.data, deployment.spec.replicas], [hello.spec.pages, 2]);
     t.strictSame(service.spec.selector, deployment.spec.template.metadata.labels);
@@ -40,7 +42,7 @@ await t.test(`the tutorial's operator under ${DRIVER}`, { skip: await lacksContr
 
   await t.test('the default is stored, and the schema and the rules deny', async (t) => {
     t.equal((await api.reread(site)).spec.replicas, 2);
-    const { code, stderr } = await kubectl(['apply', '-f', '-'], files['broken.yaml']);
+    const { code, stderr } = await kubectl(['apply', '-f', '-'], readFileSync(join(directory, 'broken.yaml'), 'utf8'));
     t.equal(code, 1);
     for (const cause of ['must be 20 or less', 'must include index.html']) t.match(stderr, cause);
     await t.rejects(api.create({ ...site, metadata: { name: 'a.b', namespace: 'default' } }), /must suit a Service/);
@@ -79,14 +81,19 @@ await t.test(`the tutorial's operator under ${DRIVER}`, { skip: await lacksContr
     t.ok(await eventually('the garbage collector', areGone, { seconds: 90 }));
   });
 
-  // Last, since it points the cluster at pods that never run here. It asks for Metacontroller's CRDs.
-  await t.test("the page's install line registers the kind", needsUpstream, async (t) => {
-    await mustKubectl([
-      'delete',
-      'secrets,mutatingwebhookconfigurations,validatingwebhookconfigurations',
-      '--all',
-      '--namespace=keelhook',
+  await t.test("deleting the registration leaves no webhook and no CRD of the project's", async (t) => {
+    await mustKubectl(['delete', '-f', join(directory, 'certs', 'registration.yaml')]);
+    const left = await mustKubectl([
+      'get',
+      'crds,mutatingwebhookconfigurations,validatingwebhookconfigurations',
+      '-o',
+      'name',
     ]);
+    t.notMatch(left, /keelhook|websites/);
+  });
+
+  // Last, since it points the cluster at pods that never run here. No Website is written after it.
+  await t.test("the page's install line registers the project's kind alone", async (t) => {
     const result = await follow('keelhook install', { IMAGE: 'example.com/sites:1' });
     t.equal(result.code, 0, 'it succeeds', result);
     const kinds = 'deployments,compositecontrollers,validatingwebhookconfigurations';
@@ -98,5 +105,11 @@ await t.test(`the tutorial's operator under ${DRIVER}`, { skip: await lacksContr
     ]) {
       t.ok(installed.includes(part), part);
     }
+    const crds = (await mustKubectl(['get', 'crds', '-o', 'name'])).match(/(?<=\/).*/g);
+    t.strictSame(
+      crds.filter((name) => !name.endsWith('metacontroller.k8s.io')),
+      ['websites.example.com'],
+    );
+    t.match(await shell(directory, 'sh dev.sh', lab.env), { code: 1, stdout: 'Keelhook is installed in this cluster' });
   });
 });

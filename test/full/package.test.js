@@ -1,15 +1,19 @@
-// The package as a user gets it, outside the checkout. The tutorial's own lines install it.
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+// The package as a user gets it, outside the checkout. The tutorial's own lines start the project.
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { ANY_PORTS, keelhook } from '#support/cli.js';
-import { EXAMPLES, ROOT, scratch } from '#support/paths.js';
+import { startDevLoop } from '#support/lab/dev-loop.js';
+import { lacksControlPlane } from '#support/lab/index.js';
+import { EXAMPLES, needsUpstream, readObjects, ROOT, scratch } from '#support/paths.js';
 import { eventually, mustRun, run, start } from '#support/processes.js';
 import { lacks } from '#support/programs.js';
-import { blocks, files, followSession, saveFiles, shell } from '#support/tutorial.js';
+import { pathIn, shell } from '#support/project.js';
+import { buildImage, dockerStages } from '#support/service/image.js';
+import { followPage, linesOf, SOURCE } from '#support/tutorial.js';
+import { files, saveFiles } from '#support/website/index.js';
 
-const [SET_UP, TYPE_CHECK] = blocks('sh');
 const PRESTO = join(EXAMPLES, 'presto-minimal.yaml');
 
 const SOURCES = {
@@ -37,58 +41,154 @@ const SOURCES = {
 
 /** The same operator with one slip at a time. Types that had decayed to `any` would let each pass. */
 const SLIPS = [
-  ['spec.pages))', 'spec.page))'],
-  ['matchLabels:', 'matchLabel:'],
+  ['in spec.pages', 'in spec.page'],
+  ['image, volumeMounts,', 'image, volumeMount: volumeMounts,'],
   ['readyReplicas', 'readyCount'],
   ['replicas: 2, ', ''],
+  ['status: { conditions: [', 'status: { conditions: [], condtions: ['],
+  ['children: [\n', 'resyncAftr: 5, children: [\n'],
 ];
 
-const TYPED_TEST = `
-  import { applyManifest, properties, type Property, settle, type World } from 'keelhook/testing';
-  import website from './typed.mjs';
-  const site = { apiVersion: 'example.com/v1', kind: 'Website', metadata: { name: 'a' }, spec: { pages: {} } };
-  export const world: World = await settle(website, await applyManifest(website, site));
-  export const inline: World = await applyManifest(website, { apiVersion: 'a', kind: 'b', metadata: { name: 'c' }, spec: {} });
-  export const suite: Property[] = properties(website, { examples: [site, { ...site, spec: {} }], hints: { replicas: [1] } });`;
+const NODEMON = join('node_modules', '.bin', 'nodemon');
+const needsNpm = { skip: await lacks('npm', 'git') };
 
-for (const [source, prepare] of Object.entries(SOURCES)) {
-  await t.test(`installed from ${source}`, { skip: await lacks('npm', 'git') }, async (t) => {
-    const cwd = saveFiles(scratch(t));
-    const installation = await shell(cwd, SET_UP, { KEELHOOK: await prepare(scratch(t)) });
-    if (!t.equal(installation.code, 0, 'it installs', installation)) return;
-    const installed = join(cwd, 'node_modules', '.bin', 'keelhook');
-
-    await t.test('check and render say what they say in the checkout', async (t) => {
-      for (const args of [
-        ['check', EXAMPLES],
-        ['render', PRESTO],
-      ]) {
-        t.strictSame(await run(installed, args, { cwd }), { ...(await keelhook(args)), code: 0 }, args[0]);
-      }
-    });
-
-    await t.test("serve --dev answers for our kinds and the user's", async (t) => {
-      const server = start(installed, ['serve', '--dev', '--operator=website.mjs', ...ANY_PORTS], { cwd });
-      t.teardown(server.stop);
-      const [url] = await eventually('the server', () => /http:\S+\/sync\//.exec(server.stdout));
-      const sync = async (plural, body) => (await fetch(url + plural, { method: 'POST', body })).json();
-      t.equal((await sync('prestoclusters', readFileSync(PRESTO))).children.length, 6);
-      t.equal((await sync('websites', files['hello.yaml'])).children.length, 3);
-      t.match(JSON.stringify(await sync('websites', files['broken.yaml'])), 'must include index.html');
-    });
-
-    await t.test("the tutorial's commands print what it says", (t) => followSession(t, cwd));
-
-    await t.test("the tutorial's operator type-checks, as JavaScript and as TypeScript", async (t) => {
-      writeFileSync(join(cwd, 'typed.mts'), files['website.mjs']);
-      writeFileSync(join(cwd, 'typed.test.mts'), TYPED_TEST);
-      t.has(await shell(cwd, TYPE_CHECK), { code: 0, stdout: '' });
-      const slips = SLIPS.map(([right, wrong], index) => {
-        writeFileSync(join(cwd, `slip${index}.mts`), files['website.mjs'].replace(right, wrong));
-        return `slip${index}.mts`;
-      });
-      const { stdout } = await shell(cwd, `${TYPE_CHECK.trim()} typed.mts typed.test.mts ${slips.join(' ')}`);
-      t.strictSame([...new Set(stdout.match(/^[^\s(]+/gm))], slips, 'and only the slips do not', { stdout });
-    });
-  });
+/** Runs the tutorial's first lines with these arguments of `init`, and returns the project. */
+async function newProject(t, source, name, flags = '') {
+  const cwd = scratch(t);
+  const lines = linesOf('npx').replace('init website', `init website ${flags}`).replaceAll('website', name);
+  // Or npx would keep the package of an earlier run.
+  const result = await shell(cwd, lines.replace('npx', `npx --cache "$PWD/cache"`), { KEELHOOK: source });
+  if (result.code !== 0) throw new Error(`it does not install: ${result.stdout}`);
+  return join(cwd, name);
 }
+
+async function passesUnedited(t, cwd, tests) {
+  const check = await shell(cwd, 'npm run check');
+  t.match(
+    check,
+    { code: 0, stdout: new RegExp(`pass ${tests}\\n.*1 allowed, 0 denied`, 's') },
+    'tests and examples',
+    check,
+  );
+  t.has(await shell(cwd, 'tsc --noEmit --strict'), { code: 0, stdout: '' }, 'strict tsc');
+}
+
+function edit(file, right, wrong) {
+  writeFileSync(file, readFileSync(file, 'utf8').replace(right, wrong));
+}
+
+/** What a script gives to nodemon. Started without npm and its shell between, so that a signal ends all of it. */
+function watcher(cwd, script) {
+  const [, command] = /^nodemon --exec "(.*)"$/.exec(
+    JSON.parse(readFileSync(join(cwd, 'package.json'))).scripts[script],
+  );
+  return [join(cwd, NODEMON), '--exec', command];
+}
+
+await t.test('a project from a git URL passes with nothing edited', needsNpm, async (t) => {
+  await passesUnedited(t, await newProject(t, await SOURCES['a git URL'](scratch(t)), 'website'), 10);
+});
+
+await t.test('from the archive of npm pack', needsNpm, async (t) => {
+  const archive = await SOURCES['npm pack'](scratch(t));
+  const [cwd, policy] = [await newProject(t, archive, 'website'), await newProject(t, archive, 'teams', '--policy')];
+  // A project must stand without it.
+  rmSync(archive);
+  const installed = join(cwd, 'node_modules', '.bin', 'keelhook');
+
+  await t.test('a kind passes with nothing edited', (t) => passesUnedited(t, cwd, 10));
+  await t.test('a policy passes with nothing edited', (t) => passesUnedited(t, policy, 3));
+
+  await t.test('outside the project, the command is as in the checkout, and takes a lone file', async (t) => {
+    const cwd = saveFiles(scratch(t));
+    for (const args of [
+      ['check', EXAMPLES],
+      ['render', PRESTO],
+    ]) {
+      t.strictSame(await run(installed, args, { cwd }), { ...(await keelhook(args)), code: 0 }, args[0]);
+    }
+    const server = start(installed, ['serve', '--dev', '--operator=website.mjs', ...ANY_PORTS], { cwd });
+    t.teardown(server.stop);
+    const [url] = await eventually('the server', () => /http:\S+\/sync\//.exec(server.stdout));
+    const sync = async (plural, body) => (await fetch(url + plural, { method: 'POST', body })).json();
+    t.equal((await sync('prestoclusters', readFileSync(PRESTO))).children.length, 6);
+    t.equal((await sync('websites', files['hello.yaml'])).children.length, 3);
+  });
+
+  await t.test("the Dockerfile's steps give a service with the project's kind alone", async (t) => {
+    const stages = scratch(t);
+    const reason = await buildImage(stages, cwd);
+    if (reason) throw new Error(reason);
+    const { WORKDIR, ENTRYPOINT } = Object.fromEntries(dockerStages(cwd).at(-1).steps);
+    const root = join(stages, '1');
+    const args = [join(root, JSON.parse(ENTRYPOINT)[1]), 'serve', '--dev', ...ANY_PORTS];
+    const server = start(process.execPath, args, { cwd: join(root, WORKDIR) });
+    t.teardown(server.stop);
+    await eventually('the server', () => server.stdout.includes('/sync/') || !server.isRunning());
+    t.match(server.stderr, '"kinds":["Website"]');
+    t.notOk(existsSync(join(root, WORKDIR, 'node_modules', 'typescript')));
+  });
+
+  await t.test("the tutorial's commands print what it says", (t) => followPage(cwd, t));
+
+  await t.test('the compiler refuses each slip, and takes a lone file of JavaScript', async (t) => {
+    const source = readFileSync(join(cwd, SOURCE), 'utf8');
+    mkdirSync(join(cwd, 'slips'));
+    const slips = SLIPS.map(([right, wrong], index) => {
+      writeFileSync(join(cwd, 'slips', `${index}.ts`), source.replace(right, wrong));
+      return `slips/${index}.ts`;
+    });
+    const tsc = 'tsc --ignoreConfig --noEmit --strict --module nodenext --allowJs --checkJs';
+    const { stdout } = await shell(cwd, `${tsc} ${SOURCE} ${saveFiles(join(cwd, 'slips'))}/website.mjs slips/*.ts`);
+    t.strictSame([...new Set(stdout.match(/^[^\s(]+/gm))], slips, 'and only the slips fail', { stdout });
+  });
+
+  await t.test('watch checks again after a change', async (t) => {
+    const [program, ...args] = watcher(cwd, 'watch');
+    const watch = start(program, args, { cwd, env: { PATH: pathIn(cwd) } });
+    t.teardown(watch.stop);
+    await eventually('the first check', () => watch.stdout.includes('clean exit'), { seconds: 120 });
+    edit(join(cwd, 'examples', 'hello.yaml'), 'spec:', 'spec:\n  replicas: 21');
+    t.ok(await eventually('the second', () => watch.stdout.includes('must be 20 or less'), { seconds: 120 }));
+  });
+
+  const needsCluster = { skip: needsUpstream.skip || (await lacksControlPlane()) };
+
+  await t.test('dev serves a cluster, and a changed schema and default reach it', needsCluster, async (t) => {
+    const { api } = await startDevLoop(t, cwd, watcher(cwd, 'dev'));
+    const [site] = readObjects(join(cwd, 'site.yaml'));
+    const replicasOf = async (replicas) => {
+      const manifest = { ...site, metadata: { name: 'a', namespace: 'default' }, spec: { ...site.spec, replicas } };
+      return (await api.create(manifest, '?dryRun=All')).spec.replicas;
+    };
+    t.equal(await eventually('the webhooks', () => replicasOf()), 2);
+    await t.rejects(replicasOf(30), /20 or less/);
+    edit(join(cwd, SOURCE), /0, 20(.*)replicas: 2/s, '0, 30$1replicas: 3');
+    t.ok(await eventually('the change', async () => (await replicasOf()) === 3 && replicasOf(30), { seconds: 120 }));
+  });
+
+  await t.test("a policy's dev loop denies in a cluster", needsCluster, async (t) => {
+    const { api } = await startDevLoop(t, policy, watcher(policy, 'dev'));
+    const [namespace, deployment] = readObjects(join(policy, 'examples', 'hello.yaml'));
+    await api.create(namespace);
+    const create = (labels) =>
+      api.create({ ...deployment, metadata: { ...deployment.metadata, labels } }, '?dryRun=All');
+    const creator = async () =>
+      (await create(deployment.metadata.labels)).metadata.annotations['example.com/created-by'];
+    t.ok(await eventually('the mutation', creator));
+    t.ok(
+      await eventually('the denial', () =>
+        create({}).then(
+          () => false,
+          ({ message }) => /is required/.test(message),
+        ),
+      ),
+    );
+  });
+
+  await t.test('the worked examples pass when they are copied in, and each is found', async (t) => {
+    const copy = 'cp node_modules/keelhook/examples/parts/* src/operators';
+    const result = await shell(policy, `${copy} && npm run check && keelhook manifests --only crds | grep -c '^kind:'`);
+    t.match(result, { code: 0, stdout: /\n6\n$/ }, 'six kinds', result);
+  });
+});

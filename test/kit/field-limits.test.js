@@ -1,4 +1,4 @@
-// That the API server agrees is in cluster/field-limits.test.js.
+// That the API server agrees is in cluster/parts.test.js.
 import { Ajv } from 'ajv';
 import fc from 'fast-check';
 import t from 'tap';

@@ -6,9 +6,9 @@ import { mustRun } from '../processes.js';
 import { condaEnvironment } from '../programs.js';
 
 /** Each stage as its `base`, and its `steps` of `[instruction, rest of the line]`. */
-export function dockerStages() {
+export function dockerStages(context = ROOT) {
   const stages = [];
-  for (const [, instruction, rest] of readFileSync(join(ROOT, 'Dockerfile'), 'utf8').matchAll(/^([A-Z]+) (.*)$/gm)) {
+  for (const [, instruction, rest] of readFileSync(join(context, 'Dockerfile'), 'utf8').matchAll(/^([A-Z]+) (.*)$/gm)) {
     if (instruction === 'FROM') stages.push({ base: rest.split(' ')[0], steps: [] });
     else stages.at(-1).steps.push([instruction, rest]);
   }
@@ -30,14 +30,14 @@ function copy(words, source, stage, workdir) {
 }
 
 /** Builds each stage in `directory/<its number>`. It fetches packages, so it runs outside the cluster's network. */
-export async function buildImage(directory) {
+export async function buildImage(directory, context = ROOT) {
   const reason = await nodejs.install();
   if (reason) return reason;
-  for (const [index, { steps }] of dockerStages().entries()) {
+  for (const [index, { steps }] of dockerStages(context).entries()) {
     const stage = join(directory, String(index));
     let workdir = '/';
     for (const [instruction, rest] of steps) {
-      const source = rest.startsWith('--from=') ? join(directory, String(index - 1)) : ROOT;
+      const source = rest.startsWith('--from=') ? join(directory, String(index - 1)) : context;
       const options = { cwd: join(stage, workdir), env: { PATH: `${nodejs.bin('')}:${process.env.PATH}` } };
       if (instruction === 'WORKDIR') workdir = rest;
       if (instruction === 'COPY') copy(rest.split(' '), source, stage, workdir);
