@@ -46,7 +46,8 @@ export function gauge(changes = {}) {
 /** Each change that breaks one limit, and the problem that it brings. */
 export const BREACHES = [
   [{ share: 0.76 }, 'OutOfRange', 'spec.share: must be 0.75 or less'],
-  [{ share: 0 }, 'OutOfRange', 'spec.share: must be 0.25 or more'],
+  // Not 0: against a whole number the API server cuts the bound's fraction off, and only the webhook denies it.
+  [{ share: 0.24 }, 'OutOfRange', 'spec.share: must be 0.25 or more'],
   [{ share: '0.5' }, 'WrongType', 'spec.share: must be a number, not a string'],
   [{ zone: 'ap-1' }, 'BadFormat', 'spec.zone: must match pattern "^(?:eu|us)-\\d+$"'],
   [{ label: 'abc' }, 'TooLarge', 'spec.label: must not have more than 2 characters'],
