@@ -38,6 +38,8 @@ export interface Step {
   /** As planned. The built-in ones are left to `react`. */
   readonly effects: readonly Effect[];
   readonly held?: Hold;
+  /** Only after a call of `finalize`: whether it lets the parent go. */
+  readonly finalized?: boolean;
 }
 
 /** Without either, a kind observes nothing and performs nothing. */
@@ -106,6 +108,7 @@ export async function step(
     isStatusChanged: !sameJson(written, parent),
     effects: effects.map(({ effect }) => effect),
     held,
+    ...(isFinalizing && { finalized: reply.finalized }),
   };
 }
 
