@@ -27,6 +27,7 @@ const DEFAULTS: Readonly<JsonRecord> = {
   'Job spec.completionMode': 'NonIndexed',
   'Job spec.completions': 1,
   'PersistentVolumeClaim spec.volumeMode': 'Filesystem',
+  'PersistentVolume spec.volumeMode': 'Filesystem',
   'Pod spec.dnsPolicy': 'ClusterFirst',
   'Pod spec.restartPolicy': 'Always',
   'PriorityClass preemptionPolicy': 'PreemptLowerPriority',

@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { operators } from 'keelhook';
 import t from 'tap';
 import { ANY_PORTS, keelhook, serve } from '#support/cli.js';
 import { EXAMPLES, scratch } from '#support/paths.js';
@@ -75,6 +76,10 @@ t.test('a file that cannot be used is refused with the cause', async (t) => {
   mkdirSync(join(cwd, 'common'));
   save('common/package.json', '{"type": "commonjs"}');
   const taken = 'is taken by RedisCluster of \\S+, which Keelhook defines';
+  const inRedisGroup = WEBSITE.replace(
+    "'example.com'",
+    `'${operators.find(({ id }) => id === 'redisclusters').definition.resource.group}'`,
+  );
   for (const [file, text, cause] of [
     ['absent.mjs', undefined, 'no such file'],
     ['common', undefined, 'it is not a file'],
@@ -88,9 +93,14 @@ t.test('a file that cannot be used is refused with the cause', async (t) => {
     ['number.mjs', 'export default 1;', 'its default export must be what defineOperator'],
     ['bare.mjs', WEBSITE.replace('default defineOperator', 'default '), '.* wrap it in defineOperator'],
     ['planless.mjs', WEBSITE.replace('  plan(', '  plans('), 'the definition is malformed: plan: is required'],
-    ['kind.mjs', WEBSITE.replace("'Website'", "'RedisCluster'"), `the kind RedisCluster ${taken}`],
-    ['plural.mjs', WEBSITE.replace("'websites'", "'redisclusters'"), `the plural redisclusters ${taken}`],
+    ['kind.mjs', inRedisGroup.replace("'Website'", "'RedisCluster'"), `the kind RedisCluster ${taken}`],
+    ['plural.mjs', inRedisGroup.replace("'websites'", "'redisclusters'"), `the plural redisclusters ${taken}`],
     ['name.mjs', WEBSITE.replace("'website'", "'redis'"), 'the name redis is taken by a built-in operator'],
+    [
+      'id.mjs',
+      renamed('Blog').replace("'example.com'", "'example.org'"),
+      'the id blogs is taken by Blog .* an id of its own',
+    ],
     ['twin.mjs', renamed('Blog'), 'the kind Blog is taken by Blog of example.com/v1, which blog.mjs defines'],
   ]) {
     if (text !== undefined) save(file, text);
