@@ -31,7 +31,7 @@ function namesIn(file, from) {
 }
 
 t.test('the manual lists exactly what is exported', async (t) => {
-  for (const entry of ['keelhook', 'keelhook/testing']) {
+  for (const entry of ['keelhook', 'keelhook/server', 'keelhook/testing']) {
     t.strictSame(Object.keys(await import(entry)).sort(), documented(`## \`${entry}\``), entry);
   }
   t.strictSame(Object.keys(field).sort(), [...documented('### Schemas'), 'optional'].sort(), 'field');
