@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineOperator, operators } from 'keelhook';
+import { defineOperator, operators, secrets } from 'keelhook';
 import { createHandler } from 'keelhook/server';
 import t from 'tap';
 import { hookBody, reviewOf, stored } from '#support/offline.js';
 import { ROOT } from '#support/paths.js';
 import { presto, prestoCluster } from '#support/presto/index.js';
-import { run } from '#support/processes.js';
+import { eventually, run } from '#support/processes.js';
 import { fakeApiServer } from '#support/serverless/api-server.js';
 import { gadget, owners } from '#support/serverless/own.js';
 
@@ -124,6 +124,18 @@ t.test('when it has answered, the work is done and logged, and no timer, socket 
   const { stdout, stderr } = await run(process.execPath, args, { cwd: ROOT });
   t.strictSame(JSON.parse(stdout), { atStart: [], status: 200, atEnd: [] });
   t.match(stderr, /^\{.*"effects":\["event WorkersChanged: done"].*"msg":"call"}\nanswered$/);
+});
+
+t.test('when one of two reads fails, the other does not go on after the answer', async (t) => {
+  const api = await fakeApiServer(t, []);
+  const lookups = () => ['stuck', 'refused'].map((name) => ({ resource: secrets, name }));
+  const { send } = setUp({
+    operators: [defineOperator({ ...gadget.definition, lookups })],
+    kubeconfig: api.kubeconfig,
+  });
+  const object = { apiVersion: 'example.com/v1', kind: 'Gadget', metadata: { name: 'g' }, spec: {} };
+  t.match(await (await send('/validate', JSON.stringify(reviewOf(object)))).text(), 'answered 403');
+  t.ok(await eventually('the other read to end', () => api.answered.includes('given up'), { seconds: 3 }));
 });
 
 /** A body without a length that never ends. */

@@ -10,6 +10,9 @@ import t from 'tap';
 import { hookBody, reviewOf } from '#support/offline.js';
 import { presto, prestoCluster } from '#support/presto/index.js';
 
+// The plugin would take the pod that runs these tests for its own.
+delete process.env.KUBERNETES_SERVICE_HOST;
+
 const OPTIONS = { operators, token: 'right' };
 const authorization = 'Bearer right';
 const REVIEW = JSON.stringify(reviewOf(prestoCluster()));

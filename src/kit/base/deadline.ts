@@ -18,6 +18,10 @@ export async function withDeadline<T>(milliseconds: number, work: (signal: Abort
   });
   try {
     return await Promise.race([work(controller.signal), expiry]);
+  } catch (error) {
+    // Of several things done at once, the others would go on after one has failed.
+    controller.abort();
+    throw error;
   } finally {
     clearTimeout(timer);
   }

@@ -6,7 +6,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { keelhook } from '../cli.js';
 import { scratch } from '../paths.js';
 
-/** A slow API server on loopback that has `objects` and takes any write. `certs` also holds a token and a kubeconfig. */
+/**
+ * A slow API server on loopback that has `objects` and takes any write. It refuses the name `refused`, and never
+ * answers about `stuck`. `certs` also holds a token and a kubeconfig.
+ */
 export async function fakeApiServer(t, objects) {
   const certs = scratch(t);
   await keelhook(['certs', '--cert-dir', certs]);
@@ -14,6 +17,8 @@ export async function fakeApiServer(t, objects) {
   const answered = [];
   const server = createServer({ cert: read('tls.crt'), key: read('tls.key') }, async (request, response) => {
     const { method, url } = request.resume();
+    if (url.endsWith('/refused')) return void setTimeout(() => response.writeHead(403).end('{}'), 200);
+    if (url.endsWith('/stuck')) return void response.on('close', () => answered.push('given up'));
     await sleep(10);
     const found = method === 'GET' ? objects.find(({ metadata }) => url.endsWith(`/${metadata.name}`)) : {};
     answered.push(`${method} ${url}`);
