@@ -92,8 +92,8 @@ export function prepareScope(scope: FastifyInstance, runtime: Runtime, limits: B
 export function recordCalls(scope: FastifyInstance, { logger, metrics }: Runtime): void {
   scope.addHook('onSend', (request, { statusCode }, _payload, done) => {
     const { call, start = 0 } = exchanges.get(request) ?? {};
-    // Without one, the app around us has answered in our place.
-    if (call !== undefined) {
+    // Otherwise a hook of the app around us has answered in our place.
+    if (call !== undefined && (call.route !== NO_ROUTE || call.outcome !== 'ok')) {
       const elapsed = performance.now() - start;
       metrics.record(call, elapsed / 1000);
       const line = { ...call, status: statusCode, ms: Math.round(elapsed * 10) / 10 };

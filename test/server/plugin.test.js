@@ -81,10 +81,13 @@ t.test("what a hook of the app refuses is answered by the app's error handler", 
   for (const stage of ['onRequest', 'preHandler']) {
     const app = Fastify();
     app.addHook(stage, () => Promise.reject(Object.assign(new Error('slow down'), { statusCode: 429 })));
-    app.register(keelhookPlugin, OPTIONS);
+    const logged = [];
+    const logger = { info: (line) => logged.push(line), warn() {}, error() {} };
+    app.register(keelhookPlugin, { ...OPTIONS, logger });
     for (const url of ['/validate', '/sync/prestoclusters']) {
       t.has((await post(app, url, REVIEW, { authorization })).json(), { statusCode: 429, message: 'slow down' }, stage);
     }
+    t.strictSame(logged, [], 'and is no call of ours');
   }
 });
 
