@@ -27,7 +27,7 @@ await t.test('install and doctor with policies alone', { skip: await lacksContro
   }
   const webhooks = async () => (await api.get(VALIDATING, undefined, 'keelhook')).webhooks ?? [];
   const registered = async () => (await webhooks()).map(({ name }) => name);
-  const doctor = async (...flags) => JSON.parse((await lab.admin('doctor', '-o=json', ...flags)).stdout);
+  const doctor = async (...flags) => JSON.parse((await lab.admin('doctor', '--output=json', ...flags)).stdout);
   const onPolicies = async (...flags) =>
     (await doctor(...flags))
       .filter(({ check }) => check === 'Policies')

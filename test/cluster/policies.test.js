@@ -40,13 +40,13 @@ await t.test('policies on a real API server', { skip: await lacksControlPlane() 
   const service = await serve([...ANY_PORTS, ...access, '--drain-seconds=0', ...FILES]);
   t.teardown(() => service.stop());
   const target = [`--admission-url=https://127.0.0.1:${service.ports.admission}`, `--ca-file=${join(certs, 'ca.crt')}`];
-  const manifests = async (...flags) => (await keelhook(['manifests', ...FILES, ...flags])).stdout;
+  const manifests = (...flags) => lab.manifests(...FILES, ...flags);
 
   /** Replaces the webhooks. The API server loads each configuration some time later, so a mark in it is awaited. */
   let registrations = 0;
   async function register(names, ...flags) {
     const { items } = JSON.parse(
-      await manifests(`--operators=${names}`, '--only=webhooks', '-o=json', ...target, ...flags),
+      await manifests(`--operators=${names}`, '--only=webhooks', '--output=json', ...target, ...flags),
     );
     for (const configuration of items) {
       const mark = `mark-${++registrations}`;
