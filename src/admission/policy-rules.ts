@@ -50,14 +50,14 @@ function finishesDeletion({ operation, object, old }: PolicyWrite): boolean {
 }
 
 function findingsOf({ definition }: Policy, write: PolicyWrite): Finding[] {
-  const findings = findingsIn(definition.validate?.(...ruleArguments(write)));
+  const findings = findingsIn(notAwaited(definition.validate?.(...ruleArguments(write))));
   if (findings !== undefined) return findings;
   throw wrongResult('yield only problem(path, message) and warning(path, message), with a list as the path');
 }
 
 function mutated({ definition }: Policy, write: PolicyWrite): PolicyVerdict {
   const [given, context] = ruleArguments(write);
-  const result: unknown = definition.mutate?.(given, context) ?? given;
+  const result = notAwaited(definition.mutate?.(given, context)) ?? given;
   if (!isRecord(valueAt(result, ['metadata']))) throw wrongResult('return the whole object, or nothing');
   const [before, object] = [copyOf(write.object), copyOf(result as JsonRecord)];
   if (object.metadata.name === '' && valueAt(before, ['metadata', 'name']) === undefined) {
@@ -67,6 +67,12 @@ function mutated({ definition }: Policy, write: PolicyWrite): PolicyVerdict {
   const changed = fixed.find((field) => valueAt(before, field.split('.')) !== valueAt(object, field.split('.')));
   if (changed !== undefined) throw wrongResult(`leave ${changed} as it is`);
   return { object, findings: [], patch: exactPatch(before, object) };
+}
+
+/** A promise is refused as a result. Were it then rejected unhandled, the process would end and print the reason. */
+function notAwaited(result: unknown): unknown {
+  if (result instanceof Promise) result.catch(() => undefined);
+  return result;
 }
 
 /** Copies, so that no rule can change what the next one sees, or what the patch is made against. */

@@ -3,7 +3,7 @@ import { DEFAULT_NAMESPACE, METACONTROLLER_NAMESPACE, SERVICE_NAME } from '../ki
 import { controllerName, installationOf, type Operator } from '../kit/contract/operator.ts';
 import type { Policy, UserInfo } from '../kit/contract/policy.ts';
 import { type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
-import type { LabelSelector } from '../kit/kube/selectors.ts';
+import { type LabelSelector, matchesSelector, type SelectorRequirement } from '../kit/kube/selectors.ts';
 
 /** What the exemptions depend on. */
 export interface Placement {
@@ -41,6 +41,28 @@ export function namespaceSelectorOf({ definition, site }: Policy, placement: Pla
       ...matchExpressions,
     ],
   };
+}
+
+/** The same selector as one list. */
+export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): SelectorRequirement[] {
+  const equalities = Object.entries(matchLabels).map(
+    ([key, value]) => ({ key, operator: 'In', values: [value] }) as const,
+  );
+  return [...equalities, ...matchExpressions];
+}
+
+/** A warning for each policy that is limited to some namespaces by name, and is left with none of them. */
+export function idlePolicies(policies: readonly Policy[], placement: Placement): string[] {
+  return policies.flatMap((policy) => {
+    const { name, match } = policy.definition;
+    const matchExpressions = requirementsOf(namespaceSelectorOf(policy, placement)).filter(
+      ({ key }) => key === NAME_LABEL,
+    );
+    const listed = matchExpressions.find(({ operator }) => operator === 'In')?.values;
+    if (listed === undefined || match.resources.every(isOutsideNamespaces)) return [];
+    if (listed.some((namespace) => matchesSelector({ [NAME_LABEL]: namespace }, { matchExpressions }))) return [];
+    return [`the policy ${name} applies in no namespace: each that it could is exempt, or not in --namespaces`];
+  });
 }
 
 export function isNamespaceType({ apiVersion, kind }: Pick<ResourceType, 'apiVersion' | 'kind'>): boolean {

@@ -1,5 +1,5 @@
 import { toJson } from '../kit/base/exact-json.ts';
-import { describeFinding, fieldName, isProblem, type Problem, summarize } from '../kit/base/findings.ts';
+import { describeFinding, fieldName, type Finding, isProblem, type Problem, summarize } from '../kit/base/findings.ts';
 import { splitApiVersion } from '../kit/kube/objects.ts';
 import type { ApiStatus } from '../kit/kube/resources.ts';
 import type { Verdict } from './judge.ts';
@@ -31,9 +31,14 @@ export function respond(request: Subject, { findings, patch = [] }: Verdict, den
       allowed: problems.length === 0,
       ...(problems.length > 0 && { status: denial(request, problems) }),
       ...(patch.length > 0 && { patchType: 'JSONPatch', patch: Buffer.from(toJson(patch)).toString('base64') }),
-      ...(warnings.length > 0 && { warnings: warnings.map(describeFinding) }),
+      ...(warnings.length > 0 && { warnings: warnings.map(warningText) }),
     },
   };
+}
+
+/** The API server drops a warning that has a line break. */
+function warningText(found: Finding): string {
+  return describeFinding(found).replace(/\p{Cc}\s*/gu, ' ');
 }
 
 /** For a 403 kubectl prints the message, with the name of the webhook, and so of the policy that refused. */

@@ -8,6 +8,7 @@ import {
   NAME_LABEL,
   namespaceSelectorOf,
   type Placement,
+  requirementsOf,
 } from '../admission/policy-scope.ts';
 import { type Finding, isProblem, warning } from '../kit/base/findings.ts';
 import { isRecord, type JsonRecord, textAt, valueAt } from '../kit/base/json.ts';
@@ -136,12 +137,7 @@ function byNamespace(setting: PolicySetting, policy: Policy, object: Manifest): 
   const known = setting.labelsOf(namespace);
   const labels = { ...known, [NAME_LABEL]: namespace };
   const isCalled = matchesSelector(labels, selector);
-  const requirements = [
-    ...Object.entries(selector.matchLabels ?? {}).map(
-      ([key, value]) => ({ key, operator: 'In', values: [value] }) as const,
-    ),
-    ...(selector.matchExpressions ?? []),
-  ];
+  const requirements = requirementsOf(selector);
   const onName = requirements.filter(({ key }) => key === NAME_LABEL);
   const dependsOnLabels = onName.length < requirements.length && matchesSelector(labels, { matchExpressions: onName });
   if (known !== undefined || !dependsOnLabels) return { isCalled, doubts: [] };

@@ -9,7 +9,12 @@ import { problem, warning } from '#dist/kit/base/findings.js';
 import { definePolicy } from '#dist/kit/contract/policy.js';
 import { pods } from '#dist/kit/kube/resources.js';
 
-const podWith = (rest = {}, metadata = {}) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a', namespace: 'b', ...metadata }, ...rest });
+const podWith = (rest = {}, metadata = {}) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name: 'a', namespace: 'b', ...metadata },
+  ...rest,
+});
 
 /** The answer of a policy with one rule. */
 function ask(rules, request = {}) {
@@ -25,26 +30,55 @@ function ask(rules, request = {}) {
 
 t.test('a patch leads from any JSON value to any other', async (t) => {
   const { value } = fc.letrec((tie) => ({
-    value: fc.oneof({ maxDepth: 3 }, fc.constantFrom(null, 0, 1, '', 'a', false), fc.array(tie('value'), { maxLength: 4 }), fc.dictionary(fc.constantFrom('', 'a/b', '~1', '0', '-'), tie('value'))),
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(null, 0, 1, '', 'a', false),
+      fc.array(tie('value'), { maxLength: 4 }),
+      fc.dictionary(fc.constantFrom('', 'a/b', '~1', '0', '-'), tie('value')),
+    ),
   }));
   const leads = fc.property(value, value, (a, b) => {
     const [before, after] = JSON.parse(JSON.stringify([{ root: a }, { root: b }]));
     const { newDocument } = jsonPatch.applyPatch(structuredClone(before), exactPatch(before, after), true);
-    return exactPatch(before, structuredClone(before)).length === 0 && jsonPatch.compare(newDocument, after).length === 0;
+    return (
+      exactPatch(before, structuredClone(before)).length === 0 && jsonPatch.compare(newDocument, after).length === 0
+    );
   });
   t.doesNotThrow(() => fc.assert(leads, { seed: 1, numRuns: 2000 }));
 });
 
 t.test('a patch names only what the rule changed', async (t) => {
-  const spec = '{"big":9223372036854775807,"nothing":null,"__proto__":{"toJSON":1},"hasOwnProperty":[],"list":[{"n":9007199254740993},null]}';
+  const spec =
+    '{"big":9223372036854775807,"nothing":null,"__proto__":{"toJSON":1},"hasOwnProperty":[],"list":[{"n":9007199254740993},null]}';
   const patchOf = (mutate) => ask({ mutate }, { object: podWith({ spec: fromJson(spec) }) }).patch;
-  t.equal(patchOf(() => {}), undefined);
-  t.equal(patchOf((pod) => ({ ...pod, spec: { ...pod.spec, extra: undefined } })), undefined);
-  t.equal(patchOf(({ spec }) => void spec.list.unshift(spec.big)), '[{"op":"add","path":"/spec/list/0","value":9223372036854775807}]');
-  t.equal(patchOf(({ spec }) => void spec.list.shift()), '[{"op":"remove","path":"/spec/list/0"}]');
-  t.equal(patchOf(({ spec }) => void (spec.nothing = undefined)), '[{"op":"remove","path":"/spec/nothing"}]');
-  t.equal(patchOf(({ spec }) => void (spec.__proto__.toJSON = 2)), '[{"op":"replace","path":"/spec/__proto__/toJSON","value":2}]');
-  t.equal(patchOf((pod) => void (pod.metadata.labels = { 'a/b': 'c' })), '[{"op":"add","path":"/metadata/labels","value":{"a/b":"c"}}]');
+  t.equal(
+    patchOf(() => {}),
+    undefined,
+  );
+  t.equal(
+    patchOf((pod) => ({ ...pod, spec: { ...pod.spec, extra: undefined } })),
+    undefined,
+  );
+  t.equal(
+    patchOf(({ spec }) => void spec.list.unshift(spec.big)),
+    '[{"op":"add","path":"/spec/list/0","value":9223372036854775807}]',
+  );
+  t.equal(
+    patchOf(({ spec }) => void spec.list.shift()),
+    '[{"op":"remove","path":"/spec/list/0"}]',
+  );
+  t.equal(
+    patchOf(({ spec }) => void (spec.nothing = undefined)),
+    '[{"op":"remove","path":"/spec/nothing"}]',
+  );
+  t.equal(
+    patchOf(({ spec }) => void (spec.__proto__.toJSON = 2)),
+    '[{"op":"replace","path":"/spec/__proto__/toJSON","value":2}]',
+  );
+  t.equal(
+    patchOf((pod) => void (pod.metadata.labels = { 'a/b': 'c' })),
+    '[{"op":"add","path":"/metadata/labels","value":{"a/b":"c"}}]',
+  );
 });
 
 t.test('a name that is still to be generated is empty, and stays out of the patch', async (t) => {
@@ -62,7 +96,15 @@ t.test('a rule sees the old object, the user and dryRun', async (t) => {
   ask({ validate }, { operation: 'DELETE', oldObject, object: null });
   t.strictSame(seen, [
     [podWith(), { operation: 'UPDATE', old: oldObject, user: userInfo, dryRun: true }],
-    [oldObject, { operation: 'DELETE', old: oldObject, user: { username: '', uid: undefined, groups: [], extra: {} }, dryRun: false }],
+    [
+      oldObject,
+      {
+        operation: 'DELETE',
+        old: oldObject,
+        user: { username: '', uid: undefined, groups: [], extra: {} },
+        dryRun: false,
+      },
+    ],
   ]);
   t.throws(() => ask({ validate }, { operation: 'DELETE' }), { message: 'request.oldObject must be an object' });
 });
@@ -94,7 +136,11 @@ t.test('a rule that fails says so, and never quotes the object', async (t) => {
   ];
   for (const [rules, cause] of cases) {
     const [failed, skipped] = [ask(rules, { object }), ask({ ...rules, failurePolicy: 'Ignore' }, { object })];
-    t.match(failed, { allowed: false, status: { code: 500, message: `of the policy p failed: ${cause}` }, failure: { error: cause } });
+    t.match(failed, {
+      allowed: false,
+      status: { code: 500, message: `of the policy p failed: ${cause}` },
+      failure: { error: cause },
+    });
     t.match(skipped, { allowed: true, warnings: [cause], failure: { error: cause } });
     t.equal(skipped.patch, undefined);
     t.notMatch(toJson([failed, skipped]), 'hunter2');

@@ -74,7 +74,10 @@ await t.test('policies on a real API server', { skip: await lacksControlPlane() 
   function as(username, group) {
     const client = new Api(lab.plane.access);
     const groups = ['system:masters', ...(group ? [group] : [])];
-    Object.assign(client.options.headers, { 'impersonate-user': username, 'impersonate-group': groups });
+    Object.assign(client.options.headers, api.options.headers, {
+      'impersonate-user': username,
+      'impersonate-group': groups,
+    });
     t.teardown(() => client.close());
     return Object.assign(client, { user: { username, groups } });
   }

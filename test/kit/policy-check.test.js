@@ -46,6 +46,9 @@ t.test('a malformed policy is refused, with the field and the cause', async (t) 
 
 t.test('a built-in kind is known to be cluster-scoped, and a Namespace takes a namespace selector', async (t) => {
   const { definition } = definePolicy(matching({ resources: [pods, nodes] }));
-  t.strictSame(definition.match.resources.map(({ clusterScoped }) => clusterScoped), [undefined, true]);
+  t.strictSame(
+    definition.match.resources.map(({ clusterScoped }) => clusterScoped),
+    [undefined, true],
+  );
   t.doesNotThrow(() => definePolicy(matching({ resources: [namespaces], namespaceSelector: {} })));
 });

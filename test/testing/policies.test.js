@@ -10,7 +10,12 @@ import { denyPods, throws } from '#support/policies.js';
 const { default: injectSidecar } = await importExample('policies/inject-sidecar.ts');
 const { default: denyLatest } = await importExample('policies/deny-latest.ts');
 
-const podOf = (image, metadata) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a', ...metadata }, spec: { containers: [{ name: 'app', image }] } });
+const podOf = (image, metadata) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name: 'a', ...metadata },
+  spec: { containers: [{ name: 'app', image }] },
+});
 const onPods = (name, rules) => definePolicy({ name, match: { resources: [pods] }, ...rules });
 
 t.test('each example is under 100 lines', async (t) => {
@@ -29,8 +34,16 @@ t.test('the sidecar is injected once, and passes deny-latest', async (t) => {
 });
 
 t.test('deny-latest reads tags, digests and ports', async (t) => {
-  const images = { nginx: false, 'nginx:latest': false, 'r:5000/nginx': false, 'r:5000/nginx:1': true, 'nginx:latest-1': true, 'nginx:latest@sha256:ab': true };
-  for (const [image, allowed] of Object.entries(images)) t.equal(admit(denyLatest, podOf(image)).allowed, allowed, image);
+  const images = {
+    nginx: false,
+    'nginx:latest': false,
+    'r:5000/nginx': false,
+    'r:5000/nginx:1': true,
+    'nginx:latest-1': true,
+    'nginx:latest@sha256:ab': true,
+  };
+  for (const [image, allowed] of Object.entries(images))
+    t.equal(admit(denyLatest, podOf(image)).allowed, allowed, image);
   const finding = 'spec.containers[0].image: must have a tag other than latest, or a digest (policy deny-latest)';
   const updated = (from) => admit(denyLatest, podOf('nginx'), { old: podOf(from) });
   t.strictSame(updated('nginx:1').problems, [finding]);
@@ -56,15 +69,29 @@ t.test('policies mutate by name, and all validate the result', async (t) => {
 
 t.test('a rule sees a built-in object as the API server decodes it', async (t) => {
   let seen;
-  const policy = definePolicy({ name: 'p', match: { resources: [pods, secrets] }, validate: (object) => void (seen = object) });
+  const policy = definePolicy({
+    name: 'p',
+    match: { resources: [pods, secrets] },
+    validate: (object) => void (seen = object),
+  });
   admit(policy, { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', labels: null }, stringData: { a: 'b' } });
-  t.strictSame(seen, { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', namespace: 'default' }, data: { a: 'Yg==' } });
+  t.strictSame(seen, {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'a', namespace: 'default' },
+    data: { a: 'Yg==' },
+  });
   admit(policy, { ...podOf(), spec: { containers: [{ resources: { limits: { cpu: 0.5 } } }] } });
   t.equal(seen.spec.containers[0].resources.limits.cpu, '500m');
 });
 
 t.test("a rule's own error reaches the test, and so does a misuse", async (t) => {
-  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', labels: { policy: 'throws' } }, stringData: { password: 'x' } };
+  const secret = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'a', labels: { policy: 'throws' } },
+    stringData: { password: 'x' },
+  };
   t.throws(() => admit(throws, secret), { name: 'TypeError', message: 'cannot use x' });
   t.throws(() => admit(denyPods, podOf('a'), { operation: 'UPDATE' }), { message: 'an UPDATE needs `old`' });
   t.throws(() => admit(denyPods.definition, podOf('a')), { message: 'give what definePolicy() returns' });

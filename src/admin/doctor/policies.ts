@@ -1,5 +1,5 @@
 // Whether each policy is called for what its file says, and for nothing that would lock the cluster out.
-import { exemptNamespaces, NAME_LABEL } from '../../admission/policy-scope.ts';
+import { exemptNamespaces, idlePolicies, NAME_LABEL } from '../../admission/policy-scope.ts';
 import { sameJson, valueAt, withoutNulls } from '../../kit/base/json.ts';
 import { matchesSelector } from '../../kit/kube/selectors.ts';
 import { manifests } from '../../manifests/index.ts';
@@ -13,15 +13,16 @@ export async function checkPolicies(context: DoctorContext): Promise<Diagnoses> 
   const { api, policies, namespace, webhooks } = context;
   const others = otherPolicies(webhooks, policies);
   if (policies.length + others.length === 0) return [];
-  const metacontrollerNamespace = (await findMetacontroller(api))?.namespace;
+  // Without Metacontroller, no namespace needs sparing for it.
+  const placement = { namespace, metacontrollerNamespace: (await findMetacontroller(api))?.namespace ?? namespace };
   const unserved = await unservedPolicies(api, policies, namespace);
   const problems = [
-    ...lockOuts(
-      webhooks,
-      exemptNamespaces({ namespace, metacontrollerNamespace: metacontrollerNamespace ?? namespace }),
-    ),
+    ...lockOuts(webhooks, exemptNamespaces(placement)),
     ...unserved.map((name) => failure(`the pods do not serve the policy ${name}`, REBUILD_IMAGE)),
     ...outdated(context),
+    ...idlePolicies(policies, placement).map((cause) =>
+      caution(cause, 'Correct its namespaceSelector, or --namespaces'),
+    ),
     ...(await mismatchedResources(api, policies)).map((cause) =>
       caution(cause, 'Correct its match, or install that kind'),
     ),

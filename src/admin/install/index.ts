@@ -1,3 +1,4 @@
+import { idlePolicies } from '../../admission/policy-scope.ts';
 import type { AdminApi } from '../../cluster/admin-api.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { hashOf } from '../../kit/base/hash.ts';
@@ -63,7 +64,8 @@ export async function install(given: InstallRequest): Promise<void> {
   const request = { ...given, wait, target: { ...given.target, metacontrollerNamespace } };
   await withdrawPolicies(request);
   await applyFoundation(request, foreign);
-  for (const cause of await mismatchedResources(api, given.policies)) report(`Warning: ${cause}`);
+  const idle = [...idlePolicies(given.policies, request.target), ...(await mismatchedResources(api, given.policies))];
+  for (const cause of idle) report(`Warning: ${cause}`);
   const steps = await credentialSteps(stored, serviceHost(namespace), request, new Date());
   for (const { purpose, credentials } of steps) {
     report(purpose);

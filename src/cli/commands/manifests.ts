@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Served } from '../../kit/contract/policy.ts';
+import { idlePolicies } from '../../admission/policy-scope.ts';
+import { policiesIn, type Served } from '../../kit/contract/policy.ts';
 import { manifests, type Part, PARTS, partsFor } from '../../manifests/index.ts';
 import { METACONTROLLER_NAMESPACE, type Target } from '../../manifests/target.ts';
 import { readCertificates } from '../../pki/pem-files.ts';
@@ -42,7 +43,9 @@ export function addManifests(program: Command, all: readonly Served[]): void {
     const atUrl = flags.url !== undefined && { admissionUrl: flags.url, hookUrl: flags.url, isServerless: true };
     const target = { ...flags, ...atUrl, selected: flags.operators, caBundle };
     const parts = (flags.only ?? partsFor(target)).filter((part) => flags.crds || part !== 'crds');
-    await print(manifests(selectServed(all, flags), target, parts), flags.output);
+    const served = selectServed(all, flags);
+    for (const cause of idlePolicies(policiesIn(served), target)) console.error(`warning: ${cause}`);
+    await print(manifests(served, target, parts), flags.output);
   });
 }
 
