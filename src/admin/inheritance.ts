@@ -5,10 +5,10 @@ import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { textAt } from '../kit/base/json.ts';
 import { childTypesOf, installationOf, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { LAST_APPLIED } from '../kit/kube/last-applied.ts';
+import { CONTROLLER_LABEL, LAST_APPLIED } from '../kit/kube/last-applied.ts';
 import { type AnyObject, controllerOf, isTerminating, type KubeObject, withAnnotations } from '../kit/kube/objects.ts';
 import { step, type World } from '../model/settle.ts';
-import { CONTROLLER_LABEL, type Inventory, isLabelledFor } from './inventory.ts';
+import { type Inventory, isLabelledFor } from './inventory.ts';
 import { describe } from './resources.ts';
 
 export interface Inheritance {
@@ -31,8 +31,7 @@ export async function inheritanceOf(kind: Operator, stored: AnyObject, inventory
   // Metacontroller disowns unlabelled children even where Keelhook holds everything.
   const operator = { ...kind, site: { ...kind.site, namespaces: undefined } };
   const parent = withAnnotations(stored, { [PAUSED_ANNOTATION]: 'false' });
-  const relatedTypes = relatedRules(operator, readParent(operator, parent)).map(({ resource }) => resource);
-  const others = await inventory.beside(parent, relatedTypes);
+  const others = await inventory.within(relatedRules(operator, readParent(operator, parent)));
   const candidates = await inventory.beside(parent, childTypesOf(operator));
   const owned = candidates.filter((child) => controllerOf(child)?.uid === parent.metadata.uid);
   const orphans = candidates.filter((child) => controllerOf(child) === undefined && !isTerminating(child));

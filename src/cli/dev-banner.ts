@@ -16,12 +16,12 @@ export function devBanner(operators: readonly Operator[], address: string, ports
   const lines = ['Keelhook is serving on loopback, with no cluster. Try:', ''];
   const [first] = operators;
   if (first !== undefined) {
-    const { apiVersion, kind, plural } = first.type;
+    const { apiVersion, kind } = first.type;
     const object = { apiVersion, kind, metadata: { name: 'demo' } };
     const request = { uid: '1', operation: 'CREATE', kind: { ...splitApiVersion(apiVersion), kind }, object };
     lines.push(
       '  # The children of a manifest. For your own: --data-binary @FILE',
-      curl(ports.hooks, `/sync/${plural}`, object),
+      curl(ports.hooks, `/sync/${first.id}`, object),
       '  # Admission, as the API server asks for it',
       curl(ports.admission, '/validate', { ...REVIEW_TYPE, request }),
     );

@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import { quote } from '../kit/base/findings.ts';
 import { compareText } from '../kit/base/json.ts';
-import { MAX_PLURAL_LENGTH } from '../kit/contract/operator.ts';
+import { MAX_ID_LENGTH } from '../kit/contract/operator.ts';
 import { formats } from '../kit/schema/formats.ts';
 import { readPlain } from '../yaml/scalars.ts';
 
@@ -88,8 +88,8 @@ function pluralOf(word: string): string {
 function kindProblem({ Sample: kind, samples: plural }: Names): string | undefined {
   if (readPlain(kind) !== kind) return `YAML would not read "kind: ${kind}" as text; choose another name`;
   if (!formats.serviceName.test(`${kind.toLowerCase()}list`)) return 'a kind can have at most 59 letters and digits';
-  if (plural.length > MAX_PLURAL_LENGTH) {
-    return `the plural ${plural} has more than ${MAX_PLURAL_LENGTH} characters; give a shorter --plural`;
+  if (plural.length > MAX_ID_LENGTH) {
+    return `the plural ${plural} has more than ${MAX_ID_LENGTH} characters; give a shorter --plural`;
   }
   return formats.serviceName.test(plural) ? undefined : `--plural must be ${formats.serviceName.expected}`;
 }

@@ -3,6 +3,7 @@ import { KeelhookError } from '../kit/base/errors.ts';
 import { type InstallConfig, installConfigOf, REGISTRY_PREFIX } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
 import { isPolicy, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
+import { whyUnlimited } from '../kit/contract/scope.ts';
 import { formats } from '../kit/schema/formats.ts';
 import { asNode, propertyNode, type SchemaNode } from '../kit/schema/node.ts';
 import { commaList } from './options.ts';
@@ -106,9 +107,15 @@ export function selectServed(all: readonly Served[], flags: SelectionFlags): Ser
   if (stray !== undefined) {
     throw new KeelhookError('InvalidConfiguration', `--set: ${stray.operator} is a policy, and has no settings`);
   }
-  return all
-    .filter(({ definition }) => operators.length === 0 || operators.includes(definition.name))
-    .map((item) => ({ ...(isPolicy(item) ? item : configure(item, set, kinds)), site: installConfigOf(flags) }));
+  const chosen = all.filter(({ definition }) => operators.length === 0 || operators.includes(definition.name));
+  const cause = installConfigOf(flags).namespaces && whyUnlimited(operatorsIn(chosen));
+  if (cause !== undefined) {
+    throw new KeelhookError('InvalidConfiguration', `--namespaces: ${cause}; leave it out of --operators`);
+  }
+  return chosen.map((item) => ({
+    ...(isPolicy(item) ? item : configure(item, set, kinds)),
+    site: installConfigOf(flags),
+  }));
 }
 
 function configure(operator: Operator, assignments: readonly Assignment[], all: readonly Operator[]): Operator {

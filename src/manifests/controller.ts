@@ -1,4 +1,5 @@
 import { HOOK_TIMEOUT_SECONDS } from '../hooks/pipeline.ts';
+import { updateMethod } from '../hooks/updates.ts';
 import type { JsonRecord } from '../kit/base/json.ts';
 import { childTypesOf, controllerName, type Operator } from '../kit/contract/operator.ts';
 import type { AnyObject } from '../kit/kube/objects.ts';
@@ -6,15 +7,17 @@ import { PORTS, serviceHost, type Target, timeoutSeconds, TLS_SECRET, TOKEN_SECR
 
 export const CREDENTIALS_PARAMETER = 'credentials';
 
+/** Marks the controller of a kind that lives on without Keelhook. */
+export const DECORATES = { 'keelhook/decorates': 'true' } as const;
+
 /** The object that tells Metacontroller to call our hooks for one kind. */
 export function controller(operator: Operator, target: Target): AnyObject {
   const { definition, type, isDecorator } = operator;
-  const parent = { apiVersion: type.apiVersion, resource: type.plural };
-  // The default never updates a child, and the rolling methods stall for a namespaced parent.
-  const children = childTypesOf(operator).map(({ apiVersion, plural }) => ({
-    apiVersion,
-    resource: plural,
-    updateStrategy: { method: 'InPlace' },
+  const parent = { apiVersion: type.apiVersion, resource: type.plural, ...operator.decorates };
+  const children = childTypesOf(operator).map((child) => ({
+    apiVersion: child.apiVersion,
+    resource: child.plural,
+    updateStrategy: { method: updateMethod(child) },
   }));
   const { resyncPeriodSeconds } = definition;
   const hooks = {
@@ -25,14 +28,14 @@ export function controller(operator: Operator, target: Target): AnyObject {
   return {
     apiVersion: 'metacontroller.k8s.io/v1alpha1',
     kind: isDecorator ? 'DecoratorController' : 'CompositeController',
-    metadata: { name: controllerName(operator) },
+    metadata: { name: controllerName(operator), ...(operator.decorates && { labels: DECORATES }) },
     spec: isDecorator
       ? { resources: [parent], attachments: children, resyncPeriodSeconds, hooks }
       : { generateSelector: true, parentResource: parent, childResources: children, resyncPeriodSeconds, hooks },
   };
 }
 
-function hook(name: string, { type }: Operator, target: Target): JsonRecord {
+function hook(name: string, { id }: Operator, target: Target): JsonRecord {
   const { namespace, hookUrl, credentialsId } = target;
   // A URL rather than a service reference, which Metacontroller would dial without ".svc".
   const base = hookUrl ?? `https://${serviceHost(namespace)}:${PORTS.hooks}`;
@@ -40,7 +43,7 @@ function hook(name: string, { type }: Operator, target: Target): JsonRecord {
     // v1 silently drops related objects that are outside the parent's namespace.
     version: 'v2',
     webhook: {
-      url: `${base}/${name}/${type.plural}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
+      url: `${base}/${name}/${id}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
       timeout: `${timeoutSeconds(target, HOOK_TIMEOUT_SECONDS)}s`,
       responseUnMarshallMode: 'strict',
       caBundle: trustFor(target),

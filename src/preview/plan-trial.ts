@@ -19,7 +19,8 @@ export async function withPlansTried<Document extends SourceDocument>(
       tried.push(admission);
     } catch (error) {
       const cause = [safeMessage(error), ...(isBug(error) ? stackFrames(error).slice(0, 1) : [])].join(' ');
-      const failure = problem([], `admission allows this, but every sync would fail: ${cause}`, 'PlanFailed');
+      const by = operator.decorates ? ` of ${operator.definition.name}` : '';
+      const failure = problem([], `admission allows this, but every sync${by} would fail: ${cause}`, 'PlanFailed');
       tried.push({ ...admission, defaulted: undefined, findings: [...findings, failure] });
     }
   }

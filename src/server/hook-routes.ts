@@ -34,7 +34,7 @@ export interface HookOptions {
 }
 
 export function describeHooks({ operators }: HookOptions): string {
-  const plurals = operators.map(({ type }) => type.plural).join(', ');
+  const plurals = operators.map(({ id }) => id).join(', ');
   return `POST /sync/<plural>, /finalize/<plural> and /customize/<plural> for ${plurals || 'no kind'}`;
 }
 
@@ -52,7 +52,10 @@ function addRoutes(
   operator: Operator,
   { operators, cluster }: HookOptions,
 ): void {
-  const { kind, plural } = operator.type;
+  const {
+    id,
+    type: { kind },
+  } = operator;
   const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
     noteObject(callOf(http), request.reading.metadata);
@@ -78,7 +81,7 @@ function addRoutes(
     return reply;
   };
 
-  app.post(`/sync/${plural}`, async (http, reply) => {
+  app.post(`/sync/${id}`, async (http, reply) => {
     Object.assign(callOf(http), { route: 'sync', kind });
     const bytes = bodyOf(http);
     const body = asHookRequest(bytes);
@@ -88,11 +91,11 @@ function addRoutes(
     callOf(http).route = 'preview';
     return previewManifest(operator, operators, bytes, reply);
   });
-  app.post(`/finalize/${plural}`, (http) => {
+  app.post(`/finalize/${id}`, (http) => {
     Object.assign(callOf(http), { route: 'finalize', kind });
     return answer('finalize', http, parseJson(bodyOf(http), MAX_VALUES));
   });
-  app.post(`/customize/${plural}`, (http) => {
+  app.post(`/customize/${id}`, (http) => {
     Object.assign(callOf(http), { route: 'customize', kind });
     const reading = parseParent(operator, parseJson(bodyOf(http), MAX_VALUES), 'parent');
     noteObject(callOf(http), reading.metadata);

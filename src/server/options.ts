@@ -5,6 +5,7 @@ import { isList, isRecord, type JsonRecord, textAt, valueAt } from '../kit/base/
 import { type InstallConfig, REGISTRY_PREFIX } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { isPolicy, type Policy } from '../kit/contract/policy.ts';
+import { whyUnlimited } from '../kit/contract/scope.ts';
 import { formats } from '../kit/schema/formats.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Logger } from './logger.ts';
@@ -90,15 +91,17 @@ function* checkEach(options: JsonRecord, rules: Readonly<Record<string, Rule>>):
   }
 }
 
-function* checkServed({ operators = [], policies = [] }: ServerOptions): Iterable<Problem> {
+function* checkServed({ operators = [], policies = [], namespaces = [] }: ServerOptions): Iterable<Problem> {
+  const unlimited = namespaces.length > 0 ? whyUnlimited(operators) : undefined;
+  if (unlimited !== undefined) yield problem(['namespaces'], unlimited);
   if (operators.length + policies.length === 0)
     yield problem(['operators'], 'must list a kind, unless policies lists a policy');
   for (const [index, operator] of operators.entries()) {
     const malformation = textAt(operator, 'malformation');
     if (malformation !== undefined) yield problem(['operators', index], malformation);
-    const { plural } = operator.type;
-    const first = operators.findIndex(({ type }) => type.plural === plural);
-    if (first < index) yield problem(['operators', index], `has the same routes as operators[${first}], for ${plural}`);
+    const { id } = operator;
+    const first = operators.findIndex((other) => other.id === id);
+    if (first < index) yield problem(['operators', index], `has the same routes as operators[${first}], for ${id}`);
   }
   for (const [index, { definition }] of policies.entries()) {
     const first = policies.findIndex((other) => other.definition.name === definition.name);

@@ -32,7 +32,7 @@ t.test('a malformed definition is explained with the part and the cause', async 
     [resource({ kind: 'My Widget' }), 'resource.kind: must be at most 59 letters and digits'],
     [resource({ plural: 'Widgets' }), 'resource.plural: must be a DNS-1035 label'],
     [resource({ plural: 'w'.repeat(35) }), 'the plural is too long'],
-    [resource({ scope: 'Cluster' }), 'resource.scope: unknown field'],
+    [resource({ singular: 'widget' }), 'resource.singular: unknown field'],
     [{ children: ['ConfigMap'] }, 'children[0]: must be a map'],
     [{ children: [undefined] }, 'children[0]: must be a map'],
     [{ children: configMaps }, 'children: must be a list'],

@@ -1,5 +1,5 @@
 // Each property must be able to fail.
-import { field, problem, warning } from 'keelhook';
+import { field, problem, secrets, warning } from 'keelhook';
 import { properties } from 'keelhook/testing';
 import t from 'tap';
 import { configMap, defineWidget, widget } from '#support/widget.js';
@@ -32,7 +32,7 @@ t.test('each fault is found by its property', async (t) => {
     [planning(({ now }) => now.getTime()), /causes no writes.*data.value of ConfigMap w keeps changing/],
     [planning(({ now }) => now.getFullYear()), /causes no writes, years later/],
     [planning(firstSize), /A and then B/],
-    [{ related: ({ spec }) => [{ names: [spec.target.trim()] }] }, /no input makes.*reading 'trim'/],
+    [{ related: ({ spec }) => [{ resource: secrets, names: [spec.target.trim()] }] }, /no input makes.*reading 'trim'/],
   ]) {
     t.match(await failuresOf(overrides, { examples: [widget()] }), failure);
   }
