@@ -6,6 +6,7 @@ import { operatorsIn, policiesIn, type Served } from '../kit/contract/policy.ts'
 import { admitOthers } from '../model/admit-others.ts';
 import { labelsIn, type PolicySetting, userNamed } from '../model/admit-policies.ts';
 import { type Admission, admitDocuments, type Judgement } from '../model/admit.ts';
+import { decorationsOf } from '../model/decorations.ts';
 import { describeFileFinding, type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
 import { namespaceHints } from '../preview/namespace-hints.ts';
 import { withPlansTried } from '../preview/plan-trial.ts';
@@ -17,7 +18,7 @@ import type { PolicyFlags } from './policy-flags.ts';
 
 export interface Report {
   readonly documents: readonly FileDocument[];
-  /** Of the parents. */
+  /** Of the parents: one for the kind that serves a document, and one for each of its decorators. */
   readonly admissions: readonly Admission<FileDocument>[];
   /** Those, and the documents that only policies know, in the order of the input. */
   readonly judgements: readonly (Judgement & { readonly document: FileDocument })[];
@@ -57,7 +58,9 @@ export async function admitFiles(
       : await (await import('../preview/diff/compare.ts')).asInCluster(operators, earlier.documents, documents);
   const setting = policySetting(served, flags, [...stored, ...documents]);
   const admitted = await admitDocuments(flags.delete ? [] : operators, documents, stored, 'apply', setting);
-  const admissions = triesPlan ? await withPlansTried(admitted, [...stored, ...documents]) : admitted;
+  const tried = (some: Admission<FileDocument>[]): Promise<Admission<FileDocument>[]> =>
+    triesPlan ? withPlansTried(some, [...stored, ...documents]) : Promise.resolve(some);
+  const admissions = await tried(admitted);
   const parents = new Set(admissions.map(({ document }) => document));
   const others = admitOthers(
     setting,
@@ -65,11 +68,18 @@ export async function admitFiles(
     stored,
     flags.delete,
   );
-  const byDocument = new Map([...admissions, ...others].map((judgement) => [judgement.document, judgement]));
+  const decorations = await tried(
+    await decorationsOf(flags.delete ? [] : operators, documents, [...admissions, ...others]),
+  );
+  // The later of two for one document counts, and a decorator overrules admission only by failing.
+  const failed = decorations.filter(({ defaulted }) => defaulted === undefined);
+  const byDocument = new Map(
+    [...decorations, ...admissions, ...others, ...failed].map((judgement) => [judgement.document, judgement]),
+  );
   const judgements = documents.flatMap((document) => byDocument.get(document) ?? []);
   const findings = [
     ...admissions.flatMap(findingsInFile),
-    ...others.flatMap(({ document, findings }) =>
+    ...[...others, ...decorations].flatMap(({ document, findings }) =>
       findings.map((found) => ({ ...found, position: document.position(found.path) })),
     ),
     ...findingsOnRest(operators, documents),
@@ -89,7 +99,7 @@ export async function admitFiles(
   const json = { ...counts, unreadable: failures.length, findings: findingsAsJson(findings, failures) };
   return {
     documents,
-    admissions,
+    admissions: [...admissions, ...decorations],
     judgements,
     failures,
     lines: findings.map(describeFileFinding),

@@ -84,7 +84,13 @@ function webhook(
     name: ['keelhook', resource.plural, group || 'core'].join('.'),
     ...callTo(path, target),
     rules: [
-      { apiGroups: [group], apiVersions: [version], resources: [resource.plural], operations, scope: 'Namespaced' },
+      {
+        apiGroups: [group],
+        apiVersions: [version],
+        resources: [resource.plural],
+        operations,
+        scope: resource.clusterScoped ? 'Cluster' : 'Namespaced',
+      },
     ],
     namespaceSelector: namespaces && {
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }],

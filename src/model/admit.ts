@@ -5,7 +5,8 @@ import { type Finding, isProblem, problem, warning } from '../kit/base/findings.
 import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { type AnyObject, type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
+import { objectsSeenBy } from '../kit/contract/scope.ts';
+import { type AnyObject, type KubeObject, splitApiVersion } from '../kit/kube/objects.ts';
 import { metadataField } from '../kit/schema/metadata.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
@@ -89,6 +90,9 @@ export async function admitOne(
   policies?: PolicySetting,
 ): Promise<Judgement> {
   const { apiVersion, kind } = written;
+  if (operator.decorates !== undefined) {
+    return { findings: [], defaulted: completed(operator, old ? applyOnto(old, written) : written) };
+  }
   if (!findOperator([operator], apiVersion, kind)) return { findings: [notServed([operator], apiVersion, kind)] };
   const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, inputs, policies);
   if (old === undefined || update === 'replace') return judge(written);
@@ -105,10 +109,8 @@ function keptFields({ defaulted: applied }: Judgement, { defaulted: replaced }: 
 }
 
 function lookupsIn(inputs: InputObjects): FetchLookups {
-  return (lookups, namespace) =>
-    Promise.resolve(
-      new ObjectSet(lookups.flatMap(({ resource, name }) => inputs.get(namespace, resource, name) ?? [])),
-    );
+  return (lookups) =>
+    Promise.resolve(lookups.flatMap(({ resource, namespace, name }) => inputs.get(namespace, resource, name) ?? []));
 }
 
 async function admit(
@@ -130,7 +132,7 @@ async function admit(
   const beforePolicies = patched(submission.object, mutation.patch) as Manifest;
   const amended = runPolicies(policies, 'mutate', { ...submission, object: beforePolicies });
   if (amended.findings.some(isProblem)) return { findings: [...strays, ...mutation.findings, ...amended.findings] };
-  const defaulted = completed(amended.object);
+  const defaulted = completed(operator, amended.object);
   const policed = runPolicies(policies, 'validate', { ...submission, object: defaulted });
   const validation = await validate(operator, { ...submission, object: defaulted }, fetch);
   const findings = [...strays, ...mutation.findings, ...validation.findings, ...distinct(amended, policed)];
@@ -143,8 +145,9 @@ function relatedWarnings(operator: Operator, defaulted: AnyObject, inputs: Input
   if (definition.validateRelated === undefined) return [];
   const { parent } = readParent(operator, defaulted);
   // Reading every object of a kind for each parent would take quadratic time.
-  const related = new ObjectSet(inputs.relatedTo(operator, defaulted, (rule) => !('all' in rule)));
-  return parent === undefined ? [] : [...definition.validateRelated(parent, related)];
+  const related = inputs.relatedTo(operator, defaulted, (rule) => !('all' in rule));
+  if (parent === undefined) return [];
+  return [...definition.validateRelated(parent, objectsSeenBy(operator, parent.metadata.namespace, related))];
 }
 
 /** kubectl has the API server refuse these. */
@@ -170,13 +173,15 @@ function submissionOf(written: Manifest, old?: JsonRecord): Submission {
 
 /** A manifest as its creation would have stored it, had no rule objected. It keeps a status that it has. */
 export async function withDefaults(operator: Operator, manifest: Manifest, inputs: InputObjects): Promise<AnyObject> {
+  if (operator.decorates !== undefined) return completed(operator, manifest);
   const { patch } = await mutate(operator, submissionOf(manifest), lookupsIn(inputs));
-  return completed(patched(manifest, patch));
+  return completed(operator, patched(manifest, patch));
 }
 
-function completed(object: JsonRecord): AnyObject {
+function completed({ type }: Operator, object: JsonRecord): AnyObject {
   const metadata = isRecord(object.metadata) ? object.metadata : {};
   const { generateName } = metadata;
   const name = metadata.name ?? (typeof generateName === 'string' ? provisionalName(generateName) : undefined);
-  return { ...object, metadata: { ...metadata, name, namespace: metadata.namespace ?? 'default' } } as AnyObject;
+  const namespace = type.clusterScoped ? undefined : (metadata.namespace ?? 'default');
+  return { ...object, metadata: { ...metadata, name, namespace } } as AnyObject;
 }

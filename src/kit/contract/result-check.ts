@@ -13,6 +13,7 @@ const PLAN_KEYS = Object.keys({
   status: true,
   effects: true,
   annotations: true,
+  labels: true,
   resyncAfter: true,
   decision: true,
   finalized: true,
