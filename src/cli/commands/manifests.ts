@@ -44,7 +44,8 @@ export function addManifests(program: Command, all: readonly Served[]): void {
     const target = { ...flags, ...atUrl, selected: flags.operators, caBundle };
     const parts = (flags.only ?? partsFor(target)).filter((part) => flags.crds || part !== 'crds');
     const served = selectServed(all, flags);
-    for (const cause of idlePolicies(policiesIn(served), target)) console.error(`warning: ${cause}`);
+    for (const cause of idlePolicies(policiesIn(served), { ...target, operators: [] }))
+      console.error(`warning: ${cause}`);
     await print(manifests(served, target, parts), flags.output);
   });
 }
