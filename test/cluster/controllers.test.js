@@ -110,9 +110,10 @@ await t.test(`the example controllers under ${DRIVER}`, { skip: await lacksContr
       'an edit leaves the pods that have started',
     );
     await lab.until(job, 'the failure', ({ status }) => status.failed === 1);
+    for (const pod of all.slice(2)) await end(pod, 'Succeeded');
     await api.delete(all[1]);
     await lab.until(all[1], 'its retry', ({ spec }) => spec.containers[0].image === 'new');
-    for (const pod of all.slice(1)) await end(pod, 'Succeeded');
+    await end(all[1], 'Succeeded');
     const { status } = await lab.until(job, 'the end', ({ status }) => status.succeeded === 4);
     t.match(status, { active: 0, failed: 0, conditions: [{ type: 'Complete', status: 'True' }] });
   });
