@@ -14,7 +14,7 @@ export function devBanner(operators: readonly Operator[], address: string, ports
     return `  curl${trust}${data} ${hasTls ? 'https' : 'http'}://${host}:${port}${path}`;
   };
   const lines = ['Keelhook is serving on loopback, with no cluster. Try:', ''];
-  const [first] = operators;
+  const first = operators.find(({ decorates }) => decorates === undefined);
   if (first !== undefined) {
     const { apiVersion, kind } = first.type;
     const object = { apiVersion, kind, metadata: { name: 'demo' } };

@@ -4,6 +4,7 @@ import { toJson } from '../kit/base/exact-json.ts';
 import { describeFinding, fieldName, isProblem, summarize } from '../kit/base/findings.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { type Admission, admitDocuments } from '../model/admit.ts';
+import { decorationsOf } from '../model/decorations.ts';
 import { InputObjects } from '../model/input-objects.ts';
 import { firstSync } from '../model/settle.ts';
 import { type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
@@ -27,7 +28,9 @@ export async function previewManifest(
     throw new KeelhookError('MalformedRequest', 'the body is no JSON hook request, and is over 3 MiB for a manifest');
   }
   const documents = readDocuments(bytes, 'body', READ_LIMITS);
-  const admissions = await admitDocuments([operator], documents);
+  const admissions = await (operator.decorates
+    ? decorationsOf([operator], documents, [])
+    : admitDocuments([operator], documents));
   const elsewhere = findingsOnRest(served, documents);
   const admission = onlyOne(operator, admissions, elsewhere);
   const findings = [...findingsInFile(admission), ...elsewhere];
@@ -40,7 +43,7 @@ export async function previewManifest(
 }
 
 function onlyOne(
-  { type }: Operator,
+  { type, decorates, definition }: Operator,
   admissions: readonly Admission<FileDocument>[],
   findings: readonly FileFinding[],
 ): Admission<FileDocument> {
@@ -48,7 +51,8 @@ function onlyOne(
   if (admission !== undefined && admissions.length === 1) return admission;
   const hints = findings.slice(0, 3).map((found) => `; ${describePosition(found.position)}: ${describeFinding(found)}`);
   const advice = admission === undefined ? hints.join('') : '; keelhook render takes several';
-  throw new KeelhookError('MalformedRequest', `the body must hold one ${type.kind}, not ${admissions.length}${advice}`);
+  const wanted = decorates ? `${type.kind} that ${definition.name} selects` : type.kind;
+  throw new KeelhookError('MalformedRequest', `the body must hold one ${wanted}, not ${admissions.length}${advice}`);
 }
 
 function deny(findings: readonly FileFinding[], reply: FastifyReply): unknown {

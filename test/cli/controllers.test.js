@@ -59,6 +59,17 @@ t.test('check and render take cluster-scoped parents and decorated objects', asy
   );
 });
 
+t.test('curl previews a decorator', async (t) => {
+  const server = await serve(['--dev', ...flags, ...ANY_PORTS], { cwd });
+  t.teardown(() => server.stop());
+  const preview = async (body) =>
+    (await fetch(`http://127.0.0.1:${server.ports.hooks}/sync/crd-roles`, { method: 'POST', body })).json();
+  t.match(await preview(textOf('crd-roles')), { attachments: [{ kind: 'ClusterRole' }] });
+  t.match(await preview(edited(textOf('crd-roles'), ["'true'", "'false'"])), {
+    message: 'that crd-roles selects, not 0',
+  });
+});
+
 t.test('check fails an object whose decorator would', async (t) => {
   const broken = save('crd.yaml', edited(textOf('crd-roles'), [/ {2}names:.*\n/, '']));
   t.match(await keelhook(['check', ...flags, broken], { cwd }), {

@@ -23,6 +23,18 @@ const FLAGS = [
 ];
 const job = stored({ apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'earlier' } });
 
+function callsAbout(operator, manifest) {
+  const seen = { children: [job], related: [secret('s')] };
+  const deleted = stored(manifest, { deletionTimestamp: '2026-01-01T00:00:00Z' });
+  return [
+    ['/mutate', reviewOf(manifest)],
+    ['/validate', reviewOf(manifest)],
+    [`/customize/${operator.type.plural}`, { parent: stored(manifest) }],
+    [`/sync/${operator.type.plural}`, hookBody(operator, manifest, seen)],
+    [`/finalize/${operator.type.plural}`, hookBody(operator, deleted, seen)],
+  ];
+}
+
 /** Returns a function from a call to its answer. */
 async function serving(t, main) {
   const cwd = scratch(t);
@@ -59,25 +71,13 @@ await t.test(`definitions written for ${RELEASE}`, { skip: await lacksRelease(RE
   await t.test('give the same replies', async (t) => {
     const [before, after] = [await serving(t, mains[0]), await serving(t, mains[1])];
     for (const operator of kinds) {
+      const manifests = fc.sample(manifestsOf(operator, { hints: { secret: ['s'] } }), { seed: SEED, numRuns: 100 });
       const statuses = new Set();
       const differing = [];
-      for (const manifest of fc.sample(manifestsOf(operator, { hints: { secret: ['s'] } }), {
-        seed: SEED,
-        numRuns: 100,
-      })) {
-        const seen = { children: [job], related: [secret('s')] };
-        const deleted = stored(manifest, { deletionTimestamp: '2026-01-01T00:00:00Z' });
-        for (const [path, body] of [
-          ['/mutate', reviewOf(manifest)],
-          ['/validate', reviewOf(manifest)],
-          [`/customize/${operator.type.plural}`, { parent: stored(manifest) }],
-          [`/sync/${operator.type.plural}`, hookBody(operator, manifest, seen)],
-          [`/finalize/${operator.type.plural}`, hookBody(operator, deleted, seen)],
-        ]) {
-          const answers = [await before(path, body), await after(path, body)];
-          statuses.add(answers[0].status);
-          if (!isDeepStrictEqual(...answers)) differing.push(answers);
-        }
+      for (const [path, body] of manifests.flatMap((manifest) => callsAbout(operator, manifest))) {
+        const answers = [await before(path, body), await after(path, body)];
+        statuses.add(answers[0].status);
+        if (!isDeepStrictEqual(...answers)) differing.push(answers);
       }
       t.strictSame([...statuses], [200]);
       t.strictSame(differing[0]?.[1], differing[0]?.[0], operator.type.kind);
