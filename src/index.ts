@@ -25,7 +25,13 @@ export {
   resourceType,
 } from './kit/kube/objects.ts';
 export { type Operator, type TypedOperator, withSettings } from './kit/contract/operator.ts';
-export { definePolicy, type Policy, type PolicyContext, type PolicyDefinition } from './kit/contract/policy.ts';
+export {
+  definePolicy,
+  type Policy,
+  type PolicyContext,
+  type PolicyDefinition,
+  type UserInfo,
+} from './kit/contract/policy.ts';
 export { restrictedContainer, restrictedPod } from './kit/pod/security.ts';
 export { configMaps, deployments, jobs, pods, secrets, services, statefulSets } from './kit/kube/resources.ts';
 export * from './kit/public.ts';

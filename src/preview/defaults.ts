@@ -21,7 +21,10 @@ export interface Display {
   readonly marks: [Path, string][];
 }
 
-export function display({ defaulted, beforePolicies }: Judgement, { object: written }: SourceDocument): Display {
+export function display(
+  { defaulted, beforePolicies = defaulted }: Judgement,
+  { object: written }: SourceDocument,
+): Display {
   const namespace = defaulted?.metadata.namespace;
   const isNamed = textAt(written, 'metadata', 'name') !== undefined;
   // Without what the API server assigns, such as the name that completes a `generateName`.

@@ -34,6 +34,7 @@ export interface InstallRequest extends Rotation {
   readonly policies: readonly Policy[];
   readonly target: Target;
   readonly replaceCrds?: boolean;
+  readonly removePolicies?: boolean;
   readonly wait: boolean;
   /** Seconds, for each thing that is waited for. */
   readonly timeout: number;
@@ -64,8 +65,6 @@ export async function install(given: InstallRequest): Promise<void> {
   const request = { ...given, wait, target: { ...given.target, metacontrollerNamespace } };
   await withdrawPolicies(request);
   await applyFoundation(request, foreign);
-  const idle = [...idlePolicies(given.policies, request.target), ...(await mismatchedResources(api, given.policies))];
-  for (const cause of idle) report(`Warning: ${cause}`);
   const steps = await credentialSteps(stored, serviceHost(namespace), request, new Date());
   for (const { purpose, credentials } of steps) {
     report(purpose);
@@ -73,16 +72,19 @@ export async function install(given: InstallRequest): Promise<void> {
     await (wait && steps.length > 1 ? rotateCallers : connectCallers)(request, target);
   }
   await prune(request);
+  const idle = [...idlePolicies(given.policies, request.target), ...(await mismatchedResources(api, given.policies))];
+  for (const cause of idle) report(`Warning: ${cause}`);
   if (wait) report(`Keelhook is ready in the namespace ${namespace}`);
   else report(`Applied, with no wait for the pods${given.wait ? ': the cluster has no nodes' : ''}`);
 }
 
 async function problemsBefore(
-  { api, operators, policies, target, replaceCrds = false }: InstallRequest,
+  request: InstallRequest,
   metacontroller: Metacontroller | undefined,
   stored: StoredCredentials,
   foreign: readonly Operator[],
 ): Promise<string[]> {
+  const { api, operators, policies, target, replaceCrds = false } = request;
   const absent: string[] = [];
   for (const name of [...operators, ...policies][0]?.site.namespaces ?? []) {
     if (name !== target.namespace && (await api.get(namespaces, name)) === undefined) absent.push(name);
@@ -99,10 +101,7 @@ async function problemsBefore(
     ...(await otherInstallations(api, target.namespace)),
     ...(await unlabelledChildren(api, operators)),
     ...(await abandonedParents(api, operators)),
-    // Without a selection, a policy that is missing is more likely forgotten than unwanted.
-    ...(target.selected?.length ? [] : otherPolicies(await readWebhooks(api), policies)).map(
-      (name) => `The policy ${name} would go. Give its file with --operator, or list all that stays in --operators`,
-    ),
+    ...(await forgottenPolicies(request)),
   ];
 }
 
@@ -112,6 +111,14 @@ async function metacontrollerProblems(api: AdminApi, found: Metacontroller | und
     ...((await hasMetacontrollerCrds(api)) ? [] : [`Metacontroller is missing. ${INSTALL_METACONTROLLER}`]),
     ...(unfit ? [`${unfit.cause}. ${unfit.remedy}`] : []),
   ];
+}
+
+/** A policy that is neither loaded nor left out by name is more likely forgotten than unwanted. */
+async function forgottenPolicies({ api, policies, target, removePolicies }: InstallRequest): Promise<string[]> {
+  if (removePolicies === true || (target.selected ?? []).length > 0) return [];
+  return otherPolicies(await readWebhooks(api), policies).map(
+    (name) => `The policy ${name} would go. Give its file with --operator, or else --remove-policies`,
+  );
 }
 
 /** Before the pods are replaced: the new ones could not answer these webhooks, and every matching write would fail. */
@@ -167,7 +174,7 @@ async function requirePolicies({ api, policies, target }: InstallRequest): Promi
   const unserved = await unservedPolicies(api, policies, target.namespace);
   if (unserved.length === 0) return;
   const cause = `the pods do not serve the policy ${unserved.join(', ')}, so no webhook was added`;
-  throw new KeelhookError('Denied', `${cause}. ${REBUILD_IMAGE}, and run install again`);
+  throw new KeelhookError('InvalidConfiguration', `${cause}. ${REBUILD_IMAGE}, and run install again`);
 }
 
 /** The next step of a rotation withdraws what a controller presents until it is restarted. */

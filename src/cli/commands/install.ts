@@ -7,7 +7,8 @@ import { addClusterOptions, type ClusterFlags, openInstallation, report } from '
 import { imageOption, metacontrollerNamespaceOption, wholeNumber } from '../options.ts';
 import { EXIT } from '../output.ts';
 
-interface InstallFlags extends ClusterFlags, Rotation, Pick<InstallRequest, 'replaceCrds' | 'wait' | 'timeout'> {
+interface InstallFlags
+  extends ClusterFlags, Rotation, Pick<InstallRequest, 'replaceCrds' | 'removePolicies' | 'wait' | 'timeout'> {
   readonly metacontrollerNamespace?: string;
 }
 
@@ -18,6 +19,7 @@ export function addInstall(program: Command, all: readonly Served[]): void {
     .addOption(imageOption())
     .addOption(metacontrollerNamespaceOption(' (default: where it runs)'))
     .option('--replace-crds', "replace another operator's CRDs, keeping their resources")
+    .option('--remove-policies', 'remove the installed policies that are no longer loaded')
     .addOption(new Option('--rotate-token', 'replace the token, with no failed call').conflicts('wait'))
     .addOption(new Option('--rotate-ca', 'replace the CA and the certificate, with no failed call').conflicts('wait'))
     .option('--no-wait', 'do not wait for the pods')
