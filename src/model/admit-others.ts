@@ -1,6 +1,6 @@
 // Admission of a kind that only policies know.
 import { provisionalName } from '../admission/judge.ts';
-import { isProblem } from '../kit/base/findings.ts';
+import { type Finding, isProblem, problem } from '../kit/base/findings.ts';
 import { type JsonRecord, textAt } from '../kit/base/json.ts';
 import { isBuiltIn } from '../kit/kube/built-in-kinds.ts';
 import { canonicalChild } from '../kit/kube/canonical-child.ts';
@@ -9,6 +9,7 @@ import type { Manifest, SourceDocument } from '../yaml/documents.ts';
 import { byIdentity, identityOf, type Judgement } from './admit.ts';
 import {
   distinct,
+  labelsIn,
   matchedType,
   type OfflineWrite,
   placed,
@@ -27,7 +28,10 @@ export interface PolicyAdmission extends PolicyOutcome {
 /** Both phases. The object first takes the form in which the API server would pass it on, but gets none of its defaults. */
 export function admitByPolicies(setting: PolicySetting, write: OfflineWrite): PolicyAdmission {
   const type = matchedType(setting.policies, write.object);
-  if (type === undefined) return { submitted: write.object, object: write.object, findings: [], matched: [] };
+  const findings = unquotedLabels(write.object);
+  if (type === undefined || findings.length > 0) {
+    return { submitted: write.object, object: write.object, findings, matched: [] };
+  }
   const submitted = decoded(write.object, type);
   const request = { ...write, object: submitted, old: write.old && decoded(write.old, type) };
   const mutation = runPolicies(setting, 'mutate', request);
@@ -73,8 +77,17 @@ function writeOf(setting: PolicySetting, manifest: Manifest, stored: Manifest | 
   return { operation: 'UPDATE', object, old };
 }
 
+/** A custom resource keeps what it is given, and so does the schema in a CRD. */
 function decoded(object: JsonRecord, type: ResourceType): Manifest {
-  return placed(canonicalChild(object as AnyObject) as AnyObject, type);
+  const isKept = !isBuiltIn(type) || type.kind === 'CustomResourceDefinition';
+  return placed((isKept ? object : canonicalChild(object as AnyObject)) as Manifest, type);
+}
+
+/** The API server cannot decode these. Left in, `true` would slip past a selector for "true". */
+function unquotedLabels(object: Manifest): Finding[] {
+  return Object.entries(labelsIn(object) as JsonRecord)
+    .filter(([, value]) => value !== null && value !== undefined && typeof value !== 'string')
+    .map(([key]) => problem(['metadata', 'labels', key], 'must be a string; quote it', 'NeedsQuotes'));
 }
 
 function named(object: Manifest): Manifest {

@@ -96,10 +96,11 @@ function signed(found: Finding, { definition }: Policy): Finding {
 
 /** With the namespace that the API server fills in or drops, and the label that it gives a Namespace. */
 export function placed<T extends JsonRecord>(object: T, type: ResourceType): T {
-  const { namespace: given, ...metadata } = isRecord(object.metadata) ? object.metadata : {};
+  const written = isRecord(object.metadata) ? object.metadata : {};
+  const { namespace: given, ...metadata } = written;
   if (type.clusterScoped !== true) {
     const namespace = typeof given === 'string' && given !== '' ? given : 'default';
-    return { ...object, metadata: { ...(object.metadata as object), namespace } };
+    return { ...object, metadata: { ...written, namespace } };
   }
   const name = isNamespaceType(type) ? textAt(metadata, 'name') : undefined;
   return { ...object, metadata: { ...metadata, ...(name && { labels: { ...labelsIn(object), [NAME_LABEL]: name } }) } };

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { definePolicy, pods, problem, secrets } from 'keelhook';
 import { admit } from 'keelhook/testing';
 import t from 'tap';
+import { fromJson, toJson } from '#dist/kit/base/exact-json.js';
 import { importExample } from '#support/examples.js';
 import { ROOT } from '#support/paths.js';
-import { denyPods, throws } from '#support/policies.js';
+import { denyPods, stamp, throws } from '#support/policies.js';
 
 const { default: injectSidecar } = await importExample('policies/inject-sidecar.ts');
 const { default: denyLatest } = await importExample('policies/deny-latest.ts');
@@ -83,6 +84,20 @@ t.test('a rule sees a built-in object as the API server decodes it', async (t) =
   });
   admit(policy, { ...podOf(), spec: { containers: [{ resources: { limits: { cpu: 0.5 } } }] } });
   t.equal(seen.spec.containers[0].resources.limits.cpu, '500m');
+});
+
+t.test('a custom resource passes through exactly', async (t) => {
+  const spec = fromJson('{"list":[9007199254740993,null],"nothing":null,"empty":"","__proto__":{"a":[]}}');
+  const { object } = admit(stamp, { apiVersion: 'example.com/v1', kind: 'Gadget', metadata: { name: 'a' }, spec });
+  t.equal(toJson({ ...object.spec, 'seen/by~': undefined }), toJson(spec).replace('[', '["first",'));
+});
+
+t.test('a label that is no string is refused, and another version is not guessed at', async (t) => {
+  const { problems } = admit(injectSidecar, podOf('a', { labels: { 'example.com/ship-logs': true } }));
+  t.strictSame(problems, ['metadata.labels[example.com/ship-logs]: must be a string; quote it']);
+  const { matched, warnings } = admit(stamp, { apiVersion: 'example.com/v2', kind: 'Gadget', metadata: { name: 'a' } });
+  t.strictSame(matched, []);
+  t.match(warnings.join(), 'only the API server can convert it to example.com/v1');
 });
 
 t.test("a rule's own error reaches the test, and so does a misuse", async (t) => {
