@@ -231,7 +231,9 @@ function conclude(
 
 function changesParent({ operator, request: { reading, storedStatus } }: HookCall, answer: Answer): boolean {
   const changes = (part: 'annotations' | 'labels'): boolean =>
-    Object.entries(answer[part] ?? {}).some(([key, value]) => (reading.metadata[part]?.[key] ?? null) !== value);
+    Object.entries(answer[part] ?? {}).some(
+      ([key, value]) => value !== undefined && (reading.metadata[part]?.[key] ?? null) !== value,
+    );
   const status = statusToStore(operator, answer.status, storedStatus);
   const changesStatus = status !== undefined && !sameJson(status, storedStatus ?? {});
   return changes('annotations') || changes('labels') || answer.finalized === true || changesStatus;

@@ -6,7 +6,7 @@ import type { ChildType } from '../kit/contract/definition.ts';
 import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { hold, isAsLastApplied, lastApplied } from '../kit/kube/last-applied.ts';
 import { isTerminating, type KubeObject, type ObjectSet, sameType } from '../kit/kube/objects.ts';
-import { isWorkloadReady } from '../kit/workload/readiness.ts';
+import { isWorkloadReady } from '../kit/kube/readiness.ts';
 
 /** What Metacontroller is told. To have a child recreated, the kit leaves it out of one reply. */
 export function updateMethod({ update = 'InPlace' }: ChildType): 'InPlace' | 'OnDelete' {

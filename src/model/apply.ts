@@ -63,6 +63,11 @@ export function around({ metadata }: KubeObject, objects: Iterable<KubeObject>):
   return new ObjectSet(objects, metadata.namespace ?? 'default');
 }
 
+/** A child's name, after its namespace if that is not the parent's. */
+export function nameFrom(parent: KubeObject, { metadata: { name, namespace } }: KubeObject): string {
+  return namespace === undefined || namespace === parent.metadata.namespace ? name : `${namespace}/${name}`;
+}
+
 /** What a composite with `generateSelector` adds to each desired child before applying it. */
 export function withControllerLabel(parent: KubeObject, child: KubeObject): KubeObject {
   const labels = { 'controller-uid': parent.metadata.uid ?? '', ...child.metadata.labels };

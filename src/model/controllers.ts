@@ -4,7 +4,7 @@ import { type JsonRecord, valueAt } from '../kit/base/json.ts';
 import { type BuiltInEffect, type EventEffect, isBuiltIn } from '../kit/contract/effects.ts';
 import { type AnyObject, type KubeObject, objectKey, sameType } from '../kit/kube/objects.ts';
 import { jobs, pods } from '../kit/kube/resources.ts';
-import { hasPodCounts } from '../kit/workload/readiness.ts';
+import { hasPodCounts } from '../kit/kube/readiness.ts';
 import { mergePatch } from './kubectl-apply.ts';
 import { patched } from './patches.ts';
 import type { Step, World } from './settle.ts';

@@ -8,13 +8,10 @@ export class RefusedUpdate extends KeelhookError {
   readonly child: string;
   readonly field: string;
 
-  constructor(parentKind: string, { kind, metadata }: KubeObject, field: string) {
+  constructor(parentKind: string, child: string, field: string) {
     const remedy = "Give its kind update: 'Recreate', put a hash of the field in its name, or deny the edit";
-    super(
-      'InvalidPlan',
-      `${parentKind}: the API server will not change ${field} of ${kind} ${metadata.name}. ${remedy}`,
-    );
-    this.child = `${kind} ${metadata.name}`;
+    super('InvalidPlan', `${parentKind}: the API server will not change ${field} of ${child}. ${remedy}`);
+    this.child = child;
     this.field = field;
   }
 }

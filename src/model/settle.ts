@@ -16,7 +16,7 @@ import type { Cluster } from '../kit/kube/cluster.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
 import { type AnyObject, type KubeObject, ObjectSet } from '../kit/kube/objects.ts';
 import { isSelected } from '../kit/kube/selectors.ts';
-import { around, planWrites, withControllerLabel, type Write } from './apply.ts';
+import { around, nameFrom, planWrites, withControllerLabel, type Write } from './apply.ts';
 import { immutableField, RefusedUpdate } from './immutable.ts';
 import { type InputObjects, PLACEHOLDER_UID } from './input-objects.ts';
 import { differences } from './patches.ts';
@@ -148,7 +148,7 @@ function ensureAccepted({ type }: Operator, { parent, children }: World, writes:
   const existing = around(parent, updates.length === 0 ? [] : children);
   for (const { object } of updates) {
     const field = immutableField(existing.find(object) ?? object, object);
-    if (field !== undefined) throw new RefusedUpdate(type.kind, object, field);
+    if (field !== undefined) throw new RefusedUpdate(type.kind, `${object.kind} ${nameFrom(parent, object)}`, field);
   }
 }
 
@@ -191,7 +191,8 @@ function firstDifference(before: object, after: object): string | undefined {
 
 function withChanged(part: 'labels' | 'annotations', parent: AnyObject, changes: Outcome['annotations']): AnyObject {
   if (changes === undefined) return parent;
-  const kept = withoutNulls({ ...parent.metadata[part], ...changes }) as Record<string, string>;
+  const given = Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined));
+  const kept = withoutNulls({ ...parent.metadata[part], ...given }) as Record<string, string>;
   return { ...parent, metadata: { ...parent.metadata, [part]: Object.keys(kept).length > 0 ? kept : undefined } };
 }
 

@@ -4,7 +4,7 @@ import { exactInteger } from '../kit/base/exact-json.ts';
 import { describeFinding, fieldName, type Finding, quote, warning } from '../kit/base/findings.ts';
 import { type Path, valueAt } from '../kit/base/json.ts';
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
-import { splitApiVersion } from '../kit/kube/objects.ts';
+import { sameType, splitApiVersion } from '../kit/kube/objects.ts';
 import type { SchemaNode } from '../kit/schema/node.ts';
 import { closestName, schemaAt } from '../kit/schema/suggest.ts';
 import { type Admission, byIdentity, identityOf } from '../model/admit.ts';
@@ -33,10 +33,7 @@ export function findingsOnRest(operators: readonly Operator[], documents: readon
   return documents.flatMap((document) => {
     const { object } = document;
     if (intendedOperator(operators, object.apiVersion, object.kind) === undefined)
-      return findingsOnOther(
-        operators.filter(({ decorates }) => decorates === undefined),
-        document,
-      );
+      return findingsOnOther(operators, document);
     const winner = last.get(identityOf(object)) ?? document;
     if (winner === document || valueAt(object, NAME) === undefined) return [];
     const message = `is used again at ${winner.locate(NAME)}, which is applied later and wins`;
@@ -49,7 +46,10 @@ export function describeFileFinding(found: FileFinding): string {
 }
 
 /** A document of another kind is not checked, but may be one of ours in disguise. */
-function findingsOnOther(operators: readonly Operator[], document: FileDocument): FileFinding[] {
+function findingsOnOther(all: readonly Operator[], document: FileDocument): FileFinding[] {
+  if (all.some(({ decorates, type }) => decorates && sameType(type, document.object)))
+    return placed(document, unquoted(document));
+  const operators = all.filter(({ decorates }) => decorates === undefined);
   const { apiVersion, kind } = document.object;
   const { group } = splitApiVersion(apiVersion);
   const isNear = (typed: string, name: string): boolean => closestName(typed, [name]) !== undefined;
@@ -61,6 +61,17 @@ function findingsOnOther(operators: readonly Operator[], document: FileDocument)
   return placed(document, [
     warning([field], `is not served, and is not checked; did you mean ${meant.type[field]}?`, 'Unchecked'),
   ]);
+}
+
+/** No selector matches such a value, and the API server refuses it. */
+function unquoted({ object }: FileDocument): Finding[] {
+  return ['labels', 'annotations'].flatMap((part) =>
+    Object.entries(valueAt(object, ['metadata', part]) ?? {})
+      .filter(([, value]) => ['boolean', 'number', 'bigint'].includes(typeof value))
+      .map(([key]) =>
+        warning(['metadata', part, key], 'is not read as text, so no decorator selects it; quote it', 'Misread'),
+      ),
+  );
 }
 
 /** No cluster will know such a kind, unless another operator installs the rest of the group. */

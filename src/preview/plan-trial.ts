@@ -1,9 +1,9 @@
-import { isBug, safeMessage, stackFrames } from '../kit/base/errors.ts';
+import { isBug, KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { problem } from '../kit/base/findings.ts';
 import type { Admission } from '../model/admit.ts';
 import { InputObjects } from '../model/input-objects.ts';
 import { firstSync } from '../model/settle.ts';
-import type { SourceDocument } from '../yaml/documents.ts';
+import type { FileDocument, SourceDocument } from '../yaml/documents.ts';
 
 /** Denies each parent whose first sync fails. A cluster would store it, and give it neither children nor a status. */
 export async function withPlansTried<Document extends SourceDocument>(
@@ -25,4 +25,13 @@ export async function withPlansTried<Document extends SourceDocument>(
     }
   }
   return tried;
+}
+
+/** Among many parents, an error in a kind's plan must say which one met it. */
+export function failingAt(document: FileDocument): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof KeelhookError
+      ? new KeelhookError(error.code, `${document.locate([])}: ${error.message}`)
+      : error;
+  };
 }

@@ -59,6 +59,18 @@ t.test('check and render take cluster-scoped parents and decorated objects', asy
   );
 });
 
+t.test('they say what a decorator sets on its parent, and when YAML hides an object from it', async (t) => {
+  t.match(
+    (await keelhook(['render', ...flags, manifestFile('ingress-urls')])).stderr,
+    'note: ingress-urls sets the labels example.com/plain-http',
+  );
+  const unquoted = save('unquoted.yaml', edited(textOf('crd-roles'), ["'true'", 'true']));
+  t.match(
+    (await keelhook(['check', ...flags, unquoted], { cwd })).stdout,
+    /warning: .*no decorator selects it; quote it/,
+  );
+});
+
 t.test('curl previews a decorator', async (t) => {
   const server = await serve(['--dev', ...flags, ...ANY_PORTS], { cwd });
   t.teardown(() => server.stop());

@@ -5,7 +5,11 @@ import { mergePatch } from '#dist/model/kubectl-apply.js';
 import { lacksControlPlane, startEmptyLab } from '#support/lab/index.js';
 
 const container = { name: 'main', image: 'main' };
-const pod = { containers: [container], tolerations: [{ key: 'a', operator: 'Exists' }] };
+const pod = {
+  automountServiceAccountToken: false,
+  containers: [container],
+  tolerations: [{ key: 'a', operator: 'Exists' }],
+};
 const template = (app) => ({ metadata: { labels: { app } }, spec: pod });
 const selecting = (app) => ({ selector: { matchLabels: { app } }, template: template(app) });
 const inPod = (spec) => ({ spec: { template: { spec } } });

@@ -151,6 +151,12 @@ t.test('a malformed one is explained', async (t) => {
     [{ annotationSelector: { matchLabels: {} } }, 'annotationSelector.matchLabels: unknown field'],
     [{ status: { note: 'string' } }, ' status: must be a field.block'],
     [{ plan: async () => ({}) }, 'plan: must not be async'],
+    [{ resource: resourceType('v1', 'Service', 'service') }, 'resource.plural: is the singular'],
+    [{ children: [{ ...configMaps, update: 'RollingInPlace' }] }, 'a ConfigMap is never Ready'],
+    [
+      { resource: resourceType('v1', 'Node', 'nodes'), children: [resourceType('v1', 'Namespace', 'namespaces')] },
+      "needs 'Cluster'",
+    ],
     [{ name: 'a'.repeat(35) }, 'give an id of 34 characters or fewer'],
     [{ children: [{ ...configMaps, update: 'Rolling' }] }, 'children[0].update: must be one of'],
     [{ children: [{ ...configMaps, updateStrategy: 'Recreate' }] }, 'children[0].updateStrategy: unknown field'],
@@ -159,5 +165,17 @@ t.test('a malformed one is explained', async (t) => {
   ]) {
     t.match(explain(parts), cause, cause);
   }
+  const warnings = t.capture(process, 'emitWarning');
+  t.equal(explain({ children: [resourceType('v1', 'Namespace', 'namespaces')] }), undefined);
+  t.match(warnings.args(), [[/the child Namespace is cluster-scoped/]]);
   t.match(defineDecorator().malformation, 'it must be an object');
+});
+
+t.test('a slip in a related rule fails the call, since it would select more', async (t) => {
+  const relating = (rule) => () =>
+    decorator({ related: () => [{ resource: configMaps, labels: { a: 'b' }, ...rule }] }).definition.related({});
+  t.doesNotThrow(relating({}));
+  t.throws(relating({ name: 'one' }), { message: 'related must give a rule names, not name' });
+  t.throws(relating({ namespaces: ['a'] }), { message: 'namespace, not namespaces' });
+  t.throws(relating({ names: ['one'] }), { message: 'either names or labels' });
 });

@@ -14,6 +14,8 @@ import t from 'tap';
 import { customize } from '#dist/hooks/customize.js';
 import { readParent } from '#dist/kit/contract/parent.js';
 import { manifests } from '#dist/manifests/index.js';
+import { describeChange } from '#dist/preview/diff/text.js';
+import { changesOf } from '#support/diff.js';
 import { admit, stored, sync } from '#support/offline.js';
 import { configMap, defineWidget, recordingCluster, secret, widget } from '#support/widget.js';
 
@@ -50,7 +52,7 @@ t.test('a cluster-scoped parent has children in any namespace, or in none', asyn
 t.test('a child in the wrong place fails the call', async (t) => {
   for (const [children, cause] of [
     [[configMap('c')], 'ConfigMap c needs a namespace'],
-    [[configMap('c', { namespace: 'A' })], 'ConfigMap c has an invalid namespace'],
+    [[configMap('c', { namespace: 'A' })], 'ConfigMap c has the invalid namespace "A"'],
     [[role('r', { namespace: 'a' })], 'ClusterRole r is cluster-scoped'],
     [[role('a/b')], 'has an invalid name'],
     [[configMap('c', { namespace: 'a' }), configMap('c', { namespace: 'a' })], 'appears twice'],
@@ -152,4 +154,22 @@ t.test('so do lookups', async (t) => {
   const others = [placed(secret('s'), 'a'), placed(secret('s'), 'b'), role('r')];
   t.strictSame((await admit(clusterWide(parts), widget(), { others })).problems, ['spec: saw /r,a/s']);
   t.match((await admit(defineWidget(parts), widget(), { others })).problems, [/not among otherNamespaces/]);
+});
+
+t.test('diff names the namespace of each child, and promises nothing of one that goes', async (t) => {
+  const namespaces = resourceType('v1', 'Namespace', 'namespaces', 'Cluster');
+  const childrenIn = (name, size) => [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name } },
+    { ...configMap('c', { namespace: name }), data: { size: String(size) } },
+  ];
+  const operator = clusterWide({
+    children: [namespaces, { ...configMaps, update: 'Recreate' }],
+    plan: ({ parent: { spec } }) => ({
+      children: ['a', 'b', 'c'].slice(0, spec.size).flatMap((name) => childrenIn(name, spec.size)),
+      status: {},
+    }),
+  });
+  const text = describeChange((await changesOf(widget({ size: 3 }), widget({ size: 2 }), [operator]))[0]);
+  t.match(text, /created again: ConfigMap a\/c; ConfigMap b\/c.*Deleted with all that it holds.*: Namespace c/s);
+  t.notMatch(text, 'PVCs deleted: none');
 });

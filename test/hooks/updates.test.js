@@ -138,7 +138,11 @@ t.test('diff says what each strategy does', async (t) => {
   );
   t.match(
     await textFor({ ...jobs, update: 'OnDelete' }),
-    /Restarts: nothing.*Left as it is by its update strategy: Job a/s,
+    /Restarts: nothing.*Left as it is until it is deleted: Job a/s,
   );
   t.match(await textFor({ ...pods, update: 'RollingRecreate' }), /1\. Pod c.*2\. Pod b.*3\. Pod a/s);
+  t.match(
+    await textFor({ ...jobs, update: 'RollingRecreate', readyCondition: 'Other' }),
+    /Waiting for another child.*: Job a; Job b/,
+  );
 });

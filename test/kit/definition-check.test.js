@@ -1,4 +1,5 @@
 import t from 'tap';
+import { findingsIn } from '#dist/kit/contract/result-check.js';
 import { configMaps, defineOperator, emitEvent, field, operators, problem } from '#dist/index.js';
 import { applyManifest, settle } from '#dist/testing/index.js';
 import { defineWidget, widget } from '#support/widget.js';
@@ -121,4 +122,19 @@ t.test('without withDefaults, the spec is stored as it was written', async (t) =
   t.equal(operator.malformation, undefined);
   const { parent, children } = await settle(operator, await applyManifest(operator, widget({ target: 'a' })));
   t.strictSame([parent.spec, children.length], [{ target: 'a' }, 1]);
+});
+
+t.test('what a generator returns counts like what it yields', async (t) => {
+  const [first, last] = ['first', 'last'].map((message) => problem(['spec'], message));
+  for (const [returned, expected] of [
+    [last, [first, last]],
+    [[last], [first, last]],
+    [true, [first]],
+  ]) {
+    const findings = (function* () {
+      yield first;
+      return returned;
+    })();
+    t.strictSame(findingsIn(findings), expected);
+  }
 });

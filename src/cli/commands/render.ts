@@ -50,11 +50,21 @@ async function printDefaulted({ judgements }: Report, { output }: RenderFlags): 
 
 async function render({ admissions, documents }: Report, flags: RenderFlags): Promise<unknown[]> {
   const { firstSync } = await import('../../model/settle.ts');
+  const { failingAt } = await import('../../preview/plan-trial.ts');
   const inputs = new InputObjects(documents);
   const rendered: unknown[] = [];
   for (const { operator, defaulted, document } of admissions) {
     if (defaulted === undefined) continue;
-    const { reply, effects, held } = await firstSync(operator, defaulted, inputs, new Date());
+    const { reply, effects, held } = await firstSync(operator, defaulted, inputs, new Date()).catch(
+      failingAt(document),
+    );
+    for (const part of operator.decorates ? (['labels', 'annotations'] as const) : []) {
+      const keys = Object.entries(reply[part] ?? {}).flatMap(([key, value]) =>
+        typeof value === 'string' ? [key] : [],
+      );
+      if (keys.length > 0)
+        console.error(`${document.locate([])}: note: ${operator.definition.name} sets the ${part} ${keys.join(', ')}`);
+    }
     if (held !== undefined) console.error(`${document.locate([])}: warning: ${held.message}`);
     if (defaulted.metadata.name !== valueAt(document.object, ['metadata', 'name'])) {
       const cause = `${defaulted.metadata.name} stands in for the name that the API server will make`;

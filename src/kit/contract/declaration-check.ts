@@ -1,11 +1,17 @@
 // The plain data of a definition. What is refused here, the API server or Metacontroller would refuse much later.
 import { problem, type Problem } from '../base/findings.ts';
-import { type JsonRecord, listAt, textAt, valueAt } from '../base/json.ts';
+import { type JsonRecord, listAt, valueAt } from '../base/json.ts';
+import { isBuiltIn, withKnownScope } from '../kube/built-in-kinds.ts';
+import { sameType } from '../kube/objects.ts';
+import { hasPodCounts } from '../kube/readiness.ts';
+import { pods } from '../kube/resources.ts';
 import * as field from '../schema/field.ts';
 import { formats } from '../schema/formats.ts';
 import { asNode } from '../schema/node.ts';
 import { compileReader, type Reader } from '../schema/reader.ts';
 import { MAX_INT32 } from '../schema/shorthands.ts';
+import type { ChildType } from './definition.ts';
+import type { Operator } from './operator.ts';
 
 const text = field.string('Text.', { minLength: 1 });
 const apiName = field.string('A name in a URL.', { format: 'serviceName' });
@@ -96,7 +102,7 @@ export function* checkDeclarations(definition: JsonRecord): Iterable<Problem> {
   yield* unknownFields
     .filter(([part]) => part === 'resource' || part === 'children')
     .map((path) => problem(path, 'unknown field', 'UnknownField'));
-  yield* checkChildren(definition);
+  if (problems.every(({ path }) => path[0] !== 'children')) yield* checkChildren(definition);
   const conditions = valueAt(definition, ['schema', 'status', 'properties', 'conditions']);
   for (const part of ['kstatus', 'validateRelated'].filter((name) => definition[name] !== undefined)) {
     if (conditions === undefined) yield problem([part], 'needs conditions in the status', 'Inconsistent');
@@ -115,13 +121,33 @@ export function* checkDeclarations(definition: JsonRecord): Iterable<Problem> {
 
 function* checkChildren(definition: JsonRecord): Iterable<Problem> {
   const isClusterScoped = valueAt(definition, ['resource', 'scope']) === 'Cluster';
-  for (const [index, child] of listAt(definition, ['children']).entries()) {
-    if (valueAt(child, ['clusterScoped']) === true && !isClusterScoped) {
-      const cause = 'is cluster-scoped, and Kubernetes lets only a cluster-scoped parent own such a child';
-      yield problem(['children', index], cause, 'Inconsistent');
-    }
-    if (textAt(child, 'readyCondition') !== undefined && textAt(child, 'update')?.startsWith('Rolling') !== true) {
-      yield problem(['children', index, 'readyCondition'], 'needs a rolling update', 'Inconsistent');
-    }
+  for (const [index, child] of (listAt(definition, ['children']) as ChildType[]).entries()) {
+    const found = scopeProblem(child, isClusterScoped) ?? readinessProblem(child);
+    if (found !== undefined) yield problem(['children', index], found, 'Inconsistent');
   }
+}
+
+const NOT_OWNABLE = 'is cluster-scoped, and Kubernetes lets only a cluster-scoped parent own such a child';
+
+function scopeProblem(child: ChildType, isParentClusterScoped: boolean): string | undefined {
+  if (!isParentClusterScoped) return child.clusterScoped === true ? NOT_OWNABLE : undefined;
+  const isUnmarked = withKnownScope(child).clusterScoped !== child.clusterScoped;
+  return isUnmarked ? "is cluster-scoped, so its resourceType() needs 'Cluster'" : undefined;
+}
+
+/** Not a problem, since such a child is created, although it is never seen again. A released kind may rely on that. */
+export function unownableChildren({ type, definition: { children = [] } }: Operator): string[] {
+  if (type.clusterScoped === true) return [];
+  return children
+    .filter((child) => withKnownScope(child).clusterScoped)
+    .map(({ kind }) => `${type.kind}: the child ${kind} ${NOT_OWNABLE}`);
+}
+
+/** A rolling update would wait for ever for a condition that its children never have. */
+function readinessProblem(child: ChildType): string | undefined {
+  const isRolling = child.update?.startsWith('Rolling') === true;
+  if (child.readyCondition !== undefined)
+    return isRolling ? undefined : 'has a readyCondition, which needs a rolling update';
+  if (!isRolling || !isBuiltIn(child) || hasPodCounts(child) || sameType(child, pods)) return undefined;
+  return `needs a readyCondition for its rolling update, since a ${child.kind} is never Ready`;
 }

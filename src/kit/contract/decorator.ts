@@ -26,6 +26,8 @@ export interface DecoratorInput<T extends KubeObject, Settings = unknown> extend
 type Result<Status, Own extends Effect> = Omit<Plan<never, Own>, 'status'> &
   ([Status] extends [never] ? unknown : { readonly status: Frozen<Status> });
 
+type WithStatus<Status> = [Status] extends [never] ? unknown : { status?: Partial<Status> };
+
 type StatusOf<Schema> = Schema extends TObject ? Static<Schema> : never;
 
 type Shared = 'id' | 'children' | 'otherNamespaces' | 'permissions' | 'resyncPeriodSeconds' | 'settings';
@@ -62,9 +64,9 @@ export interface DecoratorDefinition<
   perform?(effect: Own, input: DecoratorInput<T, Static<SettingsSchema>>, live: LiveAccess): Promise<unknown>;
 }
 
-export interface DecoratorTypes<T extends KubeObject, Observed> extends KindTypes {
+export interface DecoratorTypes<T extends KubeObject, Status, Observed> extends KindTypes {
   readonly manifest: T;
-  readonly parent: Decorated<T>;
+  readonly parent: Decorated<T> & WithStatus<Status>;
   readonly observed: Observed;
 }
 
@@ -78,7 +80,7 @@ export function defineDecorator<
   const Finalized = unknown,
 >(
   typed: DecoratorDefinition<T, StatusSchema, Observed, Own, SettingsSchema, Planned, Finalized>,
-): TypedOperator<NoInfer<DecoratorTypes<T, Observed>>>;
+): TypedOperator<NoInfer<DecoratorTypes<T, StatusOf<StatusSchema>, Observed>>>;
 export function defineDecorator(given: unknown): Operator & Checked {
   const { labelSelector, annotationSelector, status, ...rest } = isRecord(given) ? given : {};
   const definition = asKind(rest, status);

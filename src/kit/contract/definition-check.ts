@@ -5,7 +5,7 @@ import { hashOf } from '../base/hash.ts';
 import { isList, isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { formats } from '../schema/formats.ts';
 import { patternProblem } from '../schema/pattern.ts';
-import { checkDeclarations, DECLARED } from './declaration-check.ts';
+import { checkDeclarations, DECLARED, unownableChildren } from './declaration-check.ts';
 import type { Behaviour } from './definition.ts';
 import { defineOperator, MAX_ID_LENGTH, type Operator } from './operator.ts';
 import { withCheckedResults } from './result-check.ts';
@@ -42,6 +42,7 @@ export const defineCheckedOperator: typeof defineOperator = (definition): Operat
 export function checked(define: () => Operator, problems: readonly Problem[]): Operator & Checked {
   if (problems.length === 0) {
     const operator = define();
+    for (const warning of unownableChildren(operator)) process.emitWarning(warning, 'KeelhookWarning');
     return { ...operator, definition: withCheckedResults(operator.definition) };
   }
   const malformation = `the definition is malformed: ${summarize(problems)}`;

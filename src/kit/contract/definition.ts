@@ -155,9 +155,9 @@ export type StandIns = Readonly<Record<string, (endpoint: never) => unknown>>;
 export interface Outcome<Status = unknown> {
   readonly status: Status;
   /** For the parent of a decorator; `null` removes one. */
-  readonly annotations?: Readonly<Record<string, string | null>>;
+  readonly annotations?: Readonly<Record<string, string | null | undefined>>;
   /** Like `annotations`. */
-  readonly labels?: Readonly<Record<string, string | null>>;
+  readonly labels?: Readonly<Record<string, string | null | undefined>>;
   /** Seconds until one more sync, whether or not anything changes. */
   readonly resyncAfter?: number;
 }

@@ -52,8 +52,13 @@ export type Exactly<Actual, Wanted, Status> = Actual &
     }
   >;
 
-/** With lists that are read-only, as those of a `const` type parameter are. */
-export type Frozen<T> = T extends object ? { readonly [Key in keyof T]: Frozen<T[Key]> } : T;
+/**
+ * With lists that are read-only, as those of a `const` type parameter are. A map may hold `undefined`, which the compiler
+ * gives to each key that only another `return` has.
+ */
+export type Frozen<T> = T extends object
+  ? { readonly [Key in keyof T]: Frozen<T[Key]> | (string extends Key ? undefined : never) }
+  : T;
 
 /** What the compiler asks of an `observe` that stands below a function which sees its result. */
 export interface MoveObserveAbovePlan {

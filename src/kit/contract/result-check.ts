@@ -3,7 +3,7 @@ import { KeelhookError } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import { isList, isRecord, type JsonRecord, valueAt } from '../base/json.ts';
 import { closestName } from '../schema/suggest.ts';
-import type { FinalPlan, Plan } from './definition.ts';
+import type { FinalPlan, Plan, RelatedRule } from './definition.ts';
 import type { Operator } from './operator.ts';
 
 type AnyDefinition = Operator['definition'];
@@ -50,6 +50,7 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
   const finalize = definition.finalize?.bind(definition);
   const settle = definition.settle?.bind(definition);
   const validate = definition.validate?.bind(definition);
+  const related = definition.related?.bind(definition);
   return {
     ...definition,
     withDefaults(object, context) {
@@ -64,6 +65,14 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
         const outcome = settle(...args);
         if (isRecord(outcome)) checkKeys('settle', outcome);
         return outcome;
+      },
+    }),
+    ...(related && {
+      related(parent) {
+        const rules = (related(parent) as RelatedRule[] | undefined) ?? [];
+        const expected = rules.map(ruleProblem).find((found) => found !== undefined);
+        if (expected !== undefined) throw wrong('related', expected);
+        return rules;
       },
     }),
     ...(validate && {
@@ -82,8 +91,25 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
 /** What a `validate` returned or yielded; `undefined` if any of it is not a finding. */
 export function findingsIn(returned: unknown): Finding[] | undefined {
   const result = returned ?? [];
-  const findings = Symbol.iterator in Object(result) ? [...(result as Iterable<unknown>)] : [result];
+  const findings = Symbol.iterator in Object(result) ? [...withReturned(result as Iterable<unknown>)] : [result];
   return findings.every(isFinding) ? findings : undefined;
+}
+
+/** A generator's `return problem(...)` would otherwise be lost, and the write allowed. */
+function* withReturned(yielded: Iterable<unknown, unknown>): Iterable<unknown> {
+  yield* [yield* yielded].flat().filter(isFinding);
+}
+
+const RULE_KEYS = ['resource', 'namespace', 'allNamespaces', 'names', 'labels', 'all'];
+
+/** A filter that is not read would select more than was meant. */
+function ruleProblem(rule: RelatedRule): string | undefined {
+  const meant = Object.keys(rule)
+    .filter((key) => !RULE_KEYS.includes(key))
+    .map((key) => [key, closestName(key, RULE_KEYS)])
+    .find(([, known]) => known !== undefined);
+  if (meant !== undefined) return `give a rule ${meant.reverse().join(', not ')}`;
+  return 'names' in rule && 'labels' in rule ? 'give a rule either names or labels' : undefined;
 }
 
 function isFinding(value: unknown): value is Finding {

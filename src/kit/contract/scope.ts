@@ -1,5 +1,6 @@
 // Where a kind may look and write. A namespaced parent keeps to its own namespace unless its kind declares otherwise.
 import { KeelhookError } from '../base/errors.ts';
+import { quote } from '../base/findings.ts';
 import { type KubeObject, ObjectSet, type ResourceType, sameType } from '../kube/objects.ts';
 import { formats } from '../schema/formats.ts';
 import type { Operator } from './operator.ts';
@@ -32,7 +33,7 @@ export function scopeProblem(
   if (namespace === '') return "needs a namespace; or, if its kind has none, 'Cluster' in its resourceType()";
   if (namespace === home) return undefined;
   if (!crossesNamespaces(operator, resource)) return "is outside the parent's namespace, and not among otherNamespaces";
-  return formats.dnsLabel.test(namespace) ? undefined : 'has an invalid namespace';
+  return formats.dnsLabel.test(namespace) ? undefined : `has the invalid namespace ${quote(namespace)}`;
 }
 
 /** The namespace to which a reference leads; empty for a cluster-scoped object. Throws if the kind may not go there. */

@@ -1,6 +1,7 @@
 // Checks of the plain data in a definition. They compile no schema, for which a function that starts on demand would wait.
 import { type Problem, problem } from '../base/findings.ts';
 import { isList, isRecord, listAt, type Path, textAt } from '../base/json.ts';
+import { isBuiltIn } from '../kube/built-in-kinds.ts';
 import { splitApiVersion } from '../kube/objects.ts';
 import { checkFormat } from '../schema/formats.ts';
 import { closestName } from '../schema/suggest.ts';
@@ -50,6 +51,8 @@ export function* resource(value: unknown, path: Path): Iterable<Problem> {
   if (group !== '') yield* checkFormat(group, 'objectName', [...path, 'apiVersion'], 'must have a group of');
   yield* checkFormat(version, 'serviceName', [...path, 'apiVersion'], 'must have a version that is');
   if (/[*/]/.test(plural)) yield problem([...path, 'plural'], 'cannot be a wildcard or a subresource', 'NotSupported');
+  else if (plural === kind.toLowerCase() && !plural.endsWith('s') && isBuiltIn({ apiVersion }))
+    yield problem([...path, 'plural'], 'is the singular; kubectl api-resources lists the plurals', 'BadFormat');
   else yield* checkFormat(plural, 'serviceName', [...path, 'plural']);
 }
 

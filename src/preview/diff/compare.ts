@@ -1,5 +1,4 @@
 import { intendedOperator } from '../../admission/review.ts';
-import { KeelhookError } from '../../kit/base/errors.ts';
 import { listBriefly, problem } from '../../kit/base/findings.ts';
 import { sameJson, textAt } from '../../kit/base/json.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
@@ -13,6 +12,7 @@ import { asStoredParent } from '../../model/manifest.ts';
 import type { World } from '../../model/settle.ts';
 import type { FileDocument, Manifest, SourceDocument } from '../../yaml/documents.ts';
 import { findingsInFile } from '../file-findings.ts';
+import { failingAt } from '../plan-trial.ts';
 import { type Consequences, NO_CONSEQUENCES, type ParentChange } from './change.ts';
 import { DiffContext } from './context.ts';
 import { endState, heldBack, run, type Running, running, terminating } from './model.ts';
@@ -51,15 +51,6 @@ function subjectOf({ type, decorates, definition }: Operator, object: Manifest):
   const name = textAt(object, 'metadata', 'name') ?? textAt(object, 'metadata', 'generateName') ?? '';
   const namespace = type.clusterScoped ? '' : (textAt(object, 'metadata', 'namespace') ?? 'default');
   return { kind: type.kind, namespace, name, ...(decorates && { decorator: definition.name }) };
-}
-
-/** Among many parents, an error in a kind's plan must say which one met it. */
-function failingAt(document: FileDocument): (error: unknown) => never {
-  return (error) => {
-    throw error instanceof KeelhookError
-      ? new KeelhookError(error.code, `${document.locate([])}: ${error.message}`)
-      : error;
-  };
 }
 
 /** The old documents, with each parent that is edited as a cluster would hold it: some rules read its status. */
@@ -116,7 +107,7 @@ async function consequencesOf(
   const others = context.relatedAfter(operator, parent, earlier);
   const standIns = await context.standIns(operator, { parent, children, others });
   const start = { parent, children, others: around(parent, [...others, ...standIns]).all() };
-  const timeline = new Timeline(children);
+  const timeline = new Timeline(parent, children);
   const { world, notes } = await endState(operator, start, timeline);
   const earlierParent = before ? [{ ...before.stored, apiVersion: parent.apiVersion }] : [];
   const own = changesBetween(parent, 'parent', earlierParent, [operator.decorates ? world.parent : parent]);
@@ -133,7 +124,12 @@ async function consequencesOf(
       ...sizeNotes(start, world),
       ...notes,
       ...listed('Deleted and created again', [...timeline.recreated]),
-      ...listed('Left as it is by its update strategy', await heldBack(operator, world)),
+      ...listed('Left as it is until it is deleted', await heldBack(operator, world, { OnDelete: 'InPlace' })),
+      ...listed(
+        'Waiting for another child to be ready, which a preview cannot tell',
+        await heldBack(operator, world, { RollingInPlace: 'InPlace', RollingRecreate: 'InPlace' }),
+      ),
+      ...emptied(start, world, timeline),
     ],
   };
 }
@@ -142,9 +138,22 @@ function listed(lead: string, names: readonly string[]): string[] {
   return names.length === 0 ? [] : [`${lead}: ${listBriefly(names)}.`];
 }
 
+/** The model does not know what stands in a namespace, or which resources a CRD has. */
+function emptied({ parent, children }: World, end: World, { recreated }: Timeline): string[] {
+  const left = around(parent, end.children);
+  const holders = children.filter(({ kind }) => kind === 'Namespace' || kind === 'CustomResourceDefinition');
+  const names = holders
+    .map((holder) => ({ holder, name: `${holder.kind} ${holder.metadata.name}` }))
+    .filter(({ holder, name }) => left.find(holder) === undefined || recreated.has(name));
+  return listed(
+    'Deleted with all that it holds, any PVCs too, which this preview does not list',
+    names.map(({ name }) => name),
+  );
+}
+
 async function removed(operator: Operator, context: DiffContext, old: FileDocument): Promise<Verdict> {
   const { world: start, stored, notes } = await running(operator, old.object, context);
-  const timeline = new Timeline([]);
+  const timeline = new Timeline(start.parent, []);
   const finalized = await run(operator, terminating(start), timeline);
   const gone = new Set([start.parent, ...finalized.children].flatMap(({ metadata }) => metadata.uid ?? []));
   const end = { ...finalized, children: [], others: finalized.others.filter((object) => !isOrphaned(object, gone)) };
@@ -152,7 +161,7 @@ async function removed(operator: Operator, context: DiffContext, old: FileDocume
     action: 'removed',
     findings: [],
     ...between(start, end, timeline, changesBetween(stored, 'parent', [stored], [])),
-    notes: [...notes, ...sizeNotes(start)],
+    notes: [...notes, ...sizeNotes(start), ...emptied(start, end, timeline)],
   };
 }
 

@@ -8,11 +8,12 @@ import { acrossNamespaces, type KubeObject, sameType, withAnnotations } from '..
 import { pods } from '../../kit/kube/resources.ts';
 import { replicasOf } from '../../kit/workload/rollout.ts';
 import { admitOne, withDefaults } from '../../model/admit.ts';
+import { nameFrom } from '../../model/apply.ts';
 import { healthyCluster } from '../../model/controllers.ts';
 import { isFromCluster, rememberingApplied } from '../../model/kubectl-apply.ts';
 import { asStoredParent } from '../../model/manifest.ts';
 import { firstStatus, settle, step, type World } from '../../model/settle.ts';
-import { withStrategies } from '../../model/strategies.ts';
+import { type Exchanges, withStrategies } from '../../model/strategies.ts';
 import { isWorkload, MAX_PODS } from '../../model/workloads.ts';
 import type { Manifest } from '../../yaml/documents.ts';
 import type { DiffContext } from './context.ts';
@@ -129,16 +130,11 @@ function skipTo(goal: World, world: World): World {
   });
 }
 
-/** The children whose change is held back by their update strategy. */
-export async function heldBack(operator: Operator, world: World): Promise<string[]> {
-  if (childTypesOf(operator).every(({ update = 'InPlace' }) => update === 'InPlace')) return [];
-  const eager = withStrategies(operator, {
-    OnDelete: 'InPlace',
-    RollingInPlace: 'InPlace',
-    RollingRecreate: 'InPlace',
-  });
-  const { writes } = await step(eager, world, EDIT_TIME);
-  return writes.map(({ object }) => `${object.kind} ${object.metadata.name}`);
+/** The children that would still be written, were some update strategies exchanged. */
+export async function heldBack(operator: Operator, world: World, exchanges: Exchanges): Promise<string[]> {
+  if (childTypesOf(operator).every(({ update = 'InPlace' }) => !(update in exchanges))) return [];
+  const { writes } = await step(withStrategies(operator, exchanges), world, EDIT_TIME);
+  return writes.map(({ object }) => `${object.kind} ${nameFrom(world.parent, object)}`);
 }
 
 export function terminating({ parent, ...rest }: World): World {

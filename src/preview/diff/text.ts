@@ -81,12 +81,15 @@ function placeOf(line: string, above: readonly string[]): string {
   return keys.join('.');
 }
 
-function consequenceLines({ action, restarts, jobs, claims }: ParentChange): Line[] {
+function consequenceLines({ action, decorator, objects, restarts, jobs, claims }: ParentChange): Line[] {
   const list = (label: string, names: readonly string[], style?: Style): Line[] =>
     names.length === 0 ? [] : [[`  ${label}: ${names.join(', ')}`, style]];
-  const isSafe = claims.deleted.length === 0 && (action === 'changed' || action === 'removed');
+  // What a decorated object's own controller does is not followed, and nor is what stands in a namespace.
+  const isComplete =
+    decorator === undefined && !objects.some((one) => one.kind === 'Namespace' && one.action !== 'added');
+  const isSafe = isComplete && claims.deleted.length === 0 && (action === 'changed' || action === 'removed');
   return [
-    ...(action === 'changed' ? restartLines(restarts) : []),
+    ...(action === 'changed' && (isComplete || restarts.length > 0) ? restartLines(restarts) : []),
     ...list('Jobs run', jobs),
     ...list('PVCs created', claims.created),
     ...list('PVCs kept, with no pod', claims.kept),

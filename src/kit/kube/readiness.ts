@@ -1,5 +1,5 @@
 import { valueAt } from '../base/json.ts';
-import type { KubeObject } from '../kube/objects.ts';
+import type { KubeObject } from './objects.ts';
 
 /** For each kind of `apps/v1`: the field with the number of pods that it wants, and those that must reach it. */
 const COUNTS = new Map([
