@@ -1,6 +1,6 @@
 // observe: an Api's status shows the version that its pod reports over HTTP.
 import { child, connect, defineOperator, field, KeelhookError, livePodCheck, pods, podTarget } from 'keelhook';
-import { type Protocol, safeMessage, statefulSets, textAt } from 'keelhook';
+import { type PodTemplate, type Protocol, safeMessage, statefulSets, textAt } from 'keelhook';
 
 const PORT = 8080;
 const LABEL = 'example.com/api';
@@ -52,7 +52,10 @@ export default defineOperator({
   plan({ parent: { metadata, spec }, observed }) {
     const { name, uid } = metadata;
     const labels = { [LABEL]: uid };
-    const template = { metadata: { labels }, spec: { containers: [{ name: 'server', image: spec.image }] } };
+    const template: PodTemplate = {
+      metadata: { labels },
+      spec: { containers: [{ name: 'server', image: spec.image }] },
+    };
     const selector = { matchLabels: labels };
     return {
       // The same children whatever was observed: a preview observes nothing, and a read can time out.

@@ -1,6 +1,6 @@
 // related: a Worker's pods restart when the ConfigMap that it names changes.
 import { child, condition, conditionsField, configMaps, defineOperator, deployments, field } from 'keelhook';
-import { hashOf, hold } from 'keelhook';
+import { hashOf, hold, type PodTemplate } from 'keelhook';
 
 export default defineOperator({
   name: 'worker',
@@ -24,7 +24,7 @@ export default defineOperator({
       return { children: children.all().map(hold), status: { conditions: [missing] } };
     }
     const labels = { 'example.com/worker': metadata.uid };
-    const template = {
+    const template: PodTemplate = {
       metadata: { labels, annotations: { 'example.com/config': hashOf(config.data ?? {}) } },
       spec: { containers: [{ name: 'worker', image: spec.image, envFrom: [{ configMapRef: { name: spec.config } }] }] },
     };

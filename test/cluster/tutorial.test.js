@@ -19,7 +19,7 @@ await t.test(`the tutorial's operator under ${DRIVER}`, { skip }, async (t) => {
   const directory = await linkedProject(t, 'website');
   await followPage(directory);
   await mustRun('npm', ['run', 'build'], { cwd: directory });
-  // That `npm run dev` runs this again after a change is in full/package.test.js.
+  // That `npm run dev` runs this again after a change is in full/project-scripts.test.js.
   const lab = await startDevLoop(t, directory, ['sh', 'dev.sh']);
   const { api, kubectl, mustKubectl } = lab;
   await mustKubectl(['label', 'namespace', 'default', 'pod-security.kubernetes.io/enforce=restricted']);

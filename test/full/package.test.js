@@ -4,12 +4,10 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { ANY_PORTS, keelhook } from '#support/cli.js';
-import { startDevLoop } from '#support/lab/dev-loop.js';
-import { lacksControlPlane } from '#support/lab/index.js';
-import { EXAMPLES, needsUpstream, readObjects, ROOT, scratch } from '#support/paths.js';
+import { EXAMPLES, ROOT, scratch } from '#support/paths.js';
 import { eventually, mustRun, run, start } from '#support/processes.js';
 import { lacks } from '#support/programs.js';
-import { pathIn, shell } from '#support/project.js';
+import { shell } from '#support/project.js';
 import { buildImage, dockerStages } from '#support/service/image.js';
 import { followPage, linesOf, SOURCE } from '#support/tutorial.js';
 import { files, saveFiles } from '#support/website/index.js';
@@ -49,7 +47,6 @@ const SLIPS = [
   ['children: [\n', 'resyncAftr: 5, children: [\n'],
 ];
 
-const NODEMON = join('node_modules', '.bin', 'nodemon');
 const needsNpm = { skip: await lacks('npm', 'git') };
 
 /** Runs the tutorial's first lines with these arguments of `init`, and returns the project. */
@@ -71,18 +68,6 @@ async function passesUnedited(t, cwd, tests) {
     check,
   );
   t.has(await shell(cwd, 'tsc --noEmit --strict'), { code: 0, stdout: '' }, 'strict tsc');
-}
-
-function edit(file, right, wrong) {
-  writeFileSync(file, readFileSync(file, 'utf8').replace(right, wrong));
-}
-
-/** What a script gives to nodemon. Started without npm and its shell between, so that a signal ends all of it. */
-function watcher(cwd, script) {
-  const [, command] = /^nodemon --exec "(.*)"$/.exec(
-    JSON.parse(readFileSync(join(cwd, 'package.json'))).scripts[script],
-  );
-  return [join(cwd, NODEMON), '--exec', command];
 }
 
 await t.test('a project from a git URL passes with nothing edited', needsNpm, async (t) => {
@@ -141,49 +126,6 @@ await t.test('from the archive of npm pack', needsNpm, async (t) => {
     const tsc = 'tsc --ignoreConfig --noEmit --strict --module nodenext --allowJs --checkJs';
     const { stdout } = await shell(cwd, `${tsc} ${SOURCE} ${saveFiles(join(cwd, 'slips'))}/website.mjs slips/*.ts`);
     t.strictSame([...new Set(stdout.match(/^[^\s(]+/gm))], slips, 'and only the slips fail', { stdout });
-  });
-
-  await t.test('watch checks again after a change', async (t) => {
-    const [program, ...args] = watcher(cwd, 'watch');
-    const watch = start(program, args, { cwd, env: { PATH: pathIn(cwd) } });
-    t.teardown(watch.stop);
-    await eventually('the first check', () => watch.stdout.includes('clean exit'), { seconds: 120 });
-    edit(join(cwd, 'examples', 'hello.yaml'), 'spec:', 'spec:\n  replicas: 21');
-    t.ok(await eventually('the second', () => watch.stdout.includes('must be 20 or less'), { seconds: 120 }));
-  });
-
-  const needsCluster = { skip: needsUpstream.skip || (await lacksControlPlane()) };
-
-  await t.test('dev serves a cluster, and a changed schema and default reach it', needsCluster, async (t) => {
-    const { api } = await startDevLoop(t, cwd, watcher(cwd, 'dev'));
-    const [site] = readObjects(join(cwd, 'site.yaml'));
-    const replicasOf = async (replicas) => {
-      const manifest = { ...site, metadata: { name: 'a', namespace: 'default' }, spec: { ...site.spec, replicas } };
-      return (await api.create(manifest, '?dryRun=All')).spec.replicas;
-    };
-    t.equal(await eventually('the webhooks', () => replicasOf()), 2);
-    await t.rejects(replicasOf(30), /20 or less/);
-    edit(join(cwd, SOURCE), /0, 20(.*)replicas: 2/s, '0, 30$1replicas: 3');
-    t.ok(await eventually('the change', async () => (await replicasOf()) === 3 && replicasOf(30), { seconds: 120 }));
-  });
-
-  await t.test("a policy's dev loop denies in a cluster", needsCluster, async (t) => {
-    const { api } = await startDevLoop(t, policy, watcher(policy, 'dev'));
-    const [namespace, deployment] = readObjects(join(policy, 'examples', 'hello.yaml'));
-    await api.create(namespace);
-    const create = (labels) =>
-      api.create({ ...deployment, metadata: { ...deployment.metadata, labels } }, '?dryRun=All');
-    const creator = async () =>
-      (await create(deployment.metadata.labels)).metadata.annotations['example.com/created-by'];
-    t.ok(await eventually('the mutation', creator));
-    t.ok(
-      await eventually('the denial', () =>
-        create({}).then(
-          () => false,
-          ({ message }) => /is required/.test(message),
-        ),
-      ),
-    );
   });
 
   await t.test('the worked examples pass when they are copied in, and each is found', async (t) => {

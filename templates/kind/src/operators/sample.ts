@@ -1,5 +1,6 @@
 import { child, condition, conditionsField, defineOperator, field, formats, isFloatingImage, problem } from 'keelhook';
 import { deployments, isStatusCurrent, restrictedContainer, restrictedPod, services, warning } from 'keelhook';
+import type { PodTemplate } from 'keelhook';
 
 export default defineOperator({
   name: 'sample',
@@ -35,7 +36,7 @@ export default defineOperator({
     const { name } = parent.metadata;
     const { image, replicas } = parent.spec;
     const labels = { 'example.com/sample': name };
-    const template = {
+    const template: PodTemplate = {
       metadata: { labels },
       spec: {
         containers: [{ name: 'server', image, securityContext: restrictedContainer() }],
