@@ -10,6 +10,9 @@ import t from 'tap';
 import { hookBody, reviewOf } from '#support/offline.js';
 import { presto, prestoCluster } from '#support/presto/index.js';
 
+// The plugin would take the pod that runs these tests for its own.
+delete process.env.KUBERNETES_SERVICE_HOST;
+
 const OPTIONS = { operators, token: 'right' };
 const authorization = 'Bearer right';
 const REVIEW = JSON.stringify(reviewOf(prestoCluster()));
@@ -78,10 +81,13 @@ t.test("what a hook of the app refuses is answered by the app's error handler", 
   for (const stage of ['onRequest', 'preHandler']) {
     const app = Fastify();
     app.addHook(stage, () => Promise.reject(Object.assign(new Error('slow down'), { statusCode: 429 })));
-    app.register(keelhookPlugin, OPTIONS);
+    const logged = [];
+    const logger = { info: (line) => logged.push(line), warn() {}, error() {} };
+    app.register(keelhookPlugin, { ...OPTIONS, logger });
     for (const url of ['/validate', '/sync/prestoclusters']) {
       t.has((await post(app, url, REVIEW, { authorization })).json(), { statusCode: 429, message: 'slow down' }, stage);
     }
+    t.strictSame(logged, [], 'and is no call of ours');
   }
 });
 
