@@ -121,7 +121,7 @@ function packageJson(name: string, { engines, dependencies, devDependencies }: O
       check: 'npm run --silent test && keelhook check --strict examples',
       watch: 'nodemon --exec "npm run --silent check"',
       start: 'npm run --silent build && keelhook serve --dev',
-      dev: 'nodemon --exec "npm run --silent build && sh dev.sh"',
+      dev: 'nodemon --exec "npm run --silent build && exec sh dev.sh"',
     },
     nodemonConfig: { watch: ['src', 'examples'], ext: 'ts,yaml', signal: 'SIGTERM' },
     // No registry has the package, and a version alone would install whatever a stranger publishes under its name.
