@@ -11,6 +11,7 @@ import type { Hold, Outcome, StandIns } from '../kit/contract/definition.ts';
 import type { Effect } from '../kit/contract/effects.ts';
 import { childTypesOf, type Operator } from '../kit/contract/operator.ts';
 import { defaultStored, readParent } from '../kit/contract/parent.ts';
+import { refusingMisspeltKeys } from '../kit/contract/result-keys.ts';
 import { crossesNamespaces, objectsSeenBy } from '../kit/contract/scope.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
 import { lastApplied } from '../kit/kube/last-applied.ts';
@@ -83,7 +84,7 @@ export async function step(
   if (isIgnored) return { world, writes: [], isStatusChanged: false, effects: [] };
   const bugs: unknown[] = [];
   const { reply, effects, held } = await runHook({
-    operator,
+    operator: refusingMisspeltKeys(operator),
     hook: isFinalizing ? 'finalize' : 'sync',
     request: requestIn(operator, world),
     now,
@@ -218,5 +219,5 @@ export function firstSync(
   const metadata = { ...admitted.metadata, uid, generation: 1, deletionTimestamp: undefined };
   const parent = { ...admitted, metadata, status: firstStatus(operator, admitted) };
   const request = requestIn(operator, { parent, children: [], others: inputs.relatedTo(operator, parent) });
-  return runHook({ operator, hook: 'sync', request, now });
+  return runHook({ operator: refusingMisspeltKeys(operator), hook: 'sync', request, now });
 }

@@ -41,6 +41,12 @@ t.test('every command takes it', async (t) => {
   }
 });
 
+t.test('check refuses a misspelt key in a plan', async (t) => {
+  save('typo.mjs', WEBSITE.replace('status: { conditions: [', 'effect: [], $&'));
+  const result = await keelhook(['check', '--operator=typo.mjs', 'hello.yaml'], { cwd });
+  t.match(result, { code: 1, stdout: 'plan must return effects, not effect' });
+});
+
 t.test('the built-in kinds stay', async (t) => {
   const args = ['check', '--operator=website.mjs', 'hello.yaml', join(EXAMPLES, 'presto-minimal.yaml')];
   t.has(await keelhook(args, { cwd }), { code: 0, stdout: '2 allowed, 0 denied\n' });

@@ -1,5 +1,7 @@
 import t from 'tap';
+import { runHook } from '#dist/hooks/pipeline.js';
 import { configMaps, defineOperator, emitEvent, field, operators, problem } from '#dist/index.js';
+import { requestIn } from '#dist/model/settle.js';
 import { applyManifest, settle } from '#dist/testing/index.js';
 import { defineWidget, widget } from '#support/widget.js';
 
@@ -69,6 +71,7 @@ t.test('a malformed definition is explained with the part and the cause', async 
 });
 
 t.test('a function that returns the wrong thing is named', async (t) => {
+  t.capture(process, 'emitWarning');
   const run = async (changes, metadata) => {
     const operator = defineOperator({ ...definition, ...changes });
     const { parent, ...world } = await applyManifest(operator, widget());
@@ -83,7 +86,6 @@ t.test('a function that returns the wrong thing is named', async (t) => {
     [{ validate: () => problem(['spec'], 'is wrong') }, 'denied: spec: is wrong'],
     [{ plan: () => ({ status: {} }) }, 'plan must return { children, status }'],
     [{ plan: () => ({ status: {}, children: [false] }) }, 'plan must give children[0] an apiVersion'],
-    [{ plan: () => ({ status: {}, childs: [], childern: [] }) }, 'plan must return children, not childern'],
     [{ plan: () => ({ status: {}, children: [], effect: [] }) }, 'Widget: plan must return effects, not effect'],
     [{ plan: () => ({ status: {}, children: [], resyncAfterSeconds: 5 }) }, 'resyncAfter, not resyncAfterSeconds'],
     [
@@ -113,6 +115,20 @@ t.test("a key that is like none of a plan's changes no reply, and is warned of o
   t.strictSame(
     warnings().map(({ args }) => args[0]),
     ['finalizer', 'effect'].map((key) => `Widget: plan returns ${key}, which has no effect`),
+  );
+});
+
+t.test('the service answers for a plan with a misspelt key as it did, and warns', async (t) => {
+  const warnings = t.capture(process, 'emitWarning');
+  const plan = (input) => ({ ...definition.plan(input), resyncAfterSeconds: 5 });
+  const replyOf = async (operator) => {
+    const request = requestIn(operator, await applyManifest(operator, widget()));
+    return (await runHook({ operator, hook: 'sync', request, now: new Date(0) })).reply;
+  };
+  t.strictSame(await replyOf(defineOperator({ ...definition, plan })), await replyOf(defineOperator(definition)));
+  t.strictSame(
+    warnings().map(({ args }) => args[0]),
+    ['Widget: plan returns resyncAfterSeconds, which has no effect; did you mean resyncAfter?'],
   );
 });
 

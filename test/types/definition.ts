@@ -161,3 +161,26 @@ const options: SettleOptions = { react: (step) => step.world, observed: () => 1 
 is<World>(await settle(site as Operator, plain, options));
 is<World>(await settle(site, plain, options));
 is<World>(await applyManifest(site, { ...manifest, spec: { denied: true } }, plain));
+
+// A child as a bare literal, and a kind's own effect with a list in it.
+interface Evict extends Effect {
+  type: 'evict';
+  keys: string[];
+}
+defineOperator({
+  ...declared,
+  plan: ({ parent }) => ({
+    children: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', finalizers: ['a'] }, data: { a: 'b' } }],
+    status: { phase: 'Up' },
+    effects: [{ type: 'evict', keys: [parent.spec.host] }],
+  }),
+  perform: (effect: Evict) => Promise.resolve(effect.keys.pop()),
+  settle: (outcome, [result]) => ({
+    status: { ...outcome.status, phase: result?.outcome === 'done' ? outcome.status.phase : ('Down' as const) },
+  }),
+});
+defineOperator({
+  ...declared,
+  plan: ({ parent }) => ({ ...up, effects: [{ type: 'evict', keys: [parent.spec.host] }] }),
+  perform: (effect) => Promise.resolve(effect.keys.join()),
+});

@@ -9,7 +9,7 @@ import * as field from '../schema/field.ts';
 import { checkDefinition, checked, type Checked } from './definition-check.ts';
 import type { Declarations, LiveAccess, Plan, RelatedRule, SyncInput } from './definition.ts';
 import type { Effect } from './effects.ts';
-import type { Exactly, Frozen, KindTypes, MoveObserveAbovePlan } from './inference.ts';
+import type { Exactly, Frozen, KindTypes, MoveObserveAbovePlan, OrFrozen } from './inference.ts';
 import { defineOperator, type Operator, type TypedOperator } from './operator.ts';
 import { annotationSelector, block, type Check, resource, selector } from './shape-check.ts';
 
@@ -23,7 +23,7 @@ export interface DecoratorInput<T extends KubeObject, Settings = unknown> extend
   readonly parent: Decorated<T>;
 }
 
-type Result<Status, Own extends Effect> = Omit<Plan<never, Own>, 'status'> &
+type Result<Status, Own extends Effect> = Omit<Plan<never, OrFrozen<Own>>, 'status'> &
   ([Status] extends [never] ? unknown : { readonly status: Frozen<Status> });
 
 type StatusOf<Schema> = Schema extends TObject ? Static<Schema> : never;

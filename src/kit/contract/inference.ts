@@ -4,15 +4,15 @@ import type { KubeObject, Parent } from '../kube/objects.ts';
 import type {
   AdmissionContext,
   Behaviour,
-  LiveAccess,
-  SyncInput,
   Declarations,
   FinalPlan,
+  LiveAccess,
   Lookup,
   LookupRule,
   Operation,
   Plan,
   PlanInput,
+  SyncInput,
 } from './definition.ts';
 import type { Effect } from './effects.ts';
 
@@ -25,7 +25,7 @@ interface UnknownKey {
 }
 
 /** Refuses the keys of `Actual` that `Wanted` lacks. The compiler does not look for those in what a function returns. */
-export type OnlyKeysOf<Actual, Wanted> = Partial<Record<Exclude<KeyOfAny<Actual>, KeyOfAny<Wanted>>, UnknownKey>>;
+type OnlyKeysOf<Actual, Wanted> = Partial<Record<Exclude<KeyOfAny<Actual>, KeyOfAny<Wanted>>, UnknownKey>>;
 
 /** The same, through every block and list. */
 type OnlyFieldsOf<Actual, Wanted> = [Wanted] extends [readonly (infer Item)[]]
@@ -54,6 +54,8 @@ export type Exactly<Actual, Wanted, Status> = Actual &
 
 /** With lists that are read-only, as those of a `const` type parameter are. */
 export type Frozen<T> = T extends object ? { readonly [Key in keyof T]: Frozen<T[Key]> } : T;
+
+export type OrFrozen<Own extends Effect> = Own | NoInfer<Frozen<Own> & Effect>;
 
 /** What the compiler asks of an `observe` that stands below a function which sees its result. */
 export interface MoveObserveAbovePlan {
@@ -86,11 +88,13 @@ interface WrittenBehaviour<
   /** Reads what no cache shows, and returns failures as values. */
   observe?(input: SyncInput<Spec, Status, Settings>, live: LiveAccess): Promise<Observed | MoveObserveAbovePlan>;
   /** Pure. Returns all that should exist: a child that it leaves out is deleted. */
-  plan(input: PlanInput<Spec, Status, Observed, Settings>): Exactly<Planned, Plan<Frozen<Status>, Own>, Status>;
+  plan(
+    input: PlanInput<Spec, Status, Observed, Settings>,
+  ): Exactly<Planned, Plan<Frozen<Status>, OrFrozen<Own>>, Status>;
   /** Takes the place of `plan` once the parent is being deleted. */
   finalize?(
     input: PlanInput<Spec, Status, Observed, Settings>,
-  ): Exactly<Finalized, FinalPlan<Frozen<Status>, Own>, Status>;
+  ): Exactly<Finalized, FinalPlan<Frozen<Status>, OrFrozen<Own>>, Status>;
 }
 
 export type Definition<
