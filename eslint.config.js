@@ -57,6 +57,11 @@ export default defineConfig(
     },
   },
   {
+    // They hold wrong code on purpose, so the rules that need types are left to the compiler.
+    files: ['test/types/**/*.ts'],
+    extends: [tseslint.configs.recommended],
+  },
+  {
     // Assertions that hold for a wrong result too.
     files: ['test/**/*.js'],
     rules: {

@@ -1,4 +1,5 @@
 import { configMaps, defineDecorator, defineOperator, emitEvent, field, resourceType } from 'keelhook';
+import { settle } from 'keelhook/testing';
 import t from 'tap';
 import { manifests } from '#dist/manifests/index.js';
 import { stored, sync } from '#support/offline.js';
@@ -171,11 +172,16 @@ t.test('a malformed one is explained', async (t) => {
   t.match(defineDecorator().malformation, 'it must be an object');
 });
 
-t.test('a slip in a related rule fails the call, since it would select more', async (t) => {
-  const relating = (rule) => () =>
-    decorator({ related: () => [{ resource: configMaps, labels: { a: 'b' }, ...rule }] }).definition.related({});
-  t.doesNotThrow(relating({}));
-  t.throws(relating({ name: 'one' }), { message: 'related must give a rule names, not name' });
-  t.throws(relating({ namespaces: ['a'] }), { message: 'namespace, not namespaces' });
-  t.throws(relating({ names: ['one'] }), { message: 'either names or labels' });
+t.test('a slip in a related rule fails a test, since it would select more', async (t) => {
+  t.capture(process, 'emitWarning');
+  const relating = (rule) =>
+    settle(decorator({ related: () => [{ resource: configMaps, labels: { a: 'b' }, ...rule }] }), {
+      parent: stored(ingress()),
+      children: [],
+      others: [],
+    });
+  await t.resolves(relating({}));
+  await t.rejects(relating({ name: 'one' }), { message: 'related must return names, not name' });
+  await t.rejects(relating({ namespaces: ['a'] }), { message: 'namespace, not namespaces' });
+  await t.rejects(relating({ names: ['one'] }), { message: 'either names or labels' });
 });
