@@ -2,15 +2,13 @@
 import jsonPatch from 'fast-json-patch';
 import { mutate, validate } from '#dist/admission/judge.js';
 import { describeFinding, isProblem } from '#dist/kit/base/findings.js';
-import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { isTerminating, merged, nameOf } from './api-server.js';
 
 export const PAUSED = 'keelhook/paused';
 
 async function admit(world, written, old) {
   const operator = world.system.operators.find(({ type }) => type.kind === written.kind);
-  const fetch = async (lookups) =>
-    new ObjectSet(lookups.flatMap(({ resource, name }) => world.api.get(resource.kind, name) ?? []));
+  const fetch = async (lookups) => lookups.flatMap(({ resource, name }) => world.api.get(resource.kind, name) ?? []);
   const request = { operation: old ? 'UPDATE' : 'CREATE', old, requestVersion: written.apiVersion.split('/')[1] };
   const mutation = await mutate(operator, { ...request, object: written }, fetch);
   const object = mutation.patch?.length

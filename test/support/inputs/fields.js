@@ -6,7 +6,6 @@ import { runHook } from '#dist/hooks/pipeline.js';
 import { parseHookRequest } from '#dist/hooks/request.js';
 import { fromJson, toJson } from '#dist/kit/base/exact-json.js';
 import { setOwn } from '#dist/kit/base/json.js';
-import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { operators } from '#dist/operators/index.js';
 import { hazelcast, structure } from '../hazelcast/index.js';
 import { hookBody, NOW, reviewOf } from '../offline.js';
@@ -97,7 +96,7 @@ export function* casesOf(operator, wanted) {
 }
 
 const overTheWire = (value) => fromJson(toJson(value));
-const reviewer = { operators, fetchLookups: async () => new ObjectSet([storedRisingWave()]) };
+const reviewer = { operators, fetchLookups: async () => [storedRisingWave()] };
 
 /** One webhook's answer, with its `patch` decoded and the `fields` that it denies. */
 export async function webhook(phase, object, options) {
