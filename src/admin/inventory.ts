@@ -1,5 +1,7 @@
 import type { AdminApi } from '../cluster/admin-api.ts';
 import type { Operator } from '../kit/contract/operator.ts';
+import type { Reference } from '../kit/contract/scope.ts';
+import { CONTROLLER_LABEL } from '../kit/kube/last-applied.ts';
 import {
   type AnyObject,
   joinApiVersion,
@@ -7,9 +9,6 @@ import {
   type ResourceType,
   splitApiVersion,
 } from '../kit/kube/objects.ts';
-
-/** Metacontroller sees only the children that carry their parent's uid in this label, and disowns the others. */
-export const CONTROLLER_LABEL = 'controller-uid';
 
 /** Parents and the objects around them. Lists each kind once for each namespace, however many parents share it. */
 export class Inventory {
@@ -30,8 +29,13 @@ export class Inventory {
     return [];
   }
 
-  async beside({ metadata: { namespace } }: KubeObject, types: readonly ResourceType[]): Promise<KubeObject[]> {
-    const lists = types.map((type) => {
+  beside({ metadata: { namespace } }: KubeObject, types: readonly ResourceType[]): Promise<KubeObject[]> {
+    return this.within(types.map((resource) => ({ resource, namespace })));
+  }
+
+  /** With no namespace, in all of them. */
+  async within(places: readonly Reference[]): Promise<KubeObject[]> {
+    const lists = places.map(({ resource: type, namespace }) => {
       const key = [namespace, type.apiVersion, type.plural].join(' ');
       const list = this.#lists.get(key) ?? this.#api.list(type, namespace);
       this.#lists.set(key, list);
@@ -41,6 +45,7 @@ export class Inventory {
   }
 }
 
+/** Metacontroller sees only the children that carry their parent's uid in this label, and disowns the others. */
 export function isLabelledFor(parent: KubeObject, child: KubeObject): boolean {
   return child.metadata.labels?.[CONTROLLER_LABEL] === parent.metadata.uid;
 }

@@ -17,7 +17,7 @@ export async function whyAdmissionIsUnreachable(
   const { type, site } = operator;
   // Only a denial proves that a webhook was called, and mutation comes before any other check that could deny this.
   const body = { apiVersion: type.apiVersion, kind: type.kind, metadata: { name: 'keelhook-probe' }, spec: 'probe' };
-  const path = `${pathOf(type, site.namespaces?.[0] ?? namespace)}?dryRun=All`;
+  const path = `${pathOf(type, type.clusterScoped ? undefined : (site.namespaces?.[0] ?? namespace))}?dryRun=All`;
   const { status, body: text } = await api.send({ method: 'POST', path, body });
   const answer = parseOrNothing(text);
   const cause = valueAt(answer, ['details', 'causes', 0]);
@@ -30,11 +30,16 @@ export async function whyAdmissionIsUnreachable(
 
 /** When no write is sure to reach a webhook, the API server's proxy at least shows that its port answers. */
 async function whyPortIsUnreachable(api: AdminApi, namespace: string): Promise<string | undefined> {
-  const path = `${pathOf(services, namespace, `https:${SERVICE_NAME}:${PORTS.admission}`)}/proxy/`;
+  const path = admissionProxyPath(namespace, '/');
   const answer = parseOrNothing((await api.send({ method: 'GET', path })).body);
   // Our codes are words, and the API server's are numbers.
   if (valueAt(answer, ['code']) === 'NotFound') return undefined;
   return `the API server cannot reach the Service: ${messageOf(answer)}`;
+}
+
+/** Where the API server passes a call on to a route of the admission port. */
+export function admissionProxyPath(namespace: string, route: string): string {
+  return `${pathOf(services, namespace, `https:${SERVICE_NAME}:${PORTS.admission}`)}/proxy${route}`;
 }
 
 function messageOf(answer: unknown): string {

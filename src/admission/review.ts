@@ -1,11 +1,9 @@
 import { problem, type Problem, quote } from '../kit/base/findings.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import { sameType, splitApiVersion } from '../kit/kube/objects.ts';
-import { type FetchLookups, mutate, validate, type Verdict } from './judge.ts';
+import { type FetchLookups, mutate, type Phase, validate, type Verdict } from './judge.ts';
 import type { ReviewRequest, WriteRequest } from './request.ts';
 import { respond, type ReviewResponse } from './response.ts';
-
-export type Phase = 'mutate' | 'validate';
 
 export interface Reviewer {
   readonly operators: readonly Operator[];
@@ -35,8 +33,10 @@ export function intendedOperator(
 ): Operator | undefined {
   const { group } = splitApiVersion(apiVersion);
   return operators.find(
-    ({ definition: { resource } }) =>
-      letters(resource.kind) === letters(kind) && [group, apiVersion].includes(resource.group),
+    ({ definition: { resource }, decorates }) =>
+      decorates === undefined &&
+      letters(resource.kind) === letters(kind) &&
+      [group, apiVersion].includes(resource.group),
   );
 }
 
@@ -47,7 +47,10 @@ function letters(kind: string): string {
 export function notServed(operators: readonly Operator[], apiVersion: string, kind: string): Problem {
   const intended = intendedOperator(operators, apiVersion, kind);
   if (intended === undefined) {
-    const served = operators.map(({ type }) => type.kind).join(', ');
+    const served = operators
+      .filter(({ decorates }) => decorates === undefined)
+      .map(({ type }) => type.kind)
+      .join(', ');
     return problem(
       ['kind'],
       `${quote(kind)} of ${quote(apiVersion)} is not served; Keelhook serves ${served}`,

@@ -1,4 +1,5 @@
 import { installationOf, type Operator } from '../kit/contract/operator.ts';
+import { operatorsIn, type Served } from '../kit/contract/policy.ts';
 import type { AnyObject } from '../kit/kube/objects.ts';
 import { controller } from './controller.ts';
 import { customResourceDefinition } from './crd.ts';
@@ -13,22 +14,24 @@ export const PARTS = ['namespace', 'crds', 'rbac', 'service', 'webhooks', 'contr
 
 export type Part = (typeof PARTS)[number];
 
-export function manifests(operators: readonly Operator[], target: Target, parts = partsFor(target)): AnyObject[] {
+export function manifests(served: readonly Served[], target: Target, parts = partsFor(target)): AnyObject[] {
+  const operators = operatorsIn(served);
   const having = (part: 'crd' | 'controller'): Operator[] =>
     operators.filter((operator) => installationOf(operator)[part]);
   const build: Record<Part, () => AnyObject[]> = {
     namespace: () => [namespaceOf(target)],
     crds: () => having('crd').map(customResourceDefinition),
     rbac: () => accessControl(operators, target),
-    service: () => [service(target), networkPolicy(target), disruptionBudget(target), deployment(operators, target)],
-    webhooks: () => webhookConfigurations(operators, target),
+    service: () => [service(target), networkPolicy(target), disruptionBudget(target), deployment(served, target)],
+    webhooks: () => webhookConfigurations(served, target),
     controllers: () => having('controller').map((operator) => controller(operator, target)),
   };
   return PARTS.filter((part) => parts.includes(part)).flatMap((part) => build[part]().map(labelled));
 }
 
-/** A service that runs outside the cluster only needs registering. */
-export function partsFor({ admissionUrl, hookUrl }: Target): readonly Part[] {
+/** A service that runs outside the cluster only needs registering. A function also needs an account. */
+export function partsFor({ admissionUrl, hookUrl, isServerless }: Target): readonly Part[] {
+  if (isServerless === true) return PARTS.filter((part) => part !== 'service');
   return admissionUrl === undefined && hookUrl === undefined ? PARTS : ['crds', 'webhooks', 'controllers'];
 }
 

@@ -5,10 +5,12 @@ import { type Finding, isProblem, problem, warning } from '../kit/base/findings.
 import { isRecord, type JsonRecord, type Path, valueAt } from '../kit/base/json.ts';
 import { findOperator, type Operator } from '../kit/contract/operator.ts';
 import { readParent } from '../kit/contract/parent.ts';
-import { type AnyObject, type KubeObject, ObjectSet, splitApiVersion } from '../kit/kube/objects.ts';
+import { objectsSeenBy } from '../kit/contract/scope.ts';
+import { type AnyObject, type KubeObject, splitApiVersion } from '../kit/kube/objects.ts';
 import { metadataField } from '../kit/schema/metadata.ts';
 import { closestName } from '../kit/schema/suggest.ts';
 import type { Manifest, SourceDocument } from '../yaml/documents.ts';
+import { distinct, type PolicySetting, runPolicies } from './admit-policies.ts';
 import { InputObjects } from './input-objects.ts';
 import { applyOnto, isFromCluster, lastAppliedManifest } from './kubectl-apply.ts';
 import { differences, patched } from './patches.ts';
@@ -18,6 +20,8 @@ export interface Judgement {
   readonly findings: readonly Finding[];
   /** The object as the API server would store it, less what it assigns; `undefined` when it is denied. */
   readonly defaulted?: AnyObject;
+  /** The object as the first policy saw it. */
+  readonly beforePolicies?: JsonRecord;
 }
 
 export interface Admission<Document extends SourceDocument = SourceDocument> extends Judgement {
@@ -45,6 +49,7 @@ export async function admitDocuments<Document extends SourceDocument>(
   documents: readonly Document[],
   stored: readonly SourceDocument[] = [],
   update: Update = 'replace',
+  policies?: PolicySetting,
 ): Promise<Admission<Document>[]> {
   const inputs = new InputObjects([...stored, ...documents]);
   const storedByIdentity = byIdentity(stored);
@@ -55,7 +60,11 @@ export async function admitDocuments<Document extends SourceDocument>(
     if (operator === undefined) continue;
     const given = storedByIdentity.get(identityOf(document.object))?.object;
     const old = given && (isFromCluster(given) ? given : await withDefaults(operator, given, inputs));
-    admissions.push({ operator, document, ...(await admitOne(operator, document.object, inputs, old, update)) });
+    admissions.push({
+      operator,
+      document,
+      ...(await admitOne(operator, document.object, inputs, old, update, policies)),
+    });
   }
   return admissions;
 }
@@ -78,10 +87,14 @@ export async function admitOne(
   inputs: InputObjects,
   old?: JsonRecord,
   update: Update = 'apply',
+  policies?: PolicySetting,
 ): Promise<Judgement> {
   const { apiVersion, kind } = written;
+  if (operator.decorates !== undefined) {
+    return { findings: [], defaulted: completed(operator, old ? applyOnto(old, written) : written) };
+  }
   if (!findOperator([operator], apiVersion, kind)) return { findings: [notServed([operator], apiVersion, kind)] };
-  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, inputs);
+  const judge = (object: Manifest): Promise<Judgement> => admit(operator, object, old, inputs, policies);
   if (old === undefined || update === 'replace') return judge(written);
   const applied = await judge(applyOnto(old, written));
   if (lastAppliedManifest(old) !== undefined) return applied;
@@ -96,10 +109,8 @@ function keptFields({ defaulted: applied }: Judgement, { defaulted: replaced }: 
 }
 
 function lookupsIn(inputs: InputObjects): FetchLookups {
-  return (lookups, namespace) =>
-    Promise.resolve(
-      new ObjectSet(lookups.flatMap(({ resource, name }) => inputs.get(namespace, resource, name) ?? [])),
-    );
+  return (lookups) =>
+    Promise.resolve(lookups.flatMap(({ resource, namespace, name }) => inputs.get(namespace, resource, name) ?? []));
 }
 
 async function admit(
@@ -107,6 +118,7 @@ async function admit(
   written: Manifest,
   old: JsonRecord | undefined,
   inputs: InputObjects,
+  policies?: PolicySetting,
 ): Promise<Judgement> {
   const fetch = lookupsIn(inputs);
   const submission = submissionOf(written, old);
@@ -117,11 +129,15 @@ async function admit(
   ];
   const mutation = await mutate(operator, submission, fetch);
   if (mutation.findings.some(isProblem)) return { findings: [...strays, ...mutation.findings] };
-  const defaulted = completed(patched(submission.object, mutation.patch));
+  const beforePolicies = patched(submission.object, mutation.patch) as Manifest;
+  const amended = runPolicies(policies, 'mutate', { ...submission, object: beforePolicies });
+  if (amended.findings.some(isProblem)) return { findings: [...strays, ...mutation.findings, ...amended.findings] };
+  const defaulted = completed(operator, amended.object);
+  const policed = runPolicies(policies, 'validate', { ...submission, object: defaulted });
   const validation = await validate(operator, { ...submission, object: defaulted }, fetch);
-  const findings = [...strays, ...mutation.findings, ...validation.findings];
+  const findings = [...strays, ...mutation.findings, ...validation.findings, ...distinct(amended, policed)];
   if (findings.some(isProblem)) return { findings };
-  return { findings: [...findings, ...relatedWarnings(operator, defaulted, inputs)], defaulted };
+  return { findings: [...findings, ...relatedWarnings(operator, defaulted, inputs)], defaulted, beforePolicies };
 }
 
 function relatedWarnings(operator: Operator, defaulted: AnyObject, inputs: InputObjects): Finding[] {
@@ -129,8 +145,9 @@ function relatedWarnings(operator: Operator, defaulted: AnyObject, inputs: Input
   if (definition.validateRelated === undefined) return [];
   const { parent } = readParent(operator, defaulted);
   // Reading every object of a kind for each parent would take quadratic time.
-  const related = new ObjectSet(inputs.relatedTo(operator, defaulted, (rule) => !('all' in rule)));
-  return parent === undefined ? [] : [...definition.validateRelated(parent, related)];
+  const related = inputs.relatedTo(operator, defaulted, (rule) => !('all' in rule));
+  if (parent === undefined) return [];
+  return [...definition.validateRelated(parent, objectsSeenBy(operator, parent.metadata.namespace, related))];
 }
 
 /** kubectl has the API server refuse these. */
@@ -156,13 +173,15 @@ function submissionOf(written: Manifest, old?: JsonRecord): Submission {
 
 /** A manifest as its creation would have stored it, had no rule objected. It keeps a status that it has. */
 export async function withDefaults(operator: Operator, manifest: Manifest, inputs: InputObjects): Promise<AnyObject> {
+  if (operator.decorates !== undefined) return completed(operator, manifest);
   const { patch } = await mutate(operator, submissionOf(manifest), lookupsIn(inputs));
-  return completed(patched(manifest, patch));
+  return completed(operator, patched(manifest, patch));
 }
 
-function completed(object: JsonRecord): AnyObject {
+function completed({ type }: Operator, object: JsonRecord): AnyObject {
   const metadata = isRecord(object.metadata) ? object.metadata : {};
   const { generateName } = metadata;
   const name = metadata.name ?? (typeof generateName === 'string' ? provisionalName(generateName) : undefined);
-  return { ...object, metadata: { ...metadata, name, namespace: metadata.namespace ?? 'default' } } as AnyObject;
+  const namespace = type.clusterScoped ? undefined : (metadata.namespace ?? 'default');
+  return { ...object, metadata: { ...metadata, name, namespace } } as AnyObject;
 }

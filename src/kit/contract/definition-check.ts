@@ -1,17 +1,19 @@
 // A user's definition may be plain JavaScript, so no compiler has checked it. Ours are checked by a test.
 import { KeelhookError } from '../base/errors.ts';
 import { type Problem, problem, summarize } from '../base/findings.ts';
+import { hashOf } from '../base/hash.ts';
 import { isList, isRecord, type JsonRecord, type Path, valueAt } from '../base/json.ts';
 import { formats } from '../schema/formats.ts';
-import { checkDeclarations, DECLARED } from './declaration-check.ts';
+import { patternProblem } from '../schema/pattern.ts';
+import { checkDeclarations, DECLARED, unownableChildren } from './declaration-check.ts';
 import type { Behaviour } from './definition.ts';
-import { defineOperator, type Operator } from './operator.ts';
+import { defineOperator, MAX_ID_LENGTH, type Operator } from './operator.ts';
 import { withCheckedResults } from './result-check.ts';
 
 const FUNCTIONS: Record<keyof Behaviour<never, never, never, never, never, never>, 'required' | 'optional'> = {
   installation: 'optional',
   lookups: 'optional',
-  withDefaults: 'required',
+  withDefaults: 'optional',
   validate: 'optional',
   validateAdoption: 'optional',
   related: 'optional',
@@ -34,19 +36,37 @@ export const defineCheckedOperator: typeof defineOperator = (definition): Operat
   const problems = isRecord(definition)
     ? [...checkDefinition(definition)]
     : [problem([], 'it must be an object', 'WrongType')];
+  return checked(() => defineOperator({ ...definition, ...ownId(definition) }), problems);
+};
+
+export function checked(define: () => Operator, problems: readonly Problem[]): Operator & Checked {
   if (problems.length === 0) {
-    const operator = defineOperator(definition);
+    const operator = define();
+    for (const warning of unownableChildren(operator)) process.emitWarning(warning, 'KeelhookWarning');
     return { ...operator, definition: withCheckedResults(operator.definition) };
   }
   const malformation = `the definition is malformed: ${summarize(problems)}`;
   try {
-    return { ...defineOperator(definition), malformation };
+    return { ...define(), malformation };
   } catch {
     throw new KeelhookError('InvalidConfiguration', malformation);
   }
-};
+}
 
-function* checkDefinition(definition: JsonRecord): Iterable<Problem> {
+/** The ids of built-in kinds that are bare plurals. It never grows: that would rename some user's controller. */
+export const RESERVED_IDS: readonly string[] = [
+  ...['hazelcasts', 'multimaps', 'queues', 'replicatedmaps', 'topics'],
+  ...['pravegaclusters', 'prestoclusters', 'redisclusters', 'risingwavescaleviews'],
+];
+
+/** A kind that shares its plural with a built-in one is told apart by its group. */
+function ownId({ id, resource: { plural, group } }: Pick<Operator['definition'], 'id' | 'resource'>): { id?: string } {
+  if (id !== undefined || !RESERVED_IDS.includes(plural)) return {};
+  const qualified = `${plural}.${group}`;
+  return { id: qualified.length <= MAX_ID_LENGTH ? qualified : `${plural}-${hashOf(group).slice(0, 8)}` };
+}
+
+export function* checkDefinition(definition: JsonRecord): Iterable<Problem> {
   yield* checkDeclarations(definition);
   yield* checkParts(definition);
   const roots = [['schema', 'spec'], ['schema', 'status'], ...(definition.settings ? [['settings', 'schema']] : [])];
@@ -89,7 +109,7 @@ function* checkField(node: unknown, path: Path): Iterable<Problem> {
     yield problem(path, 'must be made by calling one of field.*');
     return;
   }
-  const message = fieldProblem(node);
+  const message = fieldProblem(node) ?? limitProblem(node);
   if (message !== undefined) yield problem(path, message);
   for (const [name, inner] of Object.entries(isRecord(node.properties) ? node.properties : {})) {
     yield* checkField(inner, [...path, name]);
@@ -109,4 +129,25 @@ function fieldProblem(node: JsonRecord): string | undefined {
   const format = node.format ?? valueAt(node, ['propertyNames', 'format']);
   if (format === undefined || (typeof format === 'string' && Object.hasOwn(formats, format))) return undefined;
   return `has the unknown format ${JSON.stringify(format)}; the formats are ${Object.keys(formats).join(', ')}`;
+}
+
+const LIMITS = [
+  ['minimum', 'maximum', Number.isFinite, 'a number'],
+  ['minLength', 'maxLength', isCount, 'a whole number of 0 or more'],
+  ['minItems', 'maxItems', isCount, 'a whole number of 0 or more'],
+] as const;
+
+function isCount(value: unknown): boolean {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
+
+function limitProblem(node: JsonRecord): string | undefined {
+  // An integer's bounds have a rule of their own.
+  if (node.type === 'integer') return undefined;
+  for (const [least, most, isValid, expected] of LIMITS) {
+    const wrong = [least, most].find((key) => node[key] !== undefined && !isValid(node[key]));
+    if (wrong !== undefined) return `needs ${expected} as its ${wrong}`;
+    if (Number(node[least]) > Number(node[most])) return `has a ${least} above its ${most}`;
+  }
+  return node.pattern === undefined ? undefined : patternProblem(node.pattern);
 }

@@ -6,6 +6,10 @@ import type { KubeObject, ObjectSet } from '../kube/objects.ts';
 import type { Container, PodTemplate } from '../kube/resources.ts';
 import { withPlatformIds } from './platform-ids.ts';
 
+export const SERVICE_NAME = 'keelhook';
+export const DEFAULT_NAMESPACE = 'keelhook';
+export const METACONTROLLER_NAMESPACE = 'metacontroller';
+
 /** What an installation decides for all of its kinds. The kit applies it, so that no kind can forget. */
 export interface InstallConfig {
   /** Every namespace, unless listed. */
@@ -16,6 +20,22 @@ export interface InstallConfig {
   readonly runAs?: 'fixed' | 'platform';
 }
 
+/** Without what is empty, which chooses nothing. */
+export function installConfigOf({
+  namespaces = [],
+  registryPrefix = '',
+  pullSecrets = [],
+  runAs,
+}: InstallConfig): InstallConfig {
+  return {
+    ...(namespaces.length > 0 && { namespaces }),
+    ...(registryPrefix !== '' && { registryPrefix }),
+    ...(pullSecrets.length > 0 && { pullSecrets }),
+    ...(runAs === 'platform' && { runAs }),
+  };
+}
+
+export const REGISTRY_PREFIX = /^[a-z0-9][-.a-z0-9]*(?::\d+)?(?:\/[a-z0-9][-._a-z0-9]*)*$/;
 const DOCKER_HUB = /^(?:index\.|registry-1\.)?docker\.io\//;
 
 /** Another registry's host stays in the path, so that two images never get one name. */
@@ -39,7 +59,7 @@ export function withInstallConfig(
   // A part of a template, with no image, changes no pod.
   const hasImage = listAt(template, ['spec', 'containers']).some((item) => valueAt(item, ['image']) !== undefined);
   if (!hasImage) return child;
-  const observed = existing.get(child, child.metadata.name);
+  const observed = existing.find(child);
   const isHeld = observed && [observed, lastApplied(observed)].some((source) => valueAt(source, path) === template);
   const isMarked = valueAt(template, ['metadata', 'annotations', PLANNED_TEMPLATE]) !== undefined;
   if (isHeld === true || isMarked) return child;

@@ -4,11 +4,13 @@ import type { Finding } from '../base/findings.ts';
 import { isList, isRecord, type JsonRecord, valueAt } from '../base/json.ts';
 import type { Plan } from './definition.ts';
 import type { Operator } from './operator.ts';
+import { warningOfStrayKeys } from './result-keys.ts';
 
 type AnyDefinition = Operator['definition'];
 
 /** The same definition, failing with the function's name where the kit would otherwise misread a result. */
-export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
+export function withCheckedResults(unchecked: AnyDefinition): AnyDefinition {
+  const definition = warningOfStrayKeys(unchecked);
   const wrong = (part: string, expected: string): KeelhookError =>
     new KeelhookError('InvalidPlan', `${definition.resource.kind}: ${part} must ${expected}`);
   const checkedPlan = <T extends Plan<JsonRecord>>(part: string, plan: T): T => {
@@ -29,9 +31,8 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
     ...(finalize && { finalize: (input) => checkedPlan('finalize', finalize(input)) }),
     ...(validate && {
       validate(object, context) {
-        const result = (validate(object, context) as unknown) ?? [];
-        const findings = Symbol.iterator in Object(result) ? [...(result as Iterable<unknown>)] : [result];
-        if (findings.every(isFinding)) return findings;
+        const findings = findingsIn(validate(object, context));
+        if (findings !== undefined) return findings;
         throw wrong(
           'validate',
           'yield only problem(path, message) and warning(path, message), with a list as the path',
@@ -39,6 +40,18 @@ export function withCheckedResults(definition: AnyDefinition): AnyDefinition {
       },
     }),
   };
+}
+
+/** What a `validate` returned or yielded; `undefined` if any of it is not a finding. */
+export function findingsIn(returned: unknown): Finding[] | undefined {
+  const result = returned ?? [];
+  const findings = Symbol.iterator in Object(result) ? [...withReturned(result as Iterable<unknown>)] : [result];
+  return findings.every(isFinding) ? findings : undefined;
+}
+
+/** A generator's `return problem(...)` would otherwise be lost, and the write allowed. */
+function* withReturned(yielded: Iterable<unknown, unknown>): Iterable<unknown> {
+  yield* [yield* yielded].flat().filter(isFinding);
 }
 
 function isFinding(value: unknown): value is Finding {

@@ -1,5 +1,6 @@
 import { sameJson } from '#dist/kit/base/json.js';
 import { hasLabels, sameType } from '#dist/kit/kube/objects.js';
+import { isSelected } from '#dist/kit/kube/selectors.js';
 import { planWrites, withControllerLabel } from '#dist/model/apply.js';
 import { ignore } from '../lab/api.js';
 import { hookCaller } from './stand-in-hooks.js';
@@ -19,13 +20,14 @@ export class Controller {
     const isDecorator = kind === 'DecoratorController';
     const childTypes = spec.childResources ?? spec.attachments ?? [];
     if (
-      childTypes.some(({ updateStrategy }) => updateStrategy?.method !== 'InPlace') ||
+      childTypes.some(({ updateStrategy }) => !['InPlace', 'OnDelete'].includes(updateStrategy?.method)) ||
       !(isDecorator || spec.generateSelector)
     ) {
-      throw new Error('the stand-in knows only InPlace updates and generated selectors');
+      throw new Error('the stand-in knows only InPlace and OnDelete, and generated selectors');
     }
     const replyKeys = [...COMMON_KEYS, ...(isDecorator ? ['attachments', 'labels', 'annotations'] : ['children'])];
     const caller = (name, keys) => spec.hooks[name] && hookCaller(standIn.api, standIn.signal, spec.hooks[name], keys);
+    const childViews = await Promise.all(childTypes.map((type) => standIn.watch(type)));
     return Object.assign(new Controller(), {
       standIn,
       object,
@@ -33,7 +35,9 @@ export class Controller {
       api: standIn.api,
       finalizer: `metacontroller.io/${kind.toLowerCase()}-${metadata.name}`,
       parentView: await standIn.watch(spec.parentResource ?? spec.resources[0]),
-      childViews: await Promise.all(childTypes.map((type) => standIn.watch(type))),
+      selectors: spec.resources?.[0],
+      childViews,
+      onDelete: childViews.filter((_view, index) => childTypes[index].updateStrategy.method === 'OnDelete'),
       hooks: {
         sync: await caller('sync', replyKeys),
         finalize: await caller('finalize', replyKeys),
@@ -43,7 +47,9 @@ export class Controller {
   }
 
   parents() {
-    return [...this.parentView.cache.values()];
+    return [...this.parentView.cache.values()].filter(
+      ({ metadata }) => isSelected(metadata, this.selectors) || metadata.finalizers?.includes(this.finalizer),
+    );
   }
 
   /** Changes whenever anything changes that should wake this parent. */
@@ -57,7 +63,9 @@ export class Controller {
     const parent = await this.#syncFinalizer(cached);
     const children = await this.#claim(parent);
     await this.#customize(parent);
-    const finalizing = Boolean(this.hooks.finalize && parent.metadata.deletionTimestamp);
+    const finalizing = Boolean(
+      this.hooks.finalize && (parent.metadata.deletionTimestamp || !isSelected(parent.metadata, this.selectors)),
+    );
     const ofType = (view) => ({ view, objects: children.filter((child) => sameType(child, view)) });
     const [parentKey, childrenKey] = this.isDecorator ? ['object', 'attachments'] : ['parent', 'children'];
     const reply = await this.hooks[finalizing ? 'finalize' : 'sync']({
@@ -105,7 +113,10 @@ export class Controller {
     const isAdoptable = (child) => !this.isDecorator && ownerOf(child) === undefined && this.#isSelected(parent, child);
     return this.childViews
       .flatMap(({ cache }) => [...cache.values()])
-      .filter((child) => child.metadata.namespace === namespace && (ownerOf(child) === uid || isAdoptable(child)));
+      .filter(
+        (child) =>
+          (!namespace || child.metadata.namespace === namespace) && (ownerOf(child) === uid || isAdoptable(child)),
+      );
   }
 
   async #claim(parent) {
@@ -125,8 +136,8 @@ export class Controller {
       });
     const claimed = [];
     for (const child of this.#candidates(parent)) {
-      const [isOwned, isSelected] = [ownerOf(child) === owner.uid, this.#isSelected(parent, child)];
-      if (isOwned && isSelected) claimed.push(child);
+      const [isOwned, isMarked] = [ownerOf(child) === owner.uid, this.#isSelected(parent, child)];
+      if (isOwned && isMarked) claimed.push(child);
       else if (this.isDecorator || metadata.deletionTimestamp) continue;
       else if (isOwned) await setOwner(child, []);
       else if (!child.metadata.deletionTimestamp) claimed.push(await setOwner(child, [owner]));
@@ -191,7 +202,7 @@ export class Controller {
     const isCollecting = finalizers.includes('foregroundDeletion') || finalizers.includes('orphan');
     if (deletionTimestamp && (isCollecting || !finalizers.includes(this.finalizer))) return [];
     const failures = [];
-    for (const { verb, object } of planWrites(parent, observed, desired)) {
+    for (const { verb, object } of planWrites(parent, observed, desired, this.onDelete)) {
       const sent =
         verb === 'delete'
           ? this.api.delete(object, { preconditions: { uid: object.metadata.uid } })
@@ -216,7 +227,8 @@ function wireMap(groups) {
   const map = {};
   for (const { view, objects } of groups) {
     const byName = (map[`${view.kind}.${view.apiVersion}`] ??= {});
-    for (const object of objects) byName[`${object.metadata.namespace}/${object.metadata.name}`] = object;
+    for (const object of objects)
+      byName[[object.metadata.namespace, object.metadata.name].filter(Boolean).join('/')] = object;
   }
   return map;
 }

@@ -52,9 +52,9 @@ export class StandIn {
   }
 
   #consider(controller, parent) {
-    const { uid } = parent.metadata;
-    if (!this.#parents.has(uid)) this.#parents.set(uid, { failures: 0 });
-    const state = this.#parents.get(uid);
+    const key = `${controller.object.metadata.name} ${parent.metadata.uid}`;
+    if (!this.#parents.has(key)) this.#parents.set(key, { failures: 0 });
+    const state = this.#parents.get(key);
     const seen = controller.fingerprint(parent);
     if (this.signal.aborted || state.pass || (seen === state.seen && !state.isDue)) return;
     Object.assign(state, { seen, isDue: false });
@@ -96,7 +96,7 @@ export class StandIn {
     const event = {
       apiVersion: 'v1',
       kind: 'Event',
-      metadata: { namespace, generateName: `${name}.sync-` },
+      metadata: { namespace: namespace ?? 'default', generateName: `${name}.sync-` },
       involvedObject: { apiVersion, kind, namespace, name, uid },
       type: 'Warning',
       reason: 'SyncError',

@@ -9,6 +9,8 @@ import { type Backup, plan } from './take.ts';
 
 export const redisBackup: Operator = defineOperator({
   name: 'redis',
+  // A user's own kind may already have the plural.
+  id: 'redisbackups.anywhy.github.io',
   resource: {
     ...API,
     kind: redisBackups.kind,
