@@ -42,20 +42,28 @@ export function addHookRoutes(scope: FastifyInstance, runtime: Runtime, options:
   prepareScope(scope, runtime, { bodyLimit: BODY_LIMIT, bytesAtOnce: BYTES_AT_ONCE });
   recordCalls(scope, runtime);
   requireToken(scope, options.tokens);
-  for (const operator of options.operators) addRoutes(scope, runtime, operator, options);
+  for (const operator of options.operators) {
+    for (const name of namesOf(operator, options.operators)) addRoutes(scope, runtime, operator, name, options);
+  }
   for (const hook of ['sync', 'finalize', 'customize']) scope.post(`/${hook}/*`, notFound(describeHooks(options)));
+}
+
+/** Metacontroller calls the id. A person with curl may also use the plural, where only one kind has it. */
+function namesOf(operator: Operator, all: readonly Operator[]): string[] {
+  const { plural } = operator.type;
+  const hasIt = (other: Operator): boolean => other.id === plural || (!other.decorates && other.type.plural === plural);
+  const isFree = operator.id !== plural && hasIt(operator) && all.filter(hasIt).length === 1;
+  return isFree ? [operator.id, plural] : [operator.id];
 }
 
 function addRoutes(
   app: FastifyInstance,
   { metrics }: Runtime,
   operator: Operator,
+  name: string,
   { operators, cluster }: HookOptions,
 ): void {
-  const {
-    id,
-    type: { kind },
-  } = operator;
+  const { kind } = operator.type;
   const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
     noteObject(callOf(http), request.reading.metadata);
@@ -81,7 +89,7 @@ function addRoutes(
     return reply;
   };
 
-  app.post(`/sync/${id}`, async (http, reply) => {
+  app.post(`/sync/${name}`, async (http, reply) => {
     Object.assign(callOf(http), { route: 'sync', kind });
     const bytes = bodyOf(http);
     const body = asHookRequest(bytes);
@@ -91,11 +99,11 @@ function addRoutes(
     callOf(http).route = 'preview';
     return previewManifest(operator, operators, bytes, reply);
   });
-  app.post(`/finalize/${id}`, (http) => {
+  app.post(`/finalize/${name}`, (http) => {
     Object.assign(callOf(http), { route: 'finalize', kind });
     return answer('finalize', http, parseJson(bodyOf(http), MAX_VALUES));
   });
-  app.post(`/customize/${id}`, (http) => {
+  app.post(`/customize/${name}`, (http) => {
     Object.assign(callOf(http), { route: 'customize', kind });
     const reading = parseParent(operator, parseJson(bodyOf(http), MAX_VALUES), 'parent');
     noteObject(callOf(http), reading.metadata);

@@ -128,16 +128,18 @@ t.test("a user's Topic stands beside Hazelcast's", async (t) => {
     stderr: 'topics.hazelcast.com or topics.example.com',
   });
   t.match(await keelhook(['schema', flag, 'topics.example.com'], { cwd }), { code: 0, stdout: 'pages' });
-  const server = await serve(['--dev', flag, ...ANY_PORTS], { cwd });
-  t.teardown(() => server.stop());
-  const statusAt = async (id) =>
-    (
-      await fetch(`http://127.0.0.1:${server.ports.hooks}/sync/${id}`, {
+  const statusesWith = async (...more) => {
+    const server = await serve(['--dev', flag, ...more, ...ANY_PORTS], { cwd });
+    t.teardown(() => server.stop());
+    const post = (id) =>
+      fetch(`http://127.0.0.1:${server.ports.hooks}/sync/${id}`, {
         method: 'POST',
         body: asTopic(files['hello.yaml']),
-      })
-    ).status;
-  t.strictSame([await statusAt('topics.example.com'), await statusAt('topics')], [200, 400]);
+      });
+    return [(await post('topics.example.com')).status, (await post('topics')).status];
+  };
+  t.strictSame(await statusesWith(), [200, 400]);
+  t.strictSame(await statusesWith('--operators=topic'), [200, 200], 'the plural works where it is free');
 });
 
 t.test("a later built-in kind takes no id that a user's kind may have", async (t) => {

@@ -51,7 +51,7 @@ async function playRedis(
 function accessTo({ ip }, { changePod = (pod) => pod } = {}) {
   const input = inputOf({ servers: [parked({}, { ip })] });
   const cluster = recordingCluster([...input.children.all(), ...input.related.all().map(changePod)]);
-  return [input, liveAccess(cluster, 'default', new AbortController().signal)];
+  return [input, liveAccess({ operator: redis, cluster }, 'default', new AbortController().signal)];
 }
 const answerOf = async (access) => (await observe(...access)).servers.get('demo-redis-0');
 
@@ -112,7 +112,7 @@ t.test('the largest cluster is observed whole', options, async (t) => {
   const { servers } = await observe(
     input,
     liveAccess(
-      recordingCluster([...input.children.all(), ...input.related.all()]),
+      { operator: redis, cluster: recordingCluster([...input.children.all(), ...input.related.all()]) },
       'default',
       new AbortController().signal,
     ),
