@@ -50,7 +50,9 @@ await t.test(`backups under ${DRIVER}`, { skip: await lacksControlPlane() }, asy
       spec: { backup: { s3: BUCKET } },
     });
     await lab.until(cluster, 'the pause', ({ status }) => conditionOf(status, 'Ready').reason === 'Paused');
-    const members = { 'demo-redis-0': { health: true } };
+    const members = {
+      'demo-redis-0': { name: 'demo-redis-0', health: true, lastTransitionTime: '2020-01-01T00:00:00Z' },
+    };
     await api.patch(cluster, { status: { redis: { masters: ['demo-redis-0'], members } } }, '/status');
     backup = await api.create(backupOf({ deletionPolicy: 'Delete' }, { namespace }));
     await podRunning('rclone');

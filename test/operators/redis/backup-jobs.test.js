@@ -1,6 +1,6 @@
 // The rendered Jobs, with Redis 7.0, rclone and an S3 server.
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { scratch } from '#support/paths.js';
@@ -101,8 +101,8 @@ await t.test('backups and restores', { skip: await installJobPrograms() }, async
     ]) {
       const { pod, status, hasServers } = await fromPath(path);
       t.strictSame(
-        [status.restore.reason, readiness(status).reason, hasServers, existsSync(pod.path('data/dump.rdb'))],
-        [reason, 'RestoreFailed', false, false],
+        [status.restore.reason, readiness(status).reason, hasServers, readdirSync(pod.path('data'))],
+        [reason, 'RestoreFailed', false, []],
         readiness(status).message,
       );
     }

@@ -100,7 +100,7 @@ t.test('podOverrides reach its Job, and the Job that removes it', async (t) => {
       containers: [
         { name: 'rclone', env: [{ name: 'RCLONE_BWLIMIT', value: '10M' }], resources: { limits: { memory: '1Gi' } } },
       ],
-      volumes: [{ name: 'work', persistentVolumeClaim: { claimName: 'scratch' } }],
+      volumes: [{ name: 'work', emptyDir: { sizeLimit: '9Gi' } }],
     },
   };
   const specWith = (overrides) => ({ ...SPEC, backup: { s3: BUCKET, podOverrides: overrides } });
@@ -109,6 +109,8 @@ t.test('podOverrides reach its Job, and the Job that removes it', async (t) => {
     return [...problems, ...warnings].filter((text) => text.includes('podOverrides'));
   };
   t.strictSame(await findings(podOverrides), []);
+  const shared = { name: 'work', persistentVolumeClaim: { claimName: 'scratch' } };
+  t.match(await findings({ spec: { volumes: [shared] } }), ['must be an emptyDir or an ephemeral volume']);
   t.match(await findings({ spec: { restartPolicy: 'Always' } }), ['spec.restartPolicy: must be Never']);
   t.match(await findings({ spec: { initContainers: [{ name: 'load', command: ['true'] }] } }), ['cannot be changed']);
   t.match(await findings({ spec: { containers: [{ name: 'logs', image: 'logs:1' }] } }), [

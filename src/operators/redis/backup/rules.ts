@@ -8,6 +8,7 @@ import {
   problem,
   sameJson,
   textAt,
+  valueAt,
   warning,
 } from '../../../kit/index.ts';
 import { containerResources } from '../children/pod.ts';
@@ -73,6 +74,12 @@ function* checkJob(cluster: RedisCluster, key: 'backup' | 'restore'): Iterable<F
   if ((textAt(podOverrides, 'spec', 'restartPolicy') ?? 'Never') !== 'Never') {
     yield problem([...path, 'spec', 'restartPolicy'], 'must be Never', 'NotSupported');
   } else yield* checkPodOverrides(cluster, path, () => template, {});
+  for (const [index, volume] of listAt(podOverrides, ['spec', 'volumes']).entries()) {
+    const isOwn = ['emptyDir', 'ephemeral'].some((source) => valueAt(volume, [source]) !== undefined);
+    if (textAt(volume, 'name') !== 'work' || isOwn) continue;
+    const message = "must be an emptyDir or an ephemeral volume, or one Job could take another's dump for its own";
+    yield problem([...path, 'spec', 'volumes', index], message, 'Forbidden');
+  }
   for (const [index, container] of listAt(podOverrides, ['spec', 'containers']).entries()) {
     if (template.spec?.containers.some(({ name }) => name === textAt(container, 'name')) === true) continue;
     const message = 'must end for the Job to end; a sidecar goes in initContainers, with restartPolicy Always';

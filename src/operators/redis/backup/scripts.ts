@@ -193,8 +193,9 @@ case $LOCATION in /*) rmdir "$LOCATION" 2>/dev/null ;; esac
 exit 0
 `;
 
-/** A volume that no server has used may hold an earlier attempt for this cluster. */
-const ENSURE_UNUSED = sh`ensure_unused() {
+/** A volume that no server has used may hold an earlier attempt for this cluster. A failure leaves no download. */
+const ENSURE_UNUSED = sh`trap '[ $? != 1 ] || rm -rf ${STAGE}' EXIT
+ensure_unused() {
   [ ! -e ${PATHS.history} ] || fail VolumeInUse
   [ "$(cat ${RESTORED} 2>/dev/null)" != "$CLUSTER_UID" ] || return 0
   for file in /data/*.rdb /data/*.aof /data/*/*.manifest; do [ ! -e "$file" ] || fail VolumeInUse; done
