@@ -232,7 +232,7 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: CompositeController
 metadata:
-  name: keelhook-redisbackups
+  name: keelhook-redisbackups.anywhy.github.io
   labels:
     app.kubernetes.io/name: keelhook
 spec:
@@ -249,7 +249,7 @@ spec:
     sync:
       version: v2
       webhook:
-        url: https://keelhook.keelhook.svc:9443/sync/redisbackups
+        url: https://keelhook.keelhook.svc:9443/sync/redisbackups.anywhy.github.io
         timeout: 10s
         responseUnMarshallMode: strict
         caBundle:
@@ -266,7 +266,7 @@ spec:
     finalize:
       version: v2
       webhook:
-        url: https://keelhook.keelhook.svc:9443/finalize/redisbackups
+        url: https://keelhook.keelhook.svc:9443/finalize/redisbackups.anywhy.github.io
         timeout: 10s
         responseUnMarshallMode: strict
         caBundle:
@@ -283,7 +283,7 @@ spec:
     customize:
       version: v2
       webhook:
-        url: https://keelhook.keelhook.svc:9443/customize/redisbackups
+        url: https://keelhook.keelhook.svc:9443/customize/redisbackups.anywhy.github.io
         timeout: 10s
         responseUnMarshallMode: strict
         caBundle:
