@@ -122,6 +122,7 @@ t.test('each fault is named at its place in the overrides', async (t) => {
     [pod({ containers: [{ name: 'reddis' }] }), `${container}.image: is required`],
     [withSidecar({ name: 'Logs' }), `${container}.name: must be at most 63`],
     [withSidecar({ args: ['a', 1] }), `${container}.args[1]: must be a string; quote it`],
+    [withSidecar({ args: Array(1001).fill('a') }), `${container}.args: must have at most 1000 items`],
     [withSidecar({ args: [null] }), `${container}.args[0]: must not be null`],
     [withSidecar({ imagePullPolicy: 'always' }), `${container}.imagePullPolicy: must be one of Always,`],
     [withSidecar({ ports: [{ containerPort: '80' }] }), `${container}.ports[0].containerPort: must be a whole number`],

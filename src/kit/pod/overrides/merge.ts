@@ -22,6 +22,8 @@ interface Place {
 
 const [PATCH, RETAIN] = ['$patch', '$retainKeys'];
 const MAX_SUGGESTIONS = 100;
+/** The time that the schema's check takes grows with the square of a list's faults. */
+const MAX_ITEMS = 1000;
 
 /** Changes neither argument, and takes any JSON. */
 export function mergeTemplate(base: object, overrides: object): Merge {
@@ -35,6 +37,9 @@ function mergeValue(base: unknown, patch: unknown, place: Place): unknown {
     notes.findings.push(finding);
     return base;
   };
+  if (isList(patch) && patch.length > MAX_ITEMS) {
+    return refuse(problem(path, `must have at most ${MAX_ITEMS} items`, 'TooLarge'));
+  }
   if (field.holder === 'list') return isList(patch) ? mergeList(base, patch, place) : refuse(wrongType(path, 'a list'));
   if (field.holder === 'map' || isBlock(field)) {
     return isRecord(patch) ? mergeRecord(base, patch, place) : refuse(wrongType(path, 'a map'));
