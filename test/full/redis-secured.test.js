@@ -37,12 +37,15 @@ await testOnNode(t, `Redis is secured while it runs, under ${DRIVER}`, { install
     await lab.startService();
   };
   const allPods = async () => [...(await live.pods()), ...(await live.pods('sentinel'))];
-  const onEach = async (login, ...command) => {
-    const ask = ({ status, spec }) => {
-      const port = spec.containers[0].ports.find(({ name }) => name === 'tls').containerPort;
-      return withRedis({ ...target, host: status.podIP, port, ...login }, (send) => send(...command));
+  /** The different answers that the pods give to a PING. */
+  const pingAll = async (options) => {
+    const ping = ({ status, spec }) => {
+      const [plain, secure] = spec.containers[0].ports.map(({ containerPort }) => containerPort);
+      const own = { ...target, host: status.podIP, connectMs: 5000, ...options };
+      const refusal = ({ message }) => /ECONNREFUSED/.exec(message)?.[0] ?? message;
+      return withRedis({ ...own, port: own.tls ? secure : plain }, (send) => send('PING')).catch(refusal);
     };
-    return [...new Set(await Promise.all((await allPods()).map((pod) => ask(pod).catch(({ message }) => message))))];
+    return [...new Set(await Promise.all((await allPods()).map(ping)))];
   };
   const runs = async () => [
     (await allPods()).map(({ metadata, status }) => [metadata.uid, status.containerStatuses[0].restartCount]),
@@ -59,15 +62,15 @@ await testOnNode(t, `Redis is secured while it runs, under ${DRIVER}`, { install
     await interrupted(() => live.edit({ tls: { secretName: 'tls' } }));
     t.has((await live.settled((status) => status.tls.serving)).tls, { plaintext: true });
     await live.moreKeys();
-    Object.assign(target, { port: 6380, tls: { ca: issuer.cert, servername: 'redis' } });
-    t.strictSame(await onEach({ username: 'shop', password: SHOP }, 'PING'), ['PONG']);
+    Object.assign(target, { port: 6380, connectMs: 2000, tls: { ca: issuer.cert, servername: 'redis' } });
+    t.strictSame(await pingAll({ username: 'shop', password: SHOP }), ['PONG']);
   });
 
   await t.test('TLS only, a renewal, a rotation and a directive restart nothing', async (t) => {
     const before = await runs();
     await interrupted(() => live.edit({ tls: { allowPlaintext: false } }));
     await live.settled((status) => !status.tls.plaintext);
-    t.match(await onEach({ port: 6379, tls: undefined }, 'PING'), [/ECONNREFUSED/]);
+    t.strictSame(await pingAll({ tls: undefined }), ['ECONNREFUSED']);
 
     const renewed = issue(issuer, { days: 60 });
     await interrupted(() => update('tls', tlsData(renewed)));
@@ -76,7 +79,7 @@ await testOnNode(t, `Redis is secured while it runs, under ${DRIVER}`, { install
 
     await interrupted(() => update('login', { default: SECOND }));
     await live.settled((status) => status.passwords.default.previous);
-    for (const password of [FIRST, SECOND]) t.strictSame(await onEach({ password }, 'PING'), ['PONG']);
+    for (const password of [FIRST, SECOND]) t.strictSame(await pingAll({ password }), ['PONG']);
 
     await interrupted(() => live.edit({ redis: { config: { 'maxmemory-policy': 'volatile-lru' } } }));
     await live.settled();

@@ -7,12 +7,12 @@ export const SERVER_BINARY = '/usr/bin/redis-check-rdb';
 export const installRedis = () => installDebianPackages({ 'redis-tools': SERVER_BINARY });
 
 /** Runs `use(send)` on a new connection, which is cut when it has been idle for `idleMs`. */
-export async function withRedis({ host, port = 6379, username, password, tls, idleMs = 3000 }, use) {
+export async function withRedis({ host, port = 6379, username, password, tls, connectMs = 500, idleMs = 3000 }, use) {
   const socket = {
     host,
     port,
     reconnectStrategy: false,
-    connectTimeout: 500,
+    connectTimeout: connectMs,
     socketTimeout: idleMs,
     ...(tls && { tls: true, ...tls }),
   };
