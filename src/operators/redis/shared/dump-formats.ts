@@ -48,6 +48,7 @@ export function canRead(reader: Release, writer: Release): boolean | undefined {
 }
 
 const nameOf = ({ product, series }: Release): string => `${product === 'redis' ? 'Redis' : 'Valkey'} ${series}`;
+const VERSION_CHECK = 'rdb-version-check';
 const PATH = ['spec', 'redis', 'image'];
 
 /** Denies by what the master was seen to run, so that an upgrade which has not reached it can always be taken back. */
@@ -63,9 +64,11 @@ export function* checkImageChange({ spec: { redis } }: RedisCluster, old: RedisC
     return;
   }
   const fault = `${nameOf(reader)} cannot read the dumps of ${nameOf(unreadable)}`;
-  const isRelaxed = reader.product === 'valkey' && redis.config?.['rdb-version-check'] === 'relaxed';
-  if (isRelaxed) yield warning(PATH, `${fault} for certain; with rdb-version-check relaxed it tries`, 'DataRisk');
-  else if (unreadable === running) yield problem(PATH, `${fault}, which holds the data`, 'Forbidden');
+  const isRelaxed = reader.product === 'valkey' && redis.config?.[VERSION_CHECK] === 'relaxed';
+  const remedy =
+    reader.product === 'valkey' ? `; to have it try, set ${VERSION_CHECK} to relaxed in spec.redis.config` : '';
+  if (isRelaxed) yield warning(PATH, `${fault} for certain; with ${VERSION_CHECK} relaxed it tries`, 'DataRisk');
+  else if (unreadable === running) yield problem(PATH, `${fault}, which holds the data${remedy}`, 'Forbidden');
   else yield warning(PATH, `${fault}; a server that has run that version will not start`, 'DataRisk');
 }
 
