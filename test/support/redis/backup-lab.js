@@ -1,37 +1,25 @@
 // Backups and restores on real pods, with an S3 server on the node.
-import { copyFileSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { DEFAULTS } from '#dist/operators/redis/backup/schema.js';
-import { BUILDS } from '../../torture/node/images.js';
 import { startLab } from '../lab/index.js';
 import { scratch } from '../paths.js';
 import { conditionOf } from '../presto/index.js';
 import { eventually } from '../processes.js';
 import { backupOf, redisBackup } from './backups.js';
 import { redis, redisCluster } from './index.js';
-import { LiveRedis, loadRedisImage, SLOW } from './lab.js';
+import { installServer, LiveRedis, loadServerImage, SLOW } from './lab.js';
 import { installS3Tools, S3_LOGIN, S3Server, s3Tools } from './s3.js';
-import { installRedis, withRedis } from './server.js';
+import { withRedis } from './server.js';
 
 const NODE_IP = '10.244.0.1';
 const CLAIM = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
 
 export const SERVER = process.env.KEELHOOK_TEST_REDIS ?? '7.0';
-const { conda } = BUILDS[SERVER];
 
-export const install = async () => (await installRedis()) || (await installS3Tools()) || (conda?.install() ?? false);
-
-function loadServerImage(node, rootfs) {
-  if (conda === undefined) return loadRedisImage(node, rootfs, SERVER);
-  const [product, lib] = [SERVER === 'valkey' ? 'valkey' : 'redis', join(rootfs, 'usr/local/lib')];
-  mkdirSync(lib, { recursive: true });
-  for (const name of ['libssl.so.3', 'libcrypto.so.3']) copyFileSync(join(conda.prefix, 'lib', name), join(lib, name));
-  return node.loadImage(BUILDS[SERVER].image, rootfs, [conda.bin(`${product}-server`), conda.bin(`${product}-cli`)]);
-}
+export const install = async () => (await installServer(SERVER)) || installS3Tools();
 
 export class BackupLab {
   static async start(t, node) {
-    const image = await loadServerImage(node, scratch(t));
+    const image = await loadServerImage(node, scratch(t), SERVER);
     // ldd does not list the loader that this rclone needs, so another program brings it.
     await node.loadImage(DEFAULTS.image.replace('docker.io/', ''), scratch(t), [
       s3Tools.bin('rclone'),

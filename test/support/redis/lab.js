@@ -2,10 +2,11 @@
 import { copyFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { redis } from '#dist/operators/redis/index.js';
+import { BUILDS } from '../../torture/node/images.js';
 import { podsWith, signalProgram } from '../lab/pods.js';
 import { conditionOf } from '../presto/index.js';
 import { eventually } from '../processes.js';
-import { SERVER_BINARY, withRedis } from './server.js';
+import { installRedis, SERVER_BINARY, withRedis } from './server.js';
 import { Writer } from './writer.js';
 
 export const SLOW = { seconds: 240, every: 250 };
@@ -15,6 +16,18 @@ export function loadRedisImage(node, rootfs, tag) {
   mkdirSync(join(rootfs, 'usr/local/bin'), { recursive: true });
   copyFileSync(SERVER_BINARY, join(rootfs, 'usr/local/bin/redis-server'));
   return node.loadImage(`redis:${tag}`, rootfs, ['redis-cli', SERVER_BINARY]);
+}
+
+/** `server` is a key of `BUILDS`. Returns why it cannot be had, or `false`. */
+export const installServer = async (server) => (await installRedis()) || (BUILDS[server].conda?.install() ?? false);
+
+export function loadServerImage(node, rootfs, server) {
+  const { conda, image } = BUILDS[server];
+  if (conda === undefined) return loadRedisImage(node, rootfs, server);
+  const [product, lib] = [server === 'valkey' ? 'valkey' : 'redis', join(rootfs, 'usr/local/lib')];
+  mkdirSync(lib, { recursive: true });
+  for (const name of ['libssl.so.3', 'libcrypto.so.3']) copyFileSync(join(conda.prefix, 'lib', name), join(lib, name));
+  return node.loadImage(image, rootfs, [conda.bin(`${product}-server`), conda.bin(`${product}-cli`)]);
 }
 
 export class LiveRedis {
@@ -91,7 +104,7 @@ export class LiveRedis {
   }
 
   kill(pod) {
-    signalProgram(pod, 'redis-server', 'SIGKILL');
+    signalProgram(pod, /valkey/.test(pod.spec.containers[0].image) ? 'valkey-server' : 'redis-server', 'SIGKILL');
   }
 
   exec(pod, script) {
