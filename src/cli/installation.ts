@@ -20,6 +20,7 @@ export interface ClusterFlags extends SelectionFlags {
   readonly context?: string;
   readonly namespace: string;
   readonly image?: string;
+  readonly output?: string;
 }
 
 export interface Installation {
@@ -43,10 +44,11 @@ export function addClusterOptions(command: Command): Command {
 /** A flag that is left out keeps its installed value: forgetting `--registry-prefix` would restart every database. */
 export async function openInstallation(all: readonly Served[], flags: ClusterFlags): Promise<Installation> {
   const [{ connectAdmin }, { containerOf, variablesOf }] = await Promise.all([
-    import('../cluster/admin-api.ts'),
+    import('../cluster/admin-connection.ts'),
     import('../manifests/deployment.ts'),
   ]);
-  const api = connectAdmin(flags.kubeconfig || undefined, flags.context || undefined);
+  const { api, description } = await connectAdmin(flags);
+  (flags.output === 'json' ? process.stderr : process.stdout).write(`Using the context ${description}\n`);
   const installed = await api.get(deployments, SERVICE_NAME, flags.namespace);
   const variables = installed ? variablesOf(installed) : {};
   const recalled = choiceOptions().flatMap((option) => {

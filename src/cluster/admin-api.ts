@@ -1,15 +1,14 @@
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { withDeadline } from '../kit/base/deadline.ts';
-import { KeelhookError } from '../kit/base/errors.ts';
 import { type Change, ignoring } from '../kit/kube/cluster.ts';
 import { builtInType, type KubeObject, type ResourceType, selectorText } from '../kit/kube/objects.ts';
-import { isInCluster, patchRequest, pathOf, refusal } from './client.ts';
-import { type ApiRequest, type ApiResponse, connectionTo, loadConfig, type Send } from './connection.ts';
+import { patchRequest, pathOf, refusal } from './client.ts';
+import type { ApiRequest, ApiResponse, Send } from './connection.ts';
 
 const CALL_DEADLINE_MS = 30_000;
 const PAGE_SIZE = 100;
+const MAX_RETRIES = 10;
+const MAX_RETRY_SECONDS = 30;
 
 interface Page<T> {
   readonly items: readonly T[];
@@ -19,17 +18,21 @@ interface Page<T> {
 /** What a person's commands ask of an API server. Without a namespace, a call is about the whole cluster. */
 export class AdminApi {
   readonly #send: Send;
-  /** The kubeconfig's context, for telling the user which cluster this is. */
-  readonly context: string;
+  readonly #deadlineMs: number;
 
-  constructor(send: Send, context: string) {
+  constructor(send: Send, deadlineMs = CALL_DEADLINE_MS) {
     this.#send = send;
-    this.context = context;
+    this.#deadlineMs = deadlineMs;
   }
 
-  /** Any status is an answer. */
-  send(request: ApiRequest): Promise<ApiResponse> {
-    return withDeadline(CALL_DEADLINE_MS, (signal) => this.#send(request, signal));
+  /** Any status is an answer. A busy server has not acted on what it refused with 429, so that is sent again. */
+  async send(request: ApiRequest): Promise<ApiResponse> {
+    for (let retries = 0; ; retries++) {
+      const answer = await withDeadline(this.#deadlineMs, (signal) => this.#send(request, signal));
+      if (answer.status !== 429 || retries === MAX_RETRIES) return answer;
+      const seconds = Number(answer.headers?.['retry-after']);
+      await sleep(1000 * (seconds >= 0 ? Math.min(seconds, MAX_RETRY_SECONDS) : 1));
+    }
   }
 
   get<T extends KubeObject>(type: ResourceType<T>, name: string, namespace?: string): Promise<T | undefined> {
@@ -95,18 +98,4 @@ export class AdminApi {
     if (status >= 200 && status <= 299) return JSON.parse(body) as T;
     throw refusal(status, body, `cannot ${purpose}: `);
   }
-}
-
-/** Finds the cluster as kubectl does. */
-export function connectAdmin(kubeconfig: string | undefined, context: string | undefined): AdminApi {
-  const fail = (cause: string): KeelhookError => new KeelhookError('InvalidConfiguration', cause);
-  // The library would fall back on a port of localhost.
-  const hasDefault = Boolean(process.env.KUBECONFIG) || existsSync(join(homedir(), '.kube', 'config')) || isInCluster();
-  if (kubeconfig === undefined && !hasDefault)
-    throw fail('there is no kubeconfig; give --kubeconfig, or set KUBECONFIG');
-  const config = loadConfig(kubeconfig, 'loadFromDefault');
-  if (context !== undefined && !config.getContextObject(context))
-    throw fail(`the kubeconfig has no context "${context}"`);
-  if (context !== undefined) config.setCurrentContext(context);
-  return new AdminApi(connectionTo(config), config.getCurrentContext());
 }

@@ -1,3 +1,4 @@
+import type { ClientRequest, IncomingHttpHeaders } from 'node:http';
 import { Agent, request, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
@@ -14,6 +15,7 @@ export interface ApiRequest {
 export interface ApiResponse {
   readonly status: number;
   readonly body: string;
+  readonly headers?: IncomingHttpHeaders;
 }
 
 export type Send = (request: ApiRequest, signal: AbortSignal) => Promise<ApiResponse>;
@@ -22,7 +24,7 @@ export type Send = (request: ApiRequest, signal: AbortSignal) => Promise<ApiResp
 export type Kubeconfig = string | { readonly text: string };
 
 export function openConnection(kubeconfig: Kubeconfig | undefined, keepAlive: boolean): Send {
-  return connectionTo(loadConfig(kubeconfig, 'loadFromCluster'), keepAlive);
+  return connectionTo(loadConfig(kubeconfig), keepAlive);
 }
 
 /**
@@ -36,26 +38,22 @@ export function connectionTo(config: KubeConfig, keepAlive = true): Send {
   }
   // The library makes a new agent for each call, which would cost a TLS handshake each time.
   const pooled = proxyUrl ? {} : { agent: new Agent({ keepAlive, timeout: 30_000 }) };
-  return async ({ method, path, body, contentType = 'application/json' }, signal) => {
+  return async ({ method, path, body, contentType }, signal) => {
     try {
-      const headers = { accept: 'application/json', 'content-type': contentType, 'user-agent': 'keelhook' };
-      const options: RequestOptions = { method, headers, signal };
+      const options: RequestOptions = { method, headers: headersFor(contentType), signal };
       await config.applyToHTTPSOptions(options);
-      const payload = body === undefined ? '' : toJson(body);
-      return await exchange(server.replace(/\/$/, '') + path, { ...options, ...pooled }, payload);
+      return await exchange(request(server.replace(/\/$/, '') + path, { ...options, ...pooled }), body);
     } catch (error) {
       throw new KeelhookError('ClusterUnavailable', `the API server cannot be reached: ${safeMessage(error)}`);
     }
   };
 }
 
-export function loadConfig(
-  kubeconfig: Kubeconfig | undefined,
-  otherwise: 'loadFromCluster' | 'loadFromDefault',
-): KubeConfig {
+/** With no kubeconfig, the pod's account. */
+export function loadConfig(kubeconfig: Kubeconfig | undefined): KubeConfig {
   const config = new KubeConfig();
   try {
-    if (kubeconfig === undefined) config[otherwise]();
+    if (kubeconfig === undefined) config.loadFromCluster();
     else if (typeof kubeconfig === 'string') config.loadFromFile(kubeconfig);
     else config.loadFromString(kubeconfig.text);
   } catch (error) {
@@ -64,10 +62,16 @@ export function loadConfig(
   return config;
 }
 
-function exchange(url: string, options: RequestOptions, payload: string): Promise<ApiResponse> {
+export function headersFor(contentType = 'application/json'): Record<string, string> {
+  return { accept: 'application/json', 'content-type': contentType, 'user-agent': 'keelhook' };
+}
+
+export function exchange(outgoing: ClientRequest, body: unknown): Promise<ApiResponse> {
+  const payload = body === undefined ? '' : toJson(body);
   return new Promise((resolve, reject) => {
-    const outgoing = request(url, options, (response) => {
-      text(response).then((body) => resolve({ status: response.statusCode ?? 0, body }), reject);
+    outgoing.on('response', (response) => {
+      const { statusCode: status = 0, headers } = response;
+      text(response).then((body) => resolve({ status, headers, body }), reject);
     });
     // Node sends a DELETE's body unframed otherwise, and with it would go the uid precondition.
     outgoing.setHeader('content-length', Buffer.byteLength(payload));

@@ -1,11 +1,12 @@
-import { writeFileSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { keelhook } from '#support/cli.js';
 import { scratch } from '#support/paths.js';
 import { freePorts } from '#support/processes.js';
 
-t.test('with no cluster to work with, they exit with 2, say why, and show no credential', async (t) => {
+// test/cluster/kubeconfig.test.js has the same with kubectl.
+t.test('with no kubectl and no cluster, they exit with 2, say why, and show no credential', async (t) => {
   const cwd = scratch(t);
   const [port] = await freePorts(1);
   const config = {
@@ -16,15 +17,16 @@ t.test('with no cluster to work with, they exit with 2, say why, and show no cre
   };
   writeFileSync(join(cwd, 'config'), JSON.stringify(config));
   writeFileSync(join(cwd, 'broken'), 'users: [{token: marker');
+  symlinkSync('/usr/bin/env', join(cwd, 'env'));
   for (const [args, cause] of [
     [['install'], 'there is no kubeconfig'],
-    [['install', '--kubeconfig=absent'], 'the kubeconfig cannot be loaded: ENOENT'],
+    [['install', '--kubeconfig=absent'], 'there is no kubeconfig at absent'],
     [['adopt', '--kubeconfig=broken'], 'the kubeconfig cannot be loaded'],
     [['adopt', '--kubeconfig=config', '--context=other'], 'has no context "other"'],
     [['doctor', '--kubeconfig=config'], 'the API server cannot be reached: ECONNREFUSED'],
     [['install', '--kubeconfig=config', '--rotate-ca', '--no-wait'], 'cannot be used with'],
   ]) {
-    const result = await keelhook(args, { cwd, env: { HOME: cwd } });
+    const result = await keelhook(args, { cwd, env: { HOME: cwd, PATH: cwd } });
     t.match(result, { code: 2, stderr: cause }, args.join(' '));
     t.notMatch(result.stdout + result.stderr, 'marker');
   }

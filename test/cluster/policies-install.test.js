@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import t from 'tap';
 import { examine } from '#dist/admin/doctor/index.js';
 import { install } from '#dist/admin/install/index.js';
-import { AdminApi, connectAdmin } from '#dist/cluster/admin-api.js';
+import { AdminApi } from '#dist/cluster/admin-api.js';
+import { openConnection } from '#dist/cluster/connection.js';
 import { definePolicy } from '#dist/kit/contract/policy.js';
 import { lacksControlPlane, startEmptyLab } from '#support/lab/index.js';
 import { installMetacontroller } from '#support/lab/metacontroller.js';
@@ -118,7 +119,7 @@ await t.test('install and doctor with policies alone', { skip: await lacksContro
 
   await t.test('a policy that the image lacks gets no webhook', async (t) => {
     // No pod runs here, so this plays the node and the Service. test/cli/policies.test.js has the real answers.
-    const real = connectAdmin(lab.plane.kubeconfig);
+    const real = new AdminApi(openConnection(lab.plane.kubeconfig, true));
     const send = async (request) => {
       if (request.path.startsWith('/api/v1/nodes')) return { status: 200, body: '{"items":[{}],"metadata":{}}' };
       if (request.path.includes('/deployments/')) await markReady(lab, 'keelhook');
@@ -129,7 +130,7 @@ await t.test('install and doctor with policies alone', { skip: await lacksContro
     const policies = ['one', 'unbuilt'].map((name) =>
       definePolicy({ name, match: { resources: [TEMPLATES] }, validate() {} }),
     );
-    const admin = new AdminApi(send, 'lab');
+    const admin = new AdminApi(send);
     const target = { namespace: 'keelhook', selected: ['one', 'unbuilt'] };
     await t.rejects(install({ api: admin, operators: [], policies, target, wait: true, timeout: 60, report() {} }), {
       message: /^the pods do not serve the policy unbuilt, so no webhook was added/,

@@ -29,7 +29,6 @@ export function addInstall(program: Command, all: readonly Served[]): void {
       const { install } = await import('../../admin/install/index.ts');
       const { namespace, metacontrollerNamespace } = flags;
       const target = { namespace, metacontrollerNamespace, image, selected: choices.operators };
-      report(`Installing into the context ${api.context}`);
       if (remembered.length > 0) report(`As installed: ${remembered.join(' ')}`);
       try {
         await install({ ...flags, api, operators, policies, target, report });

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { keelhook, MAIN, serve } from '../cli.js';
 import { startDriver } from '../drivers/index.js';
 import { eventually, freePorts, mustRun } from '../processes.js';
+import { kubernetes } from '../programs.js';
 import { createAdminAccount, signIn } from './accounts.js';
 import { startControlPlane } from './control-plane.js';
 
@@ -100,7 +101,8 @@ class Lab {
 
   /** One of the commands that work on a cluster, as its administrator. */
   admin(...args) {
-    return keelhook(args, { env: { KUBECONFIG: this.plane.kubeconfig } });
+    const PATH = `${join(kubernetes.prefix, 'bin')}:${process.env.PATH}`;
+    return keelhook(args, { env: { KUBECONFIG: this.plane.kubeconfig, PATH } });
   }
 
   manifests(...flags) {

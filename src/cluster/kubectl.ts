@@ -1,0 +1,76 @@
+// Lets kubectl choose the cluster and sign in, since nothing else reads every kubeconfig as it does.
+import { execFile, spawn } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { request } from 'node:http';
+import type { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { parseOrNothing } from '../kit/base/exact-json.ts';
+import { textAt, valueAt } from '../kit/base/json.ts';
+import { exchange, headersFor, type Send } from './connection.ts';
+
+export interface KubeContext {
+  readonly name: string;
+  readonly server: string;
+  /** Its user signs in through a plugin, which may wait for a person. */
+  readonly hasPlugin: boolean;
+}
+
+/**
+ * The proxy must not outlive us, even if we are killed: the subshell waits for our end of descriptor 3 to close.
+ * The socket's directory is ours alone, so no other user can borrow the credentials.
+ */
+const PROXY = `directory=$1; shift
+(read -r _ <&3; kill $$; rm -rf "$directory") >/dev/null 2>&1 &
+exec kubectl proxy --unix-socket="$directory/api" --disable-filter --append-server-path "$@" 3<&-`;
+
+/** The context that kubectl would use with `flags`, or nothing if there is no kubectl. */
+export function kubectlContext(flags: readonly string[]): Promise<KubeContext | undefined> {
+  return new Promise((resolve, reject) => {
+    execFile('kubectl', ['config', 'view', '--minify', '--output=json', ...flags], (error, stdout, stderr) => {
+      if (error?.code === 'ENOENT') return resolve(undefined);
+      const said = stderr.replace(/^error: /, '').trim() || safeMessage(error);
+      const cause = said.includes('current-context must exist') ? 'it has no current context; give --context' : said;
+      if (error) return reject(new KeelhookError('InvalidConfiguration', `the kubeconfig cannot be loaded: ${cause}`));
+      const view = parseOrNothing(stdout);
+      resolve({
+        name: textAt(view, 'current-context') ?? '',
+        server: String(valueAt(view, ['clusters', 0, 'cluster', 'server'])),
+        hasPlugin: valueAt(view, ['users', 0, 'user', 'exec']) !== undefined,
+      });
+    });
+  });
+}
+
+/** Sends through a `kubectl proxy`, whose plugins get this terminal. */
+export async function throughKubectl(flags: readonly string[]): Promise<Send> {
+  const directory = mkdtempSync(join(tmpdir(), 'keelhook-'));
+  const proxy = spawn('sh', ['-c', PROXY, 'sh', directory, ...flags], {
+    stdio: ['inherit', 'pipe', 'inherit', 'pipe'],
+  });
+  const pipes = [proxy.stdout, proxy.stdio[3]] as Socket[];
+  await new Promise((resolve, reject) => {
+    const fail = (): void => {
+      for (const pipe of pipes) pipe.destroy();
+      reject(new KeelhookError('InvalidConfiguration', 'kubectl cannot connect with this kubeconfig'));
+    };
+    // Its one line of output says that it listens.
+    proxy.on('error', fail).on('exit', fail).stdout?.once('data', resolve);
+  });
+  for (const handle of [proxy, ...pipes]) handle.unref();
+
+  return async ({ method, path, body, contentType }, signal) => {
+    const unreachable = (cause: string): KeelhookError =>
+      new KeelhookError('ClusterUnavailable', `the API server cannot be reached: ${cause}`);
+    const options = { socketPath: join(directory, 'api'), method, path, headers: headersFor(contentType), signal };
+    const answer = await exchange(request(options), body).catch((error: unknown) => {
+      throw unreachable(safeMessage(error));
+    });
+    // The proxy reports its own failures as plain text, without the id that an API server gives every answer.
+    const { 'audit-id': id, 'content-type': type } = answer.headers ?? {};
+    if (answer.status === 500 && id === undefined && type?.startsWith('text/plain'))
+      throw unreachable(answer.body.trim().split('\n')[0] ?? '');
+    return answer;
+  };
+}
