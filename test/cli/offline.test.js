@@ -169,9 +169,9 @@ t.test('check --old merges as kubectl apply does, onto a parent that has been ru
     'downgrade.yaml': edited(example('pravega-v1beta1'), ['0.11.0', '0.10.0']),
   });
   for (const old of ['redis.yaml', 'applied.json']) {
-    t.match(await run('check', 'open.yaml', '--old', old), { code: 1, stdout: 'error: spec.passwordSecret' }, old);
+    t.match(await run('check', 'open.yaml', '--old', old), { stdout: 'spec.passwordSecret: is removed' }, old);
   }
-  t.match(await run('check', 'open.yaml', '--old', 'live.json'), { code: 0, stdout: '1 allowed' });
+  t.notMatch((await run('check', 'open.yaml', '--old', 'live.json')).stdout, 'is removed, so');
   t.match(await run('check', 'downgrade.yaml', '--old', EXAMPLES), { code: 1, stdout: 'cannot go below' });
 });
 

@@ -114,8 +114,9 @@ t.test('odd keys come through unchanged, unless Kubernetes itself would refuse t
       for (const some of node.additionalProperties ? keys.map((key) => [key]) : [keys]) {
         const { result, denial } = await admitted(withKeys(some));
         const isBlamed = (key) => denial.fields.includes(fieldName([...path, key]));
-        // Of the maps without a syntax for keys, those of resources have a rule for them.
-        const hasSyntax = node.propertyNames !== undefined || node.additionalProperties?.format === 'quantity';
+        // Of the maps without a syntax for keys, those of resources and of Redis's directives have a rule for them.
+        const hasRule = node.additionalProperties?.format === 'quantity' || fieldName(path) === 'spec.redis.config';
+        const hasSyntax = node.propertyNames !== undefined || hasRule;
         if (denial && !hasSyntax && some.some(isBlamed)) return denial.status.message;
         if (result && some.some((key) => !sameJson(valueAt(result, [...path, key]), value))) return `lost ${some}`;
         if (result && node.additionalProperties) await hook(operator, result);

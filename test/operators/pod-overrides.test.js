@@ -32,7 +32,9 @@ t.test('these tests cover each kind that has pods, and each field for overrides'
   );
   t.strictSame(new Set(ROLES.map(({ operator }) => operator)), new Set(withPods));
   const fields = operators.flatMap(specFields).filter(({ node }) => node.keepsNulls);
-  t.strictSame(fields.map(({ path }) => path.join('.')).sort(), ROLES.map(({ field }) => field).sort());
+  // redis/backup.test.js has those of Jobs.
+  const covered = [...ROLES.map(({ field }) => field), 'spec.backup.podOverrides', 'spec.restore.podOverrides'];
+  t.strictSame(fields.map(({ path }) => path.join('.')).sort(), covered.sort());
 });
 
 for (const role of ROLES) {

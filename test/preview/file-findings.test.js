@@ -27,7 +27,7 @@ t.test('a misspelt or misplaced field gets a suggestion, and an unrelated one no
     [HEAD.replace('w}', 'w, namspace: a}'), /error: metadata.namspace: unknown field; did you mean namespace\?$/],
     [HEAD.replace('Widget', 'Widgit'), /^f:2:1: warning: kind: .*did you mean Widget\?$/],
     [HEAD.replace('example', 'exmple'), /^f:1:1: warning: apiVersion: .*did you mean example.com\/v1\?$/],
-    [`${example('redis-replica')}  image: redis:8\n`, /did you mean spec.redis.image\?$/],
+    [`${example('redis-replica')}  image: redis:8\n`, /did you mean spec.redis.image or spec.backup.image or/],
     [`${example('redis-replica')}    schedulerName: a\n`, /did you mean spec.schedulerName\?$/],
     [edited(example('hazelcast-minimal'), ['clusterSize', 'clustersize']), /did you mean clusterSize\?$/],
   ]) {

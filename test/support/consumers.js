@@ -21,6 +21,12 @@ const HAZELCAST_START = 'java $JAVA_OPTS';
 const expanded = (text) => text.replace(/\$\$|\$\([^)]*\)/g, (found) => (found === '$$' ? '$' : 'EXPANDED'));
 const envOf = ({ env = [] }) => Object.fromEntries(env.map(({ name, value = '' }) => [name, expanded(value)]));
 
+/** A name and one argument, which is a plain word or in double quotes. Anything else could be read as more. */
+function asRedisReads(line) {
+  const [, name, word, quoted] = /^([\w.-]+) (?:([\w.-]+)|"((?:[^"\\]|\\["\\])*)")$/.exec(line) ?? [];
+  return name === undefined ? { isInScript: true } : { name, value: word ?? quoted.replace(/\\(.)/g, '$1') };
+}
+
 /** Returns a function from children to what their programs get, for the inputs that hold `token`. */
 export function consumers(t, token) {
   const root = scratch(t);
@@ -50,9 +56,10 @@ export function consumers(t, token) {
   }
 
   async function ofConfigMap({ data = {} }) {
-    if (Object.entries(data).some(([name, text]) => /\.(?:sh|conf)$/.test(name) && holds(text))) {
-      return [{ isInScript: true }];
-    }
+    const textsOf = (pattern) => Object.entries(data).flatMap(([name, text]) => (pattern.test(name) ? text : []));
+    if (holds(textsOf(/\.sh$/))) return [{ isInScript: true }];
+    const directives = textsOf(/\.conf$/).flatMap((text) => text.split(/[\r\n]/).filter(holds));
+    if (directives.length > 0) return directives.map(asRedisReads);
     if (data.ZK_URL === undefined) return [];
     const names = Object.keys(data);
     const APPENDED = names.filter((name) => /^(?:ZK_URL|CONTROLLER_URL|HDFS_|EXTENDEDS3_)/.test(name)).join(' ');

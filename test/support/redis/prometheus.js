@@ -5,11 +5,12 @@ import { selectorText } from '#dist/kit/kube/objects.js';
 import { openCrd } from '../lab/metacontroller.js';
 import { scratch } from '../paths.js';
 import { eventually, freePorts, start } from '../processes.js';
-import { debianProgram } from '../programs.js';
+import { condaEnvironment } from '../programs.js';
 import { exporter } from './exporter.js';
 import { SLOW } from './lab.js';
 
-const prometheus = debianProgram('prometheus');
+/** Debian's is built without Kubernetes' service discovery. */
+const prometheus = condaEnvironment('prometheus-2.34', ['prometheus=2.34.0']);
 const POD_MONITOR = { apiVersion: 'monitoring.coreos.com/v1', kind: 'PodMonitor' };
 
 /** Options for `startLab`. */
@@ -69,7 +70,7 @@ async function startPrometheus(t, scrapeConfig) {
   const [directory, [port]] = [scratch(t), await freePorts(1)];
   writeFileSync(join(directory, 'prometheus.yml'), JSON.stringify({ scrape_configs: [scrapeConfig] }));
   const flags = [`--config.file=${directory}/prometheus.yml`, `--storage.tsdb.path=${directory}/data`];
-  const server = start(prometheus.path, [...flags, `--web.listen-address=127.0.0.1:${port}`]);
+  const server = start(prometheus.bin('prometheus'), [...flags, `--web.listen-address=127.0.0.1:${port}`]);
   return async (query) => {
     if (!server.isRunning()) throw new Error(server.stderr);
     const answer = await fetch(`http://127.0.0.1:${port}/api/v1/query?${new URLSearchParams({ query })}`);
