@@ -65,7 +65,11 @@ export async function mutate(operator: Operator, submission: Submission, fetch: 
   const spec = isRecord(submission.object.spec) ? { spec: parent.spec } : {};
   const before = { metadata: parent.metadata, ...spec };
   const patch = patchBetween(before, { metadata: defaulted.metadata, spec: defaulted.spec });
-  return { findings: patch.flatMap((operation) => overruled(before, operation)), patch };
+  const findings = patch.flatMap((operation) => overruled(before, operation));
+  // A file may have no metadata for a label to go into.
+  const needsMetadata =
+    !isRecord(submission.object.metadata) && patch.some(({ path }) => path.startsWith('/metadata/'));
+  return { findings, patch: needsMetadata ? [{ op: 'add', path: '/metadata', value: {} }, ...patch] : patch };
 }
 
 function patchBetween(before: JsonRecord, after: JsonRecord): PatchOperation[] {

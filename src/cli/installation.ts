@@ -20,7 +20,6 @@ export interface ClusterFlags extends SelectionFlags {
   readonly context?: string;
   readonly namespace: string;
   readonly image?: string;
-  readonly output?: string;
 }
 
 export interface Installation {
@@ -48,7 +47,7 @@ export async function openInstallation(all: readonly Served[], flags: ClusterFla
     import('../manifests/deployment.ts'),
   ]);
   const { api, description } = await connectAdmin(flags);
-  (flags.output === 'json' ? process.stderr : process.stdout).write(`Using the context ${description}\n`);
+  console.error(`Using the context ${description}`);
   const installed = await api.get(deployments, SERVICE_NAME, flags.namespace);
   const variables = installed ? variablesOf(installed) : {};
   const recalled = choiceOptions().flatMap((option) => {

@@ -175,6 +175,12 @@ t.test('check --old merges as kubectl apply does, onto a parent that has been ru
   t.match(await run('check', 'downgrade.yaml', '--old', EXAMPLES), { code: 1, stdout: 'cannot go below' });
 });
 
+t.test('a manifest with no metadata is denied, also where a default is a label', async (t) => {
+  const manifest = { apiVersion: 'anywhy.github.io/v1alpha1', kind: 'RedisBackup', spec: { cluster: 'demo' } };
+  const run = inFolder(t, { 'backup.json': JSON.stringify(manifest) });
+  t.match(await run('check', 'backup.json'), { code: 1, stdout: 'error: metadata.name' });
+});
+
 t.test('render --defaults marks the defaults, keeps long integers, and invents no name', async (t) => {
   const input = manifest('  workers: 2\n  long: 9007199254740993\n').replace('name: a', 'generateName: a-');
   const { stdout } = await keelhook(['render', '-', '--defaults'], { input });

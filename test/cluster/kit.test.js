@@ -127,7 +127,8 @@ await t.test('the kit on a real API server', { skip: await lacksControlPlane() }
   await t.test('patches and deletions apply only to the object that was observed', async (t) => {
     const cluster = lazyCluster(lab.driverAccount.kubeconfig);
     const input = { parent: stored({ metadata: { namespace, name: 'parent' } }), now: NOW };
-    const perform = async (effect) => (await performEffects([effect], { input, cluster, timeLeft: () => 9000 }))[0];
+    const context = { operator: operators[0], input, cluster, timeLeft: () => 9000 };
+    const perform = async (effect) => (await performEffects([effect], context))[0];
     const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: 'target' }, data: { a: '1' } };
     const first = await api.create(manifest);
     const merge = { merge: { data: { a: '2' } } };

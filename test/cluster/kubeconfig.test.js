@@ -123,24 +123,19 @@ for (const [name, arrange] of Object.entries(CASES)) {
     t.match(expected.callers, [/"server":"staging".*Bearer marker/]);
     const actual = await runAs(process.execPath, MAIN, ...ADOPT);
     t.strictSame(actual.callers, expected.callers);
-    t.match(actual, { code: 0, stdout: /^Using the context staging \(https:/ });
+    t.match(actual, { code: 0, [terminal ? 'stdout' : 'stderr']: /^Using the context staging \(https:/ });
     t.notMatch(actual.stdout + actual.stderr, 'marker');
   });
 }
 
-t.test('each command names the context before its first request, and keeps it out of JSON', { skip }, async (t) => {
+t.test('each command names the context before its first request', { skip }, async (t) => {
   const { config, options, ports, seen } = await setUp(t, () => true);
   const line = `Using the context staging (https://127.0.0.1:${ports.staging})\n`;
-  for (const [args, stream] of [
-    [['install'], 'stdout'],
-    [['adopt'], 'stdout'],
-    [['doctor'], 'stdout'],
-    [['doctor', '-o', 'json'], 'stderr'],
-  ]) {
+  for (const args of [['install'], ['adopt'], ['doctor']]) {
     const command = start(process.execPath, [MAIN, ...args], options(list(config('a', 'staging'))));
     await eventually('a request', () => seen.splice(0).length > 0);
     await command.stop();
-    t.equal(command[stream], line, args.join(' '));
+    t.equal(command.stderr.slice(0, line.length), line, args.join(' '));
   }
 });
 
@@ -203,7 +198,7 @@ t.test('with no kubectl', async (t) => {
   symlinkSync('/usr/bin/env', join(home, 'env'));
   const adopt = (...files) => keelhook(ADOPT, options({ ...list(...files), PATH: home }));
 
-  t.match(await adopt(config('a', 'staging')), { code: 0, stdout: 'Using the context staging' }, 'one file works');
+  t.match(await adopt(config('a', 'staging')), { code: 0, stderr: 'Using the context staging' }, 'one file works');
   t.has(seen.splice(0)[0], { server: 'staging', authorization: 'Bearer marker-staging' });
 
   const several = await adopt(config('a', 'staging'), config('b', 'production'));

@@ -66,14 +66,14 @@ await t.test('install and doctor with policies alone', { skip: await lacksContro
 
   await t.test('a match that the cluster does not serve is named', async (t) => {
     const resources = [
-      { ...TEMPLATES, plural: 'podtemplate' },
+      { ...TEMPLATES, plural: 'templates' },
       { ...TEMPLATES, kind: 'Template' },
       { ...TEMPLATES, clusterScoped: true },
       { ...TEMPLATES, apiVersion: 'example.com/v1' },
     ];
     const flags = [...both, file('slip', { resources }), '--operators=one,two,slip'];
     const causes = [
-      'podtemplate of v1, which this cluster does not serve; the plural of PodTemplate is podtemplates',
+      'templates of v1, which this cluster does not serve; the plural of PodTemplate is podtemplates',
       'podtemplates of v1, whose kind is PodTemplate, not Template',
       'podtemplates of v1, which are namespaced',
       'podtemplates of example.com/v1, which this cluster does not serve',
