@@ -110,7 +110,8 @@ export class Api {
       for (let version = first; !signal.aborted; version = await relist()) await watch(version);
     };
     follow(await relist()).catch((error) => {
-      if (!signal.aborted) throw error;
+      // 404: its CRD has been deleted, which Metacontroller outlives too.
+      if (!signal.aborted && error.status !== 404) throw error;
     });
     return cache;
   }
