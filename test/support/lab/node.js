@@ -1,4 +1,4 @@
-// A one-node cluster whose pods really run, sealed in network and mount namespaces with no route out.
+// A cluster whose pods really run, sealed in network and mount namespaces with no route out.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -21,14 +21,15 @@ async function lacksNode() {
 /**
  * Runs `scenario(t, node)` where pod and Service addresses can be reached, by running this test file a second time
  * inside the cluster's network. `install()` runs before that, while packages can still be fetched, and returns why
- * the test must be skipped, or `false`. Pass `{ plane: node.plane }` to `startLab`.
+ * the test must be skipped, or `false`. Pass `{ plane: node.plane }` to `startLab`. With `workers`, there
+ * are that many nodes beside the control plane; otherwise it is the one node itself.
  */
-export async function testOnNode(root, name, { install }, scenario) {
+export async function testOnNode(root, name, { install, workers = 0 }, scenario) {
   const inside = process.env[STATE_VARIABLE];
   if (inside) return scenario(root, nodeAt(inside));
   return root.test(name, { skip: (await lacksNode()) || (await install?.()) }, async (t) => {
     const state = mkdtempSync(join(tmpdir(), 'keelhook-node-'));
-    const env = scriptEnvironment(state);
+    const env = { ...scriptEnvironment(state), LAB_WORKERS: String(workers) };
     const cleanUp = cleanUpWith(SCRIPT, ['down', state], env);
     t.teardown(() => {
       cleanUp();
@@ -44,6 +45,8 @@ export async function testOnNode(root, name, { install }, scenario) {
 function nodeAt(state) {
   return {
     plane: connect(state),
+    /** A worker goes silent for good, as in a power failure. */
+    lose: (name) => mustRun('bash', [SCRIPT, 'lose', state, name]),
     /** Loads `rootfs`, busybox and the host's `programs` with their libraries as an image. Returns its reference. */
     async loadImage(nameAndTag, rootfs, programs = [], config = undefined) {
       const env = config && { IMAGE_CONFIG: JSON.stringify(config).slice(1, -1) };

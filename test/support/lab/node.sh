@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# A one-node Kubernetes cluster that runs real containers, sealed inside its own
-# network, mount, PID, IPC and UTS namespaces, with no route out. Needs root,
-# Debian 12, cgroup v1, and control-plane.sh beside this file.
+# A Kubernetes cluster that runs real containers, sealed inside its own network,
+# mount, PID, IPC and UTS namespaces, with no route out. Needs root, Debian 12,
+# cgroup v1, and control-plane.sh beside this file.
 #
 #   node.sh up [STATE_DIR]                  install what is missing, start, print STATE_DIR
 #   node.sh down STATE_DIR                  stop everything, drop the data, keep the logs
@@ -10,14 +10,20 @@
 #   node.sh image STATE_DIR NAME:TAG ROOTFS [PROGRAM...]
 #                                           load ROOTFS + busybox + the given host programs
 #                                           and their libraries as localhost/NAME:TAG
+#   node.sh lose STATE_DIR NODE             cut a worker off, and end all that runs on it
 #
-# Environment: KUBE_ENV, as for control-plane.sh.
+# Environment:
+#   KUBE_ENV     as for control-plane.sh
+#   LAB_WORKERS  by default 0: the one node "lab" shares the control plane's namespaces.
+#                Otherwise the nodes are node-1 and so on, each in namespaces of its own.
+#                Volumes are shared, as network storage is.
 set -euo pipefail
 
 SELF=$(realpath "$0")
 BIN=${KUBE_ENV:?}/bin
 DEB=$KUBE_ENV/debian
 NODE_IP=10.244.0.1
+WORKERS=$(seq "${LAB_WORKERS:-0}")
 export PATH=$DEB/usr/bin:$PATH:/usr/sbin:/sbin
 
 die() { echo "node: $*" >&2; exit 1; }
@@ -45,6 +51,15 @@ init_pid() {
     grep -qaF -- "$STATE" "/proc/$pid/cmdline" && echo "$pid"
 }
 
+# worker_pid NUMBER: likewise.
+worker_pid() { pgrep -P "$(pgrep -P "$(init_pid)" -f "^unshare .* worker .* $1\$")"; }
+
+node_pids() {
+  local number
+  [ -n "$WORKERS" ] || init_pid
+  for number in $WORKERS; do worker_pid "$number"; done
+}
+
 in_net() {
   nsenter --net="/run/netns/$NAME" env -u HTTP_PROXY -u HTTPS_PROXY -u http_proxy -u https_proxy \
     KUBECONFIG="$STATE/kubeconfig" "$@"
@@ -68,7 +83,7 @@ install_packages() {
 # image NAME:TAG ROOTFS [PROGRAM...]: a one-layer image. Its default command sleeps, unless
 # IMAGE_CONFIG holds other JSON members for its configuration.
 image() {
-  local ref=localhost/$1 source=$2 work root program lib applet
+  local ref=localhost/$1 source=$2 work root program lib applet pid
   local config=${IMAGE_CONFIG:-'"Cmd": ["sleep", "2147483647"]'}
   shift 2
   work=$(mktemp -d "$STATE/data/image.XXXXXX"); root=$work/root
@@ -90,14 +105,18 @@ image() {
  "rootfs": {"type": "layers", "diff_ids": ["sha256:$(sha256sum <"$work/layer.tar" | cut -d' ' -f1)"]}}
 JSON
   echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$ref\"], \"Layers\": [\"layer.tar\"]}]" >"$work/manifest.json"
-  tar -C "$work" -c manifest.json config.json layer.tar |
-    nsenter -t "$(init_pid)" -a "$DEB/usr/bin/ctr" -n k8s.io images import - >/dev/null
+  for pid in $(node_pids); do
+    tar -C "$work" -c manifest.json config.json layer.tar |
+      nsenter -t "$pid" -a "$DEB/usr/bin/ctr" -n k8s.io images import - >/dev/null
+  done
   rm -rf "$work"
 }
 
-write_config() {
-  mkdir -p "$STATE"/conf/cni "$STATE"/data/{lib,log,volumes,sysctl}
-  cat >"$STATE/conf/containerd.toml" <<TOML
+# write_node_config NUMBER: node 0 is "lab". Each has the pod network 10.244.NUMBER.0/24.
+write_node_config() {
+  local conf=$STATE/conf/$1
+  mkdir -p "$conf/cni" "$STATE/data/$1"/{lib,log,sysctl}
+  cat >"$conf/containerd.toml" <<TOML
 version = 2
 disabled_plugins = ["io.containerd.internal.v1.opt"]
 [plugins."io.containerd.grpc.v1.cri"]
@@ -106,14 +125,14 @@ disabled_plugins = ["io.containerd.internal.v1.opt"]
   disable_apparmor = true
 [plugins."io.containerd.grpc.v1.cri".cni]
   bin_dir = "$DEB/usr/lib/cni"
-  conf_dir = "$STATE/conf/cni"
+  conf_dir = "$conf/cni"
 TOML
-  cat >"$STATE/conf/cni/10-lab.conflist" <<JSON
+  cat >"$conf/cni/10-lab.conflist" <<JSON
 {"cniVersion": "1.0.0", "name": "lab", "plugins": [{
   "type": "bridge", "bridge": "cni0", "isGateway": true, "hairpinMode": true,
-  "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "gateway": "$NODE_IP", "routes": [{"dst": "0.0.0.0/0"}]}}]}
+  "ipam": {"type": "host-local", "subnet": "10.244.$1.0/24", "gateway": "10.244.$1.1", "routes": [{"dst": "0.0.0.0/0"}]}}]}
 JSON
-  cat >"$STATE/conf/kubelet.yaml" <<YAML
+  cat >"$conf/kubelet.yaml" <<YAML
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
@@ -121,7 +140,7 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 cgroupDriver: cgroupfs
-cgroupRoot: /$NAME
+cgroupRoot: /$NAME/$1
 enforceNodeAllocatable: []
 oomScoreAdj: 0
 failSwapOn: false
@@ -132,6 +151,12 @@ clusterDomain: cluster.local
 resolvConf: ""
 volumePluginDir: /var/lib/kubelet/volume-plugins
 YAML
+}
+
+write_config() {
+  local number
+  for number in 0 $WORKERS; do write_node_config "$number"; done
+  mkdir -p "$STATE/data/volumes"
   cat >"$STATE/conf/Corefile" <<CORE
 .:53 {
   bind $NODE_IP
@@ -144,41 +169,101 @@ YAML
 CORE
 }
 
-# Runs as PID 1 of the cluster's namespaces. When it dies, every process and mount goes with it.
-init() {
-  [ $$ = 1 ] || die "init is internal"
+# isolate NUMBER HOSTNAME: gives a node what it must not share with the machine, or with another.
+isolate() {
+  [ $$ = 1 ] || die "$command is internal"
+  local data=$STATE/data/$1 key
   unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy
-  hostname lab
+  hostname "$2"
   mount -t tmpfs tmpfs /run
-  mount --bind "$STATE/data/lib" /var/lib
-  mount --bind "$STATE/data/log" /var/log
+  mount --bind "$data/lib" /var/lib
+  mount --bind "$data/log" /var/log
   mkdir -p /tmp/hostpath_pv # fixed by the host-path provisioner
   mount --bind "$STATE/data/volumes" /tmp/hostpath_pv
   # kubelet would set these for the whole machine. Give it private files to write instead.
-  local key
   for key in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oops kernel/keys/root_maxkeys kernel/keys/root_maxbytes; do
-    cat "/proc/sys/$key" >"$STATE/data/sysctl/${key//\//.}"
-    mount --bind "$STATE/data/sysctl/${key//\//.}" "/proc/sys/$key"
+    cat "/proc/sys/$key" >"$data/sysctl/${key//\//.}"
+    mount --bind "$data/sysctl/${key//\//.}" "/proc/sys/$key"
   done
   mount --make-rshared /
 
   ip link set lo up
-  ip link add cni0 address 02:00:0a:f4:00:01 type bridge
-  ip addr add $NODE_IP/24 dev cni0
+  ip link add cni0 address "02:00:0a:f4:0$1:01" type bridge
+  ip addr add "10.244.$1.1/24" dev cni0
   ip link set cni0 up
-  ip route add 10.96.0.0/16 dev cni0
   sysctl -qw net.ipv4.ip_forward=1 net.bridge.bridge-nf-call-iptables=1 # both per network namespace
+}
 
-  containerd --config "$STATE/conf/containerd.toml" >"$STATE/containerd.log" 2>&1 &
+start_containerd() { containerd --config "$STATE/conf/$1/containerd.toml" >"$STATE/containerd-$1.log" 2>&1 & }
+
+# start_kubelet NUMBER IP KUBECONFIG
+start_kubelet() {
+  "$BIN/kubelet" --kubeconfig "$3" --config "$STATE/conf/$1/kubelet.yaml" --node-ip "$2" >"$STATE/kubelet-$1.log" 2>&1 &
+}
+
+# Likewise. The conntrack table size is machine-wide; 0 leaves it alone.
+start_proxy() {
+  "$BIN/kube-proxy" --kubeconfig "$3" --proxy-mode iptables --cluster-cidr 10.244.0.0/16 --bind-address "$2" \
+    --conntrack-max-per-core 0 --oom-score-adj 0 "${@:4}" >"$STATE/proxy-$1.log" 2>&1 &
+}
+
+# route_to_workers [OWN_NUMBER]: a worker's address is 10.244.0.1NUMBER.
+route_to_workers() {
+  local number
+  for number in $WORKERS; do
+    [ "$number" = "${1:-}" ] || ip route add "10.244.$number.0/24" via "10.244.0.1$number"
+  done
+}
+
+# Runs as PID 1 of a worker's namespaces, which lie inside the cluster's.
+worker() {
+  local address=10.244.0.1$1
+  # The other end goes to the control plane's bridge.
+  ip link add eth0 type veth peer name "node-$1" netns "/proc/$$/fd/3"
+  nsenter --net="/proc/$$/fd/3" ip link set "node-$1" master cni0 up
+  exec 3<&-
+  isolate "$1" "node-$1"
+  ip addr add "$address/24" dev eth0
+  ip link set eth0 up
+  ip route add 10.96.0.0/16 dev eth0
+  route_to_workers "$1"
+  start_containerd "$1"
+  start_kubelet "$1" "$address" "$STATE/conf/kubeconfig"
+  start_proxy "$1" "$address" "$STATE/conf/kubeconfig"
+  wait
+}
+
+start_workers() {
+  local number
+  # Here the bridge is a switch between nodes, which translates no address.
+  sysctl -qw net.bridge.bridge-nf-call-iptables=0
+  route_to_workers
+  sed "s/127.0.0.1/$NODE_IP/" "$STATE/kubeconfig" >"$STATE/conf/kubeconfig"
+  for number in $WORKERS; do
+    unshare --net --pid --fork --kill-child --mount-proc --uts --ipc "$SELF" worker "$STATE" "$number" 3</proc/1/ns/net &
+  done
+}
+
+# The link goes first, so that no peer is told that its connection has ended.
+lose() {
+  local pid
+  pid=$(worker_pid "${1#node-}") || die "$1 is not running"
+  in_net ip link set "$1" down
+  kill -KILL "$pid"
+}
+
+# Runs as PID 1 of the cluster's namespaces. When it dies, every process and mount goes with it.
+init() {
+  isolate 0 lab
+  ip route add 10.96.0.0/16 dev cni0
+  [ -n "$WORKERS" ] || start_containerd 0
   ADVERTISE_IP=$NODE_IP MANAGER_ARGS=--enable-hostpath-provisioner \
     APISERVER_ARGS="--kubelet-preferred-address-types InternalIP ${APISERVER_ARGS:-}" \
     "$(dirname "$SELF")/control-plane.sh" start "$STATE"
-  local kubeconfig=(--kubeconfig "$STATE/kubeconfig")
-  "$BIN/kube-scheduler" "${kubeconfig[@]}" --secure-port 0 --leader-elect=false >"$STATE/scheduler.log" 2>&1 &
-  "$BIN/kubelet" "${kubeconfig[@]}" --config "$STATE/conf/kubelet.yaml" --node-ip $NODE_IP >"$STATE/kubelet.log" 2>&1 &
-  # The conntrack table size is machine-wide; 0 leaves it alone.
-  "$BIN/kube-proxy" "${kubeconfig[@]}" --proxy-mode iptables --cluster-cidr 10.244.0.0/24 --bind-address $NODE_IP \
-    --conntrack-max-per-core 0 --oom-score-adj 0 >"$STATE/proxy.log" 2>&1 &
+  "$BIN/kube-scheduler" --kubeconfig "$STATE/kubeconfig" --secure-port 0 --leader-elect=false >"$STATE/scheduler.log" 2>&1 &
+  if [ -n "$WORKERS" ]; then start_workers; else start_kubelet 0 $NODE_IP "$STATE/kubeconfig"; fi
+  # The API server and the tests dial Services from here. kube-proxy does nothing until it finds a Node of its name.
+  start_proxy 0 $NODE_IP "$STATE/kubeconfig" ${WORKERS:+--hostname-override=node-1}
   "$BIN/coredns" -conf "$STATE/conf/Corefile" >"$STATE/coredns.log" 2>&1 &
   # Host-path volumes are made 0750 root and ignore fsGroup; open them for non-root pods.
   while sleep 0.25; do find /tmp/hostpath_pv -mindepth 1 -maxdepth 1 -perm 750 -exec chmod 777 {} + || :; done
@@ -196,20 +281,23 @@ up() {
   rm -f "$STATE"/*.log
   trap down EXIT
   write_config
-  local mount
-  for mount in $(cgroup_mounts); do mkdir -p "$mount/$NAME"; done
-  cat /sys/fs/cgroup/cpuset/cpuset.cpus >"/sys/fs/cgroup/cpuset/$NAME/cpuset.cpus"
-  cat /sys/fs/cgroup/cpuset/cpuset.mems >"/sys/fs/cgroup/cpuset/$NAME/cpuset.mems"
+  local mount group number
+  for group in . ${WORKERS:-0}; do
+    for mount in $(cgroup_mounts); do mkdir -p "$mount/$NAME/$group"; done
+    cat /sys/fs/cgroup/cpuset/cpuset.cpus >"/sys/fs/cgroup/cpuset/$NAME/$group/cpuset.cpus"
+    cat /sys/fs/cgroup/cpuset/cpuset.mems >"/sys/fs/cgroup/cpuset/$NAME/$group/cpuset.mems"
+  done
   ip netns add "$NAME"
   # Not "ip netns exec": it remounts /sys, which hides the cgroup mounts.
   setsid nsenter --net="/run/netns/$NAME" unshare --pid --fork --kill-child --mount-proc --uts --ipc \
     "$SELF" init "$STATE" </dev/null >"$STATE/init.log" 2>&1 &
   echo $! >"$STATE/unshare.pid"
 
-  retry 60 grep -q 'successfully booted' "$STATE/containerd.log"
+  for number in ${WORKERS:-0}; do retry 90 grep -q 'successfully booted' "$STATE/containerd-$number.log"; done
   mkdir -p "$STATE/data/empty"
   image pause:1 "$STATE/data/empty"
-  retry 90 k wait node/lab --for condition=Ready --timeout 5s
+  [ -n "$WORKERS" ] || retry 90 k wait node/lab --for condition=Ready --timeout 5s
+  for number in $WORKERS; do retry 90 k wait "node/node-$number" --for condition=Ready --timeout 5s; done
   k apply -f - >/dev/null <<YAML
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
@@ -241,10 +329,10 @@ down() {
 command=${1:-}
 case $command in
   up) use_state "${2:-$(mktemp -d)}"; up ;;
-  down | init) use_state "${2:?state dir}"; "$command" ;;
-  kubectl | exec | image)
+  down | init | worker) use_state "${2:?state dir}"; "$command" "${@:3}" ;;
+  kubectl | exec | image | lose)
     use_state "${2:?state dir}"; shift 2
     init_pid >/dev/null || die "no cluster is running in $STATE"
     case $command in kubectl) k "$@" ;; exec) in_net "$@" ;; *) "$command" "$@" ;; esac ;;
-  *) die "usage: $0 up [STATE_DIR] | {down|kubectl|exec|image} STATE_DIR ..." ;;
+  *) die "usage: $0 up [STATE_DIR] | {down|kubectl|exec|image|lose} STATE_DIR ..." ;;
 esac
