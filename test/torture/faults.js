@@ -133,10 +133,12 @@ export async function loadSlowly(cluster, server, { seconds, isEmpty = false }) 
   const successor = () => cluster.servers.find((other) => other.name === name && other !== server);
   if (await cluster.until(() => successor()?.isLoading, 20)) record(cluster, 'load-slowly', name);
   extraArguments.delete(name);
-  return () =>
-    successor()
+  const undo = async () =>
+    (await successor()
       ?.call('CONFIG', 'SET', 'key-load-delay', 0)
-      .catch(() => {});
+      .catch(() => {})) === 'OK';
+  // A server that is still loading may not answer, and would then load its next full sync slowly too.
+  return () => void cluster.until(undo, 120);
 }
 
 export function staleDns(cluster) {
