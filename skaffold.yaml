@@ -13,8 +13,9 @@ manifests:
       - manifests/overlays/dev
   hooks:
     before:
+      # Only once: Skaffold watches these files, and would deploy again for each renewal.
       - host:
-          command: [sh, -c, 'npm run --silent build && node bundle/main.js certs']
+          command: [sh, -c, 'test -f certs/tls.crt || (npm run --silent build && node bundle/main.js certs)']
 deploy:
   kubectl:
     hooks:

@@ -53,7 +53,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/prestoclusters
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -142,7 +142,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/pravegaclusters
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -215,7 +215,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/redisclusters
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -284,7 +284,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/redisbackups.anywhy.github.io
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -365,7 +365,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/hazelcasts
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -429,7 +429,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/replicatedmaps
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -493,7 +493,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/multimaps
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -557,7 +557,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/queues
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -621,7 +621,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/topics
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:
@@ -685,7 +685,7 @@ spec:
       version: v2
       webhook:
         url: https://keelhook.keelhook.svc:9443/customize/risingwavescaleviews
-        timeout: 10s
+        timeout: 2s
         responseUnMarshallMode: strict
         caBundle:
           secretRef:

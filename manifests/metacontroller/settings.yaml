@@ -46,5 +46,5 @@ spec:
             - --workers=10
             # How long a new CRD waits to be served.
             - --discovery-interval=10s
-            # Higher levels log children's contents, and from 6 on Secrets.
+            # From 5 on it logs the contents of children, and so Secrets.
             - --zap-log-level=info

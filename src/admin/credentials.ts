@@ -22,11 +22,18 @@ export interface StoredCredentials extends Credentials {
   /** Changes with the CA and with the token, which is when Metacontroller must read them again. */
   readonly id: string;
   readonly isCertManagers: boolean;
+  /** Of the Secrets that were read. */
+  readonly names: { readonly tls: string; readonly token: string };
 }
 
-export async function readCredentials(api: AdminApi, namespace: string): Promise<StoredCredentials> {
+export async function readCredentials(
+  api: AdminApi,
+  namespace: string,
+  given: { readonly tls?: string; readonly token?: string } = {},
+): Promise<StoredCredentials> {
+  const names = { tls: given.tls ?? TLS_SECRET, token: given.token ?? TOKEN_SECRET };
   const [ca, tls, tokens] = await Promise.all(
-    [CA_SECRET, TLS_SECRET, TOKEN_SECRET].map((name) => api.get(secrets, name, namespace)),
+    [CA_SECRET, names.tls, names.token].map((name) => api.get(secrets, name, namespace)),
   );
   const text = (secret: Secret | undefined, key: string): string =>
     Buffer.from(secret?.data?.[key] ?? '', 'base64').toString();
@@ -37,6 +44,7 @@ export async function readCredentials(api: AdminApi, namespace: string): Promise
   const [trusted, token] = [text(tls, 'ca.crt'), text(tokens, 'token').trim()];
   return {
     authority: pair(ca),
+    names,
     trusted,
     serving: pair(tls),
     token,

@@ -61,3 +61,7 @@ export function isEstablished(crd: Crd | undefined): boolean {
 export function describe({ kind, metadata: { namespace, name } }: KubeObject): string {
   return `${kind} ${namespace === undefined ? '' : `${namespace}/`}${name}`;
 }
+
+export function isHelms(object: KubeObject | undefined): boolean {
+  return object?.metadata.annotations?.['meta.helm.sh/release-name'] !== undefined;
+}

@@ -27,8 +27,19 @@ export interface Report {
   readonly lines: readonly string[];
   readonly summary: string;
   /** The same for a program. */
-  readonly json: JsonRecord;
+  readonly json: JsonRecord & { readonly findings: readonly JsonFinding[] };
   readonly exitCode: number;
+}
+
+export interface JsonFinding {
+  readonly file?: string;
+  readonly line?: number;
+  readonly column?: number;
+  readonly severity: string;
+  readonly code?: string;
+  readonly reason?: string;
+  readonly field?: string;
+  readonly message: string;
 }
 
 export interface AdmitFlags extends PolicyFlags {
@@ -136,7 +147,7 @@ function policySetting(
   };
 }
 
-export function findingsAsJson(findings: readonly FileFinding[], failures: readonly Unreadable[] = []): JsonRecord[] {
+export function findingsAsJson(findings: readonly FileFinding[], failures: readonly Unreadable[] = []): JsonFinding[] {
   return [
     ...failures.map(({ position, reason }) => ({
       ...position,

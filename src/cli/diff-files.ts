@@ -6,8 +6,9 @@ import { compare } from '../preview/diff/compare.ts';
 import { describeChange } from '../preview/diff/text.ts';
 import { describeFileFinding, findingsOnRest } from '../preview/file-findings.ts';
 import { namespaceHints } from '../preview/namespace-hints.ts';
+import type { FileDocument } from '../yaml/documents.ts';
 import { count, findingsAsJson } from './admit-files.ts';
-import { readInputs } from './inputs.ts';
+import { type Inputs, readInputs } from './inputs.ts';
 import { EXIT, printJson, type ReportFormat } from './output.ts';
 
 const ACTIONS = ['added', 'changed', 'removed', 'refused', 'unchanged'] as const;
@@ -21,16 +22,27 @@ export interface DiffFlags {
 export async function diffFiles(
   operators: readonly Operator[],
   paths: { readonly old: string; readonly edited: string },
-  { output: format, namespace }: DiffFlags,
+  { output, namespace }: DiffFlags,
 ): Promise<number> {
   const old = await readInputs([paths.old], { mayBeEmpty: true, namespace });
   const edited = await readInputs([paths.edited], {
     mayBeEmpty: old.documents.length + old.failures.length > 0,
     namespace,
   });
+  return printDiff(operators, old, edited, output);
+}
+
+/** `around` stands on both sides, and is not itself compared. */
+export async function printDiff(
+  operators: readonly Operator[],
+  old: Inputs,
+  edited: Inputs,
+  format: ReportFormat,
+  around: readonly FileDocument[] = [],
+): Promise<number> {
   const failures = [...old.failures, ...edited.failures];
   // The parents in a file that could not be read would look added or removed.
-  const changes = failures.length > 0 ? [] : await compare(operators, old.documents, edited.documents);
+  const changes = failures.length > 0 ? [] : await compare(operators, old.documents, edited.documents, around);
   const findings = [
     ...findingsOnRest(operators, edited.documents),
     ...namespaceHints(operators, old.documents, edited.documents),

@@ -5,6 +5,7 @@ import type { Operator } from '../kit/contract/operator.ts';
 import type { Policy, Served } from '../kit/contract/policy.ts';
 import { deployments } from '../kit/kube/resources.ts';
 import { SERVICE_NAME } from '../manifests/target.ts';
+import { addConnectionOptions, connect } from './cluster.ts';
 import { namespaceOption } from './options.ts';
 import {
   addChoices,
@@ -33,26 +34,26 @@ export interface Installation {
 }
 
 export function addClusterOptions(command: Command): Command {
-  command
-    .option('--kubeconfig <file>', 'how to reach the cluster (default: as kubectl)')
-    .option('--context <name>', "the kubeconfig's context to use")
-    .addOption(namespaceOption());
-  return addChoices(command);
+  return addChoices(addConnectionOptions(command).addOption(namespaceOption()));
+}
+
+export async function openInstallation(all: readonly Served[], flags: ClusterFlags): Promise<Installation> {
+  const { api } = await connect(flags);
+  return installationIn(api, all, flags);
 }
 
 /** A flag that is left out keeps its installed value: forgetting `--registry-prefix` would restart every database. */
-export async function openInstallation(all: readonly Served[], flags: ClusterFlags): Promise<Installation> {
-  const [{ connectAdmin }, { containerOf, variablesOf }] = await Promise.all([
-    import('../cluster/admin-connection.ts'),
-    import('../manifests/deployment.ts'),
-  ]);
-  const { api, description } = await connectAdmin(flags);
-  console.error(`Using the context ${description}`);
+export async function installationIn(
+  api: AdminApi,
+  all: readonly Served[],
+  flags: ClusterFlags,
+): Promise<Installation> {
+  const { containerOf, variablesOf } = await import('../manifests/deployment.ts');
   const installed = await api.get(deployments, SERVICE_NAME, flags.namespace);
   const variables = installed ? variablesOf(installed) : {};
   const recalled = choiceOptions().flatMap((option) => {
     const [key, text] = [option.attributeName(), variables[variableOf(option)]];
-    if (text === undefined || (key !== 'set' && key in flags)) return [];
+    if (!text || (key !== 'set' && key in flags)) return [];
     return [{ key, flag: `--${option.name()}=${text}`, value: option.parseArg?.<unknown>(text, undefined) }];
   });
   const earlier: SelectionFlags = Object.fromEntries(recalled.map(({ key, value }) => [key, value]));
@@ -70,8 +71,4 @@ export async function openInstallation(all: readonly Served[], flags: ClusterFla
     image,
     remembered,
   };
-}
-
-export function report(line: string): void {
-  process.stdout.write(`${line}\n`);
 }

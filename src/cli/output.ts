@@ -10,7 +10,7 @@ function formatOption(usual: 'yaml' | 'text', description: string): Option {
   return new Option('-o, --output <format>', description).choices([usual, 'json']).default(usual);
 }
 
-export const outputOption = (): Option => formatOption('yaml', 'YAML documents, or one JSON List');
+export const outputOption = (help = 'YAML documents, or one JSON List'): Option => formatOption('yaml', help);
 export const reportOption = (help = 'lines for people, or one JSON object'): Option => formatOption('text', help);
 
 /** `comments` go with the items in order, and only into YAML. */
@@ -29,6 +29,15 @@ export async function print(
 
 export function printJson(value: unknown): void {
   process.stdout.write(`${toJson(value, 2)}\n`);
+}
+
+export function report(line: string): void {
+  process.stdout.write(`${line}\n`);
+}
+
+/** Text from a cluster, on one line and with no way to steer the terminal. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}+/gu, ' ');
 }
 
 /** `unusable` is for input, flags or files that could not be worked with at all, and for an edit that `diff` refuses. */

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { KeelhookError } from '../kit/base/errors.ts';
+import { quote } from '../kit/base/findings.ts';
 import { type InstallConfig, installConfigOf, REGISTRY_PREFIX } from '../kit/contract/install-config.ts';
 import { type Operator, withSettings } from '../kit/contract/operator.ts';
 import { isPolicy, operatorsIn, policiesIn, type Policy, type Served } from '../kit/contract/policy.ts';
@@ -147,4 +148,20 @@ function typed(operator: Operator, key: string, text: string): unknown {
 
 function settingOf({ definition: { settings } }: Operator, key: string): SchemaNode | undefined {
   return settings && propertyNode(asNode(settings.schema), key);
+}
+
+/** By its kind, plural or a short name, as kubectl finds it. */
+export function operatorNamed(all: readonly Operator[], name: string): Operator {
+  const operators = all.filter(({ decorates }) => decorates === undefined);
+  const fullName = ({ definition: { resource } }: Operator): string => `${resource.plural}.${resource.group}`;
+  const found = operators.filter((operator) => {
+    const { kind, plural, shortNames = [] } = operator.definition.resource;
+    return [kind.toLowerCase(), plural, fullName(operator), ...shortNames].includes(name.toLowerCase());
+  });
+  const [only] = found;
+  if (only !== undefined && found.length === 1) return only;
+  const cause = only
+    ? `may be ${found.map(fullName).join(' or ')}; give one of those`
+    : `is not one of ${operators.map(({ type }) => type.kind).join(', ')}`;
+  throw new KeelhookError('InvalidConfiguration', `the kind ${quote(name)} ${cause}`);
 }

@@ -41,14 +41,15 @@ export class AdminApi {
     );
   }
 
-  /** Empty for a kind that the cluster does not serve. */
+  /** Empty for a kind that the cluster does not serve. `labels` may be the text of any selector. */
   async list<T extends KubeObject>(
     type: ResourceType<T>,
     namespace?: string,
-    labels: Record<string, string> = {},
+    labels: Record<string, string> | string = {},
     fields: Record<string, string> = {},
   ): Promise<T[]> {
-    const selectors = { labelSelector: selectorText(labels), fieldSelector: selectorText(fields) };
+    const labelSelector = typeof labels === 'string' ? labels : selectorText(labels);
+    const selectors = { labelSelector, fieldSelector: selectorText(fields) };
     const found: T[] = [];
     let next = '';
     do {
@@ -61,8 +62,8 @@ export class AdminApi {
     return found;
   }
 
-  create<T>(type: ResourceType, body: object): Promise<T> {
-    return this.#call({ method: 'POST', path: pathOf(type), body }, `create a ${type.kind}`);
+  create<T>(type: ResourceType, body: object, namespace?: string): Promise<T> {
+    return this.#call({ method: 'POST', path: pathOf(type, namespace), body }, `create a ${type.kind}`);
   }
 
   /** Server-side apply of one of Kubernetes' or Metacontroller's kinds, taking over the fields that others have set. */
@@ -93,9 +94,26 @@ export class AdminApi {
     await this.#call(request, `delete ${type.kind} ${name}`).catch(ignoring(404));
   }
 
-  async #call<T>(request: ApiRequest, purpose: string): Promise<T> {
+  /** The body of a successful answer. `purpose` completes "cannot ...". */
+  async text(request: ApiRequest, purpose: string): Promise<string> {
     const { status, body } = await this.send(request);
-    if (status >= 200 && status <= 299) return JSON.parse(body) as T;
-    throw refusal(status, body, `cannot ${purpose}: `);
+    if (status >= 200 && status <= 299) return body;
+    const error = refusal(status, body, `cannot ${purpose}: `);
+    error.message += remedyFor(error.message);
+    throw error;
   }
+
+  async #call<T>(request: ApiRequest, purpose: string): Promise<T> {
+    return JSON.parse(await this.text(request, purpose)) as T;
+  }
+}
+
+const FORBIDDEN = /cannot (\w+) resource "([^"/]+)(\/[^"]+)?" in API group "([^"]*)"(?: in the namespace "([^"]+)")?/;
+
+/** The rule that RBAC misses, if that is why a request was refused. */
+export function remedyFor(message: string): string {
+  const [, verb, plural = '', subresource = '', group = '', namespace] = FORBIDDEN.exec(message) ?? [];
+  if (verb === undefined) return '';
+  const role = namespace === undefined ? 'a ClusterRole' : `a Role in the namespace ${namespace}`;
+  return `. Ask an administrator for ${role} with --verb=${verb} --resource=${plural}${group && `.${group}`}${subresource}`;
 }

@@ -8,7 +8,7 @@ import { listAt, textAt, valueAt } from '../kit/base/json.ts';
 import { AdminApi } from './admin-api.ts';
 import { isInCluster } from './client.ts';
 import { connectionTo, loadConfig } from './connection.ts';
-import { kubectlContext, throughKubectl } from './kubectl.ts';
+import { kubectlContext, type KubectlResult, runKubectl, throughKubectl } from './kubectl.ts';
 
 const SIGN_IN_MS = 300_000;
 /** The client library passes over these, and would act as somebody else. */
@@ -23,6 +23,10 @@ export interface AdminConnection {
   readonly api: AdminApi;
   /** The context's name and its server, for telling the user which cluster this is. */
   readonly description: string;
+  /** The context's. */
+  readonly namespace: string;
+  /** Runs kubectl on the same cluster. Gives nothing if there is none. */
+  readonly kubectl: (args: readonly string[]) => Promise<KubectlResult | undefined>;
 }
 
 /** Chooses what kubectl chooses, and sends nothing yet. */
@@ -37,10 +41,12 @@ export async function connectAdmin({ kubeconfig, context }: ClusterChoice): Prom
   const chosen = canProxy ? await kubectlContext([...source, `--context=${context ?? ''}`]) : undefined;
   if (chosen === undefined) return withoutKubectl(files, context);
   // By name, in case the current context is switched in between.
-  const send = await throughKubectl([...source, `--context=${chosen.name}`]);
+  const flags = [...source, `--context=${chosen.name}`];
   return {
-    api: new AdminApi(send, chosen.hasPlugin ? SIGN_IN_MS : undefined),
+    api: new AdminApi(await throughKubectl(flags), chosen.hasPlugin ? SIGN_IN_MS : undefined),
     description: describe(chosen.name, chosen.server),
+    namespace: chosen.namespace ?? 'default',
+    kubectl: (args) => runKubectl([...flags, ...args]),
   };
 }
 
@@ -59,8 +65,13 @@ function withoutKubectl([file, ...others]: readonly string[], context: string | 
   const user = users.find((entry) => textAt(entry, 'name') === config.getCurrentUser()?.name);
   const unread = KUBECTL_ONLY.find((field) => valueAt(user, ['user', field]) !== undefined);
   if (unread !== undefined) throw fail(`the kubeconfig's user has ${unread}. Install kubectl, which reads that`);
-  const api = new AdminApi(connectionTo(config));
-  return { api, description: describe(config.getCurrentContext(), config.getCurrentCluster()?.server ?? '') };
+  const name = config.getCurrentContext();
+  return {
+    api: new AdminApi(connectionTo(config)),
+    description: describe(name, config.getCurrentCluster()?.server ?? ''),
+    namespace: config.getContextObject(name)?.namespace ?? 'default',
+    kubectl: () => Promise.resolve(undefined),
+  };
 }
 
 function describe(context: string, server: string): string {

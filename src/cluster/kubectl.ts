@@ -13,9 +13,17 @@ import { exchange, headersFor, type Send } from './connection.ts';
 export interface KubeContext {
   readonly name: string;
   readonly server: string;
+  readonly namespace: string | undefined;
   /** Its user signs in through a plugin, which may wait for a person. */
   readonly hasPlugin: boolean;
 }
+
+export interface KubectlResult {
+  readonly output: string;
+  readonly failure?: string;
+}
+
+const TIMEOUT_MS = 15_000;
 
 /**
  * The proxy must not outlive us, even if we are killed: the subshell waits for our end of descriptor 3 to close.
@@ -26,19 +34,30 @@ const PROXY = `directory=$1; shift
 exec kubectl proxy --unix-socket="$directory/api" --disable-filter --append-server-path "$@" 3<&-`;
 
 /** The context that kubectl would use with `flags`, or nothing if there is no kubectl. */
-export function kubectlContext(flags: readonly string[]): Promise<KubeContext | undefined> {
-  return new Promise((resolve, reject) => {
-    execFile('kubectl', ['config', 'view', '--minify', '--output=json', ...flags], (error, stdout, stderr) => {
-      if (error?.code === 'ENOENT') return resolve(undefined);
-      const said = stderr.replace(/^error: /, '').trim() || safeMessage(error);
-      const cause = said.includes('current-context must exist') ? 'it has no current context; give --context' : said;
-      if (error) return reject(new KeelhookError('InvalidConfiguration', `the kubeconfig cannot be loaded: ${cause}`));
-      const view = parseOrNothing(stdout);
-      resolve({
-        name: textAt(view, 'current-context') ?? '',
-        server: String(valueAt(view, ['clusters', 0, 'cluster', 'server'])),
-        hasPlugin: valueAt(view, ['users', 0, 'user', 'exec']) !== undefined,
-      });
+export async function kubectlContext(flags: readonly string[]): Promise<KubeContext | undefined> {
+  const result = await runKubectl(['config', 'view', '--minify', '--output=json', ...flags]);
+  if (result === undefined) return undefined;
+  const { output, failure } = result;
+  if (failure !== undefined) {
+    const cause = failure.includes('current-context must') ? 'it has no current context; give --context' : failure;
+    throw new KeelhookError('InvalidConfiguration', `the kubeconfig cannot be loaded: ${cause}`);
+  }
+  const view = parseOrNothing(output);
+  return {
+    name: textAt(view, 'current-context') ?? '',
+    server: textAt(view, 'clusters', 0, 'cluster', 'server') ?? '',
+    namespace: textAt(view, 'contexts', 0, 'context', 'namespace'),
+    hasPlugin: valueAt(view, ['users', 0, 'user', 'exec']) !== undefined,
+  };
+}
+
+/** Gives nothing if there is no kubectl. */
+export function runKubectl(args: readonly string[]): Promise<KubectlResult | undefined> {
+  return new Promise((resolve) => {
+    execFile('kubectl', args, { timeout: TIMEOUT_MS }, (error, output, stderr) => {
+      const cause = error?.killed === true ? 'kubectl gave no answer in time' : safeMessage(error);
+      const failure = error ? stderr.replace(/^error: /, '').trim() || cause : undefined;
+      resolve(error?.code === 'ENOENT' ? undefined : { output, failure });
     });
   });
 }

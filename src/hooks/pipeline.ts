@@ -1,9 +1,9 @@
 // request → withDefaults → observe → plan → guard → update strategies → effects → settle → reply
 import { withDeadline } from '../kit/base/deadline.ts';
-import { isBug, KeelhookError, safeMessage } from '../kit/base/errors.ts';
+import { isBug, KeelhookError } from '../kit/base/errors.ts';
 import { summarize } from '../kit/base/findings.ts';
 import { type JsonRecord, sameJson } from '../kit/base/json.ts';
-import type { FinalPlan, Hold, Outcome, Plan, PlanInput, StandIns } from '../kit/contract/definition.ts';
+import type { FinalPlan, Hold, Outcome, ParentGauge, Plan, PlanInput, StandIns } from '../kit/contract/definition.ts';
 import { type EffectResult, emitEvent, failureIn } from '../kit/contract/effects.ts';
 import { withInstallConfig } from '../kit/contract/install-config.ts';
 import type { Operator } from '../kit/contract/operator.ts';
@@ -15,7 +15,7 @@ import type { KubeObject } from '../kit/kube/objects.ts';
 import { guardChildren, guardEffects, invalidPlan } from './guard.ts';
 import { admitStored, type HookName, isDueToFinalize } from './holding.ts';
 import type { Progress } from './kstatus.ts';
-import { liveAccess } from './live-access.ts';
+import { observe } from './observe.ts';
 import { type EffectContext, performEffects } from './perform.ts';
 import { findRefusal, pendingChildren } from './refused-children.ts';
 import { type Answer, type HookReply, statusToStore, toReply } from './reply.ts';
@@ -34,7 +34,6 @@ import { withUpdateStrategies } from './updates.ts';
 /** What Metacontroller is told to wait for a hook. */
 export const HOOK_TIMEOUT_SECONDS = 10;
 const CALL_DEADLINE_MS = HOOK_TIMEOUT_SECONDS * 1000 - 1000;
-const OBSERVE_DEADLINE_MS = 4000;
 const RETRY_SECONDS = { afterConflict: 1, afterFailure: 10, forPendingChild: 10 };
 
 const NOT_SERVED: Hold = {
@@ -61,7 +60,10 @@ export interface HookResult {
   readonly effects: readonly EffectResult[];
   readonly held?: Hold;
   readonly observeFailure?: string;
+  /** Also when the kind caught the error, as for one pod of several. */
+  readonly missedObservation?: boolean;
   readonly decision?: string;
+  readonly gauges?: readonly ParentGauge[];
 }
 
 interface TimedCall extends HookCall {
@@ -130,7 +132,7 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
     const noteError = (error: unknown): void => (isBug(error) ? call.onBug?.(part, error) : undefined);
     return { ...call, input: seen, noteError };
   };
-  const { observed, observeFailure } =
+  const { observed, ...failures } =
     call.observed === undefined ? await observe(contextFor('observe')) : { observed: call.observed };
   const input = { ...seen, observed };
 
@@ -164,7 +166,8 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
     request.storedStatus,
   );
   const reported = await performEffects(failureEvents(operator, failureIn(results)), contextFor('perform'));
-  return { reply, effects: [...results, ...reported], observeFailure, decision };
+  const gauges = operator.definition.gauges?.(outcome.status, input);
+  return { reply, effects: [...results, ...reported], ...failures, decision, gauges };
 }
 
 async function progressOf({ operator, request, cluster, now }: HookCall, desired: KubeObject[]): Promise<Progress> {
@@ -183,22 +186,6 @@ function retryFor(
   if (pending.length > 0) return Math.min(resyncAfter ?? Infinity, RETRY_SECONDS.forPendingChild);
   const isAnyUnseen = desired.some((child) => children.find(child) === undefined);
   return resyncAfter ?? (isAnyUnseen ? RETRY_SECONDS.forPendingChild : undefined);
-}
-
-async function observe(context: EffectContext): Promise<{ observed?: unknown; observeFailure?: string }> {
-  const { operator, input, cluster, noteError } = context;
-  const { definition } = operator;
-  if (cluster === undefined || definition.observe === undefined) return {};
-  try {
-    const { namespace } = input.parent.metadata;
-    const observed = await withDeadline(Math.min(OBSERVE_DEADLINE_MS, context.timeLeft()), async (signal) =>
-      definition.observe?.(input, liveAccess({ ...context, cluster }, namespace, signal)),
-    );
-    return { observed };
-  } catch (error) {
-    noteError?.(error);
-    return { observeFailure: safeMessage(error) };
-  }
 }
 
 function planFor(

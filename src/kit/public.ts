@@ -146,6 +146,7 @@ export type {
   Metadata,
   Outcome,
   Pacing,
+  ParentGauge,
   PatchEffect,
   Path,
   Permission,

@@ -44,12 +44,17 @@ function hook(name: string, { id }: Operator, target: Target): JsonRecord {
     version: 'v2',
     webhook: {
       url: `${base}/${name}/${id}${credentialsId === undefined ? '' : `?${CREDENTIALS_PARAMETER}=${credentialsId}`}`,
-      timeout: `${timeoutSeconds(target, HOOK_TIMEOUT_SECONDS)}s`,
+      timeout: `${timeoutOf(name, target)}s`,
       responseUnMarshallMode: 'strict',
       caBundle: trustFor(target),
       authorization: { type: 'Bearer', secretRef: { namespace, name: TOKEN_SECRET, key: 'token' } },
     },
   };
+}
+
+/** Metacontroller calls customize from an informer that all its controllers share, and which waits for the answer. */
+function timeoutOf(hookName: string, target: Target): number {
+  return hookName === 'customize' ? timeoutSeconds(target, 2, 8) : timeoutSeconds(target, HOOK_TIMEOUT_SECONDS);
 }
 
 /** With none, Metacontroller trusts the public CAs. */

@@ -33,9 +33,9 @@ export interface Target {
 /** On every object of an installation, and the selector of its pods. */
 export const LABELS = { 'app.kubernetes.io/name': 'keelhook' } as const;
 
-/** How long a caller waits for an answer. A cold start gets as long as the API server allows a webhook. */
-export function timeoutSeconds({ isServerless }: Target, whenRunning: number): number {
-  return isServerless === true ? 30 : whenRunning;
+/** How long a caller waits for an answer. By default a cold start gets as long as the API server allows a webhook. */
+export function timeoutSeconds({ isServerless }: Target, whenRunning: number, whenCold = 30): number {
+  return isServerless === true ? whenCold : whenRunning;
 }
 
 export function serviceHost(namespace: string): string {

@@ -3,17 +3,23 @@ import { runInNewContext } from 'node:vm';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { MIB } from './body-reader.ts';
 
-/** Of a heap of 256 MiB, the rest is for planning and answering. A larger heap may be half filled. */
-const CEILING = Math.max(208 * MIB, getHeapStatistics().heap_size_limit / 2);
-/** The pod is killed at 512 MiB, and bodies, long strings and the heap's spare pages count towards that as well. */
-const RESIDENT_CEILING = CEILING + 224 * MIB;
+const CEILINGS = ceilingsFor(getHeapStatistics().heap_size_limit, process.constrainedMemory() || Infinity);
 /** One takes up to half a second. */
 const MAX_COLLECTIONS = 3;
 
 let collect: (() => void) | undefined;
 
+/**
+ * The rest of the heap is for planning and answering, so a large one may be half filled. The pod is killed at its
+ * limit, and bodies, long strings and the heap's spare pages count towards that as well.
+ */
+export function ceilingsFor(heapLimit: number, podLimit: number): { heap: number; resident: number } {
+  const heap = Math.max(Math.min(208 * MIB, (heapLimit * 13) / 16), heapLimit / 2);
+  return { heap, resident: Math.min(heap + 224 * MIB, (podLimit * 27) / 32) };
+}
+
 function freeBytes(): number {
-  return Math.min(CEILING - getHeapStatistics().used_heap_size, RESIDENT_CEILING - process.memoryUsage.rss());
+  return Math.min(CEILINGS.heap - getHeapStatistics().used_heap_size, CEILINGS.resident - process.memoryUsage.rss());
 }
 
 function collectGarbage(): void {

@@ -67,7 +67,7 @@ function addRoutes(
   const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
     noteObject(callOf(http), request.reading.metadata);
-    const { reply, effects, held, observeFailure, decision } = await runHook({
+    const result = await runHook({
       operator,
       hook,
       request,
@@ -84,8 +84,9 @@ function addRoutes(
         });
       },
     });
+    const { reply, effects, held, observeFailure, decision } = result;
     Object.assign(callOf(http), { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
-    metrics.countEffects(kind, effects);
+    metrics.noteSync(operator, request.reading.metadata, result);
     return reply;
   };
 

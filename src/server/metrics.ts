@@ -1,13 +1,16 @@
 import { X509Certificate } from 'node:crypto';
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { EffectResult } from '../kit/contract/effects.ts';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { HookResult } from '../hooks/pipeline.ts';
+import type { Operator } from '../kit/contract/operator.ts';
+import type { Metadata } from '../kit/kube/objects.ts';
+import { ParentGauges } from './parent-gauges.ts';
 
-/** Every label's values come from a definition or from a fixed list, never from a caller. */
+/** Only the gauges of parents take a label's value from a caller, and that one has the token. */
 export interface Metrics {
   readonly registry: Registry;
   record(call: { route: string; kind: string; outcome: string }, seconds: number): void;
   countPolicyCall(policy: string, call: { route: string; outcome: string }): void;
-  countEffects(kind: string, results: readonly EffectResult[]): void;
+  noteSync(operator: Operator, parent: Metadata, result: HookResult): void;
   countBug(kind: string, part: 'observe' | 'perform'): void;
   noteCertificate(pem: string): void;
   noteReload(hasFailed: boolean): void;
@@ -39,6 +42,11 @@ export function createMetrics(): Metrics {
     'outcome',
   ]);
   const bugs = counter('keelhook_bugs_total', "Unexpected errors in a kind's observe or perform.", ['kind', 'part']);
+  const holds = counter('keelhook_held_calls_total', 'Hook calls for a parent that is held.', ['kind', 'reason']);
+  const missed = counter('keelhook_failed_observations_total', 'Hook calls that could not read all live state.', [
+    'kind',
+  ]);
+  const parents = new ParentGauges(registry);
   const gauge = (name: string, help: string): Gauge => new Gauge({ name, help, registers: [registry] });
   // Absent until there is a certificate: at 0, it would set off an alert on its expiry.
   let expiry: Gauge | undefined;
@@ -58,8 +66,11 @@ export function createMetrics(): Metrics {
       else if (HOOK_ROUTES.has(route)) accepted.setToCurrentTime();
     },
     countPolicyCall: (policy, { route, outcome }) => policyCalls.inc({ policy, route, outcome }),
-    countEffects(kind, results): void {
-      for (const { effect, outcome } of results) effects.inc({ kind, type: effect.type, outcome });
+    noteSync({ type: { kind }, definition }, parent, result): void {
+      for (const { effect, outcome } of result.effects) effects.inc({ kind, type: effect.type, outcome });
+      if (result.held !== undefined) holds.inc({ kind, reason: result.held.reason });
+      if (result.missedObservation === true) missed.inc({ kind });
+      if (definition.gauges !== undefined) parents.set(definition.name, kind, parent, result.gauges ?? []);
     },
     countBug: (kind, part) => bugs.inc({ kind, part }),
     noteCertificate(pem): void {
@@ -68,4 +79,12 @@ export function createMetrics(): Metrics {
     },
     noteReload: (hasFailed) => reloadFailing.set(hasFailed ? 1 : 0),
   };
+}
+
+/** Only for a process of our own: a function may start no timer, and an app around us has such metrics already. */
+export function addProcessMetrics(register: Registry, version = ''): void {
+  // At the default precision, an idle process would wake a hundred times a second.
+  collectDefaultMetrics({ register, eventLoopMonitoringPrecision: 100 });
+  const [name, help] = ['keelhook_build_info', 'Always 1.'];
+  new Gauge({ name, help, labelNames: ['version'], registers: [register] }).set({ version }, 1);
 }

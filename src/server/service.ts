@@ -9,7 +9,7 @@ import { bearerCheck, type BearerCheck } from '../pki/tokens.ts';
 import { createApp } from './app.ts';
 import type { Runtime } from './calls.ts';
 import type { Logger } from './logger.ts';
-import { createMetrics } from './metrics.ts';
+import { addProcessMetrics, createMetrics } from './metrics.ts';
 import { type Credentials, reloadOnChange } from './reload.ts';
 import { addOnlyRoutes, type AddRoutes, ROUTE_GROUPS, type RouteOptions } from './routes.ts';
 
@@ -20,7 +20,9 @@ export type Ports = Readonly<Record<Group, number>>;
 
 export interface ServiceOptions extends Omit<RouteOptions, 'tokens'> {
   readonly logger: Logger;
+  /** Empty for every address. */
   readonly host: string;
+  readonly version?: string;
   /** One for each group of routes, or one for all. */
   readonly ports: Ports | number;
   /** Called again every few seconds, so that a renewal needs no restart. */
@@ -66,6 +68,7 @@ function listenersOn(ports: Ports | number): Listener[] {
 export async function startService(options: ServiceOptions): Promise<Service> {
   const { logger, host, ports, readCredentials } = options;
   const runtime: Runtime = { logger, metrics: createMetrics(), isDraining: false };
+  addProcessMetrics(runtime.metrics.registry, options.version);
   const first = readCredentials();
   let isAccepted: BearerCheck;
   const tokens = first.tokens === 'none' ? 'none' : (authorization?: string) => isAccepted(authorization);
@@ -115,7 +118,7 @@ async function listen(app: FastifyInstance, host: string, port: number, purpose:
     await app.listen({ host, port });
   } catch (error) {
     const cause = safeMessage(error).replace('EADDRINUSE', 'the port is in use');
-    throw new KeelhookError('InvalidConfiguration', `cannot listen for ${purpose} on ${host}:${port}: ${cause}`);
+    throw new KeelhookError('InvalidConfiguration', `cannot listen for ${purpose} on ${host || '*'}:${port}: ${cause}`);
   }
   return (app.server.address() as AddressInfo).port;
 }

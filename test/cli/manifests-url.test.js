@@ -32,7 +32,7 @@ t.test('--url registers one address, with an account, time for a cold start, and
     hooks,
     ['sync', 'customize'].map((hook) => ({
       url: `${URL}/${hook}/prestoclusters`,
-      timeout: '30s',
+      timeout: hook === 'sync' ? '30s' : '8s',
       responseUnMarshallMode: 'strict',
       authorization: { type: 'Bearer', secretRef: { namespace: 'functions', name: 'keelhook-token', key: 'token' } },
     })),

@@ -196,3 +196,35 @@ t.test('schema prints a JSON Schema for a kind, by any of its names', async (t) 
   t.has(JSON.parse((await keelhook(['schema', 'pcs'])).stdout), { title: 'PrestoCluster' });
   t.match(await keelhook(['schema', 'Presto']), { code: 2, stderr: /not one of .*PrestoCluster/ });
 });
+
+t.test('check annotates a pull request, and no text of a manifest starts another command', async (t) => {
+  const run = inFolder(t, {
+    'a,b: c.yaml': manifest('  workers: -1\n  "x\\n::stop-commands::100%": 1\n'),
+    'broken.yaml': 'a: [',
+  });
+  const github = await run('check', '-o', 'github', './a,b: c.yaml');
+  const lines = github.stdout.trimEnd().split('\n');
+  t.strictSame([github.code, lines.length, lines.at(-1)], [1, 3, '0 allowed, 1 denied']);
+  t.match(lines[0], /^::error file=a%2Cb%3A c.yaml,line=7,col=3,title=\w+::spec.workers: must be 0 or more$/);
+  t.match(lines[1], /^::warning file=a%2Cb%3A c.yaml,line=8,col=3,title=UnknownField::.*100%25/);
+
+  const { code, stdout } = await run('check', '-o', 'sarif', '.');
+  const [{ tool, results }] = JSON.parse(stdout).runs;
+  t.equal(code, 2);
+  t.strictSame(
+    results.map(({ level, locations: [{ physicalLocation: at }] }) => [
+      level,
+      at.artifactLocation.uri,
+      at.region.startLine,
+    ]),
+    [
+      ['error', 'broken.yaml', 1],
+      ['error', 'a%2Cb%3A%20c.yaml', 7],
+      ['warning', 'a%2Cb%3A%20c.yaml', 8],
+    ],
+  );
+  t.strictSame(
+    tool.driver.rules.map(({ id }) => id),
+    results.map(({ ruleId }) => ruleId),
+  );
+});

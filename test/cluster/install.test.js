@@ -48,6 +48,7 @@ await t.test('install and doctor on a real API server', { skip: await lacksContr
       stdout: /failed +Metacontroller: Metacontroller is missing.*\n +Remedy: Install/,
     });
     const set = await installMetacontroller(lab, 'example.com/metacontroller:v4.15.0');
+    t.match(await install(), { code: 1, stderr: 'There is no image to run' });
     t.match(await install(), { code: 1, stderr: 'v4.15.0 cannot call hooks with a CA and a token' });
     t.strictSame(writes(), []);
     await lab.mustKubectl([
@@ -178,6 +179,50 @@ await t.test('install and doctor on a real API server', { skip: await lacksContr
       t.strictSame(await failures(), []);
     });
   }
+
+  await t.test('doctor names what keeps Metacontroller from its work', async (t) => {
+    const inOwn = (...args) => lab.mustKubectl(['-n', 'metacontroller', ...args]);
+    const { spec } = JSON.parse(await inOwn('get', 'sts/metacontroller', '-o', 'json'));
+    const { args } = spec.template.spec.containers[0];
+    const withArgs = async (value) => {
+      const patch = [{ op: 'replace', path: '/spec/template/spec/containers/0/args', value }];
+      await inOwn('patch', 'sts/metacontroller', '--type=json', '-p', JSON.stringify(patch));
+      return (await failures()).map(({ message }) => message).filter((message) => !message.includes('no ready pod'));
+    };
+    t.match(await withArgs([...args, '--target-label-selector=team=a']), [/selector=team=a leaves out keelhook-/]);
+    t.strictSame(await withArgs([...args, '--target-label-selector', 'team notin (a,b)']), []);
+    t.match(await withArgs([...args, '--leader-election=false']), ['2 replicas and no leader election']);
+    t.match(await withArgs(args.slice(1)), ['2 replicas and no leader election']);
+    await install('--metacontroller-namespace=elsewhere');
+    t.match(await withArgs(args), ['from the namespace elsewhere, but it runs in metacontroller']);
+    await install();
+    t.strictSame(await withArgs(args), []);
+  });
+
+  await t.test('a CRD of Metacontroller that an upgrade by Helm left old is caught before any write', async (t) => {
+    const crd = await api.get(CRD, undefined, 'compositecontrollers.metacontroller.k8s.io');
+    const [open, block] = [
+      { 'x-kubernetes-preserve-unknown-fields': true },
+      (properties) => ({ type: 'object', properties }),
+    ];
+    const hook = block({ version: open, webhook: block({ url: open, timeout: open, responseUnMarshallMode: open }) });
+    const hooks = block({ sync: hook, finalize: hook, customize: hook });
+    const spec = block({
+      generateSelector: open,
+      parentResource: open,
+      childResources: open,
+      resyncPeriodSeconds: open,
+      hooks,
+    });
+    await api.patch(crd, {
+      spec: { versions: [{ ...crd.spec.versions[0], schema: { openAPIV3Schema: block({ spec }) } }] },
+    });
+    const [before, cause] = [writes().length, 'is too old: it has no spec.hooks.sync.webhook.caBundle'];
+    t.match(await install(), { code: 1, stderr: `${cause}. Helm upgrades no CRD` });
+    t.equal(writes().length, before);
+    t.match(await failures(), [{ message: cause }]);
+    await api.patch(crd, { spec: { versions: crd.spec.versions } });
+  });
 
   await t.test(
     'a narrower choice takes away controllers and permissions, but no CRD and no used controller',

@@ -40,7 +40,13 @@ await t.test('install and doctor with policies alone', { skip: await lacksContro
   const both = [file('one', selectors), file('two')];
 
   await t.test('they need no Metacontroller, CRD or role', async (t) => {
-    const first = await lab.admin('install', ...both, '--operators=one,two', '--namespaces=default');
+    const first = await lab.admin(
+      'install',
+      ...both,
+      '--operators=one,two',
+      '--namespaces=default',
+      '--image=keelhook',
+    );
     t.match(first, { code: 0 });
     t.notMatch(first.stdout, 'Warning');
     t.strictSame(await registered(), ['one.policy.keelhook', 'two.policy.keelhook']);
@@ -131,7 +137,7 @@ await t.test('install and doctor with policies alone', { skip: await lacksContro
       definePolicy({ name, match: { resources: [TEMPLATES] }, validate() {} }),
     );
     const admin = new AdminApi(send);
-    const target = { namespace: 'keelhook', selected: ['one', 'unbuilt'] };
+    const target = { namespace: 'keelhook', image: 'keelhook', selected: ['one', 'unbuilt'] };
     await t.rejects(install({ api: admin, operators: [], policies, target, wait: true, timeout: 60, report() {} }), {
       message: /^the pods do not serve the policy unbuilt, so no webhook was added/,
     });

@@ -60,6 +60,16 @@ await t.test(`backups under ${DRIVER}`, { skip: await lacksControlPlane() }, asy
     await succeed('rclone', REPORT);
     const { status } = await lab.until(backup, 'Completed', ({ status }) => status.phase === 'Completed');
     t.hasStrict(status, { size: 5e9, keys: 7, serverVersion: 'redis 7.4.1' });
+  });
+
+  await t.test('keelhook backup follows one to its end, and status lists it', async (t) => {
+    const command = lab.admin('backup', 'demo', '-n', namespace, '--name=by-hand');
+    await succeed('rclone', REPORT);
+    t.match(await command, {
+      code: 0,
+      stdout: /^Created RedisBackup by-hand\n.*Completed: 7 keys in 5000000000 bytes, at s3:/s,
+    });
+    t.match((await lab.admin('status', 'redis/demo', '-n', namespace)).stdout, /^by-hand +Completed +7 +5000000000 /m);
     await api.delete(cluster);
   });
 

@@ -1,6 +1,8 @@
 import t from 'tap';
 import { redis } from '#dist/operators/redis/index.js';
+import { keelhook } from '#support/cli.js';
 import { DRIVER } from '#support/drivers/index.js';
+import { accountWith } from '#support/lab/accounts.js';
 import { startLab } from '#support/lab/index.js';
 import { testOnNode } from '#support/lab/node.js';
 import { needsUpstream, scratch, upstream, yamlFilesIn } from '#support/paths.js';
@@ -26,13 +28,11 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
   async function switchOver(t, live) {
     const { masters, members } = (await live.status()).redis;
     const pod = Object.keys(members).findLast((name) => name !== masters[0]);
-    await lab.mustKubectl([
-      'annotate',
-      '-n',
-      live.namespace,
-      `redis/${live.name}`,
-      `anywhy.github.io/switchover-to=${pod}`,
-    ]);
+    const result = await lab.admin('switchover', '-n', live.namespace, `redis/${live.name}`, pod);
+    t.match(result, {
+      code: 0,
+      stdout: new RegExp(`^Switching over from ${masters[0]} .*\\n${pod} is the master\\n$`, 's'),
+    });
     const { redis: after } = await live.settled(({ switchover }) => switchover?.phase === 'Completed');
     t.strictSame(after.masters, [pod], 'a switchover reaches the named pod');
     await live.verify(t);
@@ -55,6 +55,18 @@ await testOnNode(t, `Redis in real pods, under ${DRIVER}`, { install: installRed
       );
     t.notMatch(JSON.stringify([events, after, lab.service.stderr]), 'hunter2');
     await switchOver(t, live);
+
+    const status = ['status', '-n', live.namespace, 'redis/demo'];
+    const { members } = JSON.parse((await lab.admin(...status, '-o', 'json')).stdout);
+    t.strictSame(members.map(({ role, lag }) => `${role}${lag?.bytes >= 0 ? ' with its lag' : ''}`).sort(), [
+      ...['master', 'replica with its lag', 'replica with its lag'],
+      ...['sentinel', 'sentinel', 'sentinel'],
+    ]);
+    const viewer = await accountWith(lab, live.namespace, 'view');
+    t.match(await keelhook(status, lab.optionsFor(viewer)), {
+      code: 0,
+      stdout: /The lag is unknown: .*Ask an administrator for a Role .* --resource=pods\/exec/,
+    });
   });
 
   await t.test('a cluster that is created again keeps its pods, its master and its keys', async (t) => {

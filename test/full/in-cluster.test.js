@@ -8,6 +8,7 @@ import { issueServingCertificate } from '#dist/pki/certificates.js';
 import { loadHazelcastImage } from '#support/hazelcast/image.js';
 import { hazelcast, structure } from '#support/hazelcast/index.js';
 import { effectiveConfig, installHazelcast } from '#support/hazelcast/members.js';
+import { assertNoApplyFails } from '#support/lab/applying.js';
 import { startEmptyLab } from '#support/lab/index.js';
 import { installMetacontroller, leadingMetacontroller, openCrd } from '#support/lab/metacontroller.js';
 import { testOnNode } from '#support/lab/node.js';
@@ -151,31 +152,7 @@ await testOnNode(t, 'Keelhook in pods, under the real Metacontroller', { install
     t.notMatch(await inKeelhook('logs', '-l', 'app.kubernetes.io/name=keelhook', '--tail=-1'), 'answered 403');
   });
 
-  /** Two streams of `kubectl apply`, each call of which changes a spec and so needs both webhooks. */
-  const whileApplying = async (t, disturb) => {
-    const results = [];
-    let isOver = false;
-    const streams = ['a', 'b'].map(async (name) => {
-      for (let count = 1; !isOver; count++) {
-        const manifest = prestoCluster(
-          { workers: count },
-          { namespace: views, name, annotations: { 'keelhook/paused': 'true' } },
-        );
-        results.push(await lab.kubectl(['apply', '--validate=false', '-f', '-'], manifest));
-      }
-    });
-    await sleep(1000)
-      .then(disturb)
-      .then(() => sleep(7000))
-      .finally(() => (isOver = true));
-    await Promise.all(streams);
-    t.strictSame(
-      results.filter(({ code }) => code !== 0),
-      [],
-      `none of ${results.length} calls failed`,
-    );
-    t.ok(results.length > 20);
-  };
+  const whileApplying = (t, disturb) => assertNoApplyFails(t, lab, views, disturb);
   const podUids = async () => (await replicas()).map(({ metadata }) => metadata.uid).sort();
   const syncErrors = async () => {
     const events = await api.list({ apiVersion: 'v1', kind: 'Event' });

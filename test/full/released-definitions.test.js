@@ -64,6 +64,8 @@ await t.test(`definitions written for ${RELEASE}`, { skip: await lacksRelease(RE
         ),
       );
       t.ok(before.length > 10);
+      // The one correction: a silent customize hook held up other people's controllers.
+      for (const { spec } of before) if (spec?.hooks?.customize) spec.hooks.customize.webhook.timeout = '2s';
       t.strictSame(after, before);
     }
   });

@@ -126,3 +126,8 @@ t.test('a resync period reaches the controller only when a kind declares one', a
   const periodOf = (operator) => build(operator, 'controllers')[0].spec.resyncPeriodSeconds;
   t.strictSame([periodOf(presto), periodOf(defineWidget({ resyncPeriodSeconds: 10 }))], [undefined, 10]);
 });
+
+t.test('Metacontroller waits only briefly for customize, which holds up its other controllers', async (t) => {
+  const [{ spec }] = manifests(operators.slice(0, 1), { namespace: 'keelhook' }, ['controllers']);
+  t.strictSame([spec.hooks.sync.webhook.timeout, spec.hooks.customize.webhook.timeout], ['10s', '2s']);
+});

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { inject } from 'light-my-request';
 import { pino } from 'pino';
 import t from 'tap';
+import { KeelhookError } from '#dist/kit/base/errors.js';
 import { bearerCheck } from '#dist/pki/tokens.js';
 import { createApp } from '#dist/server/app.js';
 import { createMetrics } from '#dist/server/metrics.js';
@@ -263,4 +264,28 @@ t.test('a bug in observe or perform is logged as an error with its stack, and co
     const counted = (await operations('/metrics')).body.match(/^keelhook_bugs_total.*/gm);
     t.strictSame(counted, bug ? [`keelhook_bugs_total{kind="Widget",part="${bug}"} 1`] : null);
   }
+});
+
+t.test('held parents and failed observations are counted, and a kind has gauges for each parent', async (t) => {
+  const operator = defineWidget({
+    observe: async ({ parent }, live) =>
+      void (parent.spec.size === 3 && live.noteError(new KeelhookError('Denied', 'no'))),
+    gauges: (_status, { parent }) => [
+      { name: 'size', help: 'Its size.', value: parent.spec.size },
+      { name: 'absent', help: 'Never known.', value: undefined },
+    ],
+  });
+  const { hooks, operations } = await setUp({ operators: [operator], cluster: recordingCluster([stored(widget())]) });
+  const after = async (parent) => {
+    await hooks('/sync/widgets', hookBody(operator, parent));
+    return (await operations('/metrics')).body.match(/^keelhook_(?:held|failed|widget).*/gm);
+  };
+  const size = (value) => `keelhook_widget_size{parent_namespace="default",parent="w"} ${value}`;
+  const failed = 'keelhook_failed_observations_total{kind="Widget"} 1';
+  t.strictSame(await after(widget({ size: 1 })), [size(1)]);
+  t.strictSame(await after(widget({ size: 3 })), [failed, size(3)]);
+  t.strictSame(await after(widget({ size: 3 }, { annotations: { 'keelhook/paused': 'true' } })), [
+    'keelhook_held_calls_total{kind="Widget",reason="Paused"} 1',
+    failed,
+  ]);
 });

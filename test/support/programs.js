@@ -59,9 +59,9 @@ export const kubernetes = condaEnvironment(`kubernetes-${KUBERNETES_VERSION}`, [
 ]);
 
 /** One program of a Debian package, unpacked on first use. Installing the package would start it as a service. */
-export function debianProgram(name) {
+export function debianProgram(name, program = name) {
   const prefix = join(CACHE, name);
-  const path = join(prefix, 'usr/bin', name);
+  const path = join(prefix, 'usr/bin', program);
   return {
     path,
     /** Returns why it cannot be had, or `false` once it is there. */

@@ -1,6 +1,7 @@
 import type { AdminApi } from '../../cluster/admin-api.ts';
 import { pathOf } from '../../cluster/client.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
+import { textAt } from '../../kit/base/json.ts';
 import { operatorsIn, policiesIn, type Served } from '../../kit/contract/policy.ts';
 import { deployments, type Pod, pods } from '../../kit/kube/resources.ts';
 import { LABELS, PORTS, SERVICE_NAME } from '../../manifests/target.ts';
@@ -9,15 +10,9 @@ import { readWebhooks } from '../policies.ts';
 import { listControllers } from '../resources.ts';
 import { type Check, type Diagnosis, type DoctorContext, failure } from './check.ts';
 import { checkChildren } from './children.ts';
+import { checkMetacontroller } from './metacontroller.ts';
 import { checkPolicies } from './policies.ts';
-import {
-  checkControllers,
-  checkCrds,
-  checkMetacontroller,
-  checkPermissions,
-  checkService,
-  checkWebhooks,
-} from './registration.ts';
+import { checkControllers, checkCrds, checkPermissions, checkService, checkWebhooks } from './registration.ts';
 import { checkAuthority, checkCertificate, checkToken } from './secrets.ts';
 
 /** Causes come before their effects. */
@@ -60,16 +55,23 @@ function unchecked(error: unknown): Diagnosis {
 }
 
 async function readContext(api: AdminApi, served: readonly Served[], namespace: string): Promise<DoctorContext> {
-  const controllers = await listControllers(api);
+  const controllers = (await listControllers(api)).filter(({ metadata }) =>
+    metadata.name.startsWith(`${SERVICE_NAME}-`),
+  );
+  const deployment = await api.get(deployments, SERVICE_NAME, namespace);
+  // The chart can name other Secrets.
+  const secretNames = {
+    tls: deployment?.spec?.template.spec?.volumes?.find(({ name }) => name === 'tls')?.secret?.secretName,
+    token: textAt(controllers[0], 'spec', 'hooks', 'sync', 'webhook', 'authorization', 'secretRef', 'name'),
+  };
   const running = (await api.list(pods, namespace, LABELS)).filter(
     ({ metadata, status }) => status?.podIP !== undefined && metadata.deletionTimestamp === undefined,
   );
   return {
     ...{ api, operators: operatorsIn(served), policies: policiesIn(served), namespace, now: new Date() },
-    deployment: await api.get(deployments, SERVICE_NAME, namespace),
-    credentials: await readCredentials(api, namespace),
+    ...{ deployment, controllers },
+    credentials: await readCredentials(api, namespace, secretNames),
     webhooks: await readWebhooks(api),
-    controllers: controllers.filter(({ metadata }) => metadata.name.startsWith(`${SERVICE_NAME}-`)),
     replicas: await Promise.all(running.map((pod) => gaugesOf(api, pod))),
   };
 }

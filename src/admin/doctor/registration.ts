@@ -6,44 +6,11 @@ import { customResourceDefinition } from '../../manifests/crd.ts';
 import { manifests } from '../../manifests/index.ts';
 import { type Grant, grantsFor, nameOf } from '../../manifests/permissions.ts';
 import { SERVICE_NAME } from '../../manifests/target.ts';
-import {
-  findMetacontroller,
-  hasMetacontrollerCrds,
-  incompatibility,
-  INSTALL_METACONTROLLER,
-} from '../metacontroller.ts';
 import { ADD_CHILD_CRD, isOurCrd, missingChildCrds } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { accessReviews, type Crd, crds, describe, isEstablished, type WebhookConfiguration } from '../resources.ts';
 import { whyPodsAreStuck } from '../waiting.ts';
 import { caution, type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, REINSTALL, some } from './check.ts';
-
-/** Metacontroller's default is 5. */
-const FEWEST_REQUESTS_A_SECOND = 20;
-
-export async function checkMetacontroller({ api }: DoctorContext): Promise<Diagnoses> {
-  if (!(await hasMetacontrollerCrds(api)))
-    return failure('Metacontroller is missing: its CRDs are not installed', INSTALL_METACONTROLLER);
-  const found = await findMetacontroller(api);
-  if (found === undefined)
-    return failure('Metacontroller is missing: no StatefulSet or Deployment runs its image', INSTALL_METACONTROLLER);
-  const { description, version, isReady, namespace } = found;
-  const unfit = incompatibility(found);
-  const rate = Number(found.flag('client-go-qps') ?? 5);
-  const problems = [
-    !isReady &&
-      failure(`${description} has no ready pod`, `Scale it up, or see why: kubectl -n ${namespace} describe pods`),
-    unfit !== undefined && failure(unfit.cause, unfit.remedy),
-    version === undefined &&
-      caution(`the image of ${description} does not say its version`, 'Make sure that it is v4.16 or later'),
-    rate < FEWEST_REQUESTS_A_SECOND &&
-      caution(
-        `it can sync only about ${rate} times a second`,
-        'Give it the flags in manifests/metacontroller/settings.yaml',
-      ),
-  ].filter((problem) => problem !== false);
-  return problems.length > 0 ? problems : ok(`v${version ?? ''} runs as ${description}`);
-}
 
 export async function checkCrds({ api, operators }: DoctorContext): Promise<Diagnoses> {
   const served = operators.filter((operator) => installationOf(operator).crd || installationOf(operator).controller);

@@ -1,8 +1,8 @@
 // Whether the API server, Metacontroller and the pods agree on the credentials.
 import { CREDENTIALS_PARAMETER } from '../../manifests/controller.ts';
-import { serviceHost, TLS_SECRET, TOKEN_SECRET } from '../../manifests/target.ts';
+import { serviceHost } from '../../manifests/target.ts';
 import { daysLeft, isTrusted, RENEWAL_DAYS, servingProblem } from '../../pki/certificate-checks.ts';
-import { describe } from '../resources.ts';
+import { describe, isHelms } from '../resources.ts';
 import { caution, type Diagnoses, type Diagnosis, type DoctorContext, failure, ok, some } from './check.ts';
 
 /** cert-manager renews its 90-day certificates with 30 days left. */
@@ -11,15 +11,17 @@ const RELOAD = 'Run "keelhook install". If you installed from manifests, restart
 
 export function checkCertificate(context: DoctorContext): Diagnoses {
   const {
-    credentials: { serving, isCertManagers },
+    credentials: { serving, isCertManagers, names },
     namespace,
     now,
   } = context;
   const renew = isCertManagers
     ? `See why cert-manager has not renewed it: kubectl -n ${namespace} describe certificates`
-    : 'Run "keelhook install", which makes a new one';
+    : isHelms(context.deployment)
+      ? 'Run "helm upgrade", which renews one that the chart made. Renew any other yourself'
+      : 'Run "keelhook install", which makes a new one';
   const cause = servingProblem(serving, serviceHost(namespace));
-  if (cause !== undefined) return failure(`the Secret ${TLS_SECRET} ${cause}`, renew);
+  if (cause !== undefined) return failure(`the Secret ${names.tls} ${cause}`, renew);
   const days = daysLeft(serving.certificate, now);
   if (days < 0) return failure(`the certificate expired ${Math.floor(-days)} days ago`, renew);
   const expiry = `the certificate expires in ${Math.floor(days)} days`;
@@ -49,7 +51,7 @@ export function checkAuthority({ credentials, webhooks, now }: DoctorContext): D
       own.some(({ clientConfig }) => isWrong(Buffer.from(clientConfig.caBundle ?? '', 'base64').toString())),
     )
     .map(describe);
-  const places = [...wrong, ...(isWrong(trusted) ? [`ca.crt of the Secret ${TLS_SECRET}`] : [])];
+  const places = [...wrong, ...(isWrong(trusted) ? [`ca.crt of the Secret ${credentials.names.tls}`] : [])];
   const problems = places.map((place) =>
     failure(`wrong CA in ${place}: it did not sign the certificate, or has expired`, remedy),
   );
@@ -60,7 +62,10 @@ export function checkAuthority({ credentials, webhooks, now }: DoctorContext): D
 
 export function checkToken({ credentials, controllers, replicas }: DoctorContext): Diagnoses {
   if (credentials.token === '') {
-    return failure(`the Secret ${TOKEN_SECRET} holds no token`, 'Run "keelhook install", or create the Secret');
+    return failure(
+      `the Secret ${credentials.names.token} holds no token`,
+      'Run "keelhook install", or create the Secret',
+    );
   }
   if (/\s/.test(credentials.token)) {
     const remedy = 'Leave one in the key "token", and put any other under a key of its own';

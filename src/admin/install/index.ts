@@ -1,9 +1,7 @@
 import { idlePolicies } from '../../admission/policy-scope.ts';
-import type { AdminApi } from '../../cluster/admin-api.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import { hashOf } from '../../kit/base/hash.ts';
 import type { Operator } from '../../kit/contract/operator.ts';
-import type { Policy } from '../../kit/contract/policy.ts';
 import { builtInType } from '../../kit/kube/objects.ts';
 import { deployments } from '../../kit/kube/resources.ts';
 import { customResourceDefinition } from '../../manifests/crd.ts';
@@ -12,36 +10,18 @@ import { labelled, manifests, type Part } from '../../manifests/index.ts';
 import { namespaceOf } from '../../manifests/service.ts';
 import { LABELS, SERVICE_NAME, serviceHost, type Target } from '../../manifests/target.ts';
 import { policyOfWebhook } from '../../manifests/webhooks.ts';
-import { type Credentials, readCredentials, type StoredCredentials, writeCredentials } from '../credentials.ts';
-import {
-  findMetacontroller,
-  hasMetacontrollerCrds,
-  incompatibility,
-  INSTALL_METACONTROLLER,
-  type Metacontroller,
-} from '../metacontroller.ts';
-import {
-  abandonedParents,
-  ADD_CHILD_CRD,
-  missingChildCrds,
-  otherInstallations,
-  unlabelledChildren,
-  withForeignCrd,
-} from '../preflight.ts';
+import { type Credentials, readCredentials, writeCredentials } from '../credentials.ts';
+import { findMetacontroller } from '../metacontroller.ts';
 import { mismatchedResources, otherPolicies, readWebhooks, REBUILD_IMAGE, unservedPolicies } from '../policies.ts';
+import { withForeignCrd } from '../preflight.ts';
 import { whyAdmissionIsUnreachable } from '../probe.ts';
 import { CONTROLLER_TYPES, crds, describe, namespaces, nodes, ROLE_TYPES } from '../resources.ts';
 import { whyNotEstablished, whyNotRolledOut, waitAtMost, waitUntilClear } from '../waiting.ts';
+import { problemsBefore, type Wanted } from './refusals.ts';
 import { departingPod, watchRestarts } from './restarts.ts';
 import { credentialSteps, type Rotation } from './rotation.ts';
 
-export interface InstallRequest extends Rotation {
-  readonly api: AdminApi;
-  readonly operators: readonly Operator[];
-  readonly policies: readonly Policy[];
-  readonly target: Target;
-  readonly replaceCrds?: boolean;
-  readonly removePolicies?: boolean;
+export interface InstallRequest extends Wanted, Rotation {
   readonly wait: boolean;
   /** Seconds, for each thing that is waited for. */
   readonly timeout: number;
@@ -62,7 +42,7 @@ export async function install(given: InstallRequest): Promise<void> {
   const metacontroller = await findMetacontroller(api);
   const stored = await readCredentials(api, namespace);
   const foreign = await withForeignCrd(api, operators);
-  const problems = await problemsBefore(given, metacontroller, stored, foreign);
+  const problems = await problemsBefore(given, { metacontroller, stored, foreign });
   if (problems.length > 0) throw new KeelhookError('Denied', ['nothing was changed:', ...problems].join('\n- '));
   if (metacontroller === undefined && operators.length > 0)
     report('Warning: Metacontroller has its CRDs here, but nothing seems to run it');
@@ -83,50 +63,6 @@ export async function install(given: InstallRequest): Promise<void> {
   for (const cause of idle) report(`Warning: ${cause}`);
   if (wait) report(`Keelhook is ready in the namespace ${namespace}`);
   else report(`Applied, with no wait for the pods${given.wait ? ': the cluster has no nodes' : ''}`);
-}
-
-async function problemsBefore(
-  request: InstallRequest,
-  metacontroller: Metacontroller | undefined,
-  stored: StoredCredentials,
-  foreign: readonly Operator[],
-): Promise<string[]> {
-  const { api, operators, policies, target, replaceCrds = false } = request;
-  const absent: string[] = [];
-  for (const name of [...operators, ...policies][0]?.site.namespaces ?? []) {
-    if (name !== target.namespace && (await api.get(namespaces, name)) === undefined) absent.push(name);
-  }
-  return [
-    ...(operators.length === 0 ? [] : await metacontrollerProblems(api, metacontroller)),
-    ...(stored.isCertManagers
-      ? ["cert-manager keeps this installation's certificate. Upgrade it with its kustomization"]
-      : []),
-    ...absent.map((name) => `The namespace ${name} in --namespaces does not exist. Create it first`),
-    ...(replaceCrds ? [] : foreign).map(
-      ({ type }) => `The CRD of ${type.kind} is another operator's. Stop that one, then give --replace-crds`,
-    ),
-    ...(await otherInstallations(api, target.namespace)),
-    ...(await unlabelledChildren(api, operators)),
-    ...(await abandonedParents(api, operators)),
-    ...(await missingChildCrds(api, operators)).map((cause) => `${cause}. ${ADD_CHILD_CRD}`),
-    ...(await forgottenPolicies(request)),
-  ];
-}
-
-async function metacontrollerProblems(api: AdminApi, found: Metacontroller | undefined): Promise<string[]> {
-  const unfit = found && incompatibility(found);
-  return [
-    ...((await hasMetacontrollerCrds(api)) ? [] : [`Metacontroller is missing. ${INSTALL_METACONTROLLER}`]),
-    ...(unfit ? [`${unfit.cause}. ${unfit.remedy}`] : []),
-  ];
-}
-
-/** A policy that is neither loaded nor left out by name is more likely forgotten than unwanted. */
-async function forgottenPolicies({ api, policies, target, removePolicies }: InstallRequest): Promise<string[]> {
-  if (removePolicies === true || (target.selected ?? []).length > 0) return [];
-  return otherPolicies(await readWebhooks(api), policies).map(
-    (name) => `The policy ${name} would go. Give its file with --operator, or else --remove-policies`,
-  );
 }
 
 /** Before the pods are replaced: the new ones could not answer these webhooks, and every matching write would fail. */

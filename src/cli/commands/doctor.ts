@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Served } from '../../kit/contract/policy.ts';
-import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
-import { EXIT, reportOption } from '../output.ts';
+import { addClusterOptions, type ClusterFlags, openInstallation } from '../installation.ts';
+import { EXIT, report, reportOption } from '../output.ts';
 
 export function addDoctor(program: Command, all: readonly Served[]): void {
   addClusterOptions(program.command('doctor'))

@@ -3,9 +3,9 @@ import type { InstallRequest } from '../../admin/install/index.ts';
 import type { Rotation } from '../../admin/install/rotation.ts';
 import { KeelhookError } from '../../kit/base/errors.ts';
 import type { Served } from '../../kit/contract/policy.ts';
-import { addClusterOptions, type ClusterFlags, openInstallation, report } from '../installation.ts';
+import { addClusterOptions, type ClusterFlags, openInstallation } from '../installation.ts';
 import { imageOption, metacontrollerNamespaceOption, wholeNumber } from '../options.ts';
-import { EXIT } from '../output.ts';
+import { EXIT, report } from '../output.ts';
 
 interface InstallFlags
   extends ClusterFlags, Rotation, Pick<InstallRequest, 'replaceCrds' | 'removePolicies' | 'wait' | 'timeout'> {

@@ -55,7 +55,7 @@ export function addServe(program: Command, all: readonly Served[]): void {
     new Option(`${flag} <port>`, `the port for ${purpose}`).default(fallback).argParser(parsePort);
   const options = [
     new Option('--dev', 'loopback only, hooks over plain HTTP with no token, and no cluster'),
-    new Option('--host <address>', 'the address to listen on (default: 0.0.0.0; with --dev, 127.0.0.1)'),
+    new Option('--host <address>', 'the address to listen on (default: all, IPv4 and IPv6; with --dev, 127.0.0.1)'),
     new Option('--port <port>', 'one port for every route, in place of the three').argParser(parseOnePort),
     new Option('--plain-http', `no TLS, for a platform that ends it; the one port is then $PORT, or ${PLATFORM_PORT}`),
     port('--admission-port', 'admission', PORTS.admission),
@@ -87,11 +87,12 @@ export function addServe(program: Command, all: readonly Served[]): void {
       tokenFile: flags.tokenFile || undefined,
       admissionClientCa: flags.admissionClientCa || undefined,
     };
-    return serve(selectServed(all, flags), given, (key) => command.getOptionValueSource(key) !== 'default');
+    const isGiven: IsGiven = (key) => command.getOptionValueSource(key) !== 'default';
+    return serve(selectServed(all, flags), given, isGiven, program.version());
   });
 }
 
-async function serve(served: readonly Served[], flags: ServeFlags, isGiven: IsGiven): Promise<void> {
+async function serve(served: readonly Served[], flags: ServeFlags, isGiven: IsGiven, version?: string): Promise<void> {
   const [operators, policies] = [operatorsIn(served), policiesIn(served)];
   const ports = portsFor(flags, isGiven);
   if (flags.admissionClientCa !== undefined && (flags.plainHttp === true || typeof ports === 'number')) {
@@ -101,14 +102,14 @@ async function serve(served: readonly Served[], flags: ServeFlags, isGiven: IsGi
   const access = flags.dev === true ? await devAccess(flags) : productionAccess(flags);
   const { createLogger, startService } = await import('../../server/service.ts');
   const logger = createLogger(flags.logLevel);
-  const service = await startService({ operators, policies, logger, ports, ...access });
+  const service = await startService({ operators, policies, logger, ports, version, ...access });
   stopOnSignal(service, flags.drainSeconds ?? (flags.dev === true ? 0 : DRAIN_SECONDS));
 
   const names = {
     kinds: operators.map(({ type }) => type.kind),
     policies: policies.length > 0 ? policies.map(({ definition }) => definition.name) : undefined,
   };
-  logger.info({ host: access.host, ports: service.ports, ...names }, 'listening');
+  logger.info({ host: access.host || '*', ports: service.ports, ...names }, 'listening');
   const certDir = flags.plainHttp === true ? undefined : flags.certDir;
   if (certDir === undefined && isGiven('certDir')) logger.warn({}, '--cert-dir has no effect with --plain-http');
   if (flags.dev === true) process.stdout.write(devBanner(operators, access.host, service.ports, certDir));
@@ -153,7 +154,8 @@ async function devAccess(flags: ServeFlags): Promise<Access> {
 }
 
 function productionAccess(flags: ServeFlags): Access {
-  const { host = '0.0.0.0', tokenFile, kubeconfig } = flags;
+  // With an empty host, Node.js takes every address of the families that the machine has.
+  const { host = '', tokenFile, kubeconfig } = flags;
   if (tokenFile === undefined) {
     throw new KeelhookError('InvalidConfiguration', '--token-file is required; to try Keelhook without one, use --dev');
   }

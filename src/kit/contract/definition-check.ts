@@ -24,6 +24,8 @@ const FUNCTIONS: Record<keyof Behaviour<never, never, never, never, never, never
   perform: 'optional',
   settle: 'optional',
   heldStatus: 'optional',
+  gauges: 'optional',
+  podRoles: 'optional',
 };
 
 /** Why no command loads this kind. */

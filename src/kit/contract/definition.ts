@@ -1,5 +1,6 @@
 import type { Static, TObject } from '@sinclair/typebox';
 import type { Finding, Warning } from '../base/findings.ts';
+import type { Path } from '../base/json.ts';
 import type { KubeObject, ObjectSet, Parent, ResourceType, Scope } from '../kube/objects.ts';
 import type { BuiltInEffect, Effect, EffectResult } from './effects.ts';
 
@@ -191,6 +192,14 @@ export interface KstatusReasons {
   readonly recovering?: readonly string[];
 }
 
+/** One number about a parent. It is served as `keelhook_<operator>_<name>` for a minute after each sync. */
+export interface ParentGauge {
+  readonly name: string;
+  readonly help: string;
+  /** With none, there is no series. */
+  readonly value: number | undefined;
+}
+
 /** What a kind does, in terms of plain types. Only `observe` and `perform` may do I/O, or read a clock. */
 export interface Behaviour<Written, Spec, Status, Observed, Own extends Effect, Settings> {
   installation?(settings: Settings): Partial<Installation>;
@@ -224,6 +233,11 @@ export interface Behaviour<Written, Spec, Status, Observed, Own extends Effect, 
   ): Outcome<Status> & Partial<Pick<Plan, 'children'>>;
   /** The status while the kit holds the parent; by default the stored one. The kit then sets its Ready condition. */
   heldStatus?(stored: Partial<Status>, hold: Hold): Partial<Status>;
+
+  /** For alerts, from the status that the sync returns. Give the kind a `resyncPeriodSeconds` of under a minute. */
+  gauges?(status: Status, input: PlanInput<Spec, Status, Observed, Settings>): readonly ParentGauge[];
+  /** For `keelhook restart`: the path of the pod overrides of each role that has pods. */
+  podRoles?(parent: Parent<Spec, Status>): Readonly<Record<string, Path | undefined>>;
 }
 
 export interface Declarations<

@@ -18,6 +18,7 @@ import { clusterLabels } from './names.ts';
 import { plan } from './plan.ts';
 import { schema, settings } from './schema.ts';
 import { heldStatus, STALLED_REASONS } from './status.ts';
+import { topologyOf } from './topology.ts';
 import { validate } from './validate.ts';
 
 export const pravega: Operator = defineOperator({
@@ -64,4 +65,9 @@ export const pravega: Operator = defineOperator({
   finalize,
   perform: (effect: ConfirmGone, _input, live) => confirmGone(effect, live),
   heldStatus,
+  podRoles(cluster) {
+    const { bookies, segmentStores, controllers } = topologyOf(cluster);
+    const roles = Object.entries({ bookie: bookies, segmentstore: segmentStores, controller: controllers });
+    return Object.fromEntries(roles.map(([name, role]) => [name, role?.pathOf('PodOverrides')]));
+  },
 });

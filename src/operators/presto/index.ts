@@ -46,4 +46,8 @@ export const presto: Operator = defineOperator({
   related,
   plan,
   heldStatus,
+  podRoles: () => ({
+    coordinator: ['spec', 'coordinatorConfig', 'podOverrides'],
+    worker: ['spec', 'workerConfig', 'podOverrides'],
+  }),
 });

@@ -14,7 +14,8 @@ import {
 import { BACKUP_PERMISSIONS, relatedBackups, withBackups } from './backup/cluster.ts';
 import { KSTATUS } from './conditions.ts';
 import { checkUserConfig } from './config/user-config-rules.ts';
-import { withDefaults } from './defaults.ts';
+import { wantedSentinels, withDefaults } from './defaults.ts';
+import { gauges } from './gauges.ts';
 import { observe } from './live/observe.ts';
 import { perform } from './live/perform.ts';
 import { clusterLabels, userConfigName } from './names.ts';
@@ -76,4 +77,9 @@ export const redis: Operator = defineOperator({
   plan: (input) => withBackups(input, plan(input)),
   perform,
   settle,
+  gauges,
+  podRoles: ({ spec }) => ({
+    redis: spec.redis.replicas > 0 ? ['spec', 'redis', 'podOverrides'] : undefined,
+    sentinel: wantedSentinels(spec) > 0 ? ['spec', 'sentinel', 'podOverrides'] : undefined,
+  }),
 });

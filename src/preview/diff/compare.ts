@@ -28,8 +28,9 @@ export async function compare(
   operators: readonly Operator[],
   old: readonly FileDocument[],
   edited: readonly FileDocument[],
+  unchanged: readonly SourceDocument[] = [],
 ): Promise<ParentChange[]> {
-  const context = new DiffContext(old, edited);
+  const context = new DiffContext([...unchanged, ...old], [...unchanged, ...edited]);
   const [earlier, later] = [byIdentity(old), byIdentity(edited)];
   const changes: ParentChange[] = [];
   for (const [identity, document] of [...later, ...[...earlier].filter(([key]) => !later.has(key))]) {

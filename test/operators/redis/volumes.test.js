@@ -2,9 +2,9 @@ import t from 'tap';
 import { performEffects } from '#dist/hooks/perform.js';
 import { settle } from '#dist/model/settle.js';
 import { stored } from '#support/offline.js';
-import { master, planOf, redis, redisCluster } from '#support/redis/index.js';
+import { KEPT_FROM_ARGO, master, planOf, redis, redisCluster } from '#support/redis/index.js';
 
-const ANNOTATIONS = { 'anywhy.github.io/pod-name': 'demo-redis-7' };
+const ANNOTATIONS = { 'anywhy.github.io/pod-name': 'demo-redis-7', ...KEPT_FROM_ARGO };
 const LABELS = { 'app.kubernetes.io/instance': 'older', 'app.kubernetes.io/namespace': 'default' };
 
 function claim({ name = 'redis-demo-redis-7', phase = 'Bound', annotations = ANNOTATIONS } = {}) {
@@ -55,6 +55,15 @@ t.test('a claim left over from scaling in, and its volume, are marked and given 
     { metadata: { labels: LABELS, annotations: ANNOTATIONS }, spec: { persistentVolumeReclaimPolicy: 'Retain' } },
   ]);
   t.strictSame(patchesOf({ pv: volume('Retain') }), []);
+});
+
+t.test("the user's own options for Argo CD stay", async (t) => {
+  const key = 'argocd.argoproj.io/sync-options';
+  const withOptions = (options) => ({ pvc: claim({ annotations: { ...ANNOTATIONS, [key]: options } }) });
+  t.strictSame(patchesOf(withOptions('Replace=true, Prune=confirm')), [
+    { metadata: { annotations: { [key]: 'Replace=true, Prune=confirm,Delete=false' } } },
+  ]);
+  t.strictSame(patchesOf(withOptions('Delete=confirm,Prune=confirm')), []);
 });
 
 t.test("what is unbound, or not this cluster's, is left alone", async (t) => {

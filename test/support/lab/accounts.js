@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
@@ -31,4 +32,13 @@ export async function signIn({ api, access }, namespace, name, kubeconfig) {
   };
   writeFileSync(kubeconfig, JSON.stringify(config), { mode: 0o600 });
   return { ...access, token: status.token, kubeconfig, username: `system:serviceaccount:${namespace}:${name}` };
+}
+
+/** An account that has a ClusterRole in one namespace, and nothing else. */
+export async function accountWith({ plane, state, mustKubectl }, namespace, role) {
+  const name = `with-${role}`;
+  await mustKubectl(['-n', namespace, 'create', 'serviceaccount', name]);
+  const binding = [`--clusterrole=${role}`, `--serviceaccount=${namespace}:${name}`];
+  await mustKubectl(['-n', namespace, 'create', 'rolebinding', name, ...binding]);
+  return signIn(plane, namespace, name, join(state, `${namespace}-${name}.kubeconfig`));
 }

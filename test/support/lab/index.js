@@ -101,8 +101,12 @@ class Lab {
 
   /** One of the commands that work on a cluster, as its administrator. */
   admin(...args) {
-    const PATH = `${join(kubernetes.prefix, 'bin')}:${process.env.PATH}`;
-    return keelhook(args, { env: { KUBECONFIG: this.plane.kubeconfig, PATH } });
+    return keelhook(args, this.optionsFor(this.plane));
+  }
+
+  /** For a program that is to use the kubeconfig of `account`, and the lab's kubectl. */
+  optionsFor({ kubeconfig }) {
+    return { env: { KUBECONFIG: kubeconfig, PATH: `${join(kubernetes.prefix, 'bin')}:${process.env.PATH}` } };
   }
 
   manifests(...flags) {

@@ -49,7 +49,7 @@ export async function installMetacontroller(lab, image, program = NAME) {
 }
 
 /** The pod that holds the lease. */
-export async function leadingMetacontroller({ api }) {
-  const lease = await api.get({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, NAME, NAME);
-  return api.get({ apiVersion: 'v1', kind: 'Pod' }, NAME, lease.spec.holderIdentity.split('_')[0]);
+export async function leadingMetacontroller({ api }, namespace = NAME) {
+  const lease = await api.get({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, namespace, NAME);
+  return api.get({ apiVersion: 'v1', kind: 'Pod' }, namespace, lease.spec.holderIdentity.split('_')[0]);
 }

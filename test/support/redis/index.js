@@ -167,10 +167,15 @@ function storedStatus({ servers, size, recorded, downFor, checkpoint, conflicts,
   };
 }
 
+export const KEPT_FROM_ARGO = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'argocd.argoproj.io/compare-options': 'IgnoreExtraneous',
+};
+
 function claimOf(ordinal) {
   const metadata = {
     ...{ name: `redis-${podName(ordinal)}`, namespace: 'default', creationTimestamp: '2000-01-01T00:00:00Z' },
-    annotations: { 'anywhy.github.io/pod-name': podName(ordinal) },
+    annotations: { 'anywhy.github.io/pod-name': podName(ordinal), ...KEPT_FROM_ARGO },
   };
   return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, status: { phase: 'Bound' } };
 }

@@ -10,7 +10,7 @@ import { exporter } from './exporter.js';
 import { SLOW } from './lab.js';
 
 /** Debian's is built without Kubernetes' service discovery. */
-const prometheus = condaEnvironment('prometheus-2.34', ['prometheus=2.34.0']);
+export const prometheus = condaEnvironment('prometheus-2.34', ['prometheus=2.34.0']);
 const POD_MONITOR = { apiVersion: 'monitoring.coreos.com/v1', kind: 'PodMonitor' };
 
 /** Options for `startLab`. */
@@ -27,14 +27,19 @@ export function loadExporterImage(t, node) {
 
 /** Resolves to an assertion on the pods for which a query has a result. */
 export async function monitor(t, { lab, namespace, name }) {
-  const podMonitor = await lab.api.get(POD_MONITOR, namespace, `${name}-redis`);
-  const podsWhere = await startPrometheus(t, scrapeConfigOf(podMonitor, lab.driverAccount.kubeconfig));
+  const ask = await scrape(t, lab, namespace, `${name}-redis`);
+  const podsWhere = async (query) => (await ask(query)).map(({ metric }) => metric.pod).sort();
   return async (query, expected) => {
     let found;
     const matches = async () => String((found = await podsWhere(query))) === String(expected);
     await eventually(query, matches, { ...SLOW, seconds: 90 }).catch(({ message }) => t.comment(message));
     t.strictSame(found, expected, query);
   };
+}
+
+/** Starts a Prometheus for a PodMonitor. Resolves to a function that gives the series of a query. */
+export async function scrape(t, { api, plane }, namespace, name) {
+  return startPrometheus(t, scrapeConfigOf(await api.get(POD_MONITOR, namespace, name), plane.kubeconfig));
 }
 
 /** The part of the Prometheus operator. */
@@ -47,7 +52,7 @@ function scrapeConfigOf({ metadata, spec }, kubeconfig) {
   };
   const copies = {
     name: 'pod',
-    ...Object.fromEntries(spec.podTargetLabels.map((key) => [`label_${plain(key)}`, plain(key)])),
+    ...Object.fromEntries((spec.podTargetLabels ?? []).map((key) => [`label_${plain(key)}`, plain(key)])),
   };
   return {
     job_name: metadata.name,
@@ -63,7 +68,6 @@ function scrapeConfigOf({ metadata, spec }, kubeconfig) {
   };
 }
 
-/** Resolves to a function that gives the pods for which a query has a result. */
 async function startPrometheus(t, scrapeConfig) {
   // Before its directory is removed.
   t.teardown(() => server.stop());
@@ -74,6 +78,6 @@ async function startPrometheus(t, scrapeConfig) {
   return async (query) => {
     if (!server.isRunning()) throw new Error(server.stderr);
     const answer = await fetch(`http://127.0.0.1:${port}/api/v1/query?${new URLSearchParams({ query })}`);
-    return (await answer.json()).data.result.map(({ metric }) => metric.pod).sort();
+    return (await answer.json()).data.result;
   };
 }

@@ -9,14 +9,15 @@ import { condaEnvironment } from '../programs.js';
 export function dockerStages(context = ROOT) {
   const stages = [];
   for (const [, instruction, rest] of readFileSync(join(context, 'Dockerfile'), 'utf8').matchAll(/^([A-Z]+) (.*)$/gm)) {
-    if (instruction === 'FROM') stages.push({ base: rest.split(' ')[0], steps: [] });
+    if (instruction === 'FROM')
+      stages.push({ base: rest.split(' ').find((word) => !word.startsWith('--')), steps: [] });
     else stages.at(-1).steps.push([instruction, rest]);
   }
   return stages;
 }
 
 const [, MAJOR] = /^node:(\d+)/.exec(dockerStages().at(-1).base);
-const nodejs = condaEnvironment(`nodejs-${MAJOR}`, [`nodejs=${MAJOR}`]);
+export const nodejs = condaEnvironment(`nodejs-${MAJOR}`, [`nodejs=${MAJOR}`]);
 
 function copy(words, source, stage, workdir) {
   const paths = words.filter((word) => !word.startsWith('--'));
@@ -48,9 +49,19 @@ export async function buildImage(directory, context = ROOT) {
 }
 
 /** Loads the last stage that `buildImage` made. Returns its reference. */
-export async function loadKeelhookImage(node, directory) {
-  const stages = dockerStages();
-  const rootfs = join(directory, String(stages.length - 1));
+export function loadKeelhookImage(node, directory) {
+  return loadOnNodejs(node, join(directory, String(dockerStages().length - 1)), 'test');
+}
+
+/** Loads a checkout that is already built. `nodejs` must be installed. */
+export function loadBuiltImage(node, rootfs, checkout, tag) {
+  for (const name of ['package.json', 'bundle'])
+    cpSync(join(checkout, name), join(rootfs, 'app', name), { recursive: true });
+  return loadOnNodejs(node, rootfs, tag);
+}
+
+/** Copies Node.js and its libraries. */
+export async function addNodejs(rootfs) {
   const libraries = [...(await mustRun('ldd', [nodejs.bin('node')])).matchAll(/(\/\S+) \(0x/g)].map(([, path]) => path);
   mkdirSync(join(rootfs, 'usr/local/bin'), { recursive: true });
   cpSync(nodejs.bin('node'), join(rootfs, 'usr/local/bin/node'));
@@ -58,8 +69,12 @@ export async function loadKeelhookImage(node, directory) {
     const target = path.startsWith(nodejs.prefix) ? join('usr/local/lib', basename(path)) : path;
     cpSync(path, join(rootfs, target), { dereference: true });
   }
-  const { USER, ENTRYPOINT, CMD } = Object.fromEntries(stages.at(-1).steps);
-  return node.loadImage('keelhook:test', rootfs, [], {
+}
+
+async function loadOnNodejs(node, rootfs, tag) {
+  await addNodejs(rootfs);
+  const { USER, ENTRYPOINT, CMD } = Object.fromEntries(dockerStages().at(-1).steps);
+  return node.loadImage(`keelhook:${tag}`, rootfs, [], {
     User: USER,
     Entrypoint: JSON.parse(ENTRYPOINT),
     Cmd: JSON.parse(CMD),

@@ -56,4 +56,5 @@ export const hazelcast: Operator = defineOperator({
   plan,
   finalize,
   heldStatus,
+  podRoles: ({ spec }) => ({ member: spec.clusterSize > 0 ? ['spec', 'podOverrides'] : undefined }),
 });

@@ -64,6 +64,21 @@ export function scheduleOf(input: Input, options: BackupOptions, hasData: boolea
   };
 }
 
+/** With no success yet, it counts from the oldest attempt that is kept, as the schedule may be newer than the cluster. */
+export function backupDueTime({ parent, related }: Input, status: ScheduleStatus | undefined): string | undefined {
+  const { schedule, timeZone } = parent.spec.backup ?? {};
+  if (schedule === undefined) return undefined;
+  if (status?.lastSuccessTime !== undefined) {
+    const next = timetableOf(schedule, timeZone)?.next(new Date(status.lastSuccessTime));
+    return next && timestamp(next);
+  }
+  const attempts = related
+    .list(redisBackups)
+    .filter(({ metadata }) => metadata.labels?.[SCHEDULED_BY_LABEL] === parent.metadata.uid)
+    .flatMap(({ metadata }) => metadata.creationTimestamp ?? []);
+  return attempts.sort(compareText)[0] ?? status?.nextScheduleTime;
+}
+
 const startOf = ({ object }: BackupRecord): string => object.metadata.creationTimestamp ?? '';
 
 type Times = Pick<ScheduleStatus, 'lastScheduleTime' | 'nextScheduleTime'> & { readonly due?: Date };

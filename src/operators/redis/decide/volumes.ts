@@ -52,13 +52,30 @@ export function volumeEffects(
     const volume = volumes?.get(claim.metadata.name);
     const isItsOwn = volume !== undefined && volume.spec?.claimRef?.uid === claim.metadata.uid;
     return [
-      ...claimPatch(claim, annotations, input.parent.spec),
-      ...(isItsOwn ? volumePatch(volume, claim, annotations, input) : []),
+      ...claimPatch(claim, { ...annotations, ...keptFromArgo(claim) }, input.parent.spec),
+      ...(isItsOwn ? volumePatch(volume, claim, { ...annotations, ...keptFromArgo(volume) }, input) : []),
     ];
   });
 }
 
-/** The annotation goes first and alone, as a class that cannot grow volumes would refuse the two together. */
+/**
+ * Argo CD takes whatever has no owner, and its application's name in the instance label, for its own, and prunes it.
+ * A StatefulSet's claim template is immutable, so each object is patched. An option that the user has set stays.
+ */
+function keptFromArgo({ metadata: { annotations = {} } }: KubeObject): Texts {
+  const withOptions = (key: string, wanted: readonly string[]): [string, string] => {
+    const given = (annotations[key] ?? '').split(',').filter(Boolean);
+    const nameOf = (option: string): string => option.replace(/=.*/, '').trim();
+    const missing = wanted.filter((option) => !given.map(nameOf).includes(nameOf(option)));
+    return [key, [...given, ...missing].join()];
+  };
+  return Object.fromEntries([
+    withOptions('argocd.argoproj.io/sync-options', ['Prune=false', 'Delete=false']),
+    withOptions('argocd.argoproj.io/compare-options', ['IgnoreExtraneous']),
+  ]);
+}
+
+/** The annotations go first and alone, as a class that cannot grow volumes would refuse the two together. */
 function claimPatch(claim: PersistentVolumeClaim, annotations: Texts, { redis }: Spec): BuiltInEffect[] {
   const missing = differing(annotations, claim.metadata.annotations);
   if (missing !== undefined) return [patch(persistentVolumeClaims, claim, { metadata: { annotations: missing } })];
