@@ -1,4 +1,5 @@
-FROM node:24-slim AS build
+# The bundle is the same for every architecture, so it is built once.
+FROM --platform=$BUILDPLATFORM node:24-slim AS build
 WORKDIR /src
 COPY .npmrc package.json package-lock.json tsconfig.json LICENSE ./
 COPY scripts scripts

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { ANY_PORTS } from '#support/cli.js';
+import { ANY_PORTS, MAIN } from '#support/cli.js';
 import { ROOT, scratch } from '#support/paths.js';
 import { eventually, run, start } from '#support/processes.js';
 import { lacks } from '#support/programs.js';
@@ -20,3 +20,9 @@ t.test(
     t.equal((await curl()).stdout, '');
   },
 );
+
+t.test("the README's diff prints what it shows", async (t) => {
+  const [, line, answer] = /^\$ (sed .*)\n([^`]*)```/m.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'));
+  const script = `keelhook() { "${process.execPath}" "${MAIN}" "$@"; }; ${line}`;
+  t.equal((await run('sh', ['-c', script], { cwd: ROOT })).stdout, answer);
+});
