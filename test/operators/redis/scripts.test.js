@@ -269,7 +269,8 @@ t.test('a server that starts as root gives that up, and can save', asRoot, async
   addEntryPoint(pod, 'redis-server');
   await serve(pod);
   t.not(await uidOf(pod), 0);
-  t.equal(await pod.ask('SAVE'), 'OK');
+  // The agent saves too after a promotion, and the server refuses a second save meanwhile.
+  t.equal(await eventually('a save', () => pod.ask('SAVE'), { seconds: 20 }), 'OK');
 });
 
 t.test('so does a sentinel, which must write its configuration', asRoot, async (t) => {
