@@ -64,7 +64,7 @@ async function createOthers(t, { api }, node, namespace) {
   );
 }
 
-async function scenario(t, node) {
+await testOnNode(t, 'three nodes, under the real Metacontroller', { install, workers: 3 }, async (t, node) => {
   const lab = await startEmptyLab(t, node.plane);
   const step = (name, action) => t.test(name, { skip: !t.passing() && 'an earlier step failed' }, action);
   await lab.mustKubectl(['apply', '-f', '-'], POD_MONITORS.foreignCrds);
@@ -168,12 +168,7 @@ async function scenario(t, node) {
     );
     t.strictSame(empty, [], `${queries.length} queries`);
   });
-}
-
-// In a test of its own, as the outermost one ends whenever it is idle.
-await testOnNode(t, 'three nodes, under the real Metacontroller', { install, workers: 3 }, (t, node) =>
-  t.test('the chart and its resources', (t) => scenario(t, node)),
-);
+});
 
 /** Deletes each pod that shares a node with another of its component, until none does. */
 async function spread(lab, redis, component) {

@@ -26,7 +26,8 @@ async function lacksNode() {
  */
 export async function testOnNode(root, name, { install, workers = 0 }, scenario) {
   const inside = process.env[STATE_VARIABLE];
-  if (inside) return scenario(root, nodeAt(inside));
+  // Not in the root itself, which ends with its clean-up whenever it is idle after an assertion.
+  if (inside) return root.test('the scenario', { timeout: root.options.timeout }, (t) => scenario(t, nodeAt(inside)));
   return root.test(name, { skip: (await lacksNode()) || (await install?.()) }, async (t) => {
     const state = mkdtempSync(join(tmpdir(), 'keelhook-node-'));
     const env = { ...scriptEnvironment(state), LAB_WORKERS: String(workers) };
