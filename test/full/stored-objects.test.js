@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { operators } from 'keelhook';
 import { settle } from 'keelhook/testing';
 import t from 'tap';
+import { replacedAt } from '#dist/kit/base/json.js';
 import { lastApplied } from '#dist/kit/kube/last-applied.js';
 import { step } from '#dist/model/settle.js';
 import { manifestsOf } from '#dist/testing/generate.js';
@@ -17,6 +18,12 @@ const ADMITTED = 300;
 const NEVER_RESTARTED = ['PrestoCluster', 'Hazelcast'];
 
 const templatesIn = ({ children }) => children.map(lastApplied).flatMap(({ spec }) => spec?.template ?? []);
+
+/** That release warned of these as unknown. Whoever stored one anyway now gets what it asks for. */
+function withoutLaterFields(earlier, manifest) {
+  const { unknownFields } = earlier.readSpec(manifest.spec ?? {});
+  return JSON.parse(JSON.stringify(unknownFields.reduce((rest, path) => replacedAt(rest, path, undefined), manifest)));
+}
 
 await t.test(`objects that ${RELEASE} stored`, { skip: await lacksRelease(RELEASE) }, async (t) => {
   const checkout = await buildRelease(RELEASE);
@@ -34,7 +41,8 @@ await t.test(`objects that ${RELEASE} stored`, { skip: await lacksRelease(RELEAS
       const start = { others: generation.others };
       const [held, restarted] = [[], []];
       let admitted = 0;
-      for (const manifest of fc.sample(manifestsOf(operator, generation), { seed: SEED, numRuns: 20 * ADMITTED })) {
+      for (const generated of fc.sample(manifestsOf(operator, generation), { seed: SEED, numRuns: 20 * ADMITTED })) {
+        const manifest = withoutLaterFields(earlier, generated);
         const created = await old.applyManifest(earlier, manifest, start).catch(() => undefined);
         if (created === undefined) continue;
         const world = await old.settle(earlier, created);
