@@ -233,6 +233,15 @@ cases(t, 'a replica that has fallen behind is not promoted', {
 
 const fromLog = (offset, earlier, role) => restarted('A', offset, { log: { earlier, role } });
 cases(t, 'when all have restarted, the newest data wins', {
+  "a master's log that ends before the point where the checkpoint's line left it is an old copy": [
+    {
+      recorded: 0,
+      checkpoint: checkpointAt('B', 950, { servers: 2, ancestors: ['A:900+'] }),
+      servers: [fromLog(800, 700, 'master'), fromLog(900, 750, 'slave')],
+    },
+    1,
+    ['promote 1'],
+  ],
   'the lowest ordinal at first': [{ servers: [parked(), parked()] }, 0, ['promote 0']],
   'the recorded one if none has any': [{ recorded: 1, servers: [parked(), parked()] }, 1, ['promote 1']],
   'the highest offset of one history': [

@@ -19,7 +19,7 @@ export function newestOf(holders: readonly Holder[], situation: Situation): Hold
 }
 
 /** Among servers with one replication id. Age never decides, and the ordinal only breaks a tie. */
-export function furthestOf(holders: readonly Holder[], { recorded }: Situation): Holder | undefined {
+export function furthestOf(holders: readonly Holder[], { recorded, checkpoint }: Situation): Holder | undefined {
   const [first] = ranked(holders, [
     ({ info }) => info.role === 'master',
     ({ info }) => info.history.offset,
@@ -29,8 +29,12 @@ export function furthestOf(holders: readonly Holder[], { recorded }: Situation):
   ]);
   // Agents note offsets at different moments. A master's log has all that it sent, unless its volume is an old copy.
   const source = holders.find(({ info }) => info.history.log?.role === 'master');
-  const earlier = first?.info.history.log?.earlier ?? Infinity;
-  return source !== undefined && earlier <= source.info.history.offset ? source : first;
+  if (source === undefined || first === undefined) return first;
+  const [own, other] = [source.info.history, first.info.history];
+  // A later master went on from this point, so all that was confirmed on this line is before it.
+  const fork = checkpoint && ancestorOf(checkpoint, own.id);
+  if (fork !== undefined && reaches(other, fork) && !reaches(own, fork)) return first;
+  return (other.log?.earlier ?? Infinity) <= own.offset ? source : first;
 }
 
 type Score = (server: Holder) => number | boolean;
