@@ -1,7 +1,7 @@
 import { parseOrNothing } from '../kit/base/exact-json.ts';
 import { listAt, textAt } from '../kit/base/json.ts';
-import { ApiError, type Change, type Cluster, ignoring, type ObjectRef } from '../kit/kube/cluster.ts';
-import { type KubeObject, type ResourceType, splitApiVersion } from '../kit/kube/objects.ts';
+import { ApiError, type Change, type Cluster, ignoring, type ListQuery, type ObjectRef } from '../kit/kube/cluster.ts';
+import { type KubeObject, type ResourceType, selectorText, splitApiVersion } from '../kit/kube/objects.ts';
 import { type Event, events } from '../kit/kube/resources.ts';
 import { isNameFor } from '../kit/schema/formats.ts';
 import type { ApiRequest, Kubeconfig, Send } from './connection.ts';
@@ -30,6 +30,13 @@ function clusterOver(send: Send): Cluster {
     async get<T extends KubeObject>(ref: ObjectRef<T>, signal: AbortSignal): Promise<T | undefined> {
       const body = await call({ method: 'GET', path: objectPath(ref) }, signal).catch(ignoring(404));
       return body === undefined ? undefined : (JSON.parse(body) as T);
+    },
+    async list<T extends KubeObject>(query: ListQuery<T>, signal: AbortSignal): Promise<T[]> {
+      const search = new URLSearchParams({ labelSelector: selectorText(query.labels) });
+      const body = await call({ method: 'GET', path: `${collectionPath(query)}?${search.toString()}` }, signal);
+      const { apiVersion, kind } = query.resource;
+      // The items of a list of a built-in kind do not name it.
+      return (JSON.parse(body) as { items: T[] }).items.map((item) => ({ ...item, apiVersion, kind }));
     },
     async create(ref, object, signal): Promise<void> {
       await call({ method: 'POST', path: collectionPath(ref), body: object }, signal);
@@ -62,7 +69,7 @@ export function pathOf({ apiVersion, plural }: ResourceType, namespace?: string,
     .join('/');
 }
 
-function collectionPath({ resource, namespace }: ObjectRef): string {
+function collectionPath({ resource, namespace }: Omit<ObjectRef, 'name'>): string {
   return pathOf(resource, resource.clusterScoped === true ? undefined : segment(resource, namespace));
 }
 

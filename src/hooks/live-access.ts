@@ -18,10 +18,18 @@ export function liveAccess(
   home: string,
   signal: AbortSignal,
 ): LiveAccess {
+  const { list } = cluster;
   return {
     standIns,
     noteError,
     signal,
+    list:
+      list &&
+      (async (resource, labels) => {
+        if (resource.clusterScoped === true && home !== '')
+          throw new KeelhookError('InvalidPlan', `a namespaced parent cannot list ${resource.plural}`);
+        return list({ resource, namespace: namespaceFor(operator, home, { resource }), labels }, signal);
+      }),
     async get(resource, name, given) {
       const namespace = namespaceFor(operator, home, { resource, namespace: given });
       const object = await cluster.get({ resource, namespace, name }, signal);

@@ -58,7 +58,9 @@ const resource = field.block('The custom resource.', {
 
 const permission = field.block('A permission.', {
   resource: resourceType,
-  verbs: field.list('Its verbs.', field.choice('A verb.', ['get', 'create', 'patch', 'delete']), { minItems: 1 }),
+  verbs: field.list('Its verbs.', field.choice('A verb.', ['get', 'list', 'create', 'patch', 'delete']), {
+    minItems: 1,
+  }),
   ...field.optional({ subresource: field.choice('Its subresource.', ['status']) }),
 });
 

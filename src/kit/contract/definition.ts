@@ -51,7 +51,7 @@ export interface ChildType extends ResourceType {
 export interface Permission {
   readonly resource: ResourceType;
   readonly subresource?: 'status';
-  readonly verbs: readonly ('get' | 'create' | 'patch' | 'delete')[];
+  readonly verbs: readonly ('get' | 'list' | 'create' | 'patch' | 'delete')[];
 }
 
 /** Validate-only rules for updates to another operator's kind. Both objects are unchecked input. */
@@ -138,6 +138,11 @@ export interface LiveAccess {
   readonly signal: AbortSignal;
   /** Reads an object from the API server, by default in the parent's namespace. */
   get<T extends KubeObject>(resource: ResourceType<T>, name: string, namespace?: string): Promise<T | undefined>;
+  /** Reads the objects with these labels in the parent's namespace. A test or a preview may lack it. */
+  readonly list?: <T extends KubeObject>(
+    resource: ResourceType<T>,
+    labels: Readonly<Record<string, string>>,
+  ) => Promise<T[]>;
   /** What `connect` opens in place of a real connection. Only tests and previews have any. */
   readonly standIns?: StandIns;
   /** Logs and counts an error that the kind has caught, if it is a bug. */

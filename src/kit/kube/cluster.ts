@@ -9,6 +9,10 @@ export interface ObjectRef<T extends KubeObject = KubeObject> {
   readonly name: string;
 }
 
+export interface ListQuery<T extends KubeObject = KubeObject> extends Omit<ObjectRef<T>, 'name'> {
+  readonly labels: Readonly<Record<string, string>>;
+}
+
 export interface PatchOperation {
   readonly op: 'add' | 'replace' | 'remove' | 'test';
   readonly path: string;
@@ -22,6 +26,8 @@ export type Change = { readonly merge: JsonRecord } | { readonly operations: rea
 export interface Cluster {
   /** A live read; `undefined` when there is no such object. */
   get<T extends KubeObject>(ref: ObjectRef<T>, signal: AbortSignal): Promise<T | undefined>;
+  /** A live read of the objects with these labels. A cluster in memory may lack it. */
+  readonly list?: <T extends KubeObject>(query: ListQuery<T>, signal: AbortSignal) => Promise<T[]>;
   create(ref: ObjectRef, object: KubeObject, signal: AbortSignal): Promise<void>;
   patch(ref: ObjectRef & { readonly subresource?: string }, change: Change, signal: AbortSignal): Promise<void>;
   delete(ref: ObjectRef & { readonly uid: string }, signal: AbortSignal): Promise<void>;

@@ -62,6 +62,24 @@ export function livePodCheck(input: SyncInput, live: LiveAccess, { through, owne
   };
 }
 
+/**
+ * For checking many pods at once. Its `get` reads each type with one call, which needs `list` on that type, and finds
+ * only objects with these labels.
+ */
+export function listedAccess(live: LiveAccess, labels: Readonly<Record<string, string>>): LiveAccess {
+  const { list } = live;
+  if (list === undefined) return live;
+  const lists = new Map<ResourceType, Promise<KubeObject[]>>();
+  return {
+    ...live,
+    async get<T extends KubeObject>(resource: ResourceType<T>, name: string): Promise<T | undefined> {
+      const all = lists.get(resource) ?? list(resource, labels);
+      lists.set(resource, all);
+      return (await all).find(({ metadata }) => metadata.name === name) as T | undefined;
+    },
+  };
+}
+
 /** Anyone can put the labels on a pod, so only ownership counts. */
 export function podsOwnedBy(statefulSet: StatefulSet | undefined, labelled: readonly Pod[]): Pod[] {
   const uid = statefulSet?.metadata.uid;

@@ -13,7 +13,7 @@ type Members = NonNullable<Status['redis']['members']>;
 const SECONDS_TO_CREATE_A_POD = 30;
 const HOW_TO_DECIDE = `To decide, set the annotation ${FORCE_MASTER_ANNOTATION} to the pod whose data is to stay; the others' is then overwritten`;
 
-const REFUSALS: Readonly<Record<NonNullable<ServerInfo['refusal']>, string>> = {
+export const REFUSALS: Readonly<Record<NonNullable<ServerInfo['refusal']>, string>> = {
   MISCONF: 'it cannot save to its volume',
   NOREPLICAS: 'too few replicas acknowledge them',
   OOM: 'it has reached maxmemory, and may evict nothing',
@@ -23,7 +23,7 @@ export const KSTATUS = {
   stalled: [
     ...['SecretMissing', 'PodsNotCreated', 'PodFailed', 'AmbiguousHistory', 'DataConflict'],
     ...['UnsavedData', 'VolumeFull', 'SavesFailing', 'CertificateInvalid', 'ValueRefused'],
-    'RestoreFailed',
+    ...['RestoreFailed', 'DataDoesNotFit', 'ForeignNode'],
   ],
   settled: ['Stopped'],
 };

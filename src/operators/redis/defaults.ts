@@ -37,6 +37,6 @@ export function withDefaults(cluster: Written, { old }: AdmissionContext<Written
 }
 
 /** With a single server there is nothing to fail over to. */
-export function wantedSentinels({ redis, sentinel }: Spec): number {
-  return redis.replicas > 1 ? sentinel.replicas : 0;
+export function wantedSentinels({ mode, redis, sentinel }: Spec): number {
+  return mode === 'replica' && redis.replicas > 1 ? sentinel.replicas : 0;
 }

@@ -4,6 +4,7 @@ import type { Answering, Sentinel, Server } from './members.ts';
 import type { Component } from './names.ts';
 import type { Enrolment, ServerInfo } from './observations.ts';
 import type { AccessEffect } from './shared/access.ts';
+import type { NodeEffect } from './sharding/effects.ts';
 
 /** A server as it was observed. It gets no command once it has restarted or changed its role. */
 export interface ServerRef extends Pick<ServerInfo, 'runId' | 'role' | 'follows'> {
@@ -22,6 +23,7 @@ export type RedisEffect = Effect &
   (
     | { readonly type: 'makePasswords' }
     | AccessEffect
+    | NodeEffect
     | { readonly type: 'enrol'; readonly component: Component; readonly pod: string; readonly to: Enrolment }
     | { readonly type: 'promote'; readonly server: ServerRef }
     | { readonly type: 'follow'; readonly server: ServerRef; readonly master: ServerRef }

@@ -10,12 +10,12 @@ const WITHOUT_SERVERS = ['Stopped', 'Restoring'];
 
 export function gauges(status: Status, input: Input): ParentGauge[] {
   const { reason = '' } = findCondition(status.conditions, 'Ready') ?? {};
-  const answers = [...(input.observed?.servers.values() ?? [])];
+  const answers = [...(input.observed?.nodes ?? input.observed?.servers ?? [])].map(([, answer]) => answer);
   const seconds = (time: string | undefined): number | undefined => (time ? Date.parse(time) / 1000 : undefined);
   return [
     {
       name: 'has_master',
-      help: '1 while the cluster has a master. Absent while it is stopped or being restored.',
+      help: '1 while the cluster, or each of its shards, has a master. Absent while it is stopped or being restored.',
       value: WITHOUT_SERVERS.includes(reason) ? undefined : Number(WITH_MASTER.includes(reason)),
     },
     {

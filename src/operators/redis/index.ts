@@ -24,7 +24,11 @@ import { schema, settings } from './schema.ts';
 import { settle } from './settle.ts';
 import { secretsNamedIn } from './shared/access.ts';
 import { podMonitors } from './shared/metrics.ts';
+import { observeShards } from './sharding/live/observe.ts';
+import { planShards } from './sharding/plan.ts';
 import { validate } from './validate.ts';
+
+const MODES = { replica: { observe, plan }, cluster: { observe: observeShards, plan: planShards } };
 
 export const redis: Operator = defineOperator({
   name: 'redis',
@@ -34,7 +38,7 @@ export const redis: Operator = defineOperator({
     kind: 'RedisCluster',
     plural: 'redisclusters',
     shortNames: ['redis'],
-    description: 'A Redis master with its replicas, and optionally Sentinel.',
+    description: 'A Redis master with its replicas and optionally Sentinel, or a sharded Redis Cluster.',
     columns: [
       { name: 'Replicas', type: 'integer', jsonPath: '.spec.redis.replicas' },
       { name: 'Master', type: 'string', jsonPath: '.status.redis.masters[0]' },
@@ -53,8 +57,8 @@ export const redis: Operator = defineOperator({
   children: [configMaps, secrets, services, statefulSets, podDisruptionBudgets, jobs],
   installation: (chosen) => (chosen.podMonitors ? { children: [podMonitors] } : {}),
   permissions: [
-    { resource: pods, verbs: ['get', 'patch', 'delete'] },
-    { resource: statefulSets, verbs: ['get'] },
+    { resource: pods, verbs: ['get', 'list', 'patch', 'delete'] },
+    { resource: statefulSets, verbs: ['get', 'list'] },
     { resource: persistentVolumeClaims, verbs: ['get', 'patch'] },
     { resource: persistentVolumes, verbs: ['get', 'patch'] },
     ...BACKUP_PERMISSIONS,
@@ -73,8 +77,8 @@ export const redis: Operator = defineOperator({
     ...relatedBackups(name, spec),
   ],
   validateRelated: checkUserConfig,
-  observe,
-  plan: (input) => withBackups(input, plan(input)),
+  observe: (input, live) => MODES[input.parent.spec.mode].observe(input, live),
+  plan: (input) => withBackups(input, MODES[input.parent.spec.mode].plan(input)),
   perform,
   settle,
   gauges,

@@ -43,13 +43,14 @@ export interface Group<Info> {
   readonly members: readonly Member<Info>[];
 }
 
+/** `prefix` is the name of the StatefulSet. */
 export function groupOf<Info>(
   input: SyncInput,
   component: Component,
   answers?: ReadonlyMap<string, Answer<Info>>,
+  prefix = setName(input.parent.metadata.name, component),
 ): Group<Info> {
   const { name: cluster, namespace } = input.parent.metadata;
-  const prefix = setName(cluster, component);
   const set = input.children.get(statefulSets, prefix);
   const size = Math.min(set?.spec?.replicas ?? 0, MAX_PODS);
   const byOrdinal = new Map(

@@ -5,6 +5,7 @@ export type Component = 'redis' | 'sentinel';
 export const PORTS: Readonly<Record<Component, number>> = { redis: 6379, sentinel: 26379 };
 export const TLS_PORTS: Readonly<Record<Component, number>> = { redis: 6380, sentinel: 26380 };
 export const ROLE_LABEL = 'anywhy.github.io/node-role';
+export const MODE_LABEL = 'anywhy.github.io/cluster-mode';
 export const POD_NAME_LABEL = 'statefulset.kubernetes.io/pod-name';
 export const CONFIG_HASH_ANNOTATION = 'anywhy.github.io/config-hash';
 export const FORCE_MASTER_ANNOTATION = 'anywhy.github.io/force-master';
@@ -37,10 +38,10 @@ export function clusterLabels(cluster: string): Record<string, string> {
   };
 }
 
-export function labelsOf(cluster: string, component: Component): Record<string, string> {
+export function labelsOf(cluster: string, component: Component, mode = 'replica'): Record<string, string> {
   return {
     ...clusterLabels(cluster),
     'app.kubernetes.io/component': component,
-    'anywhy.github.io/cluster-mode': 'replica',
+    [MODE_LABEL]: mode,
   };
 }

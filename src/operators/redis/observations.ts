@@ -1,6 +1,7 @@
 import type { PersistentVolume } from '../../kit/index.ts';
 import { type History, olderThan, type Tail, withRecorded } from './history.ts';
 import type { Acl } from './shared/acl.ts';
+import type { NodeInfo } from './sharding/observations.ts';
 
 /** What the agent beside a server has found. */
 export interface Report {
@@ -98,6 +99,8 @@ export type Answer<Info> = { readonly info: Info } | { readonly failure: string 
 export interface Observed {
   readonly servers: ReadonlyMap<string, Answer<ServerInfo>>;
   readonly sentinels: ReadonlyMap<string, Answer<SentinelInfo>>;
+  /** In cluster mode, in place of those two. */
+  readonly nodes?: ReadonlyMap<string, Answer<NodeInfo>>;
   readonly volumes: ReadonlyMap<string, PersistentVolume>;
 }
 

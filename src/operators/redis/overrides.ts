@@ -16,8 +16,9 @@ import { clientServices, serviceRole } from './children/services.ts';
 import { type RedisCluster, type Spec, wantedSentinels } from './defaults.ts';
 import { CLAIM_TEMPLATE, REFRESH_ANNOTATION, ROLE_LABEL, TLS_REFRESH_ANNOTATION } from './names.ts';
 import type { Settings } from './schema.ts';
+import { accessOf } from './shared/access.ts';
 import { ACL_MOUNT } from './shared/users.ts';
-import { stateOf } from './state.ts';
+import { ownShardTemplate } from './sharding/children.ts';
 
 /** The password can also come from the user's ConfigMap, which admission does not see. */
 const reserved = {
@@ -32,7 +33,11 @@ export function* checkOverrides(parent: RedisCluster, settings: Settings): Itera
   const nothing = new ObjectSet();
   const input = { parent, children: nothing, related: nothing, observed: undefined, now: new Date(0), settings };
   for (const component of ['redis', 'sentinel'] as const) {
-    const build = (): PodTemplate => ownPodTemplate(stateOf(input).blueprint, component);
+    const build = (): PodTemplate => {
+      const { blueprint } = accessOf(input, { servers: [], sentinels: [], serverSets: [], sentinelSets: [] });
+      const isShard = spec.mode === 'cluster' && component === 'redis';
+      return isShard ? ownShardTemplate(blueprint, 0) : ownPodTemplate(blueprint, component);
+    };
     const needs = { memoryField: ['spec', component], claims: component === 'redis' ? [CLAIM_TEMPLATE] : [], reserved };
     yield* checkPodOverrides(parent, ['spec', component, 'podOverrides'], build, needs);
   }

@@ -1,6 +1,6 @@
 import { hold, isTerminating, type KubeObject, type Plan, type StatefulSet } from '../../kit/index.ts';
 import { configuration } from './children/configuration.ts';
-import { internalPasswordsOf, usersSecret } from './children/internal-passwords.ts';
+import { internalPasswordsOf, passwordEffects, usersSecret } from './children/internal-passwords.ts';
 import { servicesOf } from './children/services.ts';
 import { budgetOf, sentinelSet, serverSet, withReplicas } from './children/stateful-sets.ts';
 import { actionsOf } from './decide/actions.ts';
@@ -60,10 +60,6 @@ export function plan(input: Input): Plan<Status, RedisEffect> {
   };
 }
 
-function passwordEffects(input: Input): RedisEffect[] {
-  return internalPasswordsOf(input) === undefined ? [{ type: 'makePasswords' }] : [];
-}
-
 /** The servers are listed only when something is amiss, as there can be a hundred. */
 function decisionOf(
   { election, master, recordedName, servers, situation: { checkpoint } }: State,
@@ -86,7 +82,7 @@ function childrenOf(state: State): KubeObject[] {
     ...budgetOf(blueprint.name, 'sentinel', sentinels?.spec?.replicas ?? 0),
   ];
   const unhashed = { ...keptScripts(input, { redis: servers, sentinel: state.sentinels }), ...permissionOf(state) };
-  const users = usersSecret(blueprint.name, internalPasswordsOf(input));
+  const users = usersSecret(input.parent, internalPasswordsOf(input));
   return [
     ...configuration({ ...blueprint, files: access.files }, unhashed),
     users,

@@ -15,6 +15,7 @@ import {
 import { backupField, backupStatusField, restoreField, restoreStatusField } from './backup/schema.ts';
 import { accessFields, accessStatusFields, configField } from './shared/access-schema.ts';
 import { metricsField, switchoverField } from './shared/operations-schema.ts';
+import { shardingStatusFields } from './sharding/schema.ts';
 
 export const DEFAULTS = {
   spec: { mode: 'replica', pvReclaimPolicy: 'Retain' },
@@ -39,7 +40,7 @@ const servers = field.block(
   'The Redis servers.',
   field.optional({
     replicas: field.integer(
-      `How many servers, the master included. 0 stops them and keeps the data. Default: ${DEFAULTS.redis.replicas}.`,
+      `How many servers, the masters included. 0 stops them and keeps the data. Default: ${DEFAULTS.redis.replicas}.`,
       0,
       MAX_PODS,
     ),
@@ -62,7 +63,11 @@ const servers = field.block(
     storageClassName: field.string("The class of the volumes. Immutable. Default: the cluster's own.", {
       format: 'objectName',
     }),
-    replicationFactor: field.integer('Replicas for each master in cluster mode. Ignored in replica mode.', 0, MAX_PODS),
+    replicationFactor: field.integer(
+      'In cluster mode, the replicas of each master. There are replicas / (replicationFactor + 1) shards. Default: 0.',
+      0,
+      MAX_PODS,
+    ),
     config: configField,
     affinity: affinityField,
     nodeSelector: nodeSelectorField,
@@ -97,7 +102,7 @@ const spec = field.block(
   'The cluster that is wanted.',
   field.optional({
     mode: field.choice(
-      `replica is one master with replicas; cluster is not supported. Default: ${DEFAULTS.spec.mode}.`,
+      `replica is one master with replicas; cluster is Redis Cluster, with at least 3 shards. Immutable. Default: ${DEFAULTS.spec.mode}.`,
       ['replica', 'cluster'],
     ),
     schedulerName: field.string('The scheduler of all pods.', { format: 'objectName' }),
@@ -175,7 +180,10 @@ const status = field.block('The cluster as it was last seen.', {
   redis: field.block('The servers.', {
     ...setFields,
     ...field.optional({
-      masters: field.list('The master. It stays while none is known.', field.string("A pod's name.")),
+      masters: field.list(
+        'The master, or that of each shard with slots. It stays while none is known.',
+        field.string("A pod's name."),
+      ),
       members: field.map('The servers, by pod name.', member),
       failureMembers: field.map(
         'The servers that are not healthy, by pod name.',
@@ -205,6 +213,7 @@ const status = field.block('The cluster as it was last seen.', {
     selector: field.string("Selects the servers' pods, for autoscalers."),
     serverVersion: field.string('What the master last said that it runs, such as redis 7.4.1.'),
     switchover: switchoverField,
+    ...shardingStatusFields,
   }),
   ...field.optional({ backup: backupStatusField, restore: restoreStatusField }),
   conditions: conditionsField,

@@ -33,7 +33,7 @@ function amend(plan: Plan<Status>, result: EffectResult<RedisEffect>, { parent, 
     case 'setDirectives':
       return withRefusals(plan, result.value as Refusal[]);
     case 'makePasswords': {
-      const secret = usersSecret(parent.metadata.name, result.value as InternalPasswords);
+      const secret = usersSecret(parent, result.value as InternalPasswords);
       const others = children.filter(
         ({ kind, metadata }) => kind !== 'Secret' || metadata.name !== secret.metadata.name,
       );

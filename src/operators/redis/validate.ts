@@ -27,6 +27,7 @@ import type { Settings } from './schema.ts';
 import { checkAccess } from './shared/access-rules.ts';
 import { checkImageChange } from './shared/dump-formats.ts';
 import { checkMetrics } from './shared/metrics.ts';
+import { checkSharding } from './sharding/rules.ts';
 
 export function* validate(
   cluster: RedisCluster,
@@ -35,8 +36,9 @@ export function* validate(
   const { spec } = cluster;
   yield* name(cluster);
   yield* checkPodValues(spec, old?.spec);
-  for (const rule of [mode, sizes, roomForDump, placement, securityContext, password, sentinels, unusedFields, image])
+  for (const rule of [sizes, roomForDump, placement, securityContext, password, sentinels, unusedFields, image])
     yield* rule(spec);
+  if (spec.mode === 'cluster') yield* checkSharding(spec, old);
   yield* checkAccess(cluster, old?.spec);
   yield* reclaimPolicy(spec, settings);
   yield* checkOverrides(cluster, settings);
@@ -51,16 +53,15 @@ export function* validate(
 function* name({ metadata, spec }: RedisCluster): Iterable<Finding> {
   const path = ['metadata', 'name'];
   // A Service's name may have 63 characters, and a StatefulSet's only 52 if it is to create pods.
-  const [longest, when] = wantedSentinels(spec) > 0 ? [43, ' when there are sentinels'] : [45, ''];
+  const [longest, when] =
+    spec.mode === 'cluster'
+      ? [43, ' in cluster mode']
+      : wantedSentinels(spec) > 0
+        ? [43, ' when there are sentinels']
+        : [45, ''];
   if (metadata.name.length > longest) yield problem(path, `must be at most ${longest} characters${when}`, 'TooLarge');
   else if (!formats.serviceName.test(metadata.name)) {
     yield problem(path, `also names Services, so it must be ${formats.serviceName.expected}`, 'BadFormat');
-  }
-}
-
-function* mode(spec: Spec): Iterable<Finding> {
-  if (spec.mode !== 'replica') {
-    yield problem(['spec', 'mode'], 'cluster (sharding) is not supported; use replica', 'NotSupported');
   }
 }
 
@@ -119,7 +120,9 @@ function* sentinels(spec: Spec): Iterable<Finding> {
   const path = ['spec', 'sentinel', 'replicas'];
   const count = spec.sentinel.replicas;
   if (count === 0) return;
-  if (wantedSentinels(spec) === 0)
+  if (spec.mode === 'cluster')
+    yield warning(path, 'has no effect in cluster mode, which needs no sentinels', 'NoEffect');
+  else if (wantedSentinels(spec) === 0)
     yield warning(path, 'no sentinels are created with fewer than two servers', 'NoEffect');
   else if (count === 1)
     yield warning(path, 'a single sentinel cannot survive its own failure; use 3', 'AvailabilityRisk');
@@ -128,7 +131,7 @@ function* sentinels(spec: Spec): Iterable<Finding> {
 }
 
 function* unusedFields(spec: Spec): Iterable<Finding> {
-  if (spec.redis.replicationFactor !== undefined)
+  if (spec.mode === 'replica' && spec.redis.replicationFactor !== undefined)
     yield warning(['spec', 'redis', 'replicationFactor'], 'has no effect in replica mode; use replicas', 'NoEffect');
   for (const block of ['requests', 'limits'] as const) {
     const amounts = spec.sentinel[block] ?? {};

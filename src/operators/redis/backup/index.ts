@@ -29,7 +29,7 @@ export const redisBackup: Operator = defineOperator({
   },
   schema,
   children: [jobs],
-  kstatus: { stalled: [...JOB_FAILURES, 'NoStorage', 'TimedOut', 'ReportLost', 'RemovalFailed'] },
+  kstatus: { stalled: [...JOB_FAILURES, 'NoStorage', 'TimedOut', 'ReportLost', 'SlotsMoved', 'RemovalFailed'] },
   withDefaults: ({ metadata, spec, ...backup }) => ({
     ...backup,
     metadata: { ...metadata, labels: { ...metadata.labels, [CLUSTER_LABEL]: spec.cluster } },

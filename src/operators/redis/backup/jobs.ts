@@ -113,7 +113,7 @@ function step(name: string, script: string, env: Env, mounts: readonly VolumeMou
 }
 
 /** A quota may refuse a pod that states no resources. */
-const SMALL = { requests: { cpu: '100m', memory: '128Mi' }, limits: { cpu: '1', memory: '512Mi' } };
+export const SMALL = { requests: { cpu: '100m', memory: '128Mi' }, limits: { cpu: '1', memory: '512Mi' } };
 
 export function redisContainerOf(pod: PodSpec | undefined): Container | undefined {
   return pod?.containers.find(({ name }) => name === 'redis');
@@ -147,18 +147,24 @@ export function withOverrides(job: Job, { podOverrides }: JobOptions): Job {
   return { ...job, spec: { ...job.spec, template: { metadata, spec: spec && { ...spec, initContainers } } } };
 }
 
-function jobOf({ metadata, options, server, timeoutSeconds }: Task, own: PodSpec): Job {
-  const like = server ?? DEFAULT_POD;
+/** For a Job that runs as the same user as this pod, and on the same nodes. */
+export function jobPodLike(like: Partial<PodSpec>): Partial<PodSpec> {
   const { securityContext, serviceAccountName, imagePullSecrets, runtimeClassName } = like;
   const { schedulerName, nodeSelector, tolerations, affinity: { nodeAffinity } = {} } = like;
-  const spec = {
+  return {
     ...{ securityContext, serviceAccountName, imagePullSecrets, runtimeClassName },
     ...{ schedulerName, nodeSelector, tolerations, affinity: nodeAffinity && { nodeAffinity } },
-    ...own,
-    volumes: [...workVolumes(options), ...(own.volumes ?? [])],
     restartPolicy: 'Never',
     automountServiceAccountToken: false,
     enableServiceLinks: false,
+  };
+}
+
+function jobOf({ metadata, options, server, timeoutSeconds }: Task, own: PodSpec): Job {
+  const spec = {
+    ...jobPodLike(server ?? DEFAULT_POD),
+    ...own,
+    volumes: [...workVolumes(options), ...(own.volumes ?? [])],
   };
   const rules = [
     { action: 'Count', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] },

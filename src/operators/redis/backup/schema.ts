@@ -133,6 +133,7 @@ const status = field.block('The backup as it was last seen.', {
     path: field.string('Its folder there, as spec.restore.path takes it.'),
     location: field.string('The two together, as a URL.'),
     shards: countField('How many dumps it has when it is complete.'),
+    slotLayout: field.string('In cluster mode, an id of which shard had which slots.'),
     startTime: field.string('When it started.'),
     completionTime: field.string('When it completed or failed.'),
     size: largeCount('The bytes of all its dumps.'),

@@ -1,5 +1,17 @@
 // The RedisCluster that a RedisBackup is of, as that backup's sync sees it.
-import { asNode, compileReader, isTerminating, type ObjectSet, type Pod, pods, valueAt } from '../../../kit/index.ts';
+import {
+  asNode,
+  compileReader,
+  hashOf,
+  isTerminating,
+  type KubeObject,
+  listAt,
+  type ObjectSet,
+  type Pod,
+  pods,
+  textAt,
+  valueAt,
+} from '../../../kit/index.ts';
 import { labelsOf, peerServiceName } from '../names.ts';
 import { schema, type Status } from '../schema.ts';
 import { type JobClient, jobClient } from '../shared/client.ts';
@@ -22,6 +34,8 @@ export interface Source {
   readonly server: Pod | undefined;
   /** Empty unless every shard has a healthy master. */
   readonly shards: readonly Shard[];
+  /** Changes whenever a slot does. `undefined` while slots are moving, and empty in replica mode. */
+  readonly layout: string | undefined;
 }
 
 const readOptions = compileReader<BackupOptions>(asNode(backupField), ['spec', 'backup']);
@@ -35,8 +49,9 @@ export function sourceOf(name: string, related: ObjectSet): Source | undefined {
   const { masters = [], members = {} } = readServers(valueAt(cluster, ['status', 'redis']) ?? {}).value ?? {};
   const serving = valueAt(cluster, ['status', 'tls', 'serving']) === true;
   const servers = related.list(pods).filter((pod) => isServer(pod, name));
-  const shards = servers
-    .filter((pod) => masters.includes(pod.metadata.name) && members[pod.metadata.name]?.health && !isTerminating(pod))
+  const shards = masters
+    .flatMap((master) => servers.filter((pod) => pod.metadata.name === master))
+    .filter((pod) => members[pod.metadata.name]?.health && !isTerminating(pod))
     .map((master) => ({
       master,
       addresses: servers
@@ -49,7 +64,14 @@ export function sourceOf(name: string, related: ObjectSet): Source | undefined {
     client: jobClient({ metadata: { name }, status: { tls: { serving } } }, 'admin'),
     server: servers[0],
     shards: shards.length === masters.length ? shards : [],
+    layout: layoutOf(cluster),
   };
+}
+
+function layoutOf(cluster: KubeObject): string | undefined {
+  if (valueAt(cluster, ['status', 'move']) !== undefined) return undefined;
+  const slots = listAt(cluster, ['status', 'shards']).flatMap((shard) => textAt(shard, 'slots') || []);
+  return slots.length === 0 ? '' : hashOf(slots).slice(0, 12);
 }
 
 function isServer({ metadata: { labels = {} } }: Pod, cluster: string): boolean {

@@ -73,11 +73,13 @@ function begin(input: BackupInput, source: Source | undefined): BackupPlan {
     return waitFor('NoStorage', `Neither this nor spec.backup of RedisCluster ${cluster} has a valid s3 or claimName`);
   }
   if (source.shards.length === 0) return waitFor('NoMaster', `RedisCluster ${cluster} has no healthy master`);
+  if (source.layout === undefined) return waitFor('SlotsMoving', `RedisCluster ${cluster} is moving slots`);
 
   const path = `${namespace}/${cluster}/${name.slice(0, 200)}-${suffixOf(parent)}`;
   const { status, ...rest } = unfinished(input, 'Running', { reason: 'Running', message: 'The Job is starting' });
   const facts = { storage, path, location: urlOf({ storage, path }), shards: source.shards.length };
-  return { ...rest, status: { ...status, ...facts, clusterUid: source.uid, startTime: timestamp(now) } };
+  const origin = { clusterUid: source.uid, slotLayout: source.layout || undefined };
+  return { ...rest, status: { ...status, ...facts, ...origin, startTime: timestamp(now) } };
 }
 
 const timeoutOf = (source: Source | undefined): number => source?.options?.timeoutSeconds ?? DEFAULTS.timeoutSeconds;
@@ -91,7 +93,11 @@ const MAX_SHARDS = 100;
 
 function follow(input: BackupInput, source: Source | undefined, location: Location): BackupPlan {
   const { parent, children, related } = input;
-  const { shards = 1, startTime } = parent.status ?? {};
+  const { shards = 1, startTime, slotLayout, clusterUid } = parent.status ?? {};
+  if (slotLayout !== undefined && source !== undefined && source.uid === clusterUid && source.layout !== slotLayout) {
+    const message = 'Slots moved while it was taken, so a key could be in no dump or in two';
+    return fail(input, { reason: 'SlotsMoved', message });
+  }
   const names = Array.from({ length: Math.min(shards, MAX_SHARDS) }, (_, shard) =>
     jobName(parent.metadata.name, `${suffixOf(parent)}-${shard}`),
   );

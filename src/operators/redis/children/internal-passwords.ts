@@ -1,6 +1,7 @@
 // A plan cannot draw random numbers. It asks for them with an effect, and `settle` puts them into this Secret.
 import { type Secret, secrets, type SyncInput } from '../../../kit/index.ts';
 import { type Account, ACCOUNTS } from '../config/users.ts';
+import type { RedisCluster } from '../defaults.ts';
 import { labelsOf, usersSecretName } from '../names.ts';
 
 export type InternalPasswords = Readonly<Record<Account, string>>;
@@ -16,8 +17,15 @@ export function internalPasswordsOf({ parent, children }: SyncInput): InternalPa
   return ACCOUNTS.every((account) => /^[\da-z]+$/i.test(passwords[account])) ? passwords : undefined;
 }
 
-export function usersSecret(cluster: string, passwords: InternalPasswords | undefined): Secret {
-  const metadata = { name: usersSecretName(cluster), labels: labelsOf(cluster, 'redis') };
+export function passwordEffects(input: SyncInput): { type: 'makePasswords' }[] {
+  return internalPasswordsOf(input) === undefined ? [{ type: 'makePasswords' }] : [];
+}
+
+export function usersSecret(
+  { metadata: { name }, spec }: RedisCluster,
+  passwords: InternalPasswords | undefined,
+): Secret {
+  const metadata = { name: usersSecretName(name), labels: labelsOf(name, 'redis', spec.mode) };
   const data = passwords && passwordsFrom((account) => Buffer.from(passwords[account]).toString('base64'));
   return { apiVersion: 'v1', kind: 'Secret', metadata, data };
 }

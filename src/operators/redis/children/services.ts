@@ -57,7 +57,7 @@ export function clientServices(cluster: RedisCluster): ClientService[] {
 function ownServices(cluster: RedisCluster, master: string | undefined, hasSentinels: boolean): Service[] {
   const { name } = cluster.metadata;
   const service = (serviceName: string, component: Component, portName: string, own: Service['spec']): Service => {
-    const labels = labelsOf(name, component);
+    const labels = labelsOf(name, component, cluster.spec.mode);
     const ports = [{ name: portName, protocol: 'TCP', port: PORTS[component], targetPort: PORTS[component] }];
     const spec = { ...own, ports, selector: { ...labels, ...own?.selector } };
     return { apiVersion: 'v1', kind: 'Service', metadata: { name: serviceName, labels }, spec };
@@ -66,6 +66,11 @@ function ownServices(cluster: RedisCluster, master: string | undefined, hasSenti
   const selector = { [POD_NAME_LABEL]: master ?? NO_POD };
   // Servers find each other by these names, and must before they can be ready.
   const peers = { clusterIP: 'None', publishNotReadyAddresses: true };
+  if (cluster.spec.mode === 'cluster') {
+    // A cluster client asks any server, and is told where the slots are.
+    const entry = service(masterServiceName(name), 'redis', 'master', { type: typeOf(cluster, 'master') });
+    return [entry, service(peerServiceName(name, 'redis'), 'redis', 'redis', peers)];
+  }
   const replicas = { type: typeOf(cluster, 'slave'), selector: { [ROLE_LABEL]: 'slave' } };
   return [
     service(masterServiceName(name), 'redis', 'master', { type: typeOf(cluster, 'master'), selector }),

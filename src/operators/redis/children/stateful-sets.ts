@@ -26,7 +26,11 @@ function statefulSet(blueprint: Blueprint, component: Component, own: Partial<Se
 }
 
 export function serverSet(blueprint: Blueprint, replicas: number, observed: StatefulSet | undefined): StatefulSet {
-  const { requests, limits, storageClassName } = blueprint.spec.redis;
+  return statefulSet(blueprint, 'redis', serverSetFields(blueprint, replicas, observed));
+}
+
+export function serverSetFields({ spec }: Blueprint, replicas: number, observed?: StatefulSet): Partial<SetSpec> {
+  const { requests, limits, storageClassName } = spec.redis;
   const resources = {
     requests: { storage: requests.storage },
     limits: limits?.storage ? { storage: limits.storage } : undefined,
@@ -35,13 +39,13 @@ export function serverSet(blueprint: Blueprint, replicas: number, observed: Stat
     metadata: { name: CLAIM_TEMPLATE },
     spec: { accessModes: ['ReadWriteOnce'], storageClassName, resources },
   };
-  return statefulSet(blueprint, 'redis', {
+  return {
     replicas,
     // Only we know which pod is the master, so we choose the order in which pods are replaced.
     updateStrategy: { type: 'OnDelete' },
     // Immutable. A larger size goes to the claims themselves.
     volumeClaimTemplates: observed?.spec?.volumeClaimTemplates ?? [claim],
-  });
+  };
 }
 
 export function sentinelSet(blueprint: Blueprint, replicas: number): StatefulSet {

@@ -7,18 +7,21 @@ import { HISTORY_SCRIPT } from '../scripts/history.ts';
 import { type Extras, libraryScript } from '../scripts/library.ts';
 import { preStopScript } from '../scripts/pre-stop.ts';
 import { PROBE_SCRIPT, runScript } from '../scripts/run.ts';
-import { TLS_SCRIPT } from '../scripts/tls.ts';
+import { tlsScript } from '../scripts/tls.ts';
+import { SHARD_DEFAULT_LINES, SHARD_FIXED_LINES, shardScripts } from '../sharding/config.ts';
 import { directiveOf, type UserConfig, wantsAppendOnly } from './user-config.ts';
 
 export type Files = Readonly<Record<Component, Readonly<Record<string, string>>>>;
 
 /** What each component reads from the ConfigMap. */
 export function filesOf(spec: Spec, user: UserConfig, extras: Extras): Files {
+  if (spec.mode === 'cluster')
+    return { redis: { ...shardScripts(extras), 'redis.conf': serverConfig(spec, user) }, sentinel: {} };
   const shared = {
     'library.sh': libraryScript(extras),
     'run.sh': runScript(extras),
     'probe.sh': PROBE_SCRIPT,
-    ...(extras.hasTls && { 'tls.sh': TLS_SCRIPT }),
+    ...(extras.hasTls && { 'tls.sh': tlsScript('tls-replication') }),
   };
   const own = { 'agent.sh': agentScript(extras), 'history.sh': HISTORY_SCRIPT, 'pre-stop.sh': preStopScript(extras) };
   return {
@@ -46,19 +49,25 @@ export const FIXED_LINES = [
   'replica-ignore-disk-write-errors yes',
 ];
 
+/** The lines of `redis.conf` that depend on the mode. Unlike other directives, the save points add up. */
+export const MODE_LINES: Readonly<Record<Spec['mode'], Record<'save' | 'defaults' | 'fixed', readonly string[]>>> = {
+  replica: { save: ['save 900 1 300 10 60 10000'], defaults: ['appendonly no'], fixed: FIXED_LINES },
+  cluster: { save: ['save ""'], defaults: SHARD_DEFAULT_LINES, fixed: [...FIXED_LINES, ...SHARD_FIXED_LINES] },
+};
+
 /** The last line of a directive wins: defaults, then the user's, then what may not change. */
 function serverConfig(spec: Spec, user: UserConfig): string {
   const maxmemory = maxmemoryOf(spec);
+  const { save, defaults, fixed } = MODE_LINES[spec.mode];
   return linesToText([
-    // Unlike other directives, these add up.
-    ...(user.lines.some((line) => directiveOf(line) === 'save') ? [] : ['save 900 1 300 10 60 10000']),
-    'appendonly no',
+    ...(user.lines.some((line) => directiveOf(line) === 'save') ? [] : save),
+    ...defaults,
     'repl-backlog-size 16mb',
     ...(maxmemory > 0 ? [`maxmemory ${BigInt(maxmemory)}`] : []),
     ...user.lines,
     // In the one spelling that run.sh looks for.
     ...(wantsAppendOnly(user) ? ['appendonly yes'] : []),
-    ...FIXED_LINES,
+    ...fixed,
   ]);
 }
 

@@ -2,7 +2,8 @@
 import { configMaps, type ObjectSet, type Path, quantityValue, quote, warning } from '../../../kit/index.ts';
 import type { RedisCluster, Spec } from '../defaults.ts';
 import { userConfigName } from '../names.ts';
-import { FIXED_LINES, maxmemoryOf, SENTINEL_CONFIG } from './files.ts';
+import { SET_AT_START } from '../sharding/config.ts';
+import { maxmemoryOf, MODE_LINES, SENTINEL_CONFIG } from './files.ts';
 import {
   directiveOf,
   stopsWritesWhenIsolated,
@@ -49,7 +50,7 @@ function parsed(text: string): Line {
 }
 
 function judgeServerLine(line: Line, spec: Spec, isFenced: boolean): Verdict {
-  const ignored = folded(line) ?? dropped(line, spec) ?? overridden(line, isFenced) ?? replacedBySpec(line, spec);
+  const ignored = folded(line) ?? dropped(line, spec) ?? overridden(line, spec, isFenced) ?? replacedBySpec(line, spec);
   return ignored ?? access(line, spec) ?? storage(line, spec);
 }
 
@@ -58,7 +59,7 @@ export function judgeDirective(name: string, value: string, spec: Spec, path: Pa
   const line = parsed(`${name} ${value}`);
   const isFenced =
     spec.redis.stopWritesWhenIsolated !== false && spec.redis.config?.['min-replicas-to-write'] === undefined;
-  const verdict = overridden(line, isFenced) ?? storage(line, spec);
+  const verdict = overridden(line, spec, isFenced) ?? storage(line, spec);
   return verdict ? [warning(path, verdict[0].replace(`${name} `, ''), verdict[1])] : [];
 }
 
@@ -83,8 +84,9 @@ function folded({ directive, values }: Line): Verdict {
   return ['holds several directives, and a server does not start with that; in YAML, use | and not >', 'MayNotStart'];
 }
 
-function dropped({ directive, values }: Line, { passwordSecret, sentinel }: Spec): Verdict {
-  if (!RESERVED.test(directive) || (directive === 'cluster-enabled' && values[0] === 'no')) return undefined;
+function dropped({ directive, values }: Line, { mode, passwordSecret, sentinel }: Spec): Verdict {
+  const isAsFixed = directive === 'cluster-enabled' && values[0] === (mode === 'cluster' ? 'yes' : 'no');
+  if (!RESERVED.test(directive) || isAsFixed) return undefined;
   if (directive === 'rename-command')
     return ['rename-command is dropped, so the command still works; forbid it in a user line', 'NoEffect'];
   if (directive !== 'requirepass') return [`${directive} is dropped, as Keelhook sets up replication`, 'NoEffect'];
@@ -92,12 +94,13 @@ function dropped({ directive, values }: Line, { passwordSecret, sentinel }: Spec
   return hasOwn ? ["requirepass is dropped, as the spec's password is used", 'NoEffect'] : undefined;
 }
 
-const FIXED = new Map(FIXED_LINES.map((text) => [directiveOf(text), text]));
-
-function overridden({ directive, values }: Line, isFenced: boolean): Verdict {
+function overridden({ directive, values }: Line, { mode }: Spec, isFenced: boolean): Verdict {
+  const name = directive.replace('slave', 'replica');
+  if (mode === 'cluster' && SET_AT_START.test(name))
+    return [`${directive} is overridden, as Keelhook sets it in cluster mode`, 'NoEffect'];
   if (isFenced && /^min-(?:replicas|slaves)-max-lag$/.test(directive))
     return [`${directive} is overridden, unless min-replicas-to-write is set too`, 'NoEffect'];
-  const fixed = FIXED.get(directive.replace('slave', 'replica'));
+  const fixed = MODE_LINES[mode].fixed.find((text) => directiveOf(text) === name);
   if (fixed === undefined || parsed(fixed).values.join() === values.join()) return undefined;
   return [`${directive} is overridden by ${fixed}`, 'NoEffect'];
 }

@@ -16,25 +16,28 @@ import type { Spec } from '../defaults.ts';
 import { announced } from '../effects.ts';
 import { CLAIM_TEMPLATE, POD_NAME_ANNOTATION, setName } from '../names.ts';
 import { MAX_PODS, type Settings } from '../schema.ts';
+import { placeIn } from '../sharding/names.ts';
 
 type Texts = Readonly<Record<string, string | undefined>>;
 
 const COPIED_LABELS = ['name', 'managed-by', 'instance', 'component'].map((key) => `app.kubernetes.io/${key}`);
 
 /** Those that scaling in has left behind included. */
-export function boundClaims(input: SyncInput): PersistentVolumeClaim[] {
+export function boundClaims(input: SyncInput<Spec>): PersistentVolumeClaim[] {
   return input.related
     .list(persistentVolumeClaims)
     .filter((claim) => ordinalOf(claim, input) !== undefined && claim.status?.phase === 'Bound')
     .filter(({ metadata }) => metadata.deletionTimestamp === undefined);
 }
 
-function ordinalOf({ metadata }: PersistentVolumeClaim, { parent }: SyncInput): number | undefined {
-  return ordinalIn(metadata.name, `${CLAIM_TEMPLATE}-${setName(parent.metadata.name, 'redis')}`);
+function ordinalOf({ metadata }: PersistentVolumeClaim, { parent }: SyncInput<Spec>): number | undefined {
+  const { name } = parent.metadata;
+  if (parent.spec.mode === 'cluster') return placeIn(metadata.name, `${CLAIM_TEMPLATE}-${name}`)?.ordinal;
+  return ordinalIn(metadata.name, `${CLAIM_TEMPLATE}-${setName(name, 'redis')}`);
 }
 
 /** How many servers it takes to read every volume that may hold data. Before any master, only older ones can. */
-export function serversForAllVolumes(input: SyncInput, hasHadMaster: boolean): number {
+export function serversForAllVolumes(input: SyncInput<Spec>, hasHadMaster: boolean): number {
   const created = input.parent.metadata.creationTimestamp ?? '';
   const used = boundClaims(input).filter(
     ({ metadata }) => hasHadMaster || (metadata.creationTimestamp ?? '') < created,

@@ -1,6 +1,7 @@
 import {
   type LiveAccess,
   type PersistentVolume,
+  type PersistentVolumeClaim,
   persistentVolumes,
   safeMessage,
   type SyncInput,
@@ -53,7 +54,7 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
   const [servers, sentinels, volumes] = await Promise.all([
     ask('redis', readServer),
     ask('sentinel', (send, legacy) => readSentinel(send, input.parent.metadata.name, legacy)),
-    volumesOf(input, live),
+    volumesOf(boundClaims(input), live),
   ]);
   return { servers, sentinels, volumes };
 }
@@ -64,8 +65,11 @@ async function withAcl<Info>(reading: Promise<Info>, send: Send): Promise<Info> 
 }
 
 /** Read one by one: as related objects, Metacontroller would have to watch every volume in the cluster. */
-async function volumesOf(input: SyncInput, live: LiveAccess): Promise<Map<string, PersistentVolume>> {
-  const entries = boundClaims(input).map(async ({ metadata, spec }) => {
+export async function volumesOf(
+  claims: readonly PersistentVolumeClaim[],
+  live: LiveAccess,
+): Promise<Map<string, PersistentVolume>> {
+  const entries = claims.map(async ({ metadata, spec }) => {
     const read = withDeadline(DEADLINE_MS, () => live.get(persistentVolumes, spec?.volumeName ?? ''));
     const volume = await read.catch(() => undefined);
     return volume === undefined ? [] : [[metadata.name, volume] as const];

@@ -8,6 +8,8 @@ import type { ServerInfo } from '../observations.ts';
 import type { Status } from '../schema.ts';
 import { setDirectives, setUsers } from '../shared/access-commands.ts';
 import { linkPortOf } from '../shared/tls.ts';
+import { isNodeEffect, type NodeEffect } from '../sharding/effects.ts';
+import { performOnNodes } from '../sharding/live/perform.ts';
 import type { Send } from './connection.ts';
 import { enrol } from './enrol.ts';
 import { type Access, requirePasswords, withMember } from './session.ts';
@@ -18,13 +20,17 @@ import { dropClients, memberNamed, withSentinel, withServer } from './targets.ts
 const COMMAND_DEADLINE_MS = 2000;
 
 export function perform(effect: RedisEffect, input: SyncInput<Spec, Status>, live: LiveAccess): Promise<unknown> {
+  if (isNodeEffect(effect)) return performOnNodes(effect, { input, live });
   if (effect.type === 'handover') return switchOver(effect, { input, live });
   return withDeadline(COMMAND_DEADLINE_MS, (own) =>
     command(effect, { input, live: { ...live, signal: AbortSignal.any([own, live.signal]) } }),
   );
 }
 
-async function command(effect: Exclude<RedisEffect, { type: 'handover' }>, access: Access): Promise<unknown> {
+async function command(
+  effect: Exclude<RedisEffect, { type: 'handover' } | NodeEffect>,
+  access: Access,
+): Promise<unknown> {
   const cluster = access.input.parent.metadata.name;
   switch (effect.type) {
     case 'makePasswords':

@@ -44,14 +44,14 @@ export async function readServer(send: Send, legacy?: LegacyPod): Promise<Server
 }
 
 /** Valkey also gives the version of Redis that it came from. */
-function versionOf(info: Fields): string | undefined {
+export function versionOf(info: Fields): string | undefined {
   const product = info.has('valkey_version') ? 'valkey' : 'redis';
   const [version] = /^\d{1,3}(?:\.\d{1,3}){2}/.exec(info.get(`${product}_version`) ?? '') ?? [];
   return version && `${product} ${version}`;
 }
 
 /** Each key pattern of the report's user is `~name=value`. */
-function notesIn(user: unknown): Fields {
+export function notesIn(user: unknown): Fields {
   const patterns = (fieldsOf(user).get('keys') ?? '').matchAll(/~(\w+)=(\S+)/g);
   return new Map([...patterns].map(([, name = '', value = '']) => [name, value]));
 }
@@ -99,7 +99,7 @@ function reportOf(notes: Fields, { id }: History): Report {
   };
 }
 
-function total(info: Fields, count: 'keys' | 'expires'): number {
+export function total(info: Fields, count: 'keys' | 'expires'): number {
   const databases = [...info].filter(([name]) => /^db\d+$/.test(name));
   return databases.reduce((sum, [, counts]) => sum + numberIn(pairsIn(counts), count), 0);
 }
@@ -116,11 +116,11 @@ function replicatingIn(info: Fields): string[] {
     .map((replica) => replica.get('ip') ?? '');
 }
 
-function hasFailed(info: Fields, step: string): boolean {
+export function hasFailed(info: Fields, step: string): boolean {
   return info.get(`${step}_status`) === 'err' && (step.startsWith('rdb') || info.get('aof_enabled') === '1');
 }
 
-function refusalOf(info: Fields, config: Fields): ServerInfo['refusal'] {
+export function refusalOf(info: Fields, config: Fields): ServerInfo['refusal'] {
   const stopsOnError = Boolean(config.get('save')) && config.get('stop-writes-on-bgsave-error') === 'yes';
   if ((stopsOnError && hasFailed(info, 'rdb_last_bgsave')) || hasFailed(info, 'aof_last_write')) return 'MISCONF';
   const good = info.get('min_slaves_good_slaves');

@@ -3,13 +3,16 @@ import type { SentinelRef, ServerRef } from '../effects.ts';
 import { groupOf, type Member } from '../members.ts';
 import type { Component } from '../names.ts';
 import type { ServerInfo } from '../observations.ts';
+import { placeIn, shardName } from '../sharding/names.ts';
 import type { Send } from './connection.ts';
 import { readSentinel } from './sentinel-replies.ts';
 import { readServer } from './server-replies.ts';
 import { type Access, refusal, withMember } from './session.ts';
 
 export function memberNamed({ input }: Access, component: Component, name: string): Member {
-  const member = groupOf(input, component).members.find((candidate) => candidate.name === name);
+  const { metadata, spec } = input.parent;
+  const set = spec.mode === 'cluster' ? shardName(metadata.name, placeIn(name, metadata.name)?.shard ?? 0) : undefined;
+  const member = groupOf(input, component, undefined, set).members.find((candidate) => candidate.name === name);
   if (member === undefined) throw refusal(`${name} is not a pod of this cluster`);
   return member;
 }

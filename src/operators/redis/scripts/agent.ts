@@ -8,6 +8,17 @@ export const NORMAL_PRIORITY = 100;
 
 const without = (rules: string): string => rules.replaceAll('+', '-');
 
+export const CHECK_VOLUME = sh`# Full means too little room for a new dump beside the old one.
+check_volume() {
+  [ "$saving$rewriting" = 00 ] || return 0
+  set -- $(df -Pk /data | tail -n 1) 0 0 0 0
+  free=$4 full=''
+  set +f
+  set -- $(du -k /data/*.rdb 2>/dev/null | grep -v /temp-) 0
+  set -f
+  [ "$free" -gt $(($1 + 64)) ] || full=1
+}`;
+
 export const agentScript = (extras: Extras): string => sh`#!/bin/sh
 # Runs beside each server, and does once a second what cannot wait for Keelhook.
 . /etc/redis/library.sh
@@ -173,16 +184,7 @@ keep_files() {
   wants_save=''
 }
 
-# Full means too little room for a new dump beside the old one.
-check_volume() {
-  [ "$saving$rewriting" = 00 ] || return 0
-  set -- $(df -Pk /data | tail -n 1) 0 0 0 0
-  free=$4 full=''
-  set +f
-  set -- $(du -k /data/*.rdb 2>/dev/null | grep -v /temp-) 0
-  set -f
-  [ "$free" -gt $(($1 + 64)) ] || full=1
-}
+${CHECK_VOLUME}
 
 # The Secret gets new passwords if it is deleted. Peers learn of them at different times, so the old ones stay valid.
 accept_new_passwords() {

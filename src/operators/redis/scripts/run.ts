@@ -21,9 +21,9 @@ add_users() {
   printf '%s\n' "$others" | cat - "$own" >"$1"
 }`;
 
-const lineIf = (isUsed: boolean, line: string): string => (isUsed ? `\n${line}` : '');
+export const lineIf = (isUsed: boolean, line: string): string => (isUsed ? `\n${line}` : '');
 
-export const runScript = ({ hasTls, hasAcl }: Extras): string => sh`#!/bin/sh
+export const preamble = ({ hasAcl }: Extras): string => sh`#!/bin/sh
 # Writes the configuration and starts the process.
 # A container's first process is sent only the signals that it handles, and the kubelet does not ask twice.
 trap 'exit 143' TERM INT
@@ -49,7 +49,30 @@ echo "$(secret admin)" >${PATHS.login}
 password=nopass
 [ ! -s ${PATHS.password}/${PASSWORD_KEY} ] || password=$(digest ${PATHS.password}/${PASSWORD_KEY})
 default_user="user default on $password ~* &* +@all"
-admin_user="user ${USERS.admin} on $(digest ${PATHS.users}/admin) &* +@all"
+admin_user="user ${USERS.admin} on $(digest ${PATHS.users}/admin) &* +@all"`;
+
+/** Sets `users` to the file that takes a server's users, and adds the user `default` to it. */
+export const USERS_FILE = sh`# Redis takes its users from the configuration or from an ACL file, never from both.
+users=$(cd /data && sed -n 's/^aclfile //p' "$conf" | tail -n 1 | tr -d "\"'")
+case $users in '') users=$conf ;; /*) ;; *) users=/data/$users ;; esac
+[ "$users" = "$conf" ] || sed -i '/^user ${USERS.admin}[ -]/d' "$users"
+grep -q '^user default ' "$users" || printf '\n%s\n' "$default_user ${NO_STEERING} ${NO_SENTINEL_CHANNEL}" >>"$users"`;
+
+/** Runs the server and its agent, until the server ends. */
+export const SUPERVISE = sh`! is_root || give_away /run/redis /data
+set +e
+# The entry point is also where Redis 8 loads its modules.
+$entry_point "$product-server" "$conf" &
+pid=$!
+while :; do /bin/sh /etc/redis/agent.sh; sleep 1; done &
+
+# A server that cannot save yet refuses to stop, and does not try again by itself.
+trap 'while kill "$pid" 2>/dev/null; do sleep 1; done &' TERM INT
+while wait "$pid"; status=$?; kill -0 "$pid" 2>/dev/null; do :; done
+exit "$status"
+`;
+
+export const runScript = ({ hasTls, hasAcl }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
 sentinel_user="user ${USERS.sentinel} on $(digest ${PATHS.users}/sentinel)"
 
 if [ "$COMPONENT" = sentinel ]; then
@@ -60,11 +83,7 @@ if [ "$COMPONENT" = sentinel ]; then
   exec $entry_point "$product-server" "$conf" --sentinel
 fi
 
-# Redis takes its users from the configuration or from an ACL file, never from both.
-users=$(cd /data && sed -n 's/^aclfile //p' "$conf" | tail -n 1 | tr -d "\"'")
-case $users in '') users=$conf ;; /*) ;; *) users=/data/$users ;; esac
-[ "$users" = "$conf" ] || sed -i '/^user ${USERS.admin}[ -]/d' "$users"
-grep -q '^user default ' "$users" || printf '\n%s\n' "$default_user ${NO_STEERING} ${NO_SENTINEL_CHANNEL}" >>"$users"
+${USERS_FILE}
 # Parked: a replica of nothing takes no writes. It admits no replica, and to Sentinel it is down and cannot be steered.
 printf '%s\n' "$admin_user" "$sentinel_user ${WATCH_RULES}" 'user ${REPORT_USER} off' \
   "user ${USERS.replica} off $(digest ${PATHS.users}/replica) ${REPLICA_RULES}" >>"$users"${lineIf(hasAcl, 'add_users "$users"')}${lineIf(hasTls, '! has_tls || add_tls')}
@@ -92,18 +111,7 @@ elif [ $WANTS_LOG = 0 ] || has_dump; then
 fi
 export WANTS_LOG FROM_LOG
 
-! is_root || give_away /run/redis /data
-set +e
-# The entry point is also where Redis 8 loads its modules.
-$entry_point "$product-server" "$conf" &
-pid=$!
-while :; do /bin/sh /etc/redis/agent.sh; sleep 1; done &
-
-# A server that cannot save yet refuses to stop, and does not try again by itself.
-trap 'while kill "$pid" 2>/dev/null; do sleep 1; done &' TERM INT
-while wait "$pid"; status=$?; kill -0 "$pid" 2>/dev/null; do :; done
-exit "$status"
-`;
+${SUPERVISE}`;
 
 export const PROBE_SCRIPT = sh`#!/bin/sh
 . /etc/redis/library.sh

@@ -5,7 +5,10 @@ import { DIGESTED_FILES } from '../shared/tls.ts';
 import { USERS } from '../config/users.ts';
 import { sh } from './library.ts';
 
-export const TLS_SCRIPT = sh`# TLS. While it is being turned on or off, pods without its volume read this file too.
+/** `linkDirectives` are those that say whether servers use TLS among themselves. */
+export const tlsScript = (
+  ...linkDirectives: string[]
+): string => sh`# TLS. While it is being turned on or off, pods without its volume read this file too.
 tls_loaded='' tls_refused=''
 has_tls() { [ -e ${TLS_DIRECTORY}/stage ]; }
 read_stage() { stage=listening; ! has_tls || read -r stage <${TLS_DIRECTORY}/stage; }
@@ -28,7 +31,7 @@ tls_settings() {
   plain=$port links=yes
   [ "$stage" != only ] || plain=0
   [ "$stage" != listening ] || links=no
-  printf '%s\n' "port $plain" "tls-port $((port + 1))" "tls-replication $links" \
+  printf '%s\n' "port $plain" "tls-port $((port + 1))" ${linkDirectives.map((name) => `"${name} $links"`).join(' ')} \
     "tls-auth-clients $(cat ${TLS_DIRECTORY}/client-certificates)" \
     'tls-cert-file ${TLS_FILES.certificate}' 'tls-key-file ${TLS_FILES.key}' 'tls-ca-cert-file ${TLS_FILES.ca}'
 }

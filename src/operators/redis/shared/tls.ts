@@ -95,10 +95,10 @@ const portAt = (stage: Stage = 'listening'): number => (stage === 'listening' ? 
 export const linkPortOf = (input: SyncInput): number => portAt(storedSetup(input)?.stage);
 
 /** Sentinel names one port to all its clients, so that stays the plain one for as long as plain clients are allowed. */
-function wantedStage({ tls, sentinel }: Spec): Stage {
+function wantedStage({ mode, tls, sentinel }: Spec): Stage {
   if (tls === undefined) return 'listening';
   if (tls.allowPlaintext !== true) return 'only';
-  return sentinel.replicas > 0 ? 'listening' : 'linked';
+  return mode === 'replica' && sentinel.replicas > 0 ? 'listening' : 'linked';
 }
 
 /** What the spec asks for, with the last good certificate if the user's Secret has none. */
@@ -114,7 +114,8 @@ function wantedSetup({ parent, related, now }: FleetInput, stored?: Setup): { wa
     return { wanted: kept, obstacle: { reason: 'SecretMissing', message } };
   }
   const requiresClientCertificate = tls.requireClientCertificate === true;
-  const fault = faultOf(credentials, requiresClientCertificate, now);
+  // The cluster bus always asks for one.
+  const fault = faultOf(credentials, requiresClientCertificate || parent.spec.mode === 'cluster', now);
   if (fault === undefined) return { wanted: { ...credentials, stage, requiresClientCertificate } };
   return { wanted: kept, obstacle: { reason: 'CertificateInvalid', message: `Secret ${tls.secretName}: ${fault}` } };
 }

@@ -1,0 +1,227 @@
+// One move of slots at a time. It is stored in the status before it begins, so that any later sync can finish it.
+import {
+  emitEvent,
+  hasEnded,
+  hasLabels,
+  hold,
+  isTerminating,
+  type Job,
+  jobs,
+  type Pod,
+  pods,
+  secondsSince,
+  timestamp,
+} from '../../../kit/index.ts';
+import { outcomeOf } from '../backup/failures.ts';
+import type { AnyEffect } from '../effects.ts';
+import type { Input } from '../state.ts';
+import { nextMove, whyNoRoom } from './balance.ts';
+import { moveJob } from './children.ts';
+import { type NodeEffect, onNodes } from './effects.ts';
+import { agreesOn, knows } from './membership.ts';
+import { moveJobName, moveLabels } from './names.ts';
+import { isGoing, isOpenMaster, type Node } from './observations.ts';
+import type { MoveStatus } from './schema.ts';
+import { BATCH } from './scripts/move.ts';
+import type { Shard } from './shards.ts';
+import {
+  common,
+  countOf,
+  has,
+  lowest,
+  overlap,
+  type Range,
+  type Slots,
+  slotsIn,
+  slotsText,
+  union,
+  without,
+} from './slots.ts';
+import type { Topology } from './topology.ts';
+
+/** Each attempt costs a fork or a pod. */
+const RETRY_SECONDS = 5;
+
+export interface MoveContext {
+  readonly input: Input;
+  readonly topology: Topology;
+  /** Of the shards that have one that serves. */
+  readonly masters: ReadonlyMap<Shard, Node>;
+  /** Every shard that has or gets slots has its master, and all its replicas replicate. */
+  readonly isHealthy: boolean;
+  /** No rollout or change of TLS is due, and no stranger is in the cluster. */
+  readonly mayBegin: boolean;
+}
+
+export interface Moving {
+  readonly status?: MoveStatus;
+  readonly job?: Job;
+  readonly effects: readonly AnyEffect[];
+  /** Why the last attempt failed, or why its Job does not start. */
+  readonly trouble?: string;
+  /** Why scaling in is held. */
+  readonly noRoom?: string;
+}
+
+const masterOf = ({ masters }: MoveContext, index: number): Node | undefined =>
+  [...masters].find(([shard]) => shard.index === index)?.[1];
+
+export function movingOf(context: MoveContext): Moving {
+  const { input, topology } = context;
+  const running = runningMove(context);
+  if (running !== undefined) return running;
+  const stored = input.parent.status?.move;
+  // Only a Job can leave keys on both sides.
+  const isBegun = stored?.method === 'Job' && stored.attemptTime !== undefined;
+  const unfinished = (isBegun && remainingOf(stored, context).length > 0 ? stored : undefined) ?? leftBehind(context);
+  if (unfinished !== undefined) return advance(unfinished, context);
+  const closings = topology.nodes.filter(({ info }) => info.openSlots.length > 0).map(closing);
+  if (closings.length > 0 && context.isHealthy) return { status: stored, effects: closings };
+  if (!context.isHealthy || !context.mayBegin || topology.shape.shards === 0) return { effects: [] };
+  const noRoom = whyNoRoom(context.masters, topology.shape.shards);
+  const next = noRoom === undefined ? nextMove(topology.shards, topology.shape.shards) : undefined;
+  const move = next && described(next.to, next.slots, context);
+  return move ? advance(move, context) : { effects: [], noRoom };
+}
+
+function closing(node: Node): NodeEffect {
+  return onNodes({ type: 'closeSlots', slots: node.info.openSlots.map(({ slot }) => slot) }, [node]);
+}
+
+/** While servers or a Job are at work, nothing else is decided. */
+function runningMove({ input, topology }: MoveContext): Moving | undefined {
+  const { parent, children, related, now } = input;
+  const status = parent.status?.move;
+  const job = children.get(jobs, moveJobName(parent.metadata.name));
+  if (job !== undefined) {
+    const outcome = outcomeOf(job, related);
+    const attempted = status && { ...status, attemptTime: status.attemptTime ?? timestamp(now) };
+    // Left out, it is deleted, and a later sync asks for the next.
+    if (outcome.state !== 'running' || isTerminating(job)) {
+      const cause = outcome.state === 'failed' ? failureOf(input) : undefined;
+      const effects =
+        cause === undefined ? [] : [emitEvent('Warning', 'SlotMoveFailed', `It is tried again: ${cause}`)];
+      return { status: attempted, effects, trouble: cause };
+    }
+    return { status: attempted, job: hold(job), effects: [], trouble: outcome.trouble?.message };
+  }
+  if (moversOf(input).some((pod) => !hasEnded(pod))) return { status, effects: [] };
+  const active = topology.nodes.filter(({ info }) => info.migration.isActive);
+  if (active.length === 0) return undefined;
+  // It would go on trying, also with a source that has been replaced.
+  const failing = active.filter(
+    ({ info }) => info.migration.command === 'MIGRATION' && info.migration.error !== undefined,
+  );
+  return {
+    status,
+    effects: failing.map((node) => onNodes({ type: 'cancelMove' }, [node])),
+    trouble: failing[0]?.info.migration.error,
+  };
+}
+
+function moversOf({ parent, related }: Input): Pod[] {
+  return related.list(pods).filter((pod) => hasLabels(pod, moveLabels(parent.metadata.name)));
+}
+
+function failureOf(input: Input): string {
+  const messages = moversOf(input).flatMap(
+    ({ status }) => status?.containerStatuses?.[0]?.state?.terminated?.message ?? [],
+  );
+  return /^detail=([-\w .:]{1,200})$/m.exec(messages.join('\n'))?.[1] ?? 'the Job failed, and its pod does not say why';
+}
+
+function remainingOf({ from, to, slots }: MoveStatus, { topology }: MoveContext): Slots {
+  const { claims = [], slots: all = [] } = topology.shards.find(({ index }) => index === to) ?? {};
+  return without(slotsIn(slots), from === to ? (claims[0]?.slots ?? []) : all);
+}
+
+/** Half-moved slots that the status has no record of, or slots that a replaced master still has. */
+function leftBehind(context: MoveContext): MoveStatus | undefined {
+  for (const [shard, master] of context.masters) {
+    const { id } = master.info;
+    const marked = context.topology.nodes.flatMap((node) =>
+      node.info.openSlots.filter(({ slot, direction, peerId }) =>
+        direction === 'importing'
+          ? node === master
+          : has(node.info.slots, slot) && (peerId === id || shard.nodes.some(({ info }) => info.id === peerId)),
+      ),
+    );
+    const halfMoved = without(union(marked.map(({ slot }): Range => [slot, slot])), shard.slots);
+    const slots = halfMoved.length > 0 ? halfMoved : (shard.claims[1]?.slots ?? []);
+    const move = slots.length > 0 ? described(shard.index, slots, context) : undefined;
+    if (move !== undefined) return { ...move, method: 'Job' };
+  }
+  return undefined;
+}
+
+function described(to: number, wanted: Slots, context: MoveContext): MoveStatus | undefined {
+  const source = context.topology.claims.find(({ slots }) => overlap(slots, wanted));
+  if (source?.place === undefined) return undefined;
+  const commands = [source.node, masterOf(context, to)].map((node) => node?.info.migration.command);
+  const method = commands[0] !== undefined && commands[0] === commands[1] ? 'Atomic' : 'Job';
+  return { from: source.place.shard, to, slots: slotsText(common(wanted, source.slots)), method };
+}
+
+function advance(move: MoveStatus, context: MoveContext): Moving {
+  const { input, topology, isHealthy } = context;
+  const stored = input.parent.status?.move;
+  const isStored = stored?.to === move.to && stored.slots === move.slots && stored.method === move.method;
+  if (!isStored) return { status: move, effects: [] };
+  const waiting = { status: stored, effects: [] };
+  const remaining = remainingOf(stored, context);
+  const [claim, target] = [
+    topology.claims.find(({ slots }) => overlap(slots, remaining)),
+    masterOf(context, stored.to),
+  ];
+  const source = claim?.node;
+  if (source === undefined || target === undefined || !isOpenMaster(source) || [source, target].some(isGoing))
+    return waiting;
+  const slots = common(remaining, claim?.slots ?? []);
+  const hasOpenSlots = [source, target].some(({ info }) => info.openSlots.some(({ slot }) => has(slots, slot)));
+  // Clients may be missing the keys of a half-moved slot, so that cannot wait for the rest to recover.
+  const isUrgent = hasOpenSlots && knows(source, target) && knows(target, source);
+  const isAgreed =
+    isHealthy &&
+    topology.nodes.every(
+      (node) =>
+        isIdle(node, context) ||
+        [...context.masters].every(([shard, master]) => !isActive(shard) || agreesOn(node, master)),
+    );
+  if (!isUrgent && !isAgreed) return waiting;
+  const trouble = stored.attemptTime && (source.info.migration.error ?? target.info.migration.error);
+  if (!isUrgent && (secondsSince(stored.attemptTime, input.now) ?? Infinity) < RETRY_SECONDS)
+    return { ...waiting, trouble };
+
+  const status = { ...stored, attemptTime: timestamp(input.now) };
+  const functions = target.info.slots.length === 0 ? [onNodes({ type: 'copyFunctions' }, [source, target])] : [];
+  const message = `Moving ${countOf(slots)} slots from shard ${stored.from} to shard ${stored.to}`;
+  const announcement = emitEvent('Normal', 'MovingSlots', message);
+  if (stored.method === 'Atomic') {
+    const announce = { done: announcement, failed: emitEvent('Warning', 'SlotMoveFailed', 'It is tried again') };
+    return {
+      status,
+      trouble,
+      effects: [...functions, onNodes({ type: 'moveSlots', slots }, [source, target], announce)],
+    };
+  }
+  const replicas = isAgreed ? topology.shape.servers - 1 : 0;
+  const job = moveJob(input.parent, {
+    source,
+    target,
+    slots: isAgreed ? slots : halfMovedIn(slots, [source, target]),
+    replicas,
+  });
+  return { status, job, effects: [...functions, announcement] };
+}
+
+const isActive = ({ isWanted, slots }: Shard): boolean => isWanted || slots.length > 0;
+
+function isIdle(node: Node, { topology }: MoveContext): boolean {
+  return isGoing(node) || topology.shards.some((shard) => !isActive(shard) && shard.nodes.includes(node));
+}
+
+/** The Job goes from the lowest slot up, so its last batch is the lowest that are left. */
+function halfMovedIn(slots: Slots, nodes: readonly Node[]): Slots {
+  const marked = union(nodes.flatMap(({ info }) => info.openSlots.map(({ slot }): Range => [slot, slot])));
+  return union(lowest(slots, BATCH), common(slots, marked));
+}

@@ -1,0 +1,105 @@
+// The steps towards the wanted pods: the size of each shard, and one pod to replace or one master to move.
+import { containerStatus } from '../../../kit/index.ts';
+import { answers } from '../members.ts';
+import { type NodeEffect, onNodes } from './effects.ts';
+import { serversKnown } from './election.ts';
+import { isGoing, isLone, type Node, type Server } from './observations.ts';
+import { isReplicating, type Shard } from './shards.ts';
+import { countOf, SLOT_COUNT } from './slots.ts';
+import type { Topology } from './topology.ts';
+
+export interface Rollout {
+  readonly topology: Topology;
+  /** Of the shards that have one that serves. */
+  readonly masters: ReadonlyMap<Shard, Node>;
+  /** `undefined` until every StatefulSet has observed its latest template. */
+  readonly outdated: readonly Server[] | undefined;
+  readonly isHealthy: boolean;
+  readonly isMoving: boolean;
+}
+
+export interface Step {
+  readonly replace?: Server;
+  readonly switchover?: { readonly from: Node; readonly to: Node };
+  /** A master that is not stopped as the spec asks, because it cannot save. */
+  readonly unsaved?: Node;
+}
+
+const cannotSave = ({ info }: Node): boolean => info.isSaveFailing || info.isVolumeFull;
+
+/** The master itself, or a replica of it. A broken sidecar in an outdated pod must not hold up its own correction. */
+export function isSettled(server: Server, master: Node, outdated: readonly Server[] = []): boolean {
+  const isReady = outdated.includes(server) ? server.isUp : server.isReady;
+  return answers(server) && !isGoing(server) && isReady && (server === master || isReplicating(server, master));
+}
+
+/** The spec has no place for it, and it has handed over all that it had. */
+export function isDrained(shard: Shard, { topology: { shape, shards }, isMoving }: Rollout): boolean {
+  const assigned = shards.reduce((sum, { slots }) => sum + countOf(slots), 0);
+  if (shard.isWanted || shape.shards === 0 || shard.slots.length > 0 || isMoving) return false;
+  return (
+    [0, SLOT_COUNT].includes(assigned) && shard.nodes.every(({ info }) => info.role === 'slave' || info.keys === 0)
+  );
+}
+
+/** So that its volumes belong to no cluster. The master goes last, as its state shows that the shard is still empty. */
+export function resetsOf({ nodes, members }: Shard): NodeEffect[] {
+  const masters = nodes.filter(({ info }) => info.role === 'master');
+  const joined = [...nodes.filter((node) => !masters.includes(node)), ...masters].filter((node) => !isLone(node));
+  return members.every(answers)
+    ? joined.map((node) => onNodes({ type: 'resetNode' }, [node, ...masters.slice(0, 1)]))
+    : [];
+}
+
+/** How many pods its StatefulSet should ask for. */
+export function sizeOf(shard: Shard, rollout: Rollout): number {
+  const { topology, masters, isMoving } = rollout;
+  const { shards, servers } = topology.shape;
+  if (shards === 0) return [...masters.values()].some(cannotSave) ? shard.size : 0;
+  const master = masters.get(shard);
+  // Any of those volumes may hold the newest data, so their pods return even if they are beyond the wanted count.
+  const needed = master === undefined && shard.slots.length > 0 ? serversKnown(shard, topology) : 0;
+  const size = Math.max(shard.size, needed, shard.isWanted ? servers : 1);
+  if (size <= servers || size > shard.size) return size;
+  const [staying, dropped] = [shard.members.slice(0, servers), shard.members.slice(servers)];
+  if (master === undefined) return shard.slots.length === 0 && !dropped.some(answers) ? servers : size;
+  if (!staying.includes(master) || isMoving) return size;
+  const isSpare =
+    staying.every((server) => isSettled(server, master)) || !dropped.some((server) => isReplicating(server, master));
+  return isSpare ? servers : size;
+}
+
+export function nextStep(rollout: Rollout): Step {
+  const { topology, masters, outdated, isHealthy, isMoving } = rollout;
+  if (topology.shape.shards === 0) return { unsaved: [...masters.values()].find(cannotSave) };
+  if (outdated === undefined) return {};
+  for (const shard of topology.shards) {
+    const replace = shard.members.findLast(
+      (server) => outdated.includes(server) && isBroken(server, shard, masters.get(shard)),
+    );
+    if (replace !== undefined) return { replace };
+  }
+  if (!isHealthy || isMoving) return {};
+  const steps = [...masters].map(([shard, master]) => stepIn(shard, master, outdated, topology.shape.servers));
+  return steps.find((step) => step !== undefined) ?? {};
+}
+
+/** It serves nobody and holds nothing that is not on its volume, so a corrected spec need not wait for it. */
+function isBroken(server: Server, { slots }: Shard, master: Node | undefined): boolean {
+  if (server === master || server.isUp || server.isLeaving) return false;
+  if (answers(server)) return master !== undefined && !server.info.isSynced && server.info.slots.length === 0;
+  // With no master, one that runs and does not answer may hold the only copy.
+  return (
+    master !== undefined || slots.length === 0 || containerStatus(server.pod, 'redis')?.state?.running === undefined
+  );
+}
+
+/** Replicas first, highest ordinal first. The master is replaced only once it has become a replica. */
+function stepIn({ nodes }: Shard, master: Node, outdated: readonly Server[], wanted: number): Step | undefined {
+  const replica = nodes.findLast((node) => node !== master && outdated.includes(node));
+  if (replica !== undefined) return { replace: replica };
+  if (!outdated.includes(master) && master.ordinal < wanted) return undefined;
+  const to = nodes.find((node) => node !== master);
+  if (to !== undefined) return { switchover: { from: master, to } };
+  return cannotSave(master) ? { unsaved: master } : { replace: master };
+}

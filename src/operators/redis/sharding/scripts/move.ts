@@ -1,0 +1,65 @@
+// Moves slots key by key, for servers that cannot do it by themselves. It only ever goes forwards: wherever an earlier
+// run stopped, clients are still sent to the source first, so the source's copy of a key is the one that counts.
+import { MAX_LAG_SECONDS, sh } from '../../scripts/library.ts';
+import { MOVER_USER } from '../names.ts';
+
+/** How many slots are half moved at a time. */
+export const BATCH = 16;
+/** MIGRATE blocks the source, so this is below the node timeout. */
+const MIGRATE_TIMEOUT_MS = 10_000;
+
+/** `SLOTS` is as in the status, and `LOGIN` is what the client needs beside a host. */
+export const MOVE_SCRIPT = sh`set -uf
+cli=$(command -v redis-cli || command -v valkey-cli)
+stop=''
+trap 'stop=1' TERM INT
+fail() { echo "detail=$1" | tee /dev/termination-log; exit 1; }
+
+# on HOST: sends its input. Replies are quoted as commands are, so any key can be sent back.
+on() { timeout 60 "$cli" -h "$1" $LOGIN --no-raw 2>&1; }
+each() { for slot in $batch; do echo "cluster $1 $slot $2"; done; }
+# must HOST STEP: fails unless every reply is OK. Only the first word of an error is shown, as the rest can quote a key.
+must() {
+  odd=$({ on "$1" || echo 'no answer'; } | grep -v -E '^(OK|NOKEY|\([0-9.]+s\))$' | head -n 1)
+  [ -z "$odd" ] || fail "$2 failed on $1: $(echo "$odd" | sed -e 's/^(error) \([A-Z]*\).*/\1/' -e 's/:.*//')"
+}
+# The IP may have passed to another pod, or the server may have become a replica.
+is_master() { echo 'cluster nodes' | on "$1" | grep -q "^$2 [^ ]* myself,master"; }
+replicas_of_target() { echo 'info replication' | on "$TARGET" | grep -c 'state=online.*lag=[0-${MAX_LAG_SECONDS}]\([^0-9]\|$\)'; }
+
+# One MIGRATE for each slot. Any reply but a list of keys stays as it is, and then fails as a command.
+migrations() {
+  each getkeysinslot 100 | { on "$SOURCE" || echo failed; } | awk '
+    /^\((empty array|[0-9.]+s)\)$/ { next }
+    /^ *1\) / { printf "\nmigrate %s %s \"\" 0 ${MIGRATE_TIMEOUT_MS} replace auth2 ${MOVER_USER} %s keys", ENVIRON["TARGET"], ENVIRON["PORT"], ENVIRON["REDISCLI_AUTH"] }
+    sub(/^ *[0-9]+\) /, "") { printf " %s", $0; next }
+    { printf "\nfailed" }'
+}
+
+move_batch() {
+  is_master "$SOURCE" "$SOURCE_ID" && is_master "$TARGET" "$TARGET_ID" || fail 'a master has changed or does not answer'
+  [ "$(replicas_of_target)" -ge "$REPLICAS" ] || fail 'a replica of the target is not replicating'
+  each setslot "importing $SOURCE_ID" | must "$TARGET" importing || exit
+  each setslot "migrating $TARGET_ID" | must "$SOURCE" migrating || exit
+  while commands=$(migrations) && [ -n "$commands" ]; do
+    printf '%s\n' "$commands" | must "$SOURCE" MIGRATE || exit
+  done
+  # A source that has restarted or been replaced may have taken new keys, or may not have shown its own.
+  [ "$(echo 'cluster nodes' | on "$SOURCE" | grep "^$SOURCE_ID [^ ]* myself,master" | grep -c -F "[\${batch##* }->-$TARGET_ID]")" = 1 ] ||
+    fail 'the source has changed'
+  each setslot "node $TARGET_ID" | must "$TARGET" 'taking over' || exit
+  each setslot "node $TARGET_ID" | must "$SOURCE" 'handing over' || exit
+  echo "moved$batch"
+  batch='' size=0
+}
+
+batch='' size=0
+for range in $(echo "$SLOTS" | tr , ' '); do
+  for next in $(seq "\${range%-*}" "\${range#*-}"); do
+    [ -z "$stop" ] || fail 'it was stopped'
+    batch="$batch $next" size=$((size + 1))
+    [ "$size" -lt ${BATCH} ] || move_batch
+  done
+done
+[ -z "$batch" ] || move_batch
+`;

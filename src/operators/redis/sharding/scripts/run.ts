@@ -1,0 +1,59 @@
+import { REPLICA_RULES, REPORT_USER } from '../../config/users.ts';
+import { PORTS } from '../../names.ts';
+import { ALONE_KEY, type Extras, PATHS, sh } from '../../scripts/library.ts';
+import { lineIf, preamble, SUPERVISE, USERS_FILE } from '../../scripts/run.ts';
+import { MOVER_USER } from '../names.ts';
+import { HOLD, NODE_FILE, POSITION_FILE } from './library.ts';
+
+export const runScript = ({ hasTls, hasAcl }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
+. /etc/redis/shard.sh
+
+has_file() { [ -e "$1" ]; }
+# Redis ignores a dump while its log is on. So it starts from the dump, and the agent turns the log on.
+if ! has_file /data/*/*.manifest; then
+  rm -f ${POSITION_FILE}
+  ! has_file /data/*.rdb || add 'appendonly no'
+fi
+
+is_promoted() { look_at "$successor" && [ "$peer_role" = master ]; }
+
+# Its replicas may hold writes that the volume lacks. Left to themselves, they would wait for the node timeout.
+hand_over() {
+  read_position
+  successor='' furthest=-1
+  for replica in $my_replicas; do
+    can_succeed "$replica" && [ "$peer_offset" -gt "$furthest" ] || continue
+    [ "$peer_id" != "\${noted_ids%%,*}" ] || [ "$peer_offset" -ge "$noted_offset" ] || continue
+    successor=\${replica#*@} furthest=$peer_offset
+  done
+  [ -n "$successor" ] || return 0
+  echo "keelhook: this server was the master, so $successor is asked to take over"
+  ask_peer "$successor" ${PORTS.redis} 'cluster failover force' && await 3 is_promoted || return 0
+  [ -z "$half_moved" ] || ask_peer "$successor" ${PORTS.redis} "$half_moved"
+}
+
+set +e -f
+read_table "$(cat ${NODE_FILE} 2>/dev/null)"
+hand_over
+set -e +f
+
+${USERS_FILE}
+# Held: it takes no writes, admits no replica and is not promoted, until it is known to have the shard's data.
+printf '%s\n' "$admin_user" 'user ${REPORT_USER} off' "user ${MOVER_USER} on $(digest ${PATHS.users}/admin) ~* +@all" \
+  "user $replica_user off $(digest ${PATHS.users}/replica) ${REPLICA_RULES}" >>"$users"${lineIf(hasAcl, 'add_users "$users"')}${lineIf(hasTls, '! has_tls || add_tls')}
+add '${HOLD}' 'min-replicas-max-lag 10' 'cluster-replica-no-failover yes' 'replica-priority 0'
+add "cluster-announce-ip $POD_IP" "cluster-announce-hostname $address"
+add "replica-announce-ip $address" "masteruser $replica_user" "masterauth $(secret replica)"
+
+# With no replica in the spec or in the node file, there is no other data to compare with.
+IS_ALONE=''
+[ ! -s /etc/redis/${ALONE_KEY} ] || [ -z "$my_slots" ] || grep -q " $my_id " ${NODE_FILE} || IS_ALONE=1
+export IS_ALONE
+
+${SUPERVISE}`;
+
+export const PROBE_SCRIPT = sh`#!/bin/sh
+. /etc/redis/library.sh
+look && [ "$loading" = 0 ] && [ -z "$good" ] && { [ "$role" = master ] || [ "$link" = up ]; } || exit 1
+case $(ask cluster info) in *cluster_state:ok*) ;; *) exit 1 ;; esac
+`;
