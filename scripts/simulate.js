@@ -3,7 +3,7 @@ import { register } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { SAFEGUARDS } from '../test/simulation/safeguards.js';
 
-const SYSTEMS = ['presto', 'pravega', 'redis', 'hazelcast', 'risingwave'];
+const SYSTEMS = ['presto', 'pravega', 'redis', 'redis-sharded', 'hazelcast', 'risingwave'];
 
 function positive(text) {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);

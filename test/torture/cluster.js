@@ -9,9 +9,9 @@ import { Client, SentinelClient } from './clients.js';
 import { Ledger } from './ledger.js';
 import { imageOf } from './node/images.js';
 import { REDIS_CLUSTER } from './node/store.js';
+import { FORCE_MASTER, recoverAndJudge } from './recovery.js';
 import { Member, Server } from './server.js';
 
-export const FORCE_MASTER = 'anywhy.github.io/force-master';
 const CREATION_SECONDS = 180;
 
 let count = 0;
@@ -36,14 +36,20 @@ export class Cluster {
   constructor(history, setup, { isBystander = false } = {}) {
     const { lab } = history;
     const id = `c${++count}`;
-    Object.assign(this, { history, lab, setup, isBystander, namespace: `torture-${id}`, ledger: new Ledger(id) });
+    Object.assign(this, { history, lab, setup, isBystander, namespace: `torture-${id}` });
     this.access = new Access(this);
     this.directives = { ...setup.directives };
     this.object = { ...REDIS_CLUSTER, metadata: { namespace: this.namespace, name: this.name } };
     this.logs = join(history.directory, isBystander ? 'bystander' : '');
-    this.checker = new Checker(this);
+    Object.assign(this, this.judges(id));
     this.tenant = lab.node.admit(this.namespace, this.logs, (source, text) => this.note(source, text));
     this.#observe();
+  }
+
+  /** What records the writes and judges them, and the class that knows one run of a server. */
+  judges(id) {
+    this.ledger = new Ledger(id);
+    return { checker: new Checker(this), Server };
   }
 
   note(source, text) {
@@ -75,13 +81,14 @@ export class Cluster {
     );
     listen(lab.plane, 'log', (line) => (mention.test(line) || line.includes(this.uid)) && this.#keelhookLog.push(line));
     tenant.on('error', (error) => this.history.crashed(error));
-    tenant.on('started', (container) =>
-      this.#members.push(new (container.pod.isServer ? Server : Member)(this, container)),
-    );
+    tenant.on('started', (container) => {
+      if (!container.pod.runsOnce)
+        this.#members.push(new (container.pod.isServer ? this.Server : Member)(this, container));
+    });
     tenant.on('exited', (container) => {
       const member = this.#members.find((known) => known.container === container);
       this.#members = this.#members.filter((known) => known !== member);
-      if (member instanceof Server && !this.isClosed) this.checker.onExit(member);
+      if (member?.pod.isServer && !this.isClosed) this.checker.onExit(member);
     });
     const timer = setInterval(() => {
       this.checker.tick();
@@ -117,15 +124,25 @@ export class Cluster {
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } });
     await api.create(this.#userConfig());
+    const { redis, ...shape } = this.shape;
     const spec = {
-      redis: { replicas: setup.replicas, image: imageOf(setup.server, setup.busyBox), config: setup.config },
-      sentinel: { replicas: setup.sentinels ?? 0 },
+      ...shape,
+      redis: { ...redis, image: imageOf(setup.server, setup.busyBox), config: setup.config },
       ...(await this.access.create(setup)),
     };
     this.note('step', `create ${namespace}/${name}: ${JSON.stringify(setup)}`);
     this.uid = (await api.create({ ...this.object, spec })).metadata.uid;
     await setup.beforeSettling?.(this);
     await this.expect('the new cluster settles', () => this.isSettled, CREATION_SECONDS);
+    await this.startClients(pace);
+  }
+
+  /** The part of a new cluster's spec that says which pods it has. */
+  get shape() {
+    return { redis: { replicas: this.setup.replicas }, sentinel: { replicas: this.setup.sentinels ?? 0 } };
+  }
+
+  async startClients(pace) {
     this.clients = {
       plain: new Client(this, 'plain', { ...pace, waits: false }).start(),
       ...(pace.waits && { waiting: new Client(this, 'waiting', pace).start() }),
@@ -162,11 +179,11 @@ export class Cluster {
   }
 
   get servers() {
-    return this.#running().filter((member) => member instanceof Server);
+    return this.#running().filter(({ pod }) => pod.isServer);
   }
 
   get sentinels() {
-    return this.#running().filter((member) => !(member instanceof Server));
+    return this.#running().filter(({ pod }) => !pod.isServer);
   }
 
   #running() {
@@ -271,6 +288,10 @@ export class Cluster {
     await this.lab.plane.api.delete(pod.object, { ...options, preconditions }).catch(ignore(404, 409));
   }
 
+  recoverAndJudge() {
+    return recoverAndJudge(this);
+  }
+
   stopClients() {
     return Promise.all(Object.values(this.clients).map((client) => client.stop()));
   }
@@ -287,7 +308,7 @@ export class Cluster {
     await node.evict(this.namespace);
     node.services.stale.delete(this.namespace);
     // Deleting the namespace would cost a request for every kind that the API server has.
-    for (const resource of ['apps/v1/statefulsets', 'v1/pods', 'v1/persistentvolumeclaims']) {
+    for (const resource of ['apps/v1/statefulsets', 'batch/v1/jobs', 'v1/pods', 'v1/persistentvolumeclaims']) {
       const type = { apiVersion: resource.replace(/\/\w+$/, ''), resource: resource.split('/').at(-1) };
       await plane.api.send('DELETE', await plane.api.path(type, this.namespace), { gracePeriodSeconds: 0 });
     }

@@ -84,13 +84,18 @@ async function replaceVolume(cluster, pod, fault, copy) {
   await sleep(0);
   await cluster.checker.idle();
   const held = cluster.onVolume(claim);
-  await claim.replace(copy);
-  cluster.checker.excuse(held, `the change of ${pod.name}'s volume`);
+  await (typeof copy === 'function' ? copy() : claim.replace(copy));
+  cluster.checker.excuse(held, `the change of ${pod.name}'s volume`, claim);
   claim.locks--;
 }
 
 export function loseVolume(cluster, { pod }) {
   return replaceVolume(cluster, pod, 'lose-volume');
+}
+
+/** Its node file stays, and so does whatever else is not data. */
+export function loseData(cluster, { pod }) {
+  return replaceVolume(cluster, pod, 'lose-data', () => pod.claim.removeData());
 }
 
 /** Takes a backup, which healing puts back. */
@@ -179,4 +184,26 @@ export async function reuseIp(cluster, member, { isForced = false, isDnsStale = 
     unschedulable.delete(name);
     freshenDns?.();
   };
+}
+
+/** Its pod and one of another shard are deleted by force, and each comes back with the other's IP. */
+export async function swapIps(cluster, server, { pick }) {
+  const others = cluster.servers.filter(({ shard, pod }) => shard !== server.shard && !pod.isEnding);
+  const pair = [server, others[pick % others.length]];
+  const { reservedIps, unschedulable } = cluster.tenant;
+  if (pair.some((one) => one === undefined || unschedulable.has(one.name))) return;
+  for (const { name } of pair) unschedulable.add(name);
+  await Promise.all(pair.map((one) => forceDelete(cluster, one)));
+  if (await cluster.until(() => pair.every(({ ip }) => !cluster.lab.node.network.owners.has(ip)), 20)) {
+    for (const [index, { name }] of pair.entries()) reservedIps.set(name, pair[1 - index].ip);
+    record(cluster, 'swap-ips', pair.map(({ name }) => name).join(' and '));
+  }
+  for (const { name } of pair) unschedulable.delete(name);
+}
+
+export async function killJob(cluster) {
+  const pod = cluster.tenant.pods.find(({ runsOnce, container }) => runsOnce && container?.isRunning);
+  if (pod === undefined) return;
+  record(cluster, 'kill-job', pod.name);
+  await crash(pod.container);
 }

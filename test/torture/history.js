@@ -3,7 +3,7 @@ import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cluster } from './cluster.js';
 import { sizeOf } from './ledger.js';
-import { recoverAndJudge } from './recovery.js';
+import { ShardedCluster } from './sharded/cluster.js';
 
 const PACE = { waits: true, everyMs: 170, timeoutMs: 2000 };
 
@@ -72,15 +72,16 @@ export class History {
     const { lab, plan } = this;
     const onNote = (text) => this.note('lab', text);
     for (const source of [lab.plane, lab.load]) source.on('note', onNote);
-    this.cluster = new Cluster(this, plan.setup);
-    this.bystander = plan.bystander && new Cluster(this, plan.bystander, { isBystander: true });
+    const Kind = plan.setup.shards ? ShardedCluster : Cluster;
+    this.cluster = new Kind(this, plan.setup);
+    this.bystander = plan.bystander && new Kind(this, plan.bystander, { isBystander: true });
     const clusters = [this.cluster, this.bystander].filter(Boolean);
     let measured;
     try {
       await Promise.all(clusters.map((cluster) => cluster.create({ ...PACE, ...plan.pace })));
       await this.round?.begin(this);
       measured = await plan.play(this.cluster, this);
-      if (this.bystander) await recoverAndJudge(this.bystander);
+      await this.bystander?.recoverAndJudge();
     } catch (error) {
       this.crashed(error);
     }

@@ -40,7 +40,7 @@ export class Plane extends EventEmitter {
       KUBE_ENV: kubernetes.prefix,
       APISERVER_ARGS:
         '--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection --enable-priority-and-fairness=false',
-      MANAGER_ARGS: '--controllers=statefulset,garbagecollector,serviceaccount',
+      MANAGER_ARGS: '--controllers=statefulset,job,garbagecollector,serviceaccount',
       // Memory is plentiful, and processors are not.
       GOGC: '400',
     };

@@ -1,7 +1,6 @@
 // Draws a history from a seed: a setup, and steps at fixed times, so that leaving one out does not move the others.
 import { Dice } from '../simulation/dice.js';
 import { SHOP } from './access.js';
-import { recoverAndJudge } from './recovery.js';
 import { takeStep, TLS_MODES } from './steps.js';
 
 /** Stopping the control plane hits every cluster, so the seeds of one block that do it share the same window. */
@@ -94,7 +93,7 @@ function drawDetails(dice, action, spec, servers) {
   return draws[action]();
 }
 
-function drawOutage(seed) {
+export function drawOutage(seed) {
   const block = Math.floor(seed / BLOCK);
   const dice = new Dice(~block);
   const parts = [['keelhook', 'driver'], ['keelhook'], ['driver']][block % 3];
@@ -118,7 +117,7 @@ function drawSteps(dice, setup, weights, servers) {
 }
 
 /** Edits of TLS, users, passwords and `redis.config`, which fall among the other steps. */
-function drawAccessSteps(dice, setup, lastAt) {
+export function drawAccessSteps(dice, setup, lastAt) {
   let [mode, hasPassword] = [setup.tls ? 'only' : 'off', setup.password];
   const draws = {
     config: () => ({ value: dice.pick(['volatile-lru', 'volatile-ttl', null]) }),
@@ -151,7 +150,9 @@ function drawAccessSteps(dice, setup, lastAt) {
 export function withSteps(history, steps) {
   const reuses = steps.filter(({ action }) => action === 'reuse-ip');
   const hasSentinels = reuses.some(({ target, pick }) => target === 'sentinel' || pick === 0);
-  const bystander = { server: history.setup.server, replicas: hasSentinels ? 2 : 1, sentinels: hasSentinels ? 3 : 0 };
+  const { server, shards } = history.setup;
+  const replicated = { replicas: hasSentinels ? 2 : 1, sentinels: hasSentinels ? 3 : 0 };
+  const bystander = { server, ...(shards ? { shards: 3, factor: 0 } : replicated) };
   const outage = steps.find(({ action }) => action === 'stop');
   return {
     ...history,
@@ -160,7 +161,7 @@ export function withSteps(history, steps) {
     round: outage && `${outage.parts} at ${outage.at} s for ${outage.seconds} s`,
     async play(cluster) {
       await Promise.all(steps.map((step) => takeStep(cluster, step)));
-      await recoverAndJudge(cluster);
+      await cluster.recoverAndJudge();
     },
   };
 }

@@ -1,7 +1,7 @@
 // Promise 7: once the faults have healed, writes resume and the cluster settles. Then its data is judged.
-import { FORCE_MASTER } from './cluster.js';
 import { sizeOf } from './ledger.js';
 
+export const FORCE_MASTER = 'anywhy.github.io/force-master';
 const RESUME_SECONDS = 60;
 const SETTLE_SECONDS = 180;
 /** A question that Keelhook withdraws sooner was not meant for the user. */
@@ -17,7 +17,7 @@ function questionOf(cluster) {
 }
 
 /** A test that passes once `test` has held for `milliseconds`. */
-function lasting(test, milliseconds) {
+export function lasting(test, milliseconds) {
   let since;
   return () => {
     since = test() ? (since ?? Date.now()) : undefined;
@@ -102,6 +102,6 @@ export const judged = (name, setup, play, more) => ({
   ...more,
   async play(cluster, run) {
     await play(cluster, run);
-    await recoverAndJudge(cluster);
+    await cluster.recoverAndJudge();
   },
 });

@@ -1,14 +1,15 @@
 // What a run prints.
-import { describeStep, FAULTS } from './steps.js';
+import { describeStep, FAULTS, SHARDED_FAULTS } from './steps.js';
 
 /** From so many histories on, a fault that never occurred is a fault of the runner. */
 const LONG_RUN = 150;
 
 export function lineOf({ plan, failures, writes, seconds }) {
-  const { server, replicas, sentinels = 0 } = plan.setup;
+  const { server, replicas, sentinels = 0, shards, factor } = plan.setup;
+  const shape = shards ? `${shards} shards of ${factor + 1}` : `${replicas} servers, ${sentinels} sentinels`;
   const verdict = failures.length === 0 ? 'ok    ' : 'FAILED';
   const excused = writes.excused > 0 ? `, ${writes.excused} of those destroyed by faults` : '';
-  const head = `${verdict} ${plan.name} (${server}, ${replicas} servers, ${sentinels} sentinels) in ${seconds} s`;
+  const head = `${verdict} ${plan.name} (${server}, ${shape}) in ${seconds} s`;
   return [
     `${head}: ${writes.acknowledged} writes, ${writes.confirmed} confirmed${excused}`,
     ...reasonsOf(failures),
@@ -33,14 +34,16 @@ function sum(tables, names = []) {
   return totals;
 }
 
+const expectedIn = ([{ plan }]) => (plan.setup.shards ? SHARDED_FAULTS : FAULTS);
+
 const faultsOf = (results) =>
   sum(
     results.map(({ counts }) => counts.faults),
-    FAULTS,
+    expectedIn(results),
   );
 
 export function missingFaults(results) {
-  return results.length < LONG_RUN ? [] : FAULTS.filter((fault) => faultsOf(results)[fault] === 0);
+  return results.length < LONG_RUN ? [] : expectedIn(results).filter((fault) => faultsOf(results)[fault] === 0);
 }
 
 export function countsOf(results) {

@@ -13,6 +13,8 @@ import { drawHistory, withSteps } from './random.js';
 import { countsOf, failureOf, lineOf, missingFaults } from './report.js';
 import { STATE } from './sandbox.js';
 import { runAll } from './schedule.js';
+import { SHARDED } from './sharded/named.js';
+import { drawShardedHistory } from './sharded/random.js';
 import { shorten } from './shorten.js';
 import { UPGRADES } from './upgrades.js';
 
@@ -28,10 +30,12 @@ function select(plans, words, servers) {
     });
 }
 
-function plansOf({ named, pauses, upgradeFrom, seed, histories, steps, servers }) {
+function plansOf({ sharded, named, pauses, upgradeFrom, seed, histories, steps, servers }) {
+  const draw = sharded ? drawShardedHistory : drawHistory;
+  if (sharded && named) return select(SHARDED, named, servers);
   if (upgradeFrom) return select(UPGRADES, named, servers);
   if (named || pauses) return select(pauses ? PAUSES : NAMED, pauses ?? named, servers);
-  return Array.from({ length: histories }, (_item, index) => drawHistory(seed + index, servers)).map((plan) =>
+  return Array.from({ length: histories }, (_item, index) => draw(seed + index, servers)).map((plan) =>
     steps
       ? withSteps(
           plan,
@@ -69,7 +73,7 @@ export async function run(options) {
   const summary = results.map(({ plan: { name }, ...result }) => ({ name, ...result }));
   writeFileSync(join(lab.output, 'results.json'), JSON.stringify(summary, undefined, 2));
   const failed = results.filter(({ failures }) => failures.length > 0);
-  const flags = `--servers ${options.servers.join()} --checkout ${options.checkout}`;
+  const flags = `${options.sharded ? '--sharded ' : ''}--servers ${options.servers.join()} --checkout ${options.checkout}`;
   for (const result of failed) console.log(failureOf(result, flags));
   for (const result of options.shorten ? failed.filter(({ plan }) => plan.steps).slice(0, MAX_SHORTENED) : []) {
     console.log(`\nShortening ${result.plan.name}`);

@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as faults from './faults.js';
 import { imageOf } from './node/images.js';
 
-function membersOf(cluster, { target, pick = 0 }) {
+function membersOf(whole, { target, pick = 0, shard }) {
+  const cluster = shard === undefined ? whole : whole.shard(shard);
   const one = (members) => (members.length > 0 ? [members[pick % members.length]] : undefined);
   if (target === 'servers') return cluster.servers;
   const preferred = {
@@ -17,10 +18,10 @@ function membersOf(cluster, { target, pick = 0 }) {
 const onEach = (fault) => (cluster, step) =>
   Promise.all(membersOf(cluster, step).map((member) => fault(cluster, member, step)));
 
-function endsOf(cluster, ends, pick) {
+function endsOf(cluster, ends, { pick, shard }) {
   const isRole = (end) => ['master', 'replica', 'sentinel'].includes(end);
   return ends.flatMap((end) =>
-    isRole(end) ? membersOf(cluster, { target: end, pick }).map(({ name }) => name) : [end],
+    isRole(end) ? membersOf(cluster, { target: end, pick, shard }).map(({ name }) => name) : [end],
   );
 }
 
@@ -40,6 +41,13 @@ export const TLS_MODES = { off: null, both: { allowPlaintext: true }, only: { al
 const ACTIONS = {
   replicas: (cluster, { count }) =>
     edit(cluster, count === 0 ? 'edit replicas to 0' : 'edit replicas', { redis: { replicas: count } }),
+  reshape(cluster, { shards, factor }) {
+    const what = shards === 0 ? 'replicas to 0' : factor === cluster.factor ? 'shards' : 'replicationFactor';
+    return edit(cluster, `edit ${what}`, { redis: { replicas: shards * (factor + 1), replicationFactor: factor } });
+  },
+  'lose-data': onEach(faults.loseData),
+  'swap-ips': onEach(faults.swapIps),
+  'kill-job': faults.killJob,
   sentinels: (cluster, { count }) => edit(cluster, 'edit sentinels', { sentinel: { replicas: count } }),
   image: (cluster, { server, busyBox }) => edit(cluster, 'edit image', { redis: { image: imageOf(server, busyBox) } }),
   async directive(cluster, { name, value }) {
@@ -65,8 +73,7 @@ const ACTIONS = {
   'load-slowly': onEach(faults.loadSlowly),
   'reuse-ip': onEach(faults.reuseIp),
   'stale-dns': faults.staleDns,
-  cut: (cluster, { these, those, pick }) =>
-    faults.cut(cluster, endsOf(cluster, these, pick), endsOf(cluster, those, pick)),
+  cut: (cluster, step) => faults.cut(cluster, endsOf(cluster, step.these, step), endsOf(cluster, step.those, step)),
   async stop({ history }, { parts }) {
     await history.stopControlPlane(parts);
     return () => history.startControlPlane();
@@ -88,6 +95,11 @@ export const FAULTS = [
   'ask for a switchover',
 ];
 
+export const SHARDED_FAULTS = [
+  ...FAULTS.filter((fault) => !/sentinels|^edit replicas$|load-slowly/.test(fault)),
+  ...['edit shards', 'edit replicationFactor', 'lose-data', 'swap-ips', 'kill-job', 'a step during a move'],
+];
+
 export function describeStep({ at, action, ...details }) {
   const words = Object.entries(details).map(([name, value]) => `${name}=${value}`);
   return `at ${at} s: ${action} ${words.join(' ')}`;
@@ -96,6 +108,8 @@ export function describeStep({ at, action, ...details }) {
 /** Resolves once the step has been taken and has healed. */
 export async function takeStep(cluster, step) {
   await sleep(step.at * 1000);
+  if (step.inMove && (await cluster.until(() => cluster.isMoving, 40)))
+    cluster.history.count('faults', 'a step during a move');
   cluster.note('step', describeStep(step));
   const heals = [await ACTIONS[step.action](cluster, step)].flat().filter((heal) => typeof heal === 'function');
   if (heals.length === 0) return;

@@ -73,6 +73,11 @@ export class Claim {
     if (copy) await this.#change(`cp -a ${copy}/. ${this.path}`);
   }
 
+  removeData() {
+    for (const name of readdirSync(this.path).filter((file) => /^appendonlydir$|\.rdb$/.test(file)))
+      rmSync(join(this.path, name), { recursive: true });
+  }
+
   /** The bytes of its finished snapshots and append-only logs. */
   contents() {
     for (;;) {

@@ -21,6 +21,9 @@ import { quote } from './shell.js';
 /** Servers and probes must starve neither the runner's DNS nor the sentinels, which go into TILT mode after 2 s. */
 export const NICENESS = 15;
 
+const DEVICES = ['/dev/null', '/dev/random', '/dev/urandom', '/dev/zero'];
+const TERMINATION_LOG = '/dev/termination-log';
+
 /** `undefined` when the process has ended meanwhile. */
 function unlessGone(action) {
   try {
@@ -46,7 +49,8 @@ export class Container {
       .map(([name, value]) => quote(`${name}=${value}`))
       .join(' ');
     this.#writeRoot(mounts, extraArguments);
-    const command = [...spec.command, ...(spec.args ?? [])].map(quote).join(' ');
+    const expanded = (word) => word.replaceAll('$$', () => '$');
+    const command = [...spec.command, ...(spec.args ?? [])].map(expanded).map(quote).join(' ');
     const script = [
       'exec 2>&1',
       // /proc is still the sandbox's, so this is the number by which the runner knows the process.
@@ -68,6 +72,7 @@ export class Container {
       this.isRunning = false;
       this.finishedAt = new Date();
       this.exitCode = this.wasKilled ? 137 : (code ?? 137);
+      this.message = unlessGone(() => readFileSync(join(root, TERMINATION_LOG), 'utf8')) || undefined;
     });
     const announced = once(createInterface({ input: child.stdio[3] }), 'line').then(
       ([pid]) => (this.pid = Number(pid)),
@@ -77,9 +82,13 @@ export class Container {
 
   #writeRoot(mounts, extraArguments) {
     const { root, pod } = this;
-    const all = [...mounts, ['/dev', '/dev']];
-    for (const path of ['/etc', '/proc', '/tmp', ...all.map(([, target]) => target)])
+    const all = [...mounts, ...DEVICES.map((path) => [path, path])];
+    for (const path of ['/dev', '/etc', '/proc', '/tmp', ...mounts.map(([, target]) => target)])
       mkdirSync(join(root, path), { recursive: true });
+    for (const path of [...DEVICES, TERMINATION_LOG]) writeFileSync(join(root, path), '');
+    chmodSync(join(root, TERMINATION_LOG), 0o666);
+    for (const [number, name] of ['stdin', 'stdout', 'stderr'].entries())
+      symlinkSync(`/proc/self/fd/${number}`, join(root, 'dev', name));
     if (!this.spec.securityContext?.readOnlyRootFilesystem) chmodSync(join(root, 'tmp'), 0o1777);
     for (const name of ['bin', 'lib', 'lib64']) symlinkSync(`usr/${name}`, join(root, name));
     const { namespace } = pod.object.metadata;

@@ -2,9 +2,9 @@
 
 const seconds = (date) => date.toISOString().replace(/\.\d+/, '');
 
-function terminated({ exitCode, startedAt, finishedAt }) {
+function terminated({ exitCode, message, startedAt, finishedAt }) {
   const reason = exitCode === 0 ? 'Completed' : 'Error';
-  return { terminated: { exitCode, reason, startedAt: seconds(startedAt), finishedAt: seconds(finishedAt) } };
+  return { terminated: { exitCode, reason, message, startedAt: seconds(startedAt), finishedAt: seconds(finishedAt) } };
 }
 
 function stateOf({ container, isBackingOff }) {
@@ -13,9 +13,9 @@ function stateOf({ container, isBackingOff }) {
   return isBackingOff ? { waiting: { reason: 'CrashLoopBackOff' } } : terminated(container);
 }
 
-function phaseOf({ container, isEnding }) {
+function phaseOf({ container, isEnding, runsOnce }) {
   if (container === undefined) return 'Pending';
-  if (container.isRunning || !isEnding) return 'Running';
+  if (container.isRunning || !(isEnding || runsOnce)) return 'Running';
   return container.exitCode === 0 ? 'Succeeded' : 'Failed';
 }
 

@@ -29,8 +29,10 @@ export class Pod {
   /** `tenant` is told what happens, and says which faults apply: see `Tenant`. */
   constructor(node, tenant, object) {
     const { name, uid, labels } = object.metadata;
+    object.spec.volumes ??= [];
     Object.assign(this, { node, tenant, object, name, directory: join(tenant.directory, uid) });
     this.isServer = labels['app.kubernetes.io/component'] === 'redis';
+    this.runsOnce = object.spec.restartPolicy === 'Never';
     this.done = this.#guarded(this.#live());
   }
 
@@ -53,6 +55,7 @@ export class Pod {
   update(object, isGone) {
     const editable = ({ metadata }) => JSON.stringify([metadata.labels, metadata.annotations]);
     const wasEdited = editable(object) !== editable(this.object);
+    object.spec.volumes ??= [];
     this.object = object;
     const { deletionTimestamp, deletionGracePeriodSeconds } = object.metadata;
     if (isGone || deletionGracePeriodSeconds === 0) this.#guarded(this.remove());
@@ -159,6 +162,7 @@ export class Pod {
       await this.#until(() => this.keptDown === 0 && !this.claim?.locks && !this.isLost && !this.refreshVolumes())
     ) {
       const { startedAt, finishedAt } = await this.#runContainer();
+      if (this.runsOnce) return this.#finish();
       crashes = finishedAt - startedAt > STABLE_MS ? 0 : Math.min(crashes + 1, BACK_OFF_SECONDS.length - 1);
       this.isBackingOff = crashes > 1 && !this.isEnding;
       this.#setReady(false);
@@ -167,9 +171,15 @@ export class Pod {
     }
   }
 
+  /** The pod of a Job stays until it is deleted. */
+  async #finish() {
+    this.#setReady(false);
+    await this.#until(() => false);
+  }
+
   async #runContainer() {
     const { containers, volumes } = this.object.spec;
-    const [{ image, volumeMounts, startupProbe }] = containers;
+    const [{ image, volumeMounts = [], startupProbe }] = containers;
     const sourceOf = ({ name, subPath = '' }) => {
       const isClaim = volumes.find((volume) => volume.name === name).persistentVolumeClaim;
       return join(isClaim ? this.claim.path : join(this.directory, 'volumes', name), subPath);

@@ -1,15 +1,13 @@
 // Which slots should move next, and whether their keys would fit.
 import type { Node } from './observations.ts';
 import type { Shard } from './shards.ts';
-import { countOf, lowest, type Slots, surpluses } from './slots.ts';
+import { countOf, countsIn, lowest, type Slots, surpluses } from './slots.ts';
 
 /** The most slots in one move: what a failure can undo, and what an edit that is taken back still waits for. */
 const MAX_SLOTS = 2048;
 
-export function countsOf(shards: readonly Shard[]): number[] {
-  const length = (shards.at(-1)?.index ?? -1) + 1;
-  return Array.from({ length }, (_, index) => countOf(shards.find((shard) => shard.index === index)?.slots ?? []));
-}
+const countsOf = (shards: readonly Shard[]): number[] =>
+  countsIn(shards.map(({ index, slots }) => ({ index, slotCount: countOf(slots) })));
 
 /** From the highest shard that has too many, to the lowest that has too few. */
 export function nextMove(shards: readonly Shard[], wanted: number): { to: number; slots: Slots } | undefined {

@@ -12,8 +12,8 @@ import type { Member } from '../members.ts';
 import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import type { Status } from '../schema.ts';
 import { agreesOn } from './membership.ts';
-import { isGoing, isOpenMaster } from './observations.ts';
-import { countOf, SLOT_COUNT, slotsIn } from './slots.ts';
+import { isGoing, isLone, isOpenMaster, type Node } from './observations.ts';
+import { countOf, SLOT_COUNT, slotsIn, union, without } from './slots.ts';
 import type { State } from './state.ts';
 
 /** The status but for its conditions. */
@@ -29,9 +29,14 @@ export function conditionsOf(state: State, facts: Facts): Condition[] {
   return [readiness(state, facts), progress(state, facts), degradation(state)];
 }
 
-export function servedSlots({ topology: { claims } }: State): number {
-  const served = claims.filter(({ node }) => node !== undefined && isOpenMaster(node) && node.info.isClusterOk);
-  return served.reduce((sum, { slots }) => sum + countOf(slots), 0);
+export function servedSlots({ topology: { claims, shards }, masters, moving }: State): number {
+  const isServing = (node: Node | undefined): boolean =>
+    node !== undefined && isOpenMaster(node) && node.info.isClusterOk;
+  const served = union(...claims.filter(({ node }) => isServing(node)).map(({ slots }) => slots));
+  // A slot seems to have no owner if its target was asked just before it moved, and its source just after.
+  const target = shards.find(({ index }) => index === moving.status?.to);
+  const inFlight = target && isServing(masters.get(target)) ? slotsIn(moving.status?.slots) : [];
+  return countOf(union(served, without(inFlight, union(...claims.map(({ slots }) => slots)))));
 }
 
 const notReady = (reason: string, message: string): Condition => condition('Ready', false, reason, message);
@@ -75,10 +80,10 @@ function unserved({ topology, rulings, fleet, input, strangers }: State, { redis
   const isNew = topology.shards.every(({ slots }) => slots.length === 0);
   for (const [{ slots, isWanted, nodes }, ruling] of rulings) {
     if (isNew ? !isWanted : slots.length === 0) continue;
-    if (ruling.outcome === 'elect' && topology.outsiders.has(ruling.master))
+    if (ruling.outcome === 'elect' && topology.outsiders.has(ruling.master) && !isLone(ruling.master))
       return notReady(
         'AmbiguousHistory',
-        `${count}. ${ruling.master.name} has keys, but its node file is missing or is another cluster's. ${HOW_TO_DECIDE}`,
+        `${count}. ${ruling.master.name} has the keys and the node file of another cluster. To give them up, delete its PVC and its pod`,
       );
     if (ruling.outcome !== 'wait') continue;
     const hasChoice = !isNew && nodes.length > 0 && ruling.reason !== 'FailingOver';

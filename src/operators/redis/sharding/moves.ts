@@ -59,6 +59,8 @@ export interface Moving {
   readonly effects: readonly AnyEffect[];
   /** Why the last attempt failed, or why its Job does not start. */
   readonly trouble?: string;
+  /** Its Job has just failed. A rollout may then take a step, since more memory may be what it needs. */
+  readonly hasFailed?: boolean;
   /** Why scaling in is held. */
   readonly noRoom?: string;
 }
@@ -71,9 +73,7 @@ export function movingOf(context: MoveContext): Moving {
   const running = runningMove(context);
   if (running !== undefined) return running;
   const stored = input.parent.status?.move;
-  // Only a Job can leave keys on both sides.
-  const isBegun = stored?.method === 'Job' && stored.attemptTime !== undefined;
-  const unfinished = (isBegun && remainingOf(stored, context).length > 0 ? stored : undefined) ?? leftBehind(context);
+  const unfinished = interrupted(stored, context) ?? leftBehind(context);
   if (unfinished !== undefined) return advance(unfinished, context);
   const closings = topology.nodes.filter(({ info }) => info.openSlots.length > 0).map(closing);
   if (closings.length > 0 && context.isHealthy) return { status: stored, effects: closings };
@@ -101,7 +101,7 @@ function runningMove({ input, topology }: MoveContext): Moving | undefined {
       const cause = outcome.state === 'failed' ? failureOf(input) : undefined;
       const effects =
         cause === undefined ? [] : [emitEvent('Warning', 'SlotMoveFailed', `It is tried again: ${cause}`)];
-      return { status: attempted, effects, trouble: cause };
+      return { status: attempted, effects, trouble: cause, hasFailed: cause !== undefined };
     }
     return { status: attempted, job: hold(job), effects: [], trouble: outcome.trouble?.message };
   }
@@ -133,6 +133,16 @@ function failureOf(input: Input): string {
 function remainingOf({ from, to, slots }: MoveStatus, { topology }: MoveContext): Slots {
   const { claims = [], slots: all = [] } = topology.shards.find(({ index }) => index === to) ?? {};
   return without(slotsIn(slots), from === to ? (claims[0]?.slots ?? []) : all);
+}
+
+/**
+ * Only a Job can leave keys on both sides. It goes from the lowest slot up, so that is in the lowest batch that is left,
+ * even if a failover has lost the marks. The rest is planned anew, as the spec may have changed.
+ */
+function interrupted(stored: MoveStatus | undefined, context: MoveContext): MoveStatus | undefined {
+  if (stored?.method !== 'Job' || stored.attemptTime === undefined) return undefined;
+  const slots = lowest(remainingOf(stored, context), BATCH);
+  return slots.length > 0 ? { ...stored, slots: slotsText(slots) } : undefined;
 }
 
 /** Half-moved slots that the status has no record of, or slots that a replaced master still has. */
@@ -204,13 +214,8 @@ function advance(move: MoveStatus, context: MoveContext): Moving {
       effects: [...functions, onNodes({ type: 'moveSlots', slots }, [source, target], announce)],
     };
   }
-  const replicas = isAgreed ? topology.shape.servers - 1 : 0;
-  const job = moveJob(input.parent, {
-    source,
-    target,
-    slots: isAgreed ? slots : halfMovedIn(slots, [source, target]),
-    replicas,
-  });
+  const { size = 1 } = topology.shards.find(({ index }) => index === stored.to) ?? {};
+  const job = moveJob(input.parent, { source, target, slots, replicas: isAgreed ? size - 1 : 0 });
   return { status, job, effects: [...functions, announcement] };
 }
 
@@ -218,10 +223,4 @@ const isActive = ({ isWanted, slots }: Shard): boolean => isWanted || slots.leng
 
 function isIdle(node: Node, { topology }: MoveContext): boolean {
   return isGoing(node) || topology.shards.some((shard) => !isActive(shard) && shard.nodes.includes(node));
-}
-
-/** The Job goes from the lowest slot up, so its last batch is the lowest that are left. */
-function halfMovedIn(slots: Slots, nodes: readonly Node[]): Slots {
-  const marked = union(nodes.flatMap(({ info }) => info.openSlots.map(({ slot }): Range => [slot, slot])));
-  return union(lowest(slots, BATCH), common(slots, marked));
 }

@@ -22,7 +22,6 @@ import { onNodes } from './effects.ts';
 import { eventsOf } from './events.ts';
 import { forgettings, meetings } from './membership.ts';
 import { roleEffects } from './roles.ts';
-import { resetsOf } from './rollout.ts';
 import { type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
 
@@ -45,14 +44,13 @@ export function planShards(input: Input): Plan<Status, RedisEffect> {
 }
 
 function actionsOf(state: State): AnyEffect[] {
-  const { input, access, topology, active, moving, step } = state;
+  const { input, access, moving, step } = state;
   const { replace, switchover } = step;
   const announce = { failed: emitEvent('Warning', 'SwitchoverFailed', 'It is tried again') };
   return [
     ...passwordEffects(input),
     ...access.effects,
     ...repairsOf(state),
-    ...topology.shards.filter((shard) => !active.includes(shard)).flatMap(resetsOf),
     ...moving.effects,
     ...(switchover ? [onNodes({ type: 'switchOver' }, [switchover.from, switchover.to], announce)] : []),
     ...(replace?.pod ? [announced(deleteObject(pods, replace.pod), 'Delete', `outdated Pod ${replace.name}`)] : []),
@@ -77,7 +75,7 @@ function repairsOf({ topology, active, rulings, masters, access }: State): AnyEf
 function childrenOf({ input, access, topology, active, sizes, fleet, moving }: State): KubeObject[] {
   const { parent } = input;
   const { blueprint } = access;
-  const kept = [...sizes].filter(([shard]) => active.includes(shard) || resetsOf(shard).length > 0);
+  const kept = [...sizes].filter(([shard]) => active.includes(shard));
   const isAlone = topology.shape.servers === 1 && kept.every(([, size]) => size <= 1);
   const shared = [
     ...configuration({ ...blueprint, files: access.files }, isAlone ? { [ALONE_KEY]: 'any' } : {}),

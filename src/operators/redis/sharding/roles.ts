@@ -19,7 +19,7 @@ export function roleEffects(
 ): NodeEffect[] {
   if (ruling.outcome === 'wait') return emptyOutsiders(shard, topology);
   const { master } = ruling;
-  if (topology.outsiders.has(master)) return makeRoomFor(master, shard, topology, ruling.isForced === true);
+  if (topology.outsiders.has(master)) return makeRoomFor(master, shard, topology);
   const leading = lead(master, shard, topology, ruling);
   if (ruling.outcome === 'elect') return leading;
   const others = shard.nodes.filter((node) => node !== master && !isGoing(node));
@@ -32,11 +32,11 @@ function emptyOutsiders({ nodes }: Shard, { outsiders }: Topology): NodeEffect[]
     .map((node) => onNodes({ type: 'resetNode' }, [node]));
 }
 
-/** It has the shard's only data, but no node file. Once the others have forgotten the old owner, it can meet them. */
-function makeRoomFor(master: Node, shard: Shard, topology: Topology, isForced: boolean): NodeEffect[] {
+/** It has the shard's newest data, but no node file. Once the others have forgotten the old owner, it can meet them. */
+function makeRoomFor(master: Node, shard: Shard, topology: Topology): NodeEffect[] {
   const others = shard.nodes.filter((node) => node !== master);
   if (master.info.keys === 0) return emptyOutsiders(shard, topology);
-  if (!isLone(master) || (!isForced && others.some(({ info }) => info.keys > 0))) return [];
+  if (!isLone(master)) return [];
   const attached = others.filter(({ info }) => info.role === 'slave' || info.slots.length > 0);
   if (attached.length > 0) return attached.map((node) => onNodes({ type: 'resetNode' }, [node, master]));
   const ids = shard.claims.map(({ id }) => id);

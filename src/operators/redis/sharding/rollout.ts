@@ -1,9 +1,8 @@
 // The steps towards the wanted pods: the size of each shard, and one pod to replace or one master to move.
 import { containerStatus } from '../../../kit/index.ts';
 import { answers } from '../members.ts';
-import { type NodeEffect, onNodes } from './effects.ts';
 import { serversKnown } from './election.ts';
-import { isGoing, isLone, type Node, type Server } from './observations.ts';
+import { isGoing, type Node, type Server } from './observations.ts';
 import { isReplicating, type Shard } from './shards.ts';
 import { countOf, SLOT_COUNT } from './slots.ts';
 import type { Topology } from './topology.ts';
@@ -33,22 +32,16 @@ export function isSettled(server: Server, master: Node, outdated: readonly Serve
   return answers(server) && !isGoing(server) && isReady && (server === master || isReplicating(server, master));
 }
 
-/** The spec has no place for it, and it has handed over all that it had. */
-export function isDrained(shard: Shard, { topology: { shape, shards }, isMoving }: Rollout): boolean {
-  const assigned = shards.reduce((sum, { slots }) => sum + countOf(slots), 0);
+/**
+ * The spec has no place for it, it has handed over all that it had, and no node sends clients to it. Its nodes are not
+ * reset: they would then answer a client that still has the old list of slots with CLUSTERDOWN, and not with MOVED.
+ */
+export function isDrained(shard: Shard, { topology: { shape, shards, nodes }, isMoving }: Rollout): boolean {
   if (shard.isWanted || shape.shards === 0 || shard.slots.length > 0 || isMoving) return false;
-  return (
-    [0, SLOT_COUNT].includes(assigned) && shard.nodes.every(({ info }) => info.role === 'slave' || info.keys === 0)
-  );
-}
-
-/** So that its volumes belong to no cluster. The master goes last, as its state shows that the shard is still empty. */
-export function resetsOf({ nodes, members }: Shard): NodeEffect[] {
-  const masters = nodes.filter(({ info }) => info.role === 'master');
-  const joined = [...nodes.filter((node) => !masters.includes(node)), ...masters].filter((node) => !isLone(node));
-  return members.every(answers)
-    ? joined.map((node) => onNodes({ type: 'resetNode' }, [node, ...masters.slice(0, 1)]))
-    : [];
+  const assigned = shards.reduce((sum, { slots }) => sum + countOf(slots), 0);
+  const isNamed = ({ info: { id } }: Node): boolean => nodes.some(({ info }) => info.table.get(id)?.slots.length);
+  const isEmpty = ({ info }: Node): boolean => info.role === 'slave' || info.keys === 0;
+  return [0, SLOT_COUNT].includes(assigned) && shard.nodes.every((node) => isEmpty(node) && !isNamed(node));
 }
 
 /** How many pods its StatefulSet should ask for. */

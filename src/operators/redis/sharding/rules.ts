@@ -6,7 +6,7 @@ import type { RedisCluster, Spec } from '../defaults.ts';
 import { wantedDirectives } from '../shared/directives.ts';
 import { SET_AT_START, SHARD_FIXED_LINES } from './config.ts';
 import { MIN_SHARDS, shapeOf } from './names.ts';
-import { countOf, initialSlots, SLOT_COUNT, slotsToMove } from './slots.ts';
+import { countOf, countsIn, initialSlots, SLOT_COUNT, slotsToMove } from './slots.ts';
 
 const REPLICAS = ['spec', 'redis', 'replicas'];
 
@@ -34,7 +34,7 @@ function* resharding(spec: Spec, { spec: before, status }: RedisCluster): Iterab
   if (to === 0 || to === from) return;
   const recorded = status?.shards ?? [];
   const counts = recorded.some(({ slotCount }) => slotCount > 0)
-    ? Array.from({ length: 100 }, (_, shard) => recorded.find(({ index }) => index === shard)?.slotCount ?? 0)
+    ? countsIn(recorded)
     : Array.from({ length: from }, (_, shard) => countOf(initialSlots(shard, from)));
   const moved = slotsToMove(counts, to);
   const change = `${counts.filter(Boolean).length} shards to ${to}`;

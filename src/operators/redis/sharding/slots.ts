@@ -63,6 +63,12 @@ export function initialSlots(shard: number, shards: number): Slots {
   return [[start(shard), start(shard + 1) - 1]];
 }
 
+/** By index, with 0 for one that is not listed. */
+export function countsIn(shards: readonly { readonly index: number; readonly slotCount: number }[]): number[] {
+  const length = Math.max(-1, ...shards.map(({ index }) => index)) + 1;
+  return Array.from({ length }, (_, index) => shards.find((shard) => shard.index === index)?.slotCount ?? 0);
+}
+
 /** By shard, how many slots it has too many, or below 0 too few. The odd slots stay where they already are. */
 export function surpluses(counts: readonly number[], shards: number): number[] {
   const all = Array.from({ length: Math.max(counts.length, shards) }, (_, shard) => counts[shard] ?? 0);

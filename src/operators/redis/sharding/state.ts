@@ -23,7 +23,7 @@ export interface State extends Rollout {
   readonly fleet: Fleet;
   readonly access: Access;
   readonly rulings: ReadonlyMap<Shard, Ruling>;
-  /** The shards that stay for now. Any other is reset, and then removed. */
+  /** The shards that stay for now. Any other is removed, and then forgotten. */
   readonly active: readonly Shard[];
   /** Their servers that are not ready, not replicating, or not known to all. */
   readonly unsettled: readonly Server[];
@@ -61,7 +61,11 @@ export function stateOf(input: Input): State {
     ...{ ...rollout, input, fleet, access, rulings, unsettled, strangers, moving },
     active: shards.filter((shard) => !isDrained(shard, rollout)),
     sizes: new Map(shards.map((shard) => [shard, sizeOf(shard, rollout)])),
-    ...withRequestedSwitchover(rollout, nextStep(rollout), input.now),
+    ...withRequestedSwitchover(
+      rollout,
+      nextStep(moving.hasFailed ? { ...rollout, isMoving: false } : rollout),
+      input.now,
+    ),
     forcedMaster: forcedStatus(topology, rulings),
   };
 }

@@ -3,11 +3,10 @@ import { selectorText, timestamp } from '../../../kit/index.ts';
 import { answers } from '../members.ts';
 import { labelsOf } from '../names.ts';
 import type { Status } from '../schema.ts';
-import { countsOf } from './balance.ts';
 import { conditionsOf, servedSlots } from './conditions.ts';
 import type { ShardStatus } from './schema.ts';
 import { isReplicating } from './shards.ts';
-import { countOf, slotsText, slotsToMove } from './slots.ts';
+import { countOf, countsIn, slotsText, slotsToMove } from './slots.ts';
 import type { State } from './state.ts';
 
 type Members = NonNullable<Status['redis']['members']>;
@@ -40,18 +39,19 @@ export function statusOf(state: State): Status {
     switchover: state.switchover,
     shards,
     servedSlots: servedSlots(state),
-    slotsToMove: topology.shape.shards === 0 ? 0 : slotsToMove(countsOf(topology.shards), topology.shape.shards),
+    slotsToMove: topology.shape.shards === 0 ? 0 : slotsToMove(countsIn(shards), topology.shape.shards),
     move: state.moving.status,
   } satisfies Omit<Status, 'conditions'>;
   return { ...facts, conditions: conditionsOf(state, facts) };
 }
 
-function shardsOf({ topology, masters }: State): ShardStatus[] {
-  const stored = topology.cluster.status?.shards ?? [];
+/** A Job moves slots all the time, and each change of the status brings another sync. So they count once it has ended. */
+function shardsOf({ topology, masters, moving }: State): ShardStatus[] {
   return topology.shards.map((shard) => {
     const { index, slots } = shard;
-    const master = masters.get(shard)?.name ?? stored.find((one) => one.index === index)?.master;
-    return { index, slots: slotsText(slots), slotCount: countOf(slots), master };
+    const stored = topology.cluster.status?.shards?.find((one) => one.index === index);
+    const counted = (moving.job && stored) ?? { slots: slotsText(slots), slotCount: countOf(slots) };
+    return { ...counted, index, master: masters.get(shard)?.name ?? stored?.master };
   });
 }
 

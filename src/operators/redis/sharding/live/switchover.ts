@@ -5,7 +5,7 @@ import { refusal } from '../../live/session.ts';
 import type { NodeInfo } from '../observations.ts';
 import { slotsText } from '../slots.ts';
 import { readNode } from './replies.ts';
-import type { Session } from './sessions.ts';
+import { sendTogether, type Session } from './sessions.ts';
 
 /** Longer than a hook call, so that no takeover can arrive after writes have resumed. */
 const PAUSE_MS = 15_000;
@@ -40,7 +40,9 @@ export async function switchOver(master: Session, replica: Session, signal: Abor
     if (!(await readNode(master.send)).isStopping) await master.send('CLIENT', 'UNPAUSE');
     throw refusal('the replica did not catch up');
   }
-  await replica.send('CLUSTER', 'FAILOVER', 'TAKEOVER');
+  // A replica of Redis 7 is not told of slots that are half moved.
+  const marks = paused.openSlots.map(({ slot, direction, peerId }) => ['CLUSTER', 'SETSLOT', slot, direction, peerId]);
+  await sendTogether(replica.send, [['CLUSTER', 'FAILOVER', 'TAKEOVER'], ...marks]);
   // Otherwise writes stay paused, and the agent resumes them once the old master has heard.
   if (await until(master, ({ role }) => role === 'slave', signal)) await master.send('CLIENT', 'UNPAUSE');
 }

@@ -1,0 +1,148 @@
+// The histories of sharded clusters that are written out. Each is then judged as a random one is.
+import * as faults from '../faults.js';
+import { wait } from '../moves.js';
+import { imageOf } from '../node/images.js';
+import { judged } from '../recovery.js';
+
+const PAIRS = { shards: 3, factor: 1 };
+const SERVERS = ['7.0', '8.8', 'valkey'];
+
+/** Once on each kind of server: one that needs a Job, and the two that move slots by themselves. */
+const onEach = (name, setup, play, more) =>
+  SERVERS.map((server) => judged(`${name}-${server}`, { ...setup, server }, play, more));
+
+async function reshape(cluster, shards, factor) {
+  await cluster.reshape(shards, factor);
+  if (shards > 0) await cluster.expect('the cluster settles', () => cluster.isSettled, 400);
+  else await cluster.expect('the pods stop', () => cluster.tenant.pods.length === 0, 120);
+}
+
+const all = (members, fault) => Promise.all(members.map(fault));
+const hasEvent = (cluster, reason) => cluster.events.some((event) => event.reason === reason);
+
+const EDITS = [
+  ...onEach('grow-and-shrink', PAIRS, async (cluster, run) => {
+    const library = "#!lua name=shop\nredis.register_function('one', function() return 1 end)";
+    await all(cluster.masters, (master) => master.call('FUNCTION', 'LOAD', library));
+    await reshape(cluster, 4);
+    run.assert((await cluster.shard(3).master.call('FCALL', 'one', 0)) === 1, 'the new shard has the functions');
+    await reshape(cluster, 3);
+    await reshape(cluster, 4);
+  }),
+  ...onEach('replication-factor', { shards: 3, factor: 0 }, async (cluster) => {
+    await reshape(cluster, 3, 2);
+    await cluster.switchOverTo('db-shard-1-2');
+    await cluster.expect('the switchover', () => cluster.live.status.switchover?.phase === 'Completed');
+    await reshape(cluster, 3, 0);
+  }),
+  ...onEach('stop-and-start-smaller', { shards: 4, factor: 1 }, async (cluster) => {
+    await faults.deletePod(cluster, cluster.shard(0).master);
+    await wait(5);
+    await reshape(cluster, 0);
+    await reshape(cluster, 3, 0);
+  }),
+  ...['7.4', '8.8', 'valkey'].map((to) =>
+    judged(`upgrade-to-${to}`, { ...PAIRS, server: '7.0' }, (cluster) =>
+      cluster.edit({ redis: { image: imageOf(to) } }),
+    ),
+  ),
+  ...onEach('tls-on-and-off', { ...PAIRS, password: true }, async (cluster) => {
+    for (const tls of [{ allowPlaintext: true }, { allowPlaintext: false }]) {
+      await cluster.access.setTls(tls);
+      await cluster.access.expectApplied(240);
+    }
+    await cluster.access.renew(true);
+    await reshape(cluster, 4);
+    await cluster.access.setTls(null);
+  }),
+  judged(
+    'data-does-not-fit',
+    { shards: 4, factor: 0, server: '7.0', config: { maxmemory: '12mb' } },
+    async (cluster, run) => {
+      const big = Array.from({ length: 300 }, (_, index) => `${cluster.ledger.id}:big${index}`);
+      const onAll = (commands) => all(cluster.masters, (master) => master.connection.send(...commands));
+      await onAll(big.map((key) => ['SETRANGE', key, 90_000, 'x']));
+      await cluster.reshape(3);
+      await cluster.expect('the hold', () => cluster.condition('Progressing').reason === 'DataDoesNotFit');
+      run.assert(
+        /uses \d+Mi and would get \d+Mi more, but its maxmemory is 12Mi/.test(cluster.condition('Progressing').message),
+        'with the numbers',
+      );
+      await wait(3);
+      run.assert(!hasEvent(cluster, 'MovingSlots'), 'no slot is moved');
+      await onAll(big.map((key) => ['DEL', key]));
+    },
+  ),
+];
+
+const RESTARTS = [
+  ...onEach('master-returns-without-volume', PAIRS, (cluster) => faults.loseVolume(cluster, cluster.shard(1).master)),
+  ...onEach('master-returns-without-data', PAIRS, (cluster) => faults.loseData(cluster, cluster.shard(1).master)),
+  ...onEach('shard-restarts-with-an-old-master', PAIRS, async (cluster) => {
+    const { master, replicas } = cluster.shard(2);
+    const rollBack = await faults.staleVolume(cluster, master);
+    await wait(6);
+    const restart = await faults.killForGood(cluster, replicas[0]);
+    await rollBack();
+    await wait(6);
+    await cluster.expect('the master waits', () => cluster.condition('Ready').reason === 'WaitingForMembers');
+    restart();
+  }),
+  ...onEach('all-get-new-ips', PAIRS, (cluster) =>
+    all(cluster.servers, (server) => faults.forceDelete(cluster, server)),
+  ),
+  ...onEach('masters-swap-ips', PAIRS, async (cluster) => {
+    const pick = cluster.servers.filter(({ shard }) => shard !== 0).findIndex(({ isMaster }) => isMaster);
+    await faults.swapIps(cluster, cluster.shard(0).master, { pick });
+  }),
+  ...onEach('stranger-on-a-reused-ip', PAIRS, async (cluster) => {
+    const heal = await faults.reuseIp(cluster, cluster.shard(0).master, { isForced: true, isDnsStale: true });
+    await wait(35);
+    heal();
+  }).map((plan) => ({ ...plan, bystander: { shards: 3, factor: 0, server: plan.setup.server } })),
+  judged('most-masters-are-gone', { ...PAIRS, directives: { 'cluster-node-timeout': 4000 } }, async (cluster) => {
+    const restarts = await all(cluster.masters.slice(1), (master) => faults.killForGood(cluster, master));
+    await cluster.expect('the outage', () => cluster.condition('Ready').status === 'False');
+    await cluster.expect('replicas take over', () => cluster.condition('Ready').status === 'True');
+    for (const restart of restarts) restart();
+  }),
+  judged('whole-shard-loses-its-volumes', PAIRS, async (cluster) => {
+    await all(cluster.shard(1).servers, (server) => faults.loseVolume(cluster, server));
+    await cluster.expect('the warning', () => hasEvent(cluster, 'ShardEmptied'));
+  }),
+  ...onEach('lone-master-loses-its-node-file', { shards: 3, factor: 0 }, async (cluster) => {
+    const { master } = cluster.shard(1);
+    const restart = await faults.killForGood(cluster, master);
+    await cluster.lab.node.shell.must(`rm ${master.pod.claim.path}/nodes-6379.conf`);
+    restart();
+  }),
+  judged('force-master', PAIRS, async (cluster) => {
+    const { master, replicas } = cluster.shard(0);
+    const restart = await faults.killForGood(cluster, replicas[0]);
+    await faults.kill(cluster, master);
+    await cluster.expect('the question', () => /force-master/.test(cluster.condition('Ready').message));
+    await cluster.forceMaster(master.name);
+    await cluster.expect('the answer', () => cluster.live.status.redis.forcedMaster?.outcome === 'Applied');
+    restart();
+  }),
+  judged(
+    'restarts-without-keelhook',
+    PAIRS,
+    async (cluster, run) => {
+      await run.stopControlPlane(['keelhook']);
+      for (const fault of [faults.kill, faults.deletePod]) {
+        const { master, replicas } = cluster.shard(0);
+        await fault(cluster, master);
+        await cluster.expect('the replica takes over', () => replicas[0].isMaster, 10);
+        await cluster.expect(
+          'the old master follows',
+          () => cluster.shard(0).replicas[0]?.info.slave_priority === '100',
+        );
+      }
+      await run.startControlPlane();
+    },
+    { round: 'keelhook' },
+  ),
+];
+
+export const SHARDED = [...EDITS, ...RESTARTS];
