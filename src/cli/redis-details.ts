@@ -1,4 +1,4 @@
-// What `status` adds for a RedisCluster: roles, lag and backups.
+// What `status` adds for a RedisCluster: shards, roles, lag and backups.
 import type { Details, Member } from '../admin/operate/details.ts';
 import { remedyFor } from '../cluster/admin-api.ts';
 import type { AdminConnection } from '../cluster/admin-connection.ts';
@@ -24,6 +24,7 @@ export interface BackupRow {
 export interface RedisDetails extends Details {
   /** The newest last. */
   readonly backups?: readonly BackupRow[];
+  readonly shards?: Status['shards'];
   readonly nextBackup?: string;
   readonly certificateExpiry?: string;
 }
@@ -37,22 +38,26 @@ export async function withRedisDetails(
   cluster: AnyObject,
   connection: AdminConnection,
 ): Promise<RedisDetails> {
-  const { redis, backup, tls } = redisStatusOf(cluster);
+  const { redis, backup, tls, shards } = redisStatusOf(cluster);
   const servers = redis?.members ?? {};
-  const master = details.members.find(({ name, state }) => name === redis?.masters?.[0] && state === 'Ready');
-  const [lags, backups] = await Promise.all([
-    master && Object.keys(servers).length > 1 ? lagsBehind(master.name, cluster, connection) : undefined,
+  const { masters: names = [] } = redis ?? {};
+  const masters = details.members.filter(({ name, state }) => names.includes(name) && state === 'Ready');
+  const asked = Object.keys(servers).length > names.length ? masters : [];
+  const [answers, backups] = await Promise.all([
+    Promise.all(asked.map(({ name }) => lagsBehind(name, cluster, connection))),
     backupsOf(cluster, connection),
   ]);
+  const lags = new Map(answers.flatMap((answer) => (typeof answer === 'string' ? [] : [...answer])));
+  const failure = answers.find((answer) => typeof answer === 'string');
   const completed = (member: Member): Member => {
     const role = servers[member.name]?.role?.replace('slave', 'replica') ?? member.role;
-    return { ...member, role, lag: typeof lags === 'object' ? lags.get(member.name) : undefined };
+    return { ...member, role, lag: lags.get(member.name) };
   };
   return {
     ...details,
-    warnings: [...details.warnings, ...(typeof lags === 'string' ? [`The lag is unknown: ${lags}`] : [])],
+    warnings: [...details.warnings, ...(failure === undefined ? [] : [`The lag is unknown: ${failure}`])],
     members: details.members.map(completed),
-    ...{ backups, nextBackup: backup?.nextScheduleTime, certificateExpiry: tls?.notAfter },
+    ...{ shards, backups, nextBackup: backup?.nextScheduleTime, certificateExpiry: tls?.notAfter },
   };
 }
 

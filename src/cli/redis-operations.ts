@@ -16,11 +16,14 @@ function ensureRedis({ operator: { type } }: ResourceRef): void {
 export async function switchover(ref: ResourceRef, given: string | undefined): Promise<Started> {
   ensureRedis(ref);
   const cluster = await readUnpaused(ref);
-  const { masters: [master] = [], members = {} } = redisStatusOf(cluster).redis ?? {};
-  const pod = given ?? Object.values(members).find(({ name, health }) => health && name !== master)?.name;
+  const { masters = [], members = {} } = redisStatusOf(cluster).redis ?? {};
+  if (given === undefined && masters.length > 1) throw refuse(`${titleOf(ref)} has a master for each shard, so name the replica that is to take over`);
+  const pod = given ?? Object.values(members).find(({ name, health }) => health && !masters.includes(name))?.name;
   if (pod === undefined) throw refuse(`${titleOf(ref)} has no replica that is replicating`);
   if (!Object.hasOwn(members, pod))
     throw refuse(`${pod} is not a server of ${titleOf(ref)}, which has ${Object.keys(members).join(', ') || 'none'}`);
+  const setOf = (name: string): string => name.replace(/\d+$/, '');
+  const master = masters.find((name) => setOf(name) === setOf(pod));
   // The annotation acts once for each value.
   const request = `${pod}@${new Date().toISOString()}`;
   const annotations = { [SWITCHOVER_ANNOTATION]: request };

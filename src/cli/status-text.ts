@@ -27,6 +27,9 @@ export function describeResource(view: RedisDetails, now: Date): string {
     ...{ POD, ROLE: role, STATE, LAG: lag && `${lag.bytes} B, ${lag.seconds} s` },
     ...{ RESTARTS: restarts, AGE: age(created, now), NODE: node },
   }));
+  const shards = (view.shards ?? []).map(({ index, master: MASTER, slotCount, slots }) => ({
+    ...{ SHARD: `${name}-shard-${index}`, MASTER, SLOTS: slotCount, RANGES: slots },
+  }));
   const rollout = view.rollout.map((workload) => ({
     WORKLOAD: `${workload.kind}/${workload.name}`,
     READY: `${workload.ready}/${workload.replicas}`,
@@ -40,7 +43,7 @@ export function describeResource(view: RedisDetails, now: Date): string {
     ...{ EVENT: event.reason, TYPE: event.type, AGE: age(event.time, now), MESSAGE: event.message },
   }));
   const lines = heading.flatMap((line) => (line ? printable(line) : []));
-  return [lines.join('\n'), ...[members, rollout, backups, events].map(table)].filter(Boolean).join('\n\n');
+  return [lines.join('\n'), ...[shards, members, rollout, backups, events].map(table)].filter(Boolean).join('\n\n');
 }
 
 /** A column with nothing in it is left out, and so is a table. */

@@ -92,7 +92,8 @@ async function ensureNoLoneCopy(ref: ResourceRef, parent: AnyObject, roles: read
   for (const group of await podGroupsOf(ref, parent)) {
     const { workload } = group;
     if (workload?.kind !== 'StatefulSet' || replicasOf(workload) !== 1) continue;
-    if (!roles.some(([role]) => roleOf(ref, group).endsWith(role))) continue;
+    const component = workload.metadata.labels?.['app.kubernetes.io/component'];
+    if (!roles.some(([role]) => role === component || roleOf(ref, group).endsWith(role))) continue;
     const cost = 'it serves nothing meanwhile, and loses what is only in its memory';
     throw refuse(`${workload.metadata.name} has one pod, so ${cost}. Give --force to restart it anyway`);
   }

@@ -21,8 +21,8 @@ export function loadRedisImage(node, rootfs, tag) {
 /** `server` is a key of `BUILDS`. Returns why it cannot be had, or `false`. */
 export const installServer = async (server) => (await installRedis()) || (BUILDS[server].conda?.install() ?? false);
 
-export function loadServerImage(node, rootfs, server) {
-  const { conda, image } = BUILDS[server];
+export function loadServerImage(node, rootfs, server, image = BUILDS[server].image) {
+  const { conda } = BUILDS[server];
   if (conda === undefined) return loadRedisImage(node, rootfs, server);
   const [product, lib] = [server === 'valkey' ? 'valkey' : 'redis', join(rootfs, 'usr/local/lib')];
   mkdirSync(lib, { recursive: true });

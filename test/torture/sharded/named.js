@@ -57,15 +57,15 @@ const EDITS = [
   }),
   judged(
     'data-does-not-fit',
-    { shards: 4, factor: 0, server: '7.0', config: { maxmemory: '12mb' } },
+    { shards: 4, factor: 0, server: '7.0', config: { maxmemory: '40mb' } },
     async (cluster, run) => {
-      const big = Array.from({ length: 300 }, (_, index) => `${cluster.ledger.id}:big${index}`);
+      const big = Array.from({ length: 1350 }, (_, index) => `${cluster.ledger.id}:big${index}`);
       const onAll = (commands) => all(cluster.masters, (master) => master.connection.send(...commands));
       await onAll(big.map((key) => ['SETRANGE', key, 90_000, 'x']));
       await cluster.reshape(3);
       await cluster.expect('the hold', () => cluster.condition('Progressing').reason === 'DataDoesNotFit');
       run.assert(
-        /uses \d+Mi and would get \d+Mi more, but its maxmemory is 12Mi/.test(cluster.condition('Progressing').message),
+        /uses \d+Mi and would get \d+Mi more, but its maxmemory is 40Mi/.test(cluster.condition('Progressing').message),
         'with the numbers',
       );
       await wait(3);

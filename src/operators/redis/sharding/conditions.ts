@@ -12,7 +12,8 @@ import type { Member } from '../members.ts';
 import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import type { Status } from '../schema.ts';
 import { agreesOn } from './membership.ts';
-import { isGoing, isLone, isOpenMaster, type Node } from './observations.ts';
+import { isGoing, isOpenMaster, type Node } from './observations.ts';
+import { fitsIn } from './roles.ts';
 import { countOf, SLOT_COUNT, slotsIn, union, without } from './slots.ts';
 import type { State } from './state.ts';
 
@@ -78,12 +79,13 @@ function unserved({ topology, rulings, fleet, input, strangers }: State, { redis
   if (uncreated.length > 0)
     return notReady('PodsNotCreated', `There is no pod for ${some(uncreated)}; the StatefulSets' events say why`);
   const isNew = topology.shards.every(({ slots }) => slots.length === 0);
-  for (const [{ slots, isWanted, nodes }, ruling] of rulings) {
+  for (const [shard, ruling] of rulings) {
+    const { slots, isWanted, nodes } = shard;
     if (isNew ? !isWanted : slots.length === 0) continue;
-    if (ruling.outcome === 'elect' && topology.outsiders.has(ruling.master) && !isLone(ruling.master))
+    if (ruling.outcome === 'elect' && topology.outsiders.has(ruling.master) && !fitsIn(ruling.master, shard, topology))
       return notReady(
         'AmbiguousHistory',
-        `${count}. ${ruling.master.name} has the keys and the node file of another cluster. To give them up, delete its PVC and its pod`,
+        `${count}. ${ruling.master.name} has keys of slots that are another shard's. To give up its data, delete its PVC and its pod`,
       );
     if (ruling.outcome !== 'wait') continue;
     const hasChoice = !isNew && nodes.length > 0 && ruling.reason !== 'FailingOver';

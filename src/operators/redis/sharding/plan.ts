@@ -58,9 +58,9 @@ function actionsOf(state: State): AnyEffect[] {
   ];
 }
 
-function repairsOf({ topology, active, rulings, masters, access }: State): AnyEffect[] {
+function repairsOf({ topology, active, rulings, masters }: State): AnyEffect[] {
   const roles = [...rulings].flatMap(([shard, ruling]) =>
-    active.includes(shard) ? roleEffects(shard, ruling, topology, access.tls.linkPort) : [],
+    active.includes(shard) ? roleEffects(shard, ruling, topology) : [],
   );
   const joining = active.map((shard) => {
     const ruling = rulings.get(shard);

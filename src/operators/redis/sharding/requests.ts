@@ -47,7 +47,7 @@ export function withRequestedSwitchover(
     if (shard?.isWanted !== true || (placeIn(pod, cluster.metadata.name)?.ordinal ?? 0) >= shape.servers)
       return { is: 'unknown' };
     if (masters.get(shard)?.name === pod) return { is: 'master' };
-    if (outdated?.length !== 0 || isMoving || step.switchover)
+    if (outdated?.length !== 0 || isMoving || step.switchover || shard.slots.length === 0)
       return { is: 'replica', waitingFor: 'the rollout or the move of slots to end' };
     return { is: 'replica', waitingFor: isHealthy ? undefined : 'every server to be replicating' };
   };

@@ -10,12 +10,10 @@ import type { Shard } from './shards.ts';
 import { overlap, type Slots, union, without } from './slots.ts';
 import { isReplaced, type Topology } from './topology.ts';
 
-/** `linkPort` is the one that replicas should use, once that is certain. */
 export function roleEffects(
   shard: Shard,
   ruling: Ruling,
   topology: Topology,
-  linkPort: number | undefined,
 ): NodeEffect[] {
   if (ruling.outcome === 'wait') return emptyOutsiders(shard, topology);
   const { master } = ruling;
@@ -23,7 +21,7 @@ export function roleEffects(
   const leading = lead(master, shard, topology, ruling);
   if (ruling.outcome === 'elect') return leading;
   const others = shard.nodes.filter((node) => node !== master && !isGoing(node));
-  return [...leading, ...others.flatMap((node) => follow(node, master, shard, topology, linkPort))];
+  return [...leading, ...others.flatMap((node) => follow(node, master, shard, topology))];
 }
 
 function emptyOutsiders({ nodes }: Shard, { outsiders }: Topology): NodeEffect[] {
@@ -32,16 +30,31 @@ function emptyOutsiders({ nodes }: Shard, { outsiders }: Topology): NodeEffect[]
     .map((node) => onNodes({ type: 'resetNode' }, [node]));
 }
 
-/** It has the shard's newest data, but no node file. Once the others have forgotten the old owner, it can meet them. */
+/** The slots that it has, or that it would take over. */
+function claimedBy({ info: { role, slots, table, masterId = '' } }: Node): Slots {
+  return role === 'master' ? slots : (table.get(masterId)?.slots ?? []);
+}
+
+/** Whether an outsider's own slots are those of this shard. If not, its data is from another layout. */
+export function fitsIn(node: Node, shard: Shard, { shards }: Topology): boolean {
+  return shards.every((other) => other === shard || !overlap(claimedBy(node), other.slots));
+}
+
+/** It has the shard's newest data, but no node file or one that names no node of ours. Both sides forget their owners. */
 function makeRoomFor(master: Node, shard: Shard, topology: Topology): NodeEffect[] {
-  const others = shard.nodes.filter((node) => node !== master);
-  if (master.info.keys === 0) return emptyOutsiders(shard, topology);
-  if (!isLone(master)) return [];
-  const attached = others.filter(({ info }) => info.role === 'slave' || info.slots.length > 0);
+  const { keys, role, table, id } = master.info;
+  if (keys === 0) return emptyOutsiders(shard, topology);
+  if (!fitsIn(master, shard, topology)) return [];
+  if (role === 'slave') return [onNodes({ type: 'lead', slots: [], epoch: 0 }, [master])];
+  if (!isLone(master))
+    return [onNodes({ type: 'forgetNodes', ids: [...table.keys()].filter((other) => other !== id) }, [master])];
+  const attached = shard.nodes.filter(
+    (node) => node !== master && (node.info.role === 'slave' || node.info.slots.length > 0),
+  );
   if (attached.length > 0) return attached.map((node) => onNodes({ type: 'resetNode' }, [node, master]));
-  const ids = shard.claims.map(({ id }) => id);
+  const ids = shard.claims.map((claim) => claim.id);
   return topology.nodes
-    .filter(({ info }) => ids.some((id) => info.table.has(id)))
+    .filter(({ info }) => ids.some((owner) => info.table.has(owner)))
     .map((node) => onNodes({ type: 'forgetNodes', ids }, [node]));
 }
 
@@ -72,9 +85,8 @@ function lead(
 
 /** A new epoch wins everywhere, so it must be above all others, and must not come with a stale list of slots. */
 function isInformed(master: Node, own: Slots, { claims }: Topology): boolean {
-  const { role, slots, table, masterId = '', epoch, currentEpoch } = master.info;
-  const claimed = role === 'master' ? slots : (table.get(masterId)?.slots ?? []);
-  if (overlap(without(claimed, own), union(...claims.map((claim) => claim.slots)))) return false;
+  const { epoch, currentEpoch } = master.info;
+  if (overlap(without(claimedBy(master), own), union(...claims.map((claim) => claim.slots)))) return false;
   const rivals = claims.filter((claim) => claim.node !== master && overlap(claim.slots, own));
   return (isLone(master) && epoch === 0) || rivals.every((claim) => claim.epoch <= currentEpoch);
 }
@@ -101,7 +113,6 @@ function follow(
   master: Node,
   shard: Shard,
   topology: Topology,
-  linkPort: number | undefined,
 ): NodeEffect[] {
   const { info } = node;
   if (topology.outsiders.has(node)) return [onNodes({ type: 'resetNode' }, [node, master])];
@@ -115,9 +126,7 @@ function follow(
   const ip = master.pod.status?.podIP;
   if (known?.isMaster !== true || known.ip !== ip) return [];
   // Redis 7 keeps the old address of a master whose new one it has only heard of.
-  const isAttached = info.masterId === master.info.id && info.followsIp === ip;
-  if (!isAttached || (!info.isLinkUp && info.followsPort !== (linkPort ?? info.followsPort)))
-    return [onNodes({ type: 'replicate' }, [node, master])];
+  if (info.masterId !== master.info.id || info.followsIp !== ip) return [onNodes({ type: 'replicate' }, [node, master])];
   // The master has gone on without it for longer than an election takes.
   const isBehind =
     info.isSynced && master.info.isClusterOk && info.silentSeconds > info.nodeTimeoutSeconds + ELECTION_SECONDS;

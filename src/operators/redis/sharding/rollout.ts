@@ -15,6 +15,8 @@ export interface Rollout {
   readonly outdated: readonly Server[] | undefined;
   readonly isHealthy: boolean;
   readonly isMoving: boolean;
+  /** The port that replicas should use, once that is certain. */
+  readonly linkPort: number | undefined;
 }
 
 export interface Step {
@@ -56,10 +58,11 @@ export function sizeOf(shard: Shard, rollout: Rollout): number {
   if (size <= servers || size > shard.size) return size;
   const [staying, dropped] = [shard.members.slice(0, servers), shard.members.slice(servers)];
   if (master === undefined) return shard.slots.length === 0 && !dropped.some(answers) ? servers : size;
-  if (!staying.includes(master) || isMoving) return size;
-  const isSpare =
+  if (isMoving || (shard.slots.length > 0 && !staying.includes(master))) return size;
+  if (shard.slots.length === 0) return servers;
+  const mayShrink =
     staying.every((server) => isSettled(server, master)) || !dropped.some((server) => isReplicating(server, master));
-  return isSpare ? servers : size;
+  return mayShrink ? servers : size;
 }
 
 export function nextStep(rollout: Rollout): Step {
@@ -68,19 +71,30 @@ export function nextStep(rollout: Rollout): Step {
   if (outdated === undefined) return {};
   for (const shard of topology.shards) {
     const replace = shard.members.findLast(
-      (server) => outdated.includes(server) && isBroken(server, shard, masters.get(shard)),
+      (server) => outdated.includes(server) && isSpare(server, shard, masters.get(shard)),
     );
     if (replace !== undefined) return { replace };
   }
+  const misled = onOldPort(rollout);
+  if (misled !== undefined) return { replace: misled };
   if (!isHealthy || isMoving) return {};
   const steps = [...masters].map(([shard, master]) => stepIn(shard, master, outdated, topology.shape.servers));
   return steps.find((step) => step !== undefined) ?? {};
 }
 
-/** It serves nobody and holds nothing that is not on its volume, so a corrected spec need not wait for it. */
-function isBroken(server: Server, { slots }: Shard, master: Node | undefined): boolean {
-  if (server === master || server.isUp || server.isLeaving) return false;
+/** After TLS is turned on or off, a replica keeps its master's old port, and Valkey has no command that changes it. */
+function onOldPort({ masters, linkPort, isHealthy, isMoving }: Rollout): Node | undefined {
+  const replicas = [...masters].flatMap(([{ nodes }, master]) => nodes.filter(({ info }) => info.masterId === master.info.id));
+  return replicas
+    .filter((node) => !isGoing(node) && node.info.followsPort !== (linkPort ?? node.info.followsPort))
+    .find(({ info }) => !info.isLinkUp || (isHealthy && !isMoving));
+}
+
+/** It could not take over and holds nothing that is not on its volume, so a rollout need not wait for it. */
+function isSpare(server: Server, { slots }: Shard, master: Node | undefined): boolean {
+  if (server === master || server.isLeaving) return false;
   if (answers(server)) return master !== undefined && !server.info.isSynced && server.info.slots.length === 0;
+  if (server.isUp) return false;
   // With no master, one that runs and does not answer may hold the only copy.
   return (
     master !== undefined || slots.length === 0 || containerStatus(server.pod, 'redis')?.state?.running === undefined
@@ -88,10 +102,12 @@ function isBroken(server: Server, { slots }: Shard, master: Node | undefined): b
 }
 
 /** Replicas first, highest ordinal first. The master is replaced only once it has become a replica. */
-function stepIn({ nodes }: Shard, master: Node, outdated: readonly Server[], wanted: number): Step | undefined {
+function stepIn({ nodes, slots }: Shard, master: Node, outdated: readonly Server[], wanted: number): Step | undefined {
   const replica = nodes.findLast((node) => node !== master && outdated.includes(node));
   if (replica !== undefined) return { replace: replica };
   if (!outdated.includes(master) && master.ordinal < wanted) return undefined;
+  // A replica takes over only by taking slots.
+  if (slots.length === 0) return outdated.includes(master) ? { replace: master } : undefined;
   const to = nodes.find((node) => node !== master);
   if (to !== undefined) return { switchover: { from: master, to } };
   return cannotSave(master) ? { unsaved: master } : { replace: master };

@@ -56,7 +56,7 @@ export function stateOf(input: Input): State {
   const isHealthy = unsettled.length === 0 && isWhole(inUse, masters, topology);
   const mayBegin = outdated?.length === 0 && !access.tls.isChanging && strangers.length === 0;
   const moving = movingOf({ input, topology, masters, isHealthy, mayBegin });
-  const rollout = { topology, masters, outdated, isHealthy, isMoving: isBusy(moving, topology) };
+  const rollout = { topology, masters, outdated, isHealthy, isMoving: isBusy(moving, topology), linkPort: access.tls.linkPort };
   return {
     ...{ ...rollout, input, fleet, access, rulings, unsettled, strangers, moving },
     active: shards.filter((shard) => !isDrained(shard, rollout)),

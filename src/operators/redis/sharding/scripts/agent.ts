@@ -2,20 +2,27 @@ import { REPORT_USER, USERS } from '../../config/users.ts';
 import { CHECK_VOLUME, NORMAL_PRIORITY } from '../../scripts/agent.ts';
 import { type Extras, PATHS, sh } from '../../scripts/library.ts';
 import { MOVER_USER } from '../names.ts';
-import { NOT_PROMOTABLE, POSITION_FILE } from './library.ts';
+import { SLOT_COUNT } from '../slots.ts';
+import { NOT_PROMOTABLE, POSITION_FILE, READY_FILE } from './library.ts';
 
 /** How many replication ids a volume remembers. */
 const MAX_IDS = 64;
+
+/** With no source, it leaves tls-replication alone: here that also chooses the port of the next master. */
+const KEEP_TLS = `
+  copied_from=$source source=''
+  keep_tls
+  source=$copied_from`;
 
 export const agentScript = (extras: Extras): string => sh`#!/bin/sh
 # Runs beside each server. It notes how far the volume's data goes, and releases a replica that has caught up.
 . /etc/redis/library.sh
 . /etc/redis/shard.sh
 read_position
-ids=$noted_ids ticks=0 is_live='' goal='' report='' full='' last_role='' log_is_behind='' log_has_failed=''
+ids=$noted_ids ticks=0 is_live='' goal='' report='' full='' last_role='' log_is_behind='' log_has_failed='' has_joined=''
 
 say() { echo "keelhook agent: $*"; }
-release() { tell "acl setuser $replica_user on" "config set min-replicas-to-write 0 \${1:-}"; }
+release() { tell "acl setuser $replica_user on" "config set min-replicas-to-write 0 \${1:-}" && good=''; }
 
 # The id that the server has now comes first, and then those that it descends from.
 track_ids() {
@@ -103,8 +110,23 @@ publish() {
   [ "$line" = "$report" ] || { tell "acl setuser ${REPORT_USER} reset $line" && report=$line; }
 }
 
+# A node that has just joined would send clients to masters whose slots or names it has yet to learn.
+knows_the_slots() {
+  case $(ask cluster info) in *cluster_slots_assigned:${SLOT_COUNT}*) ;; *) return 1 ;; esac
+  ask cluster nodes | awk 'NF > 8 && $2 !~ /,[^,]/ { exit 1 }'
+}
+
+note_readiness() {
+  now=0
+  if [ "$loading:$good" = 0: ] && { [ "$role" = master ] || [ "$link" = up ]; }; then
+    [ -n "$has_joined" ] || if knows_the_slots; then has_joined=1; elif [ "$ticks" -lt 100 ]; then again=1; fi
+    [ -z "$has_joined" ] || clock
+  fi
+  echo "$now" 1<>${READY_FILE}
+}
+
 tick() {
-  look || return 0${extras.hasTls ? '\n  keep_tls' : ''}
+  look || return 0${extras.hasTls ? KEEP_TLS : ''}
   if [ "$loading" != 0 ]; then
     [ "$role" = master ] || [ "$priority" = 0 ] || tell 'config set ${NOT_PROMOTABLE}'
     again=1
@@ -128,6 +150,7 @@ tick() {
 while :; do
   again=''
   tick
+  note_readiness
   if [ "$ticks" != 0 ] && [ -z "$again" ]; then sleep 1; else sleep 0.2; fi
 done
 `;

@@ -5,6 +5,8 @@ import { replicaUser } from '../names.ts';
 
 export const NODE_FILE = `/data/nodes-${PORTS.redis}.conf`;
 export const POSITION_FILE = '/data/keelhook-position';
+/** Holds when the agent last found the server ready, in seconds since boot, or 0. */
+export const READY_FILE = '/run/redis/ready';
 
 /** More replicas than any master has, so that a held server takes no write. */
 export const HOLD = 'min-replicas-to-write 999';

@@ -4,7 +4,7 @@ import { MAX_LAG_SECONDS, sh } from '../../scripts/library.ts';
 import { MOVER_USER } from '../names.ts';
 
 /** How many slots are half moved at a time. */
-export const BATCH = 16;
+export const BATCH = 64;
 /** MIGRATE blocks the source, so this is below the node timeout. */
 const MIGRATE_TIMEOUT_MS = 10_000;
 
@@ -23,9 +23,14 @@ must() {
   odd=$({ on "$1" || echo 'no answer'; } | grep -v -E '^(OK|NOKEY|\([0-9.]+s\))$' | head -n 1)
   [ -z "$odd" ] || fail "$2 failed on $1: $(echo "$odd" | sed -e 's/^(error) \([A-Z]*\).*/\1/' -e 's/:.*//')"
 }
-# The IP may have passed to another pod, or the server may have become a replica.
-is_master() { echo 'cluster nodes' | on "$1" | grep -q "^$2 [^ ]* myself,master"; }
-replicas_of_target() { echo 'info replication' | on "$TARGET" | grep -c 'state=online.*lag=[0-${MAX_LAG_SECONDS}]\([^0-9]\|$\)'; }
+
+# The IP may have passed to another pod. A source that is not the master of these slots refuses SETSLOT by itself.
+check_target() {
+  state=$(printf '%s\n' 'cluster myid' 'info replication' | on "$TARGET")
+  case $state in *"$TARGET_ID"*role:master*) ;; *) fail 'the target has changed or does not answer' ;; esac
+  [ "$(echo "$state" | grep -c 'state=online.*lag=[0-${MAX_LAG_SECONDS}]\([^0-9]\|$\)')" -ge "$REPLICAS" ] ||
+    fail 'a replica of the target is not replicating'
+}
 
 # One MIGRATE for each slot. Any reply but a list of keys stays as it is, and then fails as a command.
 migrations() {
@@ -37,8 +42,7 @@ migrations() {
 }
 
 move_batch() {
-  is_master "$SOURCE" "$SOURCE_ID" && is_master "$TARGET" "$TARGET_ID" || fail 'a master has changed or does not answer'
-  [ "$(replicas_of_target)" -ge "$REPLICAS" ] || fail 'a replica of the target is not replicating'
+  check_target
   each setslot "importing $SOURCE_ID" | must "$TARGET" importing || exit
   each setslot "migrating $TARGET_ID" | must "$SOURCE" migrating || exit
   while commands=$(migrations) && [ -n "$commands" ]; do
@@ -49,7 +53,7 @@ move_batch() {
     fail 'the source has changed'
   each setslot "node $TARGET_ID" | must "$TARGET" 'taking over' || exit
   each setslot "node $TARGET_ID" | must "$SOURCE" 'handing over' || exit
-  echo "moved$batch"
+  echo "moved the slots up to \${batch##* }"
   batch='' size=0
 }
 

@@ -3,11 +3,11 @@ import { PORTS } from '../../names.ts';
 import { ALONE_KEY, type Extras, PATHS, sh } from '../../scripts/library.ts';
 import { lineIf, preamble, SUPERVISE, USERS_FILE } from '../../scripts/run.ts';
 import { MOVER_USER } from '../names.ts';
-import { SLOT_COUNT } from '../slots.ts';
-import { HOLD, NODE_FILE, POSITION_FILE } from './library.ts';
+import { HOLD, NODE_FILE, POSITION_FILE, READY_FILE } from './library.ts';
 
 export const runScript = ({ hasTls, hasAcl }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
 . /etc/redis/shard.sh
+rm -f ${READY_FILE}
 
 has_file() { [ -e "$1" ]; }
 # Redis ignores a dump while its log is on. So it starts from the dump, and the agent turns the log on.
@@ -53,12 +53,10 @@ export IS_ALONE
 
 ${SUPERVISE}`;
 
+/** A server that hangs also stops its agent. */
+const MAX_REPORT_SECONDS = 10;
+
 export const PROBE_SCRIPT = sh`#!/bin/sh
-. /etc/redis/library.sh
-look && [ "$loading" = 0 ] && [ -z "$good" ] && { [ "$role" = master ] || [ "$link" = up ]; } || exit 1
-case $(ask cluster info) in *cluster_state:ok*) ;; *) exit 1 ;; esac
-# A node that has just joined would send clients to masters whose slots or names it has yet to learn.
-[ ! -e /run/redis/joined ] || exit 0
-case $(ask cluster info) in *cluster_slots_assigned:${SLOT_COUNT}*) ;; *) exit 1 ;; esac
-ask cluster nodes | awk 'NF > 8 && $2 !~ /,[^,]/ { exit 1 }' && : >/run/redis/joined
+# It asks the agent, which has just looked: starting a client every two seconds would cost more than an idle server.
+read -r now _ </proc/uptime && read -r ready_at <${READY_FILE} && [ $((\${now%.*} - ready_at)) -le ${MAX_REPORT_SECONDS} ] && [ "$ready_at" != 0 ]
 `;
