@@ -31,7 +31,14 @@ const CONTENDERS = {
     service: 'valkey-demo',
     manifest: (shards, image) => ({
       ...{ apiVersion: 'valkey.io/v1alpha1', kind: 'ValkeyCluster' },
-      spec: { shards, replicas: 1, image, exporter: { enabled: false }, persistence: { size: '1Gi' }, config: { appendonly: 'yes' } },
+      spec: {
+        shards,
+        replicas: 1,
+        image,
+        exporter: { enabled: false },
+        persistence: { size: '1Gi' },
+        config: { appendonly: 'yes' },
+      },
     }),
   },
 };
@@ -46,13 +53,18 @@ async function measure(lab, { service, manifest }, images) {
   /** By the pods and the servers, and then by the operator's own word. */
   async function isDone(parent, shards, image) {
     const all = await pods();
-    const isUp = ({ spec, status }) => spec.containers[0].image === image && status.containerStatuses?.every(({ ready }) => ready);
+    const isUp = ({ spec, status }) =>
+      spec.containers[0].image === image && status.containerStatuses?.every(({ ready }) => ready);
     if (all.length !== 2 * shards || !all.every(isUp)) return false;
-    const counts = (await keys.masters()).map(({ ranges }) => ranges.reduce((sum, [first, last]) => sum + last - first + 1, 0));
+    const counts = (await keys.masters()).map(({ ranges }) =>
+      ranges.reduce((sum, [first, last]) => sum + last - first + 1, 0),
+    );
     const infos = await Promise.all(all.map((pod) => connect(pod, (send) => send('INFO', 'replication'))));
     const isSpread = counts.length === shards && counts.every((count) => Math.abs(count - 16_384 / shards) <= 1);
     if (!isSpread || infos.filter((info) => info.includes('master_link_status:up')).length !== shards) return false;
-    return (await lab.api.reread(parent)).status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
+    return (await lab.api.reread(parent)).status.conditions.some(
+      ({ type, status }) => type === 'Ready' && status === 'True',
+    );
   }
 
   async function timed(write, shards, image) {
@@ -66,17 +78,27 @@ async function measure(lab, { service, manifest }, images) {
   await keys.fill(KEYS);
   const client = new StockClient(`${service}.${namespace}.svc`);
   await eventually('writes', () => client.confirmed.length > 50);
-  for (const [what, image] of [['add a shard', images[0]], ['roll an upgrade', images[1]]]) {
+  for (const [what, image] of [
+    ['add a shard', images[0]],
+    ['roll an upgrade', images[1]],
+  ]) {
     client.take();
     figures[`seconds to ${what}`] = await timed((object) => lab.api.patch(object, { spec: object.spec }), 4, image);
     await sleep(2000);
     const { failures, pause } = client.take();
-    Object.assign(figures, { [`failed calls, to ${what}`]: failures.length, [`longest pause, to ${what}`]: Number(pause.toFixed(1)) });
+    Object.assign(figures, {
+      [`failed calls, to ${what}`]: failures.length,
+      [`longest pause, to ${what}`]: Number(pause.toFixed(1)),
+    });
   }
   await client.stop();
   const { lost, expected } = await keys.audit(client.acknowledged);
   await lab.api.delete({ ...manifest(4, images[1]), metadata });
-  await eventually('its pods to go', async () => (await lab.api.list({ apiVersion: 'v1', kind: 'Pod' }, namespace)).length === 0, PATIENCE);
+  await eventually(
+    'its pods to go',
+    async () => (await lab.api.list({ apiVersion: 'v1', kind: 'Pod' }, namespace)).length === 0,
+    PATIENCE,
+  );
   return { ...figures, 'keys written': expected, 'keys lost': lost.length };
 }
 
@@ -86,7 +108,11 @@ await testOnNode(t, 'Keelhook and valkey-operator', { install: () => installServ
   const images = [image, await loadServerImage(node, scratch(t), 'valkey', 'valkey/valkey:9.1-next')];
   await lab.mustKubectl(['apply', '--server-side', '-f', VALKEY_OPERATOR_CRDS]);
   await lab.awaitCrds();
-  const flags = [`--kubeconfig=${lab.driverAccount.kubeconfig}`, '--health-probe-bind-address=0', '--metrics-bind-address=0'];
+  const flags = [
+    `--kubeconfig=${lab.driverAccount.kubeconfig}`,
+    '--health-probe-bind-address=0',
+    '--metrics-bind-address=0',
+  ];
   const operator = start(VALKEY_OPERATOR_BIN, flags);
   t.teardown(() => operator.stop());
   for (const [name, contender] of Object.entries(CONTENDERS)) {

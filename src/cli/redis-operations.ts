@@ -17,7 +17,8 @@ export async function switchover(ref: ResourceRef, given: string | undefined): P
   ensureRedis(ref);
   const cluster = await readUnpaused(ref);
   const { masters = [], members = {} } = redisStatusOf(cluster).redis ?? {};
-  if (given === undefined && masters.length > 1) throw refuse(`${titleOf(ref)} has a master for each shard, so name the replica that is to take over`);
+  if (given === undefined && masters.length > 1)
+    throw refuse(`${titleOf(ref)} has a master for each shard, so name the replica that is to take over`);
   const pod = given ?? Object.values(members).find(({ name, health }) => health && !masters.includes(name))?.name;
   if (pod === undefined) throw refuse(`${titleOf(ref)} has no replica that is replicating`);
   if (!Object.hasOwn(members, pod))

@@ -43,7 +43,8 @@ await testOnNode(t, `faults of sharded ${SERVER} in real pods, under ${DRIVER}`,
     for (const end of ['from', 'to']) {
       const pod = await live.masterOf((await live.duringMove())[end]);
       live.kill(pod);
-      const hasRestarted = ({ status }) => status.containerStatuses[0].restartCount > pod.status.containerStatuses[0].restartCount;
+      const hasRestarted = ({ status }) =>
+        status.containerStatuses[0].restartCount > pod.status.containerStatuses[0].restartCount;
       await lab.until(pod, 'it to restart', hasRestarted, SLOW);
     }
     await live.settled();
@@ -70,16 +71,26 @@ await testOnNode(t, `faults of sharded ${SERVER} in real pods, under ${DRIVER}`,
     const pods = await live.pods();
     await live.afterRestart(pods, () => Promise.all(pods.map((pod) => api.delete(pod))));
     const before = new Set(pods.map(({ status }) => status.podIP));
-    t.strictSame((await live.pods()).filter(({ status }) => before.has(status.podIP)), []);
+    t.strictSame(
+      (await live.pods()).filter(({ status }) => before.has(status.podIP)),
+      [],
+    );
     await live.verify(t, 4, { isGentle: false });
   });
 
   await step("a node of another cluster that gets a master's IP is never joined", async (t) => {
-    const other = await LiveShards.create(lab, await lab.createNamespace(), { redis: { image, replicas: 3, replicationFactor: 0 } });
+    const other = await LiveShards.create(lab, await lab.createNamespace(), {
+      redis: { image, replicas: 3, replicationFactor: 0 },
+    });
     await other.settled();
     const [ours, [theirs]] = [await live.masterOf(2), await other.pods()];
     const metadata = { namespace, name: 'no-new-pod' };
-    const quota = await api.create({ apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard: { pods: '0' } } });
+    const quota = await api.create({
+      apiVersion: 'v1',
+      kind: 'ResourceQuota',
+      metadata,
+      spec: { hard: { pods: '0' } },
+    });
     await lab.until(quota, 'the quota to count', ({ status }) => status?.used);
     await api.delete(ours);
     await eventually('the IP to be free', async () => !(await api.reread(ours)), SLOW);
@@ -90,8 +101,12 @@ await testOnNode(t, `faults of sharded ${SERVER} in real pods, under ${DRIVER}`,
     await eventually('our nodes to have dialled it', hasNoticed, SLOW);
     await api.delete(quota);
     await live.settled();
-    for (const [cluster, size] of [[live, 8], [other, 3]]) {
-      for (const pod of await cluster.pods()) t.match(await cluster.ask(pod, 'CLUSTER', 'INFO'), `cluster_known_nodes:${size}\r`);
+    for (const [cluster, size] of [
+      [live, 8],
+      [other, 3],
+    ]) {
+      for (const pod of await cluster.pods())
+        t.match(await cluster.ask(pod, 'CLUSTER', 'INFO'), `cluster_known_nodes:${size}\r`);
     }
     t.equal(await other.ask((await other.pods())[0], 'DBSIZE'), 0);
     await live.verify(t, 4, { isGentle: false });

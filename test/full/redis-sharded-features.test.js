@@ -17,7 +17,10 @@ const install = async () => (await installServer()) || (await installS3Tools()) 
 
 await testOnNode(t, `the features of sharded ${SERVER} in real pods, under ${DRIVER}`, { install }, async (t, node) => {
   const exporterImage = await loadExporterImage(t, node);
-  const tool = await node.loadImage(DEFAULTS.image.replace('docker.io/', ''), scratch(t), [s3Tools.bin('rclone'), '/usr/bin/true']);
+  const tool = await node.loadImage(DEFAULTS.image.replace('docker.io/', ''), scratch(t), [
+    s3Tools.bin('rclone'),
+    '/usr/bin/true',
+  ]);
   const { lab, image } = await startShardLab(t, node, POD_MONITORS);
   const { api } = lab;
   const namespace = await lab.createNamespace({ 'pod-security.kubernetes.io/enforce': 'restricted' });
@@ -26,8 +29,18 @@ await testOnNode(t, `the features of sharded ${SERVER} in real pods, under ${DRI
   const tlsSecret = await lab.createSecret(namespace, 'tls', tlsData(certificate));
   const shop = await lab.createSecret(namespace, 'shop', { password: 'first-word' });
   const storage = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
-  await api.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace, name: 'dumps' }, spec: storage });
-  const login = { port: 6380, username: 'shop', password: 'first-word', tls: { ...certificate, checkServerIdentity: () => undefined } };
+  await api.create({
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { namespace, name: 'dumps' },
+    spec: storage,
+  });
+  const login = {
+    port: 6380,
+    username: 'shop',
+    password: 'first-word',
+    tls: { ...certificate, checkServerIdentity: () => undefined },
+  };
   const live = await LiveShards.create(lab, namespace, {
     login,
     redis: { image, podOverrides: { metadata: { labels: { team: 'shop' } } } },
@@ -44,19 +57,28 @@ await testOnNode(t, `the features of sharded ${SERVER} in real pods, under ${DRI
 
   await step('Prometheus scrapes every server, and each has the overrides', async (t) => {
     const pods = await live.pods();
-    t.strictSame(pods.map(({ metadata }) => metadata.labels.team), Array(6).fill('shop'));
+    t.strictSame(
+      pods.map(({ metadata }) => metadata.labels.team),
+      Array(6).fill('shop'),
+    );
     const expectPods = await monitor(t, live);
-    await expectPods('redis_cluster_slots_ok == 16384', pods.map(({ metadata }) => metadata.name));
+    await expectPods(
+      'redis_cluster_slots_ok == 16384',
+      pods.map(({ metadata }) => metadata.name),
+    );
   });
 
   await step('a password, the certificate and a directive change with no restart', async (t) => {
     await api.patch(shop, { stringData: { password: 'second-word' } });
     await api.patch(tlsSecret, { stringData: tlsData(issue(issuer, { days: 60 })) });
     await live.edit({ redis: { config: { 'maxmemory-policy': 'volatile-ttl' } } });
-    const after = await live.settled(({ tls, passwords }) => tls.notAfter !== before.tls.notAfter && passwords.shop.previous);
+    const after = await live.settled(
+      ({ tls, passwords }) => tls.notAfter !== before.tls.notAfter && passwords.shop.previous,
+    );
     t.strictSame(after.redis.members, before.redis.members);
     login.password = 'second-word';
-    for (const pod of await live.pods()) t.equal((await live.ask(pod, 'CONFIG', 'GET', 'maxmemory-policy'))[1], 'volatile-ttl');
+    for (const pod of await live.pods())
+      t.equal((await live.ask(pod, 'CONFIG', 'GET', 'maxmemory-policy'))[1], 'volatile-ttl');
   });
 
   await step('the commands show the shards, and move a master', async (t) => {
@@ -76,7 +98,10 @@ await testOnNode(t, `the features of sharded ${SERVER} in real pods, under ${DRI
     const backup = await api.create(backupOf({}, { name: 'whole', namespace }));
     const { status } = await lab.until(backup, 'the backup to end', (one) => one.status?.completionTime, SLOW);
     t.equal(status.phase, 'Completed', conditionOf(status, 'Ready').message);
-    t.strictSame(status.dumps.map(({ source }) => source.slice(0, -2)), [0, 1, 2, 3].map((shard) => `demo-shard-${shard}`));
+    t.strictSame(
+      status.dumps.map(({ source }) => source.slice(0, -2)),
+      [0, 1, 2, 3].map((shard) => `demo-shard-${shard}`),
+    );
     await live.settled();
     await live.verify(t, 4, { isGentle: true });
   });
@@ -88,6 +113,10 @@ await testOnNode(t, `the features of sharded ${SERVER} in real pods, under ${DRI
     const copy = await LiveShards.create(lab, namespace, spec);
     t.equal((await copy.settled()).restore.phase, 'Completed');
     copy.keys.filled = live.keys.filled;
-    t.hasStrict(await copy.keys.audit(keys), { counts: [4096, 4096, 4096, 4096], lost: { length: 0 }, stray: { length: 0 } });
+    t.hasStrict(await copy.keys.audit(keys), {
+      counts: [4096, 4096, 4096, 4096],
+      lost: { length: 0 },
+      stray: { length: 0 },
+    });
   });
 });

@@ -9,12 +9,19 @@ await testOnNode(t, `resharding of ${SERVER} in real pods, under ${DRIVER}`, { i
   const namespace = await lab.createNamespace({ 'pod-security.kubernetes.io/enforce': 'restricted' });
   const login = { password: 'marker-of-redis' };
   await lab.createSecret(namespace, 'auth', login);
-  const live = await LiveShards.create(lab, namespace, { login, redis: { image }, passwordSecret: { name: 'auth', key: 'password' } });
+  const live = await LiveShards.create(lab, namespace, {
+    login,
+    redis: { image },
+    passwordSecret: { name: 'auth', key: 'password' },
+  });
   const step = (name, action) => t.test(name, { skip: !t.passing() && 'an earlier step failed' }, action);
 
   await step('three shards get a third of the slots each', async (t) => {
     const { shards, servedSlots } = await live.settled();
-    t.strictSame(shards.map(({ slots }) => slots), ['0-5460', '5461-10922', '10923-16383']);
+    t.strictSame(
+      shards.map(({ slots }) => slots),
+      ['0-5460', '5461-10922', '10923-16383'],
+    );
     t.equal(servedSlots, 16_384);
     await live.keys.fill(1_000_000);
     live.startClient(t.parent);

@@ -42,5 +42,10 @@ export const SAFEGUARDS = {
   ],
   'save-status': [[`${REDIS}/live/server-replies.js`, "=== 'err'", "=== 'never'"]],
   'force-master': [[`${REDIS}/election/forced.js`, 'force.isStopped', 'true']],
+  'closed-start': [[`${REDIS}/sharding/scripts/run.js`, 'user $replica_user off', 'user $replica_user on']],
+  'shard-user': [[`${REDIS}/sharding/scripts/library.js`, "replicaUser('${shard##*-}')", 'replicaUser(0)']],
+  'newest-volume': [
+    [`${REDIS}/sharding/election.js`, 'const master = preferred ??', 'const master = owner?.node ?? preferred ??'],
+  ],
   'discard-event': [[`${REDIS}/plan.js`, '...discardEvents(state, status),', '']],
 };

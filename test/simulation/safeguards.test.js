@@ -19,6 +19,9 @@ for (const [safeguard, kind, seed, invariant] of [
   ['save-status', 'redis', 13, promises.TELLS_OF_FAILURES],
   ['force-master', 'redis', 3, promises.KEEPS_CONFIRMED],
   ['discard-event', 'redis', 104, promises.REPORTS_TAILS],
+  ['closed-start', 'redis-sharded', 16, 'no confirmed write is lost'],
+  ['shard-user', 'redis-sharded', 41, "no replica copies another shard's data"],
+  ['newest-volume', 'redis-sharded', 45, 'no confirmed write is lost'],
   ['finalize-last', 'risingwave', 32, 'no finalizer goes before its clean-up'],
   ['version-precondition', 'risingwave', 54, 'at most one lock a group'],
 ]) {

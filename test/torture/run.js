@@ -23,7 +23,9 @@ const MAX_SHORTENED = 2;
 /** Of the plans that are written out, those whose name has one of `words`, spread over the servers. */
 function select(plans, words, servers) {
   return plans
-    .filter(({ name }) => !Array.isArray(words) || words.some((word) => name.includes(word)))
+    .filter(({ name, isOnRequest }) =>
+      Array.isArray(words) ? words.some((word) => name.includes(word)) : !isOnRequest,
+    )
     .map((plan, index) => {
       const on = (setup) => setup && { server: servers[index % servers.length], ...setup };
       return { ...plan, setup: on(plan.setup), bystander: on(plan.bystander) };
@@ -83,6 +85,8 @@ export async function run(options) {
   lab.node.store.stop();
   if (options.pauses) console.log(`\n${tableOf(results)}`);
   else if (plans[0].steps) console.log(countsOf(results));
+  else
+    for (const { plan, measured } of results) if (measured) console.log(`${plan.name} measured ${measured.join(', ')}`);
   const missing = missingFaults(results);
   if (missing.length > 0) console.log(`\nThese faults never occurred: ${missing.join(', ')}`);
   // The runner also serves DNS and runs the probes, so an overloaded machine shows here.

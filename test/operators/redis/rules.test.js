@@ -26,7 +26,6 @@ t.test('denied', async (t) => {
     [{}, 'metadata.name: must be at most 45 characters', { name: 'a'.repeat(46) }],
     [GUARDED, 'at most 43 characters when there are sentinels', { name: 'a'.repeat(44), old: {} }],
     [{}, 'metadata.name: also names Services', { name: 'a.b' }],
-    [{ mode: 'cluster' }, 'spec.mode: cluster (sharding) is not supported'],
     [{ mode: '' }, 'spec.mode: must be one of'],
     [{ pvReclaimPolicy: 'Keep' }, 'spec.pvReclaimPolicy: must be one of'],
     [{ redis: { replicas: -1 } }, 'spec.redis.replicas: must be 0 or more'],

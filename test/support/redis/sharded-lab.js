@@ -135,13 +135,21 @@ export class LiveShards extends LiveRedis {
     const { client } = this;
     const wanted = client.confirmed.length + 50;
     await eventually('more writes', () => client.confirmed.length >= wanted, SLOW);
-    const { expected, lost, stray, counts } = await this.keys.audit([...client[isGentle ? 'acknowledged' : 'confirmed']]);
+    const { expected, lost, stray, counts } = await this.keys.audit([
+      ...client[isGentle ? 'acknowledged' : 'confirmed'],
+    ]);
     t.strictSame(lost.slice(0, 5), [], `none of ${expected} keys is lost`, { lost: lost.length });
     t.strictSame(stray.slice(0, 5), [], 'none is also on another master');
     const share = Math.floor(16_384 / shards);
-    t.strictSame(counts.map((count) => Math.min(Math.abs(count - share), Math.abs(count - share - 1))), Array(shards).fill(0), `the slots are balanced: ${counts}`);
+    t.strictSame(
+      counts.map((count) => Math.min(Math.abs(count - share), Math.abs(count - share - 1))),
+      Array(shards).fill(0),
+      `the slots are balanced: ${counts}`,
+    );
     const { failures, pause } = client.take();
     if (isGentle) t.strictSame([...new Set(failures)], [], 'no call of the client has failed');
-    t.comment(`the longest pause in writes was ${pause.toFixed(1)} s; ${failures.length} calls failed ${[...new Set(failures)].slice(0, 3)}`);
+    t.comment(
+      `the longest pause in writes was ${pause.toFixed(1)} s; ${failures.length} calls failed ${[...new Set(failures)].slice(0, 3)}`,
+    );
   }
 }

@@ -13,7 +13,9 @@ export function useClusterDns() {
   const { lookup } = dns;
   dns.lookup = (name, ...rest) => {
     if (!name.endsWith('.svc')) return lookup(name, ...rest);
-    return resolver.resolve4(`${name}.cluster.local`, (error, ips) => (error ? rest.at(-1)(error) : lookup(ips[0], ...rest)));
+    return resolver.resolve4(`${name}.cluster.local`, (error, ips) =>
+      error ? rest.at(-1)(error) : lookup(ips[0], ...rest),
+    );
   };
 }
 

@@ -96,6 +96,8 @@ function dropped({ directive, values }: Line, { mode, passwordSecret, sentinel }
 
 function overridden({ directive, values }: Line, { mode }: Spec, isFenced: boolean): Verdict {
   const name = directive.replace('slave', 'replica');
+  if (mode === 'replica' && name.startsWith('cluster-') && name !== 'cluster-enabled')
+    return [`${directive} has no effect in replica mode`, 'NoEffect'];
   if (mode === 'cluster' && SET_AT_START.test(name))
     return [`${directive} is overridden, as Keelhook sets it in cluster mode`, 'NoEffect'];
   if (isFenced && /^min-(?:replicas|slaves)-max-lag$/.test(directive))

@@ -219,7 +219,7 @@ function advance(move: MoveStatus, context: MoveContext): Moving {
   return { status, job, effects: [...functions, announcement] };
 }
 
-const isActive = ({ isWanted, slots }: Shard): boolean => isWanted || slots.length > 0;
+const isActive = ({ isWanted, mayHaveKeys }: Shard): boolean => isWanted || mayHaveKeys;
 
 function isIdle(node: Node, { topology }: MoveContext): boolean {
   return isGoing(node) || topology.shards.some((shard) => !isActive(shard) && shard.nodes.includes(node));

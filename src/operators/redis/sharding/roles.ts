@@ -10,11 +10,7 @@ import type { Shard } from './shards.ts';
 import { overlap, type Slots, union, without } from './slots.ts';
 import { isReplaced, type Topology } from './topology.ts';
 
-export function roleEffects(
-  shard: Shard,
-  ruling: Ruling,
-  topology: Topology,
-): NodeEffect[] {
+export function roleEffects(shard: Shard, ruling: Ruling, topology: Topology): NodeEffect[] {
   if (ruling.outcome === 'wait') return emptyOutsiders(shard, topology);
   const { master } = ruling;
   if (topology.outsiders.has(master)) return makeRoomFor(master, shard, topology);
@@ -108,12 +104,7 @@ function electionEvent({ name, info }: Node, shard: Shard, { cluster }: Topology
   return emitEvent('Normal', 'MasterElected', `${name} is the master of ${shard.name}`);
 }
 
-function follow(
-  node: Node,
-  master: Node,
-  shard: Shard,
-  topology: Topology,
-): NodeEffect[] {
+function follow(node: Node, master: Node, shard: Shard, topology: Topology): NodeEffect[] {
   const { info } = node;
   if (topology.outsiders.has(node)) return [onNodes({ type: 'resetNode' }, [node, master])];
   if (info.slots.length > 0) {
@@ -126,7 +117,8 @@ function follow(
   const ip = master.pod.status?.podIP;
   if (known?.isMaster !== true || known.ip !== ip) return [];
   // Redis 7 keeps the old address of a master whose new one it has only heard of.
-  if (info.masterId !== master.info.id || info.followsIp !== ip) return [onNodes({ type: 'replicate' }, [node, master])];
+  if (info.masterId !== master.info.id || info.followsIp !== ip)
+    return [onNodes({ type: 'replicate' }, [node, master])];
   // The master has gone on without it for longer than an election takes.
   const isBehind =
     info.isSynced && master.info.isClusterOk && info.silentSeconds > info.nodeTimeoutSeconds + ELECTION_SECONDS;

@@ -53,11 +53,11 @@ export function sizeOf(shard: Shard, rollout: Rollout): number {
   if (shards === 0) return [...masters.values()].some(cannotSave) ? shard.size : 0;
   const master = masters.get(shard);
   // Any of those volumes may hold the newest data, so their pods return even if they are beyond the wanted count.
-  const needed = master === undefined && shard.slots.length > 0 ? serversKnown(shard, topology) : 0;
+  const needed = master === undefined && shard.mayHaveKeys ? serversKnown(shard, topology) : 0;
   const size = Math.max(shard.size, needed, shard.isWanted ? servers : 1);
   if (size <= servers || size > shard.size) return size;
   const [staying, dropped] = [shard.members.slice(0, servers), shard.members.slice(servers)];
-  if (master === undefined) return shard.slots.length === 0 && !dropped.some(answers) ? servers : size;
+  if (master === undefined) return !shard.mayHaveKeys && !dropped.some(answers) ? servers : size;
   if (isMoving || (shard.slots.length > 0 && !staying.includes(master))) return size;
   if (shard.slots.length === 0) return servers;
   const mayShrink =
@@ -84,21 +84,21 @@ export function nextStep(rollout: Rollout): Step {
 
 /** After TLS is turned on or off, a replica keeps its master's old port, and Valkey has no command that changes it. */
 function onOldPort({ masters, linkPort, isHealthy, isMoving }: Rollout): Node | undefined {
-  const replicas = [...masters].flatMap(([{ nodes }, master]) => nodes.filter(({ info }) => info.masterId === master.info.id));
+  const replicas = [...masters].flatMap(([{ nodes }, master]) =>
+    nodes.filter(({ info }) => info.masterId === master.info.id),
+  );
   return replicas
     .filter((node) => !isGoing(node) && node.info.followsPort !== (linkPort ?? node.info.followsPort))
     .find(({ info }) => !info.isLinkUp || (isHealthy && !isMoving));
 }
 
 /** It could not take over and holds nothing that is not on its volume, so a rollout need not wait for it. */
-function isSpare(server: Server, { slots }: Shard, master: Node | undefined): boolean {
+function isSpare(server: Server, { mayHaveKeys }: Shard, master: Node | undefined): boolean {
   if (server === master || server.isLeaving) return false;
   if (answers(server)) return master !== undefined && !server.info.isSynced && server.info.slots.length === 0;
   if (server.isUp) return false;
   // With no master, one that runs and does not answer may hold the only copy.
-  return (
-    master !== undefined || slots.length === 0 || containerStatus(server.pod, 'redis')?.state?.running === undefined
-  );
+  return master !== undefined || !mayHaveKeys || containerStatus(server.pod, 'redis')?.state?.running === undefined;
 }
 
 /** Replicas first, highest ordinal first. The master is replaced only once it has become a replica. */

@@ -12,6 +12,8 @@ export interface Shard extends Group<NodeInfo> {
   readonly name: string;
   /** Whether the spec asks for it. */
   readonly isWanted: boolean;
+  /** It has slots, or a move may have begun to give it some. */
+  readonly mayHaveKeys: boolean;
   /** The members that answer. */
   readonly nodes: readonly Node[];
   /** Who has its slots, the latest first. There is a second only after a failover in the middle of a move. */

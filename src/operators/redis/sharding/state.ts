@@ -49,14 +49,21 @@ export function stateOf(input: Input): State {
   const masters = new Map(
     [...rulings].flatMap(([shard, ruling]) => (ruling.outcome === 'serving' ? [[shard, ruling.master] as const] : [])),
   );
-  const inUse = shards.filter(({ isWanted, slots }) => isWanted || slots.length > 0);
+  const inUse = shards.filter(({ isWanted, mayHaveKeys }) => isWanted || mayHaveKeys);
   const outdated = outdatedIn(inUse, access.blueprint);
   const unsettled = unsettledIn(inUse, masters, outdated);
   const strangers = strangersIn(topology);
   const isHealthy = unsettled.length === 0 && isWhole(inUse, masters, topology);
   const mayBegin = outdated?.length === 0 && !access.tls.isChanging && strangers.length === 0;
   const moving = movingOf({ input, topology, masters, isHealthy, mayBegin });
-  const rollout = { topology, masters, outdated, isHealthy, isMoving: isBusy(moving, topology), linkPort: access.tls.linkPort };
+  const rollout = {
+    topology,
+    masters,
+    outdated,
+    isHealthy,
+    isMoving: isBusy(moving, topology),
+    linkPort: access.tls.linkPort,
+  };
   return {
     ...{ ...rollout, input, fleet, access, rulings, unsettled, strangers, moving },
     active: shards.filter((shard) => !isDrained(shard, rollout)),

@@ -24,6 +24,7 @@ export interface Topology {
 
 export function topologyOf(input: Input): Topology {
   const cluster = input.parent;
+  const { move } = cluster.status ?? {};
   const shape = shapeOf(cluster.spec);
   const groups = groupsOf(input, input.observed?.nodes);
   const all = [...groups.values()].flatMap(({ members }) => members.filter(answers));
@@ -46,10 +47,11 @@ export function topologyOf(input: Input): Topology {
     .map((index): Shard => {
       const group = groups.get(index) ?? NO_GROUP;
       const own = claims.filter(({ place }) => place?.shard === index);
+      const slots = union(...own.map((claim) => claim.slots), unclaimed.get(index) ?? []);
       return {
         ...{ ...group, index, name: shardName(cluster.metadata.name, index), isWanted: index < shape.shards },
-        ...{ nodes: group.members.filter(answers), claims: own },
-        slots: union(...own.map(({ slots }) => slots), unclaimed.get(index) ?? []),
+        ...{ nodes: group.members.filter(answers), claims: own, slots },
+        mayHaveKeys: slots.length > 0 || (move?.to === index && move.attemptTime !== undefined),
       };
     });
   const placed = [...absent.values()].map((entry) => ({ ...entry, place: placeOfHost(entry.hostname, cluster) }));

@@ -103,6 +103,11 @@ export const DIRECTIVES: ReadonlyMap<string, Directive> = new Map([
   ...rolledOut(YES_OR_NO, 'appendonly'),
   ...rolledOut(rule(/^[1-9]\d{0,8}(?:b|[kmg]b?)?$/i, SIZE.expected), 'repl-backlog-size'),
   ...rolledOut(COUNT, 'min-replicas-to-write', 'min-replicas-max-lag'),
+  // The nodes of a cluster judge each other by these, so a rollout is the gentler way to change them.
+  ...rolledOut(rule(/^[1-9]\d{3,5}$/, 'milliseconds from 1000 to 999999'), 'cluster-node-timeout'),
+  ...rolledOut(COUNT, 'cluster-replica-validity-factor'),
+  ...rolledOut(oneOf('hostname', 'ip'), 'cluster-preferred-endpoint-type'),
+  ...rolledOut(YES_OR_NO, 'cluster-require-full-coverage', 'cluster-allow-reads-when-down'),
   // Valkey needs it to start from Redis's dump, while the servers that run would refuse it.
   ...rolledOut(oneOf('strict', 'relaxed'), 'rdb-version-check'),
   // A running server does not judge these, so the rules are all that does.

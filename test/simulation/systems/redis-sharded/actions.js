@@ -10,7 +10,12 @@ export const shapeOf = (shards, factor) => ({ replicas: shards * (factor + 1), r
 
 export function createCluster(world, { shards, factor, image }) {
   const spec = { mode: 'cluster', redis: { ...shapeOf(shards, factor), image } };
-  return create(world, { apiVersion: 'anywhy.github.io/v1alpha1', kind: 'RedisCluster', metadata: { name: 'demo' }, spec });
+  return create(world, {
+    apiVersion: 'anywhy.github.io/v1alpha1',
+    kind: 'RedisCluster',
+    metadata: { name: 'demo' },
+    spec,
+  });
 }
 
 const podOf = ({ api }, { name }) => api.get('Pod', name);
@@ -50,7 +55,9 @@ async function editSpec(world, dice) {
 
 function evict(world, dice) {
   const node = victim(world, dice);
-  const all = dice.chance(0.25) ? nodesOf(world).filter(({ name }) => node && shardOf(name) === shardOf(node.name)) : [node];
+  const all = dice.chance(0.25)
+    ? nodesOf(world).filter(({ name }) => node && shardOf(name) === shardOf(node.name))
+    : [node];
   for (const one of all.filter(Boolean)) remove(world, podOf(world, one));
   if (node) world.note('a pod is evicted');
 }
@@ -94,7 +101,8 @@ function forceDelete(world, node) {
 function cut(world, node, dice) {
   const peers = nodesOf(world).map(({ name }) => name);
   const own = peers.filter((name) => shardOf(name) === shardOf(node.name));
-  for (const other of dice.pick([own, peers, [KEELHOOK], [...peers, KEELHOOK]])) world.state.cuts.add(`${node.name} ${other}`);
+  for (const other of dice.pick([own, peers, [KEELHOOK], [...peers, KEELHOOK]]))
+    world.state.cuts.add(`${node.name} ${other}`);
 }
 
 export function mend({ state }) {
@@ -111,12 +119,15 @@ export const actions = {
     weight: 2,
     run(world, dice) {
       const replica = dice.pick(nodesOf(world).filter((node) => !isMaster(node)));
-      if (replica) annotate(world, clusterOf(world), { 'anywhy.github.io/switchover-to': `${replica.name}@${world.now}` });
+      if (replica)
+        annotate(world, clusterOf(world), { 'anywhy.github.io/switchover-to': `${replica.name}@${world.now}` });
     },
   },
   crash: fault(7, 'a pod crashes', (world, node, dice) => crashPod(world, podOf(world, node), dice.chance(0.6))),
   crashShard: fault(3, 'a whole shard crashes', (world, node, dice) => {
-    const all = nodesOf(world).filter((other) => shardOf(other.name) === shardOf(node.name) && !isTerminating(podOf(world, other)));
+    const all = nodesOf(world).filter(
+      (other) => shardOf(other.name) === shardOf(node.name) && !isTerminating(podOf(world, other)),
+    );
     for (const one of all) crashPod(world, podOf(world, one), dice.chance(0.5));
   }),
   forceDelete: fault(3, 'a pod is deleted by force', (world, node, dice) => {
@@ -130,9 +141,15 @@ export const actions = {
   }),
   freeze: fault(3, 'a server is frozen', (_world, node) => (node.isFrozen = true)),
   cut: fault(7, 'links are cut', cut),
-  loseVolume: fault(4, 'a volume is lost', (world, node, dice) => changeVolume(world, node, dice, { file: undefined, data: undefined })),
-  loseData: fault(4, 'a volume loses only its data', (world, node, dice) => changeVolume(world, node, dice, { data: undefined })),
-  loseNodeFile: fault(2, 'a volume loses only its node file', (world, node, dice) => changeVolume(world, node, dice, { file: undefined })),
+  loseVolume: fault(4, 'a volume is lost', (world, node, dice) =>
+    changeVolume(world, node, dice, { file: undefined, data: undefined }),
+  ),
+  loseData: fault(4, 'a volume loses only its data', (world, node, dice) =>
+    changeVolume(world, node, dice, { data: undefined }),
+  ),
+  loseNodeFile: fault(2, 'a volume loses only its node file', (world, node, dice) =>
+    changeVolume(world, node, dice, { file: undefined }),
+  ),
   rollBack: fault(3, 'a volume is rolled back', (world, node, dice) => {
     const backup = world.state.backups.get(node.name);
     if (backup) changeVolume(world, node, dice, structuredClone(backup));

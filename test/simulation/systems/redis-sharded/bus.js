@@ -1,18 +1,36 @@
 // The cluster bus: pings, gossip, the rule that the higher epoch wins a slot, and Redis Cluster's own election.
 import { common, countOf, union, without } from '#dist/operators/redis/sharding/slots.js';
-import { assign, dropLink, follow, hostnameOf, isMaster, nodeAt, nodesOf, promote, reaches, selfOf, setData, TIMEOUT_MS, writesIn } from './node.js';
+import {
+  assign,
+  dropLink,
+  follow,
+  hostnameOf,
+  isMaster,
+  nodeAt,
+  nodesOf,
+  promote,
+  reaches,
+  selfOf,
+  setData,
+  TIMEOUT_MS,
+  writesIn,
+} from './node.js';
 
 const MAX_PASSES = 6;
 
 export const isFailing = (world, node, id) => world.now - node.lostAt.get(id) > TIMEOUT_MS;
 
-const isSame = (a, b) => a === b || (a.length === b.length && a.every(([first, last], index) => first === b[index][0] && last === b[index][1]));
+const isSame = (a, b) =>
+  a === b ||
+  (a.length === b.length && a.every(([first, last], index) => first === b[index][0] && last === b[index][1]));
 
 /** `node` hears that `id` has these slots at this epoch. Returns whether that changed anything. */
 function hearClaim(world, node, id, slots, epoch) {
   const { table } = node.file;
   if (isSame(table.get(id).slots, slots)) return false;
-  const firmer = [...table].filter(([other, entry]) => entry.slots.length > 0 && (other === id || entry.epoch >= epoch));
+  const firmer = [...table].filter(
+    ([other, entry]) => entry.slots.length > 0 && (other === id || entry.epoch >= epoch),
+  );
   const importing = [...node.file.open].filter(([, { direction }]) => direction === '<').map(([slot]) => [slot, slot]);
   const won = without(slots, union(importing, ...firmer.map(([, entry]) => entry.slots)));
   if (won.length === 0) return false;
@@ -34,7 +52,8 @@ function hearRole(world, node, sender) {
   if (masterId !== undefined) return isChanged;
   isChanged = hearClaim(world, node, sender.file.id, slots, epoch) || isChanged;
   isChanged = correct(world, node, sender) || isChanged;
-  if (!isMaster(node) || !isMaster(sender) || epoch !== selfOf(node).epoch || sender.file.id <= file.id) return isChanged;
+  if (!isMaster(node) || !isMaster(sender) || epoch !== selfOf(node).epoch || sender.file.id <= file.id)
+    return isChanged;
   selfOf(node).epoch = ++file.currentEpoch;
   return true;
 }
@@ -43,7 +62,8 @@ function hearRole(world, node, sender) {
 function correct(world, node, sender) {
   const { slots, epoch } = selfOf(sender);
   if (isSame(node.file.table.get(sender.file.id).slots, slots)) return false;
-  const [id, owner] = [...node.file.table].find(([, entry]) => entry.epoch > epoch && common(entry.slots, slots).length > 0) ?? [];
+  const [id, owner] =
+    [...node.file.table].find(([, entry]) => entry.epoch > epoch && common(entry.slots, slots).length > 0) ?? [];
   const known = id === sender.file.id ? undefined : sender.file.table.get(id);
   if (known === undefined || known.epoch >= owner.epoch) return false;
   Object.assign(known, { epoch: owner.epoch, masterId: undefined });
@@ -91,10 +111,12 @@ function ping(world, node, id, entry) {
 }
 
 export function meet(world, node, ip) {
-  if (ip === world.state.neighbourIp) world.fail('no node of another cluster is joined', `${node.name} met ${ip}`);
   const other = nodeAt(world, ip);
   if (other === undefined || other === node || !reaches(world, node, other)) return;
-  for (const [a, b] of [[node, other], [other, node]]) {
+  for (const [a, b] of [
+    [node, other],
+    [other, node],
+  ]) {
     if (!a.file.table.has(b.file.id)) a.file.table.set(b.file.id, { epoch: 0, slots: [] });
     noteAddress(world, a, b);
   }
@@ -131,7 +153,12 @@ export function winsElection(world, node, { isForced = false } = {}) {
     .map(([id, { ip }]) => nodesOf(world).find((other) => other.ip === ip && other.file.id === id))
     .filter((voter) => voter && reaches(world, node, voter) && isMaster(voter) && voter.file.table.has(node.file.id))
     .filter((voter) => isForced || isFailing(world, voter, masterId))
-    .filter((voter) => !ownersIn(voter).some(([id, owner]) => id !== masterId && owner.epoch > epoch && common(owner.slots, slots).length > 0));
+    .filter(
+      (voter) =>
+        !ownersIn(voter).some(
+          ([id, owner]) => id !== masterId && owner.epoch > epoch && common(owner.slots, slots).length > 0,
+        ),
+    );
   return slots.length > 0 && 2 * voters.length > owners.length;
 }
 

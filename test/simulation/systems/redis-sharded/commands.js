@@ -3,7 +3,24 @@ import { KeelhookError } from '#dist/kit/base/errors.js';
 import { ReplyError } from '#dist/operators/redis/live/connection.js';
 import { overlap, slotsText, union, without } from '#dist/operators/redis/sharding/slots.js';
 import { isClusterOk, isFailing, meet, runBus } from './bus.js';
-import { assign, blankFile, bumpEpoch, dropLink, follow, hostnameOf, isMaster, KEELHOOK, newId, nodeAt, nodesOf, promote, reaches, selfOf, setData, TIMEOUT_MS } from './node.js';
+import {
+  assign,
+  blankFile,
+  bumpEpoch,
+  dropLink,
+  follow,
+  hostnameOf,
+  isMaster,
+  KEELHOOK,
+  newId,
+  nodeAt,
+  nodesOf,
+  promote,
+  reaches,
+  selfOf,
+  setData,
+  TIMEOUT_MS,
+} from './node.js';
 
 function refuse(reply) {
   throw new ReplyError('A command', reply);
@@ -48,13 +65,16 @@ const READS = {
     ...['cluster-replica-no-failover', isSynced ? 'no' : 'yes', 'cluster-node-timeout', TIMEOUT_MS],
   ],
   'CLUSTER NODES': nodesText,
-  'CLUSTER INFO': (world, node) => `cluster_state:${isClusterOk(world, node) ? 'ok' : 'fail'}\ncluster_current_epoch:${node.file.currentEpoch}`,
+  'CLUSTER INFO': (world, node) =>
+    `cluster_state:${isClusterOk(world, node) ? 'ok' : 'fail'}\ncluster_current_epoch:${node.file.currentEpoch}`,
   'COMMAND INFO': (_world, { canMigrate }) => [canMigrate ? [] : null, null],
-  'CLUSTER GETSLOTMIGRATIONS': (_world, { migration }) => (migration ? [['state', migration.state, 'message', 'lost']] : []),
+  'CLUSTER GETSLOTMIGRATIONS': (_world, { migration }) =>
+    migration ? [['state', migration.state, 'message', 'lost']] : [],
   'FUNCTION LIST': () => [],
 };
 
-const ranges = (words) => union(words.flatMap((word, index) => (index % 2 === 0 ? [[Number(word), Number(words[index + 1])]] : [])));
+const ranges = (words) =>
+  union(words.flatMap((word, index) => (index % 2 === 0 ? [[Number(word), Number(words[index + 1])]] : [])));
 const assignedIn = ({ file }) => union(...[...file.table.values()].map(({ slots }) => slots));
 
 const WRITES = {
@@ -65,7 +85,8 @@ const WRITES = {
     if (words.includes('min-replicas-to-write')) node.isHeld = words[1] !== '0';
     if (words.includes('cluster-replica-no-failover')) node.isSynced = false;
   },
-  'CLIENT PAUSE': (world, node, milliseconds) => (node.pausedUntil = Math.max(node.pausedUntil ?? 0, world.now + Number(milliseconds))),
+  'CLIENT PAUSE': (world, node, milliseconds) =>
+    (node.pausedUntil = Math.max(node.pausedUntil ?? 0, world.now + Number(milliseconds))),
   'CLIENT UNPAUSE': (_world, node) => (node.pausedUntil = undefined),
   'CLIENT KILL': (world, node) => [...node.replicas].forEach((replica) => dropLink(world, replica)),
   'FLUSHALL ASYNC': (world, node) => (isMaster(node) && !node.isHeld ? setData(world, node, 0n) : refuse('READONLY')),
@@ -76,11 +97,19 @@ const WRITES = {
     node.file.currentEpoch = selfOf(node).epoch = Number(epoch);
   },
   'CLUSTER ADDSLOTSRANGE': (_world, node, ...words) =>
-    overlap(ranges(words), assignedIn(node)) || !isMaster(node) ? refuse('ERR busy') : assign(node, node.file.id, ranges(words)),
+    overlap(ranges(words), assignedIn(node)) || !isMaster(node)
+      ? refuse('ERR busy')
+      : assign(node, node.file.id, ranges(words)),
   'CLUSTER DELSLOTSRANGE': (_world, node, ...words) =>
-    without(ranges(words), assignedIn(node)).length > 0 ? refuse('ERR unassigned') : assign(node, undefined, ranges(words)),
-  'CLUSTER SETSLOT': (_world, { file: { open } }, slot, state, peerId) => state === 'STABLE' ? open.delete(Number(slot)) : open.set(Number(slot), { direction: state === 'migrating' ? '>' : '<', peerId }),
-  'CLUSTER FAILOVER': (world, node) => (isMaster(node) ? refuse('ERR not a replica') : promote(world, node, 'Keelhook')),
+    without(ranges(words), assignedIn(node)).length > 0
+      ? refuse('ERR unassigned')
+      : assign(node, undefined, ranges(words)),
+  'CLUSTER SETSLOT': (_world, { file: { open } }, slot, state, peerId) =>
+    state === 'STABLE'
+      ? open.delete(Number(slot))
+      : open.set(Number(slot), { direction: state === 'migrating' ? '>' : '<', peerId }),
+  'CLUSTER FAILOVER': (world, node) =>
+    isMaster(node) ? refuse('ERR not a replica') : promote(world, node, 'Keelhook'),
   'CLUSTER REPLICATE'(world, node, id) {
     const isEmpty = !isMaster(node) || (node.data === 0n && selfOf(node).slots.length === 0);
     if (!isEmpty || !node.file.table.has(id) || node.file.table.get(id).masterId) refuse('ERR cannot replicate');
@@ -103,8 +132,14 @@ const WRITES = {
   },
   'CLUSTER MIGRATESLOTS'(world, node, ...words) {
     const [targetId, slots] = [words.at(-1), ranges(words.slice(1, -2))];
-    if (node.migration?.state === 'active' || without(slots, selfOf(node).slots).length > 0) refuse('ERR cannot migrate');
-    node.migration = { state: 'active', slots, targetId, targetRun: nodesOf(world).find(({ file }) => file.id === targetId)?.runId };
+    if (node.migration?.state === 'active' || without(slots, selfOf(node).slots).length > 0)
+      refuse('ERR cannot migrate');
+    node.migration = {
+      state: 'active',
+      slots,
+      targetId,
+      targetRun: nodesOf(world).find(({ file }) => file.id === targetId)?.runId,
+    };
   },
 };
 
@@ -115,13 +150,17 @@ export function connect(call, ip) {
   const { world } = call;
   const node = nodeAt(world, ip);
   const ensureOpen = () => {
-    if (node === undefined || world.state.nodes.get(node.name) !== node || !reaches(world, node, { name: KEELHOOK })) throw lost();
+    if (node === undefined || world.state.nodes.get(node.name) !== node || !reaches(world, node, { name: KEELHOOK }))
+      throw lost();
   };
   ensureOpen();
+  (call.checked ??= new Set()).add(ip);
   return (command, ...words) => {
     if (command === 'AUTH') return call.pass(() => (words[1] === node.login ? 'OK' : refuse('WRONGPASS')));
     const name = words.length > 0 ? `${command} ${words.shift()}` : command;
     if (READS[name]) return call.pass(() => ensureOpen() ?? READS[name](world, node, ...words));
+    if (name === 'CLUSTER MEET' && !call.checked.has(words[0]))
+      world.fail('only an address that was just checked is met', words[0]);
     return sendWrite(call, node, () => {
       ensureOpen();
       world.log(`${node.name}: ${name} ${words.join(' ')}`);

@@ -24,14 +24,19 @@ function judgeData(world, masters) {
   for (const [index, slot] of USED_SLOTS.entries()) {
     const owner = masters.find((node) => has(selfOf(node).slots, slot));
     if ((state.isHarmed ? state.confirmed : state.acknowledged) & state.masks[index] & ~owner.data)
-      world.fail(state.isHarmed ? 'no confirmed write is lost' : 'with no fault, no acknowledged write is lost', `${owner.name} lacks some in slot ${slot}`);
+      world.fail(
+        state.isHarmed ? 'no confirmed write is lost' : 'with no fault, no acknowledged write is lost',
+        `${owner.name} lacks some in slot ${slot}`,
+      );
   }
 }
 
 function unmet(world) {
   const cluster = clusterOf(world);
   const conditions = cluster.status?.conditions ?? [];
-  const odd = conditions.find(({ reason }, index) => index < 3 && reason !== ['Available', 'UpToDate', 'AllAvailable'][index]);
+  const odd = conditions.find(
+    ({ reason }, index) => index < 3 && reason !== ['Available', 'UpToDate', 'AllAvailable'][index],
+  );
   if (odd !== undefined || conditions.length === 0) return `the status says ${odd?.reason}: ${odd?.message}`;
   const [nodes, shards] = [nodesOf(world), wantedShards(cluster)];
   const masters = nodes.filter(isMaster);
@@ -39,11 +44,13 @@ function unmet(world) {
   const complaint = world.reaches({
     pods: nodes.length === cluster.spec.redis.replicas && world.api.list('StatefulSet').length === shards,
     images: world.api.list('Pod').every(({ spec }) => spec.containers[0].image === cluster.spec.redis.image),
-    masters: masters.length === shards && masters.every(({ isHeld, pausedUntil }) => !isHeld && !(pausedUntil > world.now)),
+    masters:
+      masters.length === shards && masters.every(({ isHeld, pausedUntil }) => !isHeld && !(pausedUntil > world.now)),
     replicas: nodes.every((node) => isMaster(node) || (node.isSynced && node.source?.data === node.data)),
     slots: counts.reduce((sum, count) => sum + count, 0) === 16_384 && Math.max(...counts) - Math.min(...counts) <= 1,
     tables: nodes.every(({ file }) => file.table.size === nodes.length && file.open.size === 0),
-    'no key outside its slots': world.state.isHarmed || masters.every((node) => (node.data & ~writesIn(world, selfOf(node).slots)) === 0n),
+    'no key outside its slots':
+      world.state.isHarmed || masters.every((node) => (node.data & ~writesIn(world, selfOf(node).slots)) === 0n),
   });
   if (complaint === undefined) judgeData(world, masters);
   return complaint;
@@ -51,7 +58,8 @@ function unmet(world) {
 
 function written(world, { after }) {
   if (after.kind !== 'StatefulSet') return;
-  for (const pod of podsOf(world, after)) if (!isAt(pod, revisionOf(after))) world.state.onceOutdated.add(pod.metadata.uid);
+  for (const pod of podsOf(world, after))
+    if (!isAt(pod, revisionOf(after))) world.state.onceOutdated.add(pod.metadata.uid);
 }
 
 function mayRemove(world, object, { parent }) {
@@ -70,7 +78,11 @@ const SHAPES = ['redis:7.0', 'valkey/valkey:9.1'].flatMap((image) => [
 export const system = {
   operators: [redis],
   cachedKinds: [redis.type.kind, 'StatefulSet', 'Pod', 'Job'],
-  setups: [...SHAPES, { shards: 3, factor: 2, image: 'redis:7.0' }, { shards: 4, factor: 1, image: 'redis:7.0', isGentle: true }],
+  setups: [
+    ...SHAPES,
+    { shards: 3, factor: 2, image: 'redis:7.0' },
+    { shards: 4, factor: 1, image: 'redis:7.0', isGentle: true },
+  ],
   steps: { least: 4, most: 12 },
   silences: [...Array(12).fill(1), ...Array(30).fill(3), ...Array(20).fill(10)],
   initialState: () => ({
@@ -90,14 +102,32 @@ export const system = {
   actions,
   standIns: (call) => ({ redis: ({ host }) => call.read(() => connect(call, host)) }),
   notes: [
-    ...['a pod crashes', 'a pod is evicted', 'a whole shard crashes', 'a pod is deleted by force', 'all pods get new IPs'],
+    ...[
+      'a pod crashes',
+      'a pod is evicted',
+      'a whole shard crashes',
+      'a pod is deleted by force',
+      'all pods get new IPs',
+    ],
     ...['a server is frozen', 'links are cut', 'a volume is lost', 'a volume is rolled back'],
-    ...['a volume loses only its data', 'a volume loses only its node file', 'a node is forgotten', 'an outsider is reset'],
+    ...[
+      'a volume loses only its data',
+      'a volume loses only its node file',
+      'a node is forgotten',
+      'an outsider is reset',
+    ],
     ...['Keelhook', 'Redis Cluster', 'a starting master', 'the preStop hook'].map((who) => `${who} promotes a replica`),
-    ...['slots move atomically', 'a Job moves slots', 'a step comes during a move', 'a move fails', 'a shard is removed'],
+    ...[
+      'slots move atomically',
+      'a Job moves slots',
+      'a step comes during a move',
+      'a move fails',
+      'a shard is removed',
+    ],
     ...['a stale child', 'a workload shrinks', 'an outdated pod is replaced', 'it ends as the spec asks'],
   ],
   foreignIp: ({ state }) => state.neighbourIp,
-  leastReplicas: (_world, _set, { parent: { spec } }) => Math.min(spec.redis.replicas, spec.redis.replicationFactor + 1),
+  leastReplicas: (_world, _set, { parent: { spec } }) =>
+    Math.min(spec.redis.replicas, spec.redis.replicationFactor + 1),
   ...{ start, isReady, kill, shutDown, tick, runUntil, runJob, heal, written, mayRemove, unmet },
 };

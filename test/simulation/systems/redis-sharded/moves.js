@@ -2,7 +2,19 @@
 import { common, has, lowest, slotsIn, without } from '#dist/operators/redis/sharding/slots.js';
 import { endJob } from '../../kubernetes.js';
 import { runBus } from './bus.js';
-import { assign, bumpEpoch, isMaster, nodeAt, nodesOf, reaches, selfOf, setData, shardOf, USED_SLOTS, writesIn } from './node.js';
+import {
+  assign,
+  bumpEpoch,
+  isMaster,
+  nodeAt,
+  nodesOf,
+  reaches,
+  selfOf,
+  setData,
+  shardOf,
+  USED_SLOTS,
+  writesIn,
+} from './node.js';
 
 /** A key is confirmed again only once all the replicas of its new shard have it. */
 function transfer(world, source, target, writes) {
@@ -11,7 +23,8 @@ function transfer(world, source, target, writes) {
   setData(world, target, target.data | moved);
   setData(world, source, source.data & ~moved);
   const pods = world.api.list('Pod').filter(({ metadata }) => shardOf(metadata.name) === shardOf(target.name));
-  if ([...target.replicas].filter((replica) => replica.offset === target.offset).length < pods.length - 1) state.confirmed &= ~moved;
+  if ([...target.replicas].filter((replica) => replica.offset === target.offset).length < pods.length - 1)
+    state.confirmed &= ~moved;
 }
 
 function handOver(world, source, target, slots) {
@@ -47,7 +60,9 @@ const EVERY_OTHER_WRITE = BigInt(`0x${'5'.repeat(400)}`);
 /** First it gets as far as the middle of a slot that has keys, and then it ends. Returns whether it has succeeded. */
 export function runJob(world, job) {
   const env = Object.fromEntries(job.spec.template.spec.containers[0].env.map(({ name, value }) => [name, value]));
-  const [source, target] = ['SOURCE', 'TARGET'].map((end) => [nodeAt(world, env[end])].find((node) => node?.file.id === env[`${end}_ID`]));
+  const [source, target] = ['SOURCE', 'TARGET'].map((end) =>
+    [nodeAt(world, env[end])].find((node) => node?.file.id === env[`${end}_ID`]),
+  );
   const { jobs } = world.state;
   const left = jobs.get(job.metadata.uid) ?? slotsIn(env.SLOTS);
   const isOwn = () => without(left, selfOf(source).slots).length === 0;

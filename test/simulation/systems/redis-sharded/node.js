@@ -22,7 +22,8 @@ export function reaches({ state: { cuts } }, a, b) {
 
 export function writesIn({ state }, slots) {
   return USED_SLOTS.reduce(
-    (set, slot, index) => (slots.some(([first, last]) => first <= slot && slot <= last) ? set | state.masks[index] : set),
+    (set, slot, index) =>
+      slots.some(([first, last]) => first <= slot && slot <= last) ? set | state.masks[index] : set,
     0n,
   );
 }

@@ -27,11 +27,16 @@ export function start(world, { metadata: { name }, spec }) {
   const script = files['run.sh'];
   const rendered = {
     holds: script.includes("add 'min-replicas-to-write 999'"),
+    refusesReplicas: script.includes('user $replica_user off'),
     hasOwnUser: files['shard.sh'].includes('replica_user=keelhook-replica-$'),
     isAlone: files.alone !== undefined,
   };
   // It starts once the pod has its address.
-  world.state.starting.set(name, { login: atob(admin), canMigrate: spec.containers[0].image.includes('valkey'), rendered });
+  world.state.starting.set(name, {
+    login: atob(admin),
+    canMigrate: spec.containers[0].image.includes('valkey'),
+    rendered,
+  });
   return undefined;
 }
 
@@ -61,7 +66,13 @@ export function shutDown(world, pod) {
 
 export function isReady(world, { metadata: { name } }) {
   const node = world.state.nodes.get(name);
-  return node !== undefined && !node.isFrozen && !node.isHeld && (isMaster(node) || node.source !== undefined) && isClusterOk(world, node);
+  return (
+    node !== undefined &&
+    !node.isFrozen &&
+    !node.isHeld &&
+    (isMaster(node) || node.source !== undefined) &&
+    isClusterOk(world, node)
+  );
 }
 
 /** A replica dials an IP, and copies whoever admits it there. */
@@ -96,11 +107,14 @@ function write(world, index) {
   const slot = USED_SLOTS[index];
   for (const owner of nodesOf(world).filter((node) => has(selfOf(node).slots, slot))) {
     const { direction, peerId } = owner.file.open.get(slot) ?? {};
-    const node = direction === '>' ? nodesOf(world).find(({ file }) => file.id === peerId && file.open.has(slot)) : owner;
+    const node =
+      direction === '>' ? nodesOf(world).find(({ file }) => file.id === peerId && file.open.has(slot)) : owner;
     if (!node || node.isFrozen || node.isHeld || node.pausedUntil > world.now || !isClusterOk(world, node)) continue;
     const missing = state.acknowledged & state.masks[index] & ~(owner.data | node.data);
-    const isHalfMoved = nodesOf(world).some(({ file }) => file.open.has(slot)) || clusterOf(world)?.status?.move?.method === 'Job';
-    if (missing && !state.isHarmed && !isHalfMoved) world.fail('with no fault, no acknowledged write is lost', `${node.name} lacks some in slot ${slot}`);
+    const isHalfMoved =
+      nodesOf(world).some(({ file }) => file.open.has(slot)) || clusterOf(world)?.status?.move?.method === 'Job';
+    if (missing && !state.isHarmed && !isHalfMoved)
+      world.fail('with no fault, no acknowledged write is lost', `${node.name} lacks some in slot ${slot}`);
     const bit = 1n << BigInt(state.writes++);
     state.masks[index] |= bit;
     state.acknowledged |= bit;

@@ -34,12 +34,20 @@ export function startNode(world, { name, ip, disk, login, canMigrate }, rendered
   const node = {
     ...{ name, ip, disk, login, canMigrate, file: disk.file, data: (disk.data ??= 0n), offset: 0, runId: newId(world) },
     ...{ replicationId: newId(world), replicas: new Set(), lostAt: new Map(), bannedUntil: new Map() },
-    ...{ isHeld: rendered.holds, admitsReplicas: !rendered.holds, isSynced: false, ids: disk.note?.ids ?? [] },
+    ...{
+      isHeld: rendered.holds,
+      admitsReplicas: !rendered.refusesReplicas,
+      isSynced: false,
+      ids: disk.note?.ids ?? [],
+    },
     hasOwnUser: rendered.hasOwnUser,
   };
   const self = Object.assign(selfOf(node), { ip, hostname: hostnameOf(name) });
   // With no node file, it takes the slots in which it has keys.
-  if (isNew) self.slots = union(USED_SLOTS.filter((_slot, index) => node.data & world.state.masks[index]).map((slot) => [slot, slot]));
+  if (isNew)
+    self.slots = union(
+      USED_SLOTS.filter((_slot, index) => node.data & world.state.masks[index]).map((slot) => [slot, slot]),
+    );
   node.followsIp = node.file.table.get(self.masterId)?.ip;
   if (isMaster(node)) handOverAtStart(world, node);
   const hasReplicas = [...node.file.table.values()].some(({ masterId }) => masterId === node.file.id);
@@ -97,7 +105,8 @@ export function runPreStop(world, node) {
   Object.assign(node, { isStopping: true, isSynced: false });
   if (isMaster(node) && !node.isHeld) handOver(world, node);
   if (isFirst || !isMaster(node) || node.isHeld) return !isFirst;
-  for (const replica of successorsOf(world, node)) replica.isSynced = replica.source === node && replica.offset >= node.offset;
+  for (const replica of successorsOf(world, node))
+    replica.isSynced = replica.source === node && replica.offset >= node.offset;
   notePosition(node);
   return true;
 }

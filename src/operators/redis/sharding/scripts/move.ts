@@ -21,7 +21,7 @@ each() { for slot in $batch; do echo "cluster $1 $slot $2"; done; }
 # must HOST STEP: fails unless every reply is OK. Only the first word of an error is shown, as the rest can quote a key.
 must() {
   odd=$({ on "$1" || echo 'no answer'; } | grep -v -E '^(OK|NOKEY|\([0-9.]+s\))$' | head -n 1)
-  [ -z "$odd" ] || fail "$2 failed on $1: $(echo "$odd" | sed -e 's/^(error) \([A-Z]*\).*/\1/' -e 's/:.*//')"
+  [ -z "$odd" ] || fail "$2 failed on $1: $(echo "$odd" | sed -e 's/ERR Target instance replied with error: //' -e 's/^(error) \([A-Z]*\).*/\1/' -e 's/:.*//')"
 }
 
 # The IP may have passed to another pod. A source that is not the master of these slots refuses SETSLOT by itself.
