@@ -57,6 +57,7 @@ rules:
     verbs:
       - delete
       - get
+      - list
       - patch
   - apiGroups:
       - pravega.pravega.io
@@ -126,6 +127,7 @@ rules:
       - statefulsets
     verbs:
       - get
+      - list
   - apiGroups:
       - hazelcast.com
     resources:

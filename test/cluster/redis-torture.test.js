@@ -12,3 +12,8 @@ t.test(`random histories break no promise, under ${DRIVER}`, { skip }, async (t)
   const faults = new Set(results.flatMap(({ counts }) => Object.keys(counts.faults)));
   t.ok(faults.size >= 6, `many kinds of fault took effect: ${[...faults].join(', ')}`);
 });
+
+t.test(`a sharded cluster survives an emptied master and new IPs, under ${DRIVER}`, { skip }, async (t) => {
+  const results = await assertHistories(t, ['--sharded', '--named', 'without-data-7.0', 'new-ips-7.0']);
+  t.equal(results.length, 2);
+});

@@ -203,6 +203,9 @@ spec:
                   description: How many dumps it has when it is complete.
                   minimum: 0
                   maximum: 2147483647
+                slotLayout:
+                  type: string
+                  description: In cluster mode, an id of which shard had which slots.
                 startTime:
                   type: string
                   description: When it started.

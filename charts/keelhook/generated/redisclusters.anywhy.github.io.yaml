@@ -48,7 +48,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A Redis master with its replicas, and optionally Sentinel.
+          description: A Redis master with its replicas and optionally Sentinel, or a sharded Redis Cluster.
           properties:
             apiVersion:
               type: string
@@ -64,7 +64,7 @@ spec:
               properties:
                 mode:
                   type: string
-                  description: "replica is one master with replicas; cluster is not supported. Default: replica."
+                  description: "replica is one master with replicas; cluster is Redis Cluster, with at least 3 shards. Immutable. Default: replica."
                   enum:
                     - replica
                     - cluster
@@ -155,7 +155,7 @@ spec:
                   properties:
                     replicas:
                       type: integer
-                      description: "How many servers, the master included. 0 stops them and keeps the data. Default: 1."
+                      description: "How many servers, the masters included. 0 stops them and keeps the data. Default: 1."
                       minimum: 0
                       maximum: 100
                     image:
@@ -209,7 +209,7 @@ spec:
                       description: "The class of the volumes. Immutable. Default: the cluster's own."
                     replicationFactor:
                       type: integer
-                      description: Replicas for each master in cluster mode. Ignored in replica mode.
+                      description: "In cluster mode, the replicas of each master. There are replicas / (replicationFactor + 1) shards. Default: 0."
                       minimum: 0
                       maximum: 100
                     config:
@@ -1458,7 +1458,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     masters:
                       type: array
-                      description: The master. It stays while none is known.
+                      description: The master, or that of each shard with slots. It stays while none is known.
                       nullable: true
                       items:
                         type: string
@@ -1738,6 +1738,78 @@ spec:
                     message:
                       type: string
                       description: What it waits for, or why it failed.
+                shards:
+                  type: array
+                  description: In cluster mode, the shards.
+                  nullable: true
+                  items:
+                    type: object
+                    description: One shard, which is one StatefulSet.
+                    x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - index
+                      - slots
+                      - slotCount
+                    properties:
+                      index:
+                        type: integer
+                        description: The number that ends its name.
+                        minimum: 0
+                        maximum: 99
+                      slots:
+                        type: string
+                        description: Its hash slots, such as 0-5460,9000. They stay while it does not answer.
+                      slotCount:
+                        type: integer
+                        description: How many those are.
+                        minimum: 0
+                        maximum: 16384
+                      master:
+                        type: string
+                        description: Its master's pod. It stays while none is known.
+                servedSlots:
+                  type: integer
+                  description: How many of the 16384 slots have a master that serves them.
+                  minimum: 0
+                  maximum: 16384
+                slotsToMove:
+                  type: integer
+                  description: How many slots have yet to move until the shards of the spec are balanced.
+                  minimum: 0
+                  maximum: 16384
+                move:
+                  type: object
+                  description: The slots that are moving now.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - from
+                    - to
+                    - slots
+                    - method
+                  properties:
+                    from:
+                      type: integer
+                      description: The shard that had them.
+                      minimum: 0
+                      maximum: 99
+                    to:
+                      type: integer
+                      description: The shard that gets them.
+                      minimum: 0
+                      maximum: 99
+                    slots:
+                      type: string
+                      description: Which they are.
+                    method:
+                      type: string
+                      description: Atomic where the servers can move slots by themselves.
+                      enum:
+                        - Atomic
+                        - Job
+                    attemptTime:
+                      type: string
+                      description: When the last attempt began.
                 backup:
                   type: object
                   description: The backups of this cluster. Only with spec.backup.
