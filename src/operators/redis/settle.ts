@@ -19,6 +19,9 @@ function amend(plan: Plan<Status>, result: EffectResult<RedisEffect>, { parent, 
     children: withMasterSelected(children, change.masters?.[0]),
   });
   if (result.outcome !== 'done') {
+    // A shard that has slots is not given them again.
+    if (result.effect.type === 'copyFunctions')
+      return { ...plan, children: children.filter(({ kind }) => kind !== 'Job') };
     const { masters, checkpoint, forcedMaster } = parent.status?.redis ?? {};
     return result.effect.type === 'promote' ? withMaster({ masters, checkpoint, forcedMaster }) : plan;
   }

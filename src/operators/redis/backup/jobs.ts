@@ -23,7 +23,7 @@ import { DEFAULTS, type JobOptions } from './schema.ts';
 import {
   CHECK_SCRIPT,
   DOWNLOAD_SCRIPT,
-  DUMP_SCRIPT,
+  dumpScript,
   PLACE_SCRIPT,
   REMOVE_SCRIPT,
   TRY_AGAIN,
@@ -69,7 +69,10 @@ export function dumpJob(task: ShardTask, addresses: readonly string[], client: J
   const target = [...storage.env, ...variables({ NAME: dumpName(shard) })];
   return jobOf(task, {
     initContainers: [
-      { ...serverContainer(task, step('dump', DUMP_SCRIPT, sources, client.volumeMounts)), resources: SMALL },
+      {
+        ...serverContainer(task, step('dump', dumpScript(shards > 1), sources, client.volumeMounts)),
+        resources: SMALL,
+      },
       serverContainer(task, step('load', CHECK_SCRIPT, [], [CONFIG_MOUNT])),
     ],
     containers: [toolContainer(task, step('rclone', UPLOAD_SCRIPT, target, storage.mounts))],

@@ -99,8 +99,12 @@ const REPLICA_TLS = [
   `'tls-key-file ${TLS_FILES.key}'`,
 ].join(' ');
 
+/** In cluster mode, a server that has restarted is a master at once, perhaps with none of the data. */
+const SKIP_IF_HELD = `
+      [ -z "$(value min_slaves_good_slaves "$info")" ] || continue`;
+
 /** `SERVERS` are the addresses of one shard's servers, and `LOGIN` is what the client needs beside a host. */
-export const DUMP_SCRIPT = sh`${COMMON}${CLIENT}
+export const dumpScript = (isSharded: boolean): string => sh`${COMMON}${CLIENT}
 # Fails unless the server is of this cluster, as a name can resolve to a stranger's IP.
 look_at() {
   info=$(printf '%s\n' 'acl whoami' 'info server replication' | timeout 5 "$cli" -h "$1" $LOGIN)
@@ -117,7 +121,7 @@ master='' replicas=''
 for host in $SERVERS; do
   look_at "$host" || continue
   case $(value role "$info"):$(value master_link_status "$info") in
-    master:*)
+    master:*)${isSharded ? SKIP_IF_HELD : ''}
       [ -z "$master" ] || fail_for_now NoSource 'two are masters'
       master=$host id=$(value master_replid "$info") offset=$(value master_repl_offset "$info") ;;
     slave:up) replicas="$replicas $host" ;;

@@ -95,7 +95,7 @@ function unserved({ topology, rulings, fleet, input, strangers }: State, { redis
 }
 
 function progress(state: State, { slotsToMove = 0 }: Facts): Condition {
-  const { topology, outdated, moving, step, access, switchover, fleet, input } = state;
+  const { outdated, moving, step, access, switchover } = state;
   const progressing = (reason: string, message: string): Condition => condition('Progressing', true, reason, message);
   if (step.unsaved !== undefined)
     return progressing(
@@ -115,22 +115,21 @@ function progress(state: State, { slotsToMove = 0 }: Facts): Condition {
   if (moving.noRoom !== undefined) return progressing('DataDoesNotFit', moving.noRoom);
   if (slotsToMove > 0)
     return progressing('Resharding', `${slotsToMove} slots have yet to move, once every server is replicating`);
-  const { replicas } = input.parent.spec.redis;
-  const isShaped = topology.shards.every(
-    ({ isWanted, members }) => members.length === (isWanted ? topology.shape.servers : 0),
-  );
-  if (!isShaped || (replicas > 0 && topology.shards.length > topology.shape.shards)) {
-    const holding = topology.shards
-      .filter(({ isWanted }) => !isWanted && replicas > 0)
-      .flatMap(({ nodes }) => nodes.filter(({ info }) => info.keys > 0));
-    return progressing(
-      'Scaling',
-      `From ${fleet.servers.length} servers to ${replicas}${holding.length > 0 ? `; there are still keys on ${some(holding)}` : ''}`,
-    );
-  }
+  const scaling = describeScaling(state);
+  if (scaling !== undefined) return progressing('Scaling', scaling);
   if (switchover?.phase === 'Pending') return progressing('SwitchingOver', switchover.message ?? '');
   if (access.pending !== undefined) return progressing('Configuring', access.pending);
   return condition('Progressing', false, 'UpToDate', 'The pods are those of the spec, and the slots are balanced');
+}
+
+function describeScaling({ topology: { shards, shape }, fleet, input }: State): string | undefined {
+  const { replicas } = input.parent.spec.redis;
+  const leaving = shards.filter(({ isWanted }) => !isWanted && replicas > 0);
+  const isShaped = shards.every(({ isWanted, members }) => members.length === (isWanted ? shape.servers : 0));
+  if (isShaped && leaving.length === 0) return undefined;
+  const holding = leaving.flatMap(({ nodes }) => nodes.filter(({ info }) => info.keys > 0));
+  const obstacle = holding.length > 0 ? `; there are still keys on ${some(holding)}` : '';
+  return `From ${fleet.servers.length} servers to ${replicas}${obstacle}`;
 }
 
 function degradation({ topology, strangers, access, unsettled }: State): Condition {

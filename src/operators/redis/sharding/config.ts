@@ -21,6 +21,7 @@ export const SHARD_FIXED_LINES = [
   `cluster-config-file ${NODE_FILE}`,
   // Otherwise it would change with the port, when TLS is turned on.
   `cluster-port ${BUS_PORT}`,
+  ...['port', 'tls-port', 'bus-port'].map((port) => `cluster-announce-${port} 0`),
   'cluster-allow-replica-migration no',
   // A node file is saved at each change. With older data beside it, a server would own slots whose keys it lacks.
   'appendonly yes',
@@ -28,7 +29,7 @@ export const SHARD_FIXED_LINES = [
 
 /** What run.sh and the agent set. */
 export const SET_AT_START =
-  /^(?:min-replicas-(?:to-write|max-lag)|cluster-replica-no-failover|cluster-announce-(?:ip|hostname|(?:bus-|tls-)?port))$/;
+  /^(?:min-replicas-(?:to-write|max-lag)|cluster-replica-no-failover|cluster-announce-(?:ip|hostname))$/;
 
 export function shardScripts(extras: Extras): Record<string, string> {
   return {

@@ -29,7 +29,7 @@ function servingIn({ nodes, claims: [owner], slots }: Shard, { outsiders }: Topo
   if (owner !== undefined) return owner.node && isOpenMaster(owner.node) ? owner.node : undefined;
   // With slots to claim, the data decides.
   const open = slots.length > 0 ? [] : nodes.filter((node) => isOpenMaster(node) && !outsiders.has(node));
-  return open.find(({ info }) => info.keys > 0) ?? open[0];
+  return open.find(({ info }) => info.openSlots.length > 0) ?? open.find(({ info }) => info.keys > 0) ?? open[0];
 }
 
 /** How many pods it takes to read every volume that a node of this shard is known to have. */
@@ -47,8 +47,8 @@ function obstacleIn(shard: Shard, topology: Topology): Ruling | undefined {
       return { outcome: 'wait', reason: 'FailingOver', why: `The master of ${shard.name} does not answer` };
     return wait(`The master of ${shard.name} does not answer, and no replica has caught up with it`);
   }
-  // It has every write that all replicas confirmed, so no other pod is needed.
-  if (synced.length > 0) return undefined;
+  // It has every write that all replicas confirmed. But a master with no slots would not hear that it was replaced.
+  if (synced.length > 0 && owner !== undefined) return undefined;
   if (shard.size < Math.max(1, serversKnown(shard, topology))) return wait(`Waiting for the pods of ${shard.name}`);
   const awaited = shard.members.filter((member) =>
     answers(member) ? isGoing(member) : mayHaveData(member, shard, topology),

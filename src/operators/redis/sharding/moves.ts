@@ -1,25 +1,11 @@
 // One move of slots at a time. It is stored in the status before it begins, so that any later sync can finish it.
-import {
-  emitEvent,
-  hasEnded,
-  hasLabels,
-  hold,
-  isTerminating,
-  type Job,
-  jobs,
-  type Pod,
-  pods,
-  secondsSince,
-  timestamp,
-} from '../../../kit/index.ts';
-import { outcomeOf } from '../backup/failures.ts';
+import { emitEvent, type Job, secondsSince, timestamp } from '../../../kit/index.ts';
 import type { AnyEffect } from '../effects.ts';
 import type { Input } from '../state.ts';
 import { nextMove, whyNoRoom } from './balance.ts';
-import { moveJob } from './children.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { agreesOn, knows } from './membership.ts';
-import { moveJobName, moveLabels } from './names.ts';
+import { jobProgress, moveJob, type Transfer } from './move-job.ts';
 import { isGoing, isOpenMaster, type Node } from './observations.ts';
 import type { MoveStatus } from './schema.ts';
 import { BATCH } from './scripts/move.ts';
@@ -90,22 +76,9 @@ function closing(node: Node): NodeEffect {
 
 /** While servers or a Job are at work, nothing else is decided. */
 function runningMove({ input, topology }: MoveContext): Moving | undefined {
-  const { parent, children, related, now } = input;
-  const status = parent.status?.move;
-  const job = children.get(jobs, moveJobName(parent.metadata.name));
-  if (job !== undefined) {
-    const outcome = outcomeOf(job, related);
-    const attempted = status && { ...status, attemptTime: status.attemptTime ?? timestamp(now) };
-    // Left out, it is deleted, and a later sync asks for the next.
-    if (outcome.state !== 'running' || isTerminating(job)) {
-      const cause = outcome.state === 'failed' ? failureOf(input) : undefined;
-      const effects =
-        cause === undefined ? [] : [emitEvent('Warning', 'SlotMoveFailed', `It is tried again: ${cause}`)];
-      return { status: attempted, effects, trouble: cause, hasFailed: cause !== undefined };
-    }
-    return { status: attempted, job: hold(job), effects: [], trouble: outcome.trouble?.message };
-  }
-  if (moversOf(input).some((pod) => !hasEnded(pod))) return { status, effects: [] };
+  const status = input.parent.status?.move;
+  const byJob = jobProgress(input);
+  if (byJob !== undefined) return byJob;
   const active = topology.nodes.filter(({ info }) => info.migration.isActive);
   if (active.length === 0) return undefined;
   // It would go on trying, also with a source that has been replaced.
@@ -117,17 +90,6 @@ function runningMove({ input, topology }: MoveContext): Moving | undefined {
     effects: failing.map((node) => onNodes({ type: 'cancelMove' }, [node])),
     trouble: failing[0]?.info.migration.error,
   };
-}
-
-function moversOf({ parent, related }: Input): Pod[] {
-  return related.list(pods).filter((pod) => hasLabels(pod, moveLabels(parent.metadata.name)));
-}
-
-function failureOf(input: Input): string {
-  const messages = moversOf(input).flatMap(
-    ({ status }) => status?.containerStatuses?.[0]?.state?.terminated?.message ?? [],
-  );
-  return /^detail=([-\w .:]{1,200})$/m.exec(messages.join('\n'))?.[1] ?? 'the Job failed, and its pod does not say why';
 }
 
 function remainingOf({ from, to, slots }: MoveStatus, { topology }: MoveContext): Slots {
@@ -173,54 +135,55 @@ function described(to: number, wanted: Slots, context: MoveContext): MoveStatus 
 }
 
 function advance(move: MoveStatus, context: MoveContext): Moving {
-  const { input, topology, isHealthy } = context;
-  const stored = input.parent.status?.move;
-  const isStored = stored?.to === move.to && stored.slots === move.slots && stored.method === move.method;
-  if (!isStored) return { status: move, effects: [] };
+  const { parent, now } = context.input;
+  const stored = parent.status?.move;
+  if (stored?.to !== move.to || stored.slots !== move.slots || stored.method !== move.method)
+    return { status: move, effects: [] };
   const waiting = { status: stored, effects: [] };
-  const remaining = remainingOf(stored, context);
-  const [claim, target] = [
-    topology.claims.find(({ slots }) => overlap(slots, remaining)),
-    masterOf(context, stored.to),
-  ];
-  const source = claim?.node;
-  if (source === undefined || target === undefined || !isOpenMaster(source) || [source, target].some(isGoing))
-    return waiting;
-  const slots = common(remaining, claim?.slots ?? []);
-  const hasOpenSlots = [source, target].some(({ info }) => info.openSlots.some(({ slot }) => has(slots, slot)));
+  const transfer = transferOf(stored, context);
+  if (transfer === undefined) return waiting;
+  const { source, target, slots } = transfer;
   // Clients may be missing the keys of a half-moved slot, so that cannot wait for the rest to recover.
-  const isUrgent = hasOpenSlots && knows(source, target) && knows(target, source);
-  const isAgreed =
-    isHealthy &&
-    topology.nodes.every(
-      (node) =>
-        isIdle(node, context) ||
-        [...context.masters].every(([shard, master]) => !isActive(shard) || agreesOn(node, master)),
-    );
-  if (!isUrgent && !isAgreed) return waiting;
+  const isHalfMoved = [source, target].some(({ info }) => info.openSlots.some(({ slot }) => has(slots, slot)));
+  if (isHalfMoved) return begin(stored, { ...transfer, replicas: 0 }, context);
+  if (!context.isHealthy || !isAgreed(context)) return waiting;
   const trouble = stored.attemptTime && (source.info.migration.error ?? target.info.migration.error);
-  if (!isUrgent && (secondsSince(stored.attemptTime, input.now) ?? Infinity) < RETRY_SECONDS)
-    return { ...waiting, trouble };
-
-  const status = { ...stored, attemptTime: timestamp(input.now) };
-  const functions = target.info.slots.length === 0 ? [onNodes({ type: 'copyFunctions' }, [source, target])] : [];
-  const message = `Moving ${countOf(slots)} slots from shard ${stored.from} to shard ${stored.to}`;
-  const announcement = emitEvent('Normal', 'MovingSlots', message);
-  if (stored.method === 'Atomic') {
-    const announce = { done: announcement, failed: emitEvent('Warning', 'SlotMoveFailed', 'It is tried again') };
-    return {
-      status,
-      trouble,
-      effects: [...functions, onNodes({ type: 'moveSlots', slots }, [source, target], announce)],
-    };
-  }
-  const { size = 1 } = topology.shards.find(({ index }) => index === stored.to) ?? {};
-  const job = moveJob(input.parent, { source, target, slots, replicas: isAgreed ? size - 1 : 0 });
-  return { status, job, effects: [...functions, announcement] };
+  const isDue = (secondsSince(stored.attemptTime, now) ?? Infinity) >= RETRY_SECONDS;
+  return { ...(isDue ? begin(stored, transfer, context) : waiting), trouble };
 }
 
-const isActive = ({ isWanted, mayHaveKeys }: Shard): boolean => isWanted || mayHaveKeys;
+/** What is left of a move, if both its ends serve and know each other. */
+function transferOf(move: MoveStatus, context: MoveContext): Transfer | undefined {
+  const { claims, shards } = context.topology;
+  const remaining = remainingOf(move, context);
+  const [claim, target] = [claims.find(({ slots }) => overlap(slots, remaining)), masterOf(context, move.to)];
+  if (claim?.node === undefined || target === undefined) return undefined;
+  const source = claim.node;
+  if (!isOpenMaster(source) || [source, target].some(isGoing) || !knows(source, target) || !knows(target, source))
+    return undefined;
+  const { size = 1 } = shards.find(({ index }) => index === move.to) ?? {};
+  return { source, target, slots: common(remaining, claim.slots), replicas: size - 1 };
+}
 
-function isIdle(node: Node, { topology }: MoveContext): boolean {
-  return isGoing(node) || topology.shards.some((shard) => !isActive(shard) && shard.nodes.includes(node));
+/** A node with an older list of slots could talk the target out of its new ones, and the target would delete their keys. */
+function isAgreed({ topology, masters }: MoveContext): boolean {
+  const inUse = topology.shards.filter(({ isWanted, mayHaveKeys }) => isWanted || mayHaveKeys);
+  const owners = inUse.flatMap((shard) => masters.get(shard) ?? []);
+  return inUse.flatMap(({ nodes }) => nodes).every((node) => owners.every((master) => agreesOn(node, master)));
+}
+
+function begin(move: MoveStatus, transfer: Transfer, { input }: MoveContext): Moving {
+  const { source, target, slots } = transfer;
+  const status = { ...move, attemptTime: timestamp(input.now) };
+  const done = emitEvent(
+    'Normal',
+    'MovingSlots',
+    `Moving ${countOf(slots)} slots from shard ${move.from} to shard ${move.to}`,
+  );
+  if (move.method === 'Job') {
+    const functions = target.info.slots.length === 0 ? [onNodes({ type: 'copyFunctions' }, [source, target])] : [];
+    return { status, job: moveJob(input.parent, transfer), effects: [...functions, done] };
+  }
+  const announce = { done, failed: emitEvent('Warning', 'SlotMoveFailed', 'It is tried again') };
+  return { status, effects: [onNodes({ type: 'moveSlots', slots }, [source, target], announce)] };
 }

@@ -15,7 +15,7 @@ export function roleEffects(shard: Shard, ruling: Ruling, topology: Topology): N
   const { master } = ruling;
   if (topology.outsiders.has(master)) return makeRoomFor(master, shard, topology);
   const leading = lead(master, shard, topology, ruling);
-  if (ruling.outcome === 'elect') return leading;
+  if (ruling.outcome === 'elect' || isGoing(master)) return leading;
   const others = shard.nodes.filter((node) => node !== master && !isGoing(node));
   return [...leading, ...others.flatMap((node) => follow(node, master, shard, topology))];
 }

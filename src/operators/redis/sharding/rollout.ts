@@ -48,21 +48,25 @@ export function isDrained(shard: Shard, { topology: { shape, shards, nodes }, is
 
 /** How many pods its StatefulSet should ask for. */
 export function sizeOf(shard: Shard, rollout: Rollout): number {
-  const { topology, masters, isMoving } = rollout;
+  const { topology, masters } = rollout;
   const { shards, servers } = topology.shape;
   if (shards === 0) return [...masters.values()].some(cannotSave) ? shard.size : 0;
   const master = masters.get(shard);
   // Any of those volumes may hold the newest data, so their pods return even if they are beyond the wanted count.
   const needed = master === undefined && shard.mayHaveKeys ? serversKnown(shard, topology) : 0;
   const size = Math.max(shard.size, needed, shard.isWanted ? servers : 1);
-  if (size <= servers || size > shard.size) return size;
-  const [staying, dropped] = [shard.members.slice(0, servers), shard.members.slice(servers)];
-  if (master === undefined) return !shard.mayHaveKeys && !dropped.some(answers) ? servers : size;
-  if (isMoving || (shard.slots.length > 0 && !staying.includes(master))) return size;
-  if (shard.slots.length === 0) return servers;
-  const mayShrink =
-    staying.every((server) => isSettled(server, master)) || !dropped.some((server) => isReplicating(server, master));
-  return mayShrink ? servers : size;
+  return size > servers && size === shard.size && mayShrink(shard, rollout) ? servers : size;
+}
+
+function mayShrink(shard: Shard, { topology: { shape }, masters, isMoving }: Rollout): boolean {
+  const master = masters.get(shard);
+  const [staying, dropped] = [shard.members.slice(0, shape.servers), shard.members.slice(shape.servers)];
+  if (master === undefined) return !shard.mayHaveKeys && !dropped.some(answers);
+  if (isMoving || shard.slots.length === 0) return !isMoving;
+  if (!staying.includes(master)) return false;
+  return (
+    staying.every((server) => isSettled(server, master)) || !dropped.some((server) => isReplicating(server, master))
+  );
 }
 
 export function nextStep(rollout: Rollout): Step {

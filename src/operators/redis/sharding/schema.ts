@@ -21,7 +21,7 @@ const move = field.block('The slots that are moving now.', {
 });
 
 export const shardingStatusFields = {
-  shards: field.list('In cluster mode, the shards.', shard),
+  shards: field.list('In cluster mode, the shards.', shard, { maxItems: 100 }),
   servedSlots: count(`How many of the ${SLOT_COUNT} slots have a master that serves them.`),
   slotsToMove: count('How many slots have yet to move until the shards of the spec are balanced.'),
   move,

@@ -25,6 +25,7 @@ export interface Topology {
 export function topologyOf(input: Input): Topology {
   const cluster = input.parent;
   const { move } = cluster.status ?? {};
+  const target = move?.method === 'Job' && move.attemptTime !== undefined ? [move.to] : [];
   const shape = shapeOf(cluster.spec);
   const groups = groupsOf(input, input.observed?.nodes);
   const all = [...groups.values()].flatMap(({ members }) => members.filter(answers));
@@ -42,7 +43,7 @@ export function topologyOf(input: Input): Topology {
     ...claims.flatMap(({ place }) => place?.shard ?? []),
     ...[...unclaimed].flatMap(([index, slots]) => (slots.length > 0 ? index : [])),
   ];
-  const shards = [...new Set([...wanted, ...groups.keys(), ...withSlots])]
+  const shards = [...new Set([...wanted, ...groups.keys(), ...withSlots, ...target])]
     .sort((a, b) => a - b)
     .map((index): Shard => {
       const group = groups.get(index) ?? NO_GROUP;
@@ -51,7 +52,7 @@ export function topologyOf(input: Input): Topology {
       return {
         ...{ ...group, index, name: shardName(cluster.metadata.name, index), isWanted: index < shape.shards },
         ...{ nodes: group.members.filter(answers), claims: own, slots },
-        mayHaveKeys: slots.length > 0 || (move?.to === index && move.attemptTime !== undefined),
+        mayHaveKeys: slots.length > 0 || target.includes(index),
       };
     });
   const placed = [...absent.values()].map((entry) => ({ ...entry, place: placeOfHost(entry.hostname, cluster) }));

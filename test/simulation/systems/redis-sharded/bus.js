@@ -128,11 +128,13 @@ export function runBus(world) {
   const { state } = world;
   for (let pass = 0; state.isBusBusy && pass < MAX_PASSES; pass++) {
     state.isBusBusy = false;
-    for (const node of nodesOf(world).filter(({ isFrozen }) => !isFrozen)) {
-      for (const [id, entry] of node.file.table) {
-        if (id !== node.file.id && ping(world, node, id, entry)) state.isBusBusy = true;
-      }
-    }
+    for (const node of nodesOf(world)) if (!node.isFrozen) pingAll(world, node);
+  }
+}
+
+function pingAll(world, node) {
+  for (const [id, entry] of node.file.table) {
+    if (id !== node.file.id && ping(world, node, id, entry)) world.state.isBusBusy = true;
   }
 }
 

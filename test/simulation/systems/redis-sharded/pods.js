@@ -110,17 +110,20 @@ function write(world, index) {
     const node =
       direction === '>' ? nodesOf(world).find(({ file }) => file.id === peerId && file.open.has(slot)) : owner;
     if (!node || node.isFrozen || node.isHeld || node.pausedUntil > world.now || !isClusterOk(world, node)) continue;
-    const missing = state.acknowledged & state.masks[index] & ~(owner.data | node.data);
-    const isHalfMoved =
-      nodesOf(world).some(({ file }) => file.open.has(slot)) || clusterOf(world)?.status?.move?.method === 'Job';
-    if (missing && !state.isHarmed && !isHalfMoved)
-      world.fail('with no fault, no acknowledged write is lost', `${node.name} lacks some in slot ${slot}`);
+    if (!state.isHarmed && state.acknowledged & state.masks[index] & ~(owner.data | node.data))
+      judgeMissing(world, node, slot);
     const bit = 1n << BigInt(state.writes++);
     state.masks[index] |= bit;
     state.acknowledged |= bit;
     setData(world, node, node.data | bit);
     if (confirms(world, node)) state.confirmed |= bit;
   }
+}
+
+/** In the middle of a Job, the other end may have them. */
+function judgeMissing(world, { name }, slot) {
+  if (nodesOf(world).some(({ file }) => file.open.has(slot)) || clusterOf(world).status.move?.method === 'Job') return;
+  world.fail('with no fault, no acknowledged write is lost', `${name} lacks some in slot ${slot}`);
 }
 
 function confirms(world, node) {

@@ -28,7 +28,8 @@ function handOverAtStart(world, node) {
 
 /** `rendered` is what the scripts that were rendered are found to do. */
 export function startNode(world, { name, ip, disk, login, canMigrate }, rendered) {
-  if (disk.data === undefined) disk.note = undefined;
+  const hasLog = disk.data !== undefined;
+  if (!hasLog) disk.note = undefined;
   const isNew = disk.file === undefined;
   disk.file ??= blankFile(world);
   const node = {
@@ -51,7 +52,7 @@ export function startNode(world, { name, ip, disk, login, canMigrate }, rendered
   node.followsIp = node.file.table.get(self.masterId)?.ip;
   if (isMaster(node)) handOverAtStart(world, node);
   const hasReplicas = [...node.file.table.values()].some(({ masterId }) => masterId === node.file.id);
-  node.isAlone = rendered.isAlone && !isNew && self.slots.length > 0 && !hasReplicas;
+  node.isAlone = rendered.isAlone && hasLog && !isNew && self.slots.length > 0 && !hasReplicas;
   world.state.nodes.set(name, node);
   world.state.isBusBusy = true;
   return node;
@@ -103,7 +104,7 @@ function handOver(world, node) {
 export function runPreStop(world, node) {
   const isFirst = !node.isStopping;
   Object.assign(node, { isStopping: true, isSynced: false });
-  if (isMaster(node) && !node.isHeld) handOver(world, node);
+  if (selfOf(node).slots.length > 0 && !node.isHeld) handOver(world, node);
   if (isFirst || !isMaster(node) || node.isHeld) return !isFirst;
   for (const replica of successorsOf(world, node))
     replica.isSynced = replica.source === node && replica.offset >= node.offset;

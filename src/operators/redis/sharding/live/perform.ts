@@ -99,6 +99,7 @@ async function copyFunctions(source: Session, target: Session): Promise<void> {
 }
 
 async function moveSlots(source: Session, target: Session, slots: Slots, { input }: Access): Promise<unknown> {
+  if (target.info.slots.length === 0) await copyFunctions(source, target);
   const ranges = slots.flat().map(String);
   if (source.info.migration.command === 'MIGRATION') return target.send('CLUSTER', 'MIGRATION', 'IMPORT', ...ranges);
   // The source signs in as it would to its own master. That user may write here, but never replicate.

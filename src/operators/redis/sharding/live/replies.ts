@@ -38,7 +38,9 @@ export async function readNode(send: Send): Promise<NodeInfo> {
   const isHeld = numberIn(config, 'min-replicas-to-write') > 0;
   const isLinkUp = info.get('master_link_status') === 'up';
   const silence = numberIn(info, isLinkUp ? 'master_last_io_seconds_ago' : 'master_link_down_since_seconds');
-  const isLive = own.isMaster ? !isHeld : isLinkUp || notes.has('live');
+  // One that was emptied to become a replica keeps the ids of the data that it had.
+  const isEmptied = isHeld && total(info, 'keys') === 0;
+  const isLive = own.isMaster ? !isHeld : isLinkUp || (notes.has('live') && !isEmptied);
   return {
     // It goes into the status, and a server's reply is not ours to trust.
     runId: (info.get('run_id') ?? '').slice(0, 40),

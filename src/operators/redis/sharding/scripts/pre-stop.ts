@@ -34,7 +34,7 @@ hand_over_to() {
 }
 
 hand_over() {
-  is_serving && read_table "$(ask cluster nodes)" || return 0
+  is_serving && read_table "$(ask cluster nodes)" && [ -n "$my_slots" ] || return 0
   for replica in $my_replicas; do
     hand_over_to "$replica" && break
   done

@@ -20,6 +20,7 @@ is_promoted() { look_at "$successor" && [ "$peer_role" = master ]; }
 
 # Its replicas may hold writes that the volume lacks. Left to themselves, they would wait for the node timeout.
 hand_over() {
+  [ -n "$my_slots" ] || return 0
   read_position
   successor='' furthest=-1
   for replica in $my_replicas; do
@@ -48,7 +49,9 @@ add "replica-announce-ip $address" "masteruser $replica_user" "masterauth $(secr
 
 # With no replica in the spec or in the node file, there is no other data to compare with.
 IS_ALONE=''
-[ ! -s /etc/redis/${ALONE_KEY} ] || [ -z "$my_slots" ] || grep -q " $my_id " ${NODE_FILE} || IS_ALONE=1
+if [ -s /etc/redis/${ALONE_KEY} ] && [ -n "$my_slots" ] && has_file /data/*/*.manifest; then
+  grep -q " $my_id " ${NODE_FILE} || IS_ALONE=1
+fi
 export IS_ALONE
 
 ${SUPERVISE}`;
