@@ -13,17 +13,17 @@ export const SAFEGUARDS = {
   descent: [
     [`${REDIS}/scripts/agent.js`, 'psync ? -1', 'ping'],
     [
-      `${REDIS}/election/cold-start.js`,
+      `${REDIS}/replication/election/cold-start.js`,
       'bestOf(all, situation);',
       "choose(all.toSorted((a, b) => b.info.history.offset - a.info.history.offset)[0], 'its offset');",
     ],
   ],
   // Neither the checkpoint nor the priority says that a replica has fallen behind, and it is not compared with the master.
   'known-behind': [
-    [`${REDIS}/election/takeover.js`, '!checkpoint.replicas.includes(name)', 'false'],
-    [`${REDIS}/election/takeover.js`, '!wasCutOffEarlier(server, last, situation)', 'true'],
-    [`${REDIS}/election/takeover.js`, 'newestOf(holders,', 'newestOf(candidates,'],
-    [`${REDIS}/decide/replication.js`, 'master.info.refusal !== undefined', 'true'],
+    [`${REDIS}/replication/election/takeover.js`, '!checkpoint.replicas.includes(name)', 'false'],
+    [`${REDIS}/replication/election/takeover.js`, '!wasCutOffEarlier(server, last, situation)', 'true'],
+    [`${REDIS}/replication/election/takeover.js`, 'newestOf(holders,', 'newestOf(candidates,'],
+    [`${REDIS}/replication/decide/replication.js`, 'master.info.refusal !== undefined', 'true'],
     [`${REDIS}/scripts/agent.js`, 'stand_down "$named went on', ': "$named went on'],
   ],
   'default-cannot-steer': [[`${REDIS}/config/users.js`, "'-slaveof -replicaof'", "''"]],
@@ -31,7 +31,7 @@ export const SAFEGUARDS = {
   // The recorded master stands against its successor, unless sentinels are heard to name that one.
   'successor-wins': [
     [
-      `${REDIS}/election/contest.js`,
+      `${REDIS}/replication/election/contest.js`,
       'const hasGoneOn =',
       "if (former === situation.recorded && role === 'master' && successor !== appointed) return former;\nconst hasGoneOn =",
     ],
@@ -41,11 +41,11 @@ export const SAFEGUARDS = {
     [`${REDIS}/scripts/run.js`, 'sentinel:ready)', 'redis:live) [ "$(ask ping)" = PONG ] ;;\n  sentinel:ready)'],
   ],
   'save-status': [[`${REDIS}/live/server-replies.js`, "=== 'err'", "=== 'never'"]],
-  'force-master': [[`${REDIS}/election/forced.js`, 'force.isStopped', 'true']],
+  'force-master': [[`${REDIS}/replication/election/forced.js`, 'force.isStopped', 'true']],
   'closed-start': [[`${REDIS}/sharding/scripts/run.js`, 'user $replica_user off', 'user $replica_user on']],
   'shard-user': [[`${REDIS}/sharding/scripts/library.js`, "replicaUser('${shard##*-}')", 'replicaUser(0)']],
   'newest-volume': [
     [`${REDIS}/sharding/election.js`, 'const master = preferred ??', 'const master = owner?.node ?? preferred ??'],
   ],
-  'discard-event': [[`${REDIS}/plan.js`, '...discardEvents(state, status),', '']],
+  'discard-event': [[`${REDIS}/replication/plan.js`, '...discardEvents(state, status),', '']],
 };

@@ -1,8 +1,8 @@
 // What the alerts on a RedisCluster need to know.
 import { findCondition, type ParentGauge } from '../../kit/index.ts';
 import { backupDueTime } from './backup/schedule.ts';
+import type { Input } from './observations.ts';
 import type { Status } from './schema.ts';
-import type { Input } from './state.ts';
 
 /** The reasons of Ready under which a master serves. */
 const WITH_MASTER = ['Available', 'WritesFailing', 'MasterStopping'];

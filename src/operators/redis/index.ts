@@ -12,18 +12,18 @@ import {
   statefulSets,
 } from '../../kit/index.ts';
 import { BACKUP_PERMISSIONS, relatedBackups, withBackups } from './backup/cluster.ts';
-import { KSTATUS } from './conditions.ts';
 import { checkUserConfig } from './config/user-config-rules.ts';
 import { wantedSentinels, withDefaults } from './defaults.ts';
 import { gauges } from './gauges.ts';
 import { observe } from './live/observe.ts';
 import { perform } from './live/perform.ts';
 import { clusterLabels, userConfigName } from './names.ts';
-import { plan } from './plan.ts';
+import { plan } from './replication/plan.ts';
 import { schema, settings } from './schema.ts';
 import { settle } from './settle.ts';
 import { secretsNamedIn } from './shared/access.ts';
 import { podMonitors } from './shared/metrics.ts';
+import { KSTATUS } from './shared/reasons.ts';
 import { observeShards } from './sharding/live/observe.ts';
 import { planShards } from './sharding/plan.ts';
 import { validate } from './validate.ts';

@@ -1,6 +1,7 @@
 import {
   isHeldBackBySidecar,
   isPodReady,
+  isStatusCurrent,
   ordinalIn,
   type Pod,
   pods,
@@ -77,6 +78,14 @@ export function groupOf<Info>(
       };
     });
   return { set, size, members };
+}
+
+export function outdatedMembers<Info>({ set, members }: Group<Info>): Member<Info>[] | undefined {
+  if (set === undefined || !isStatusCurrent(set)) return undefined;
+  const revision = set.status?.updateRevision;
+  return members.filter(
+    ({ pod }) => pod !== undefined && pod.metadata.labels?.['controller-revision-hash'] !== revision,
+  );
 }
 
 export function answers<M extends Member>(member: M): member is Answering<M> {

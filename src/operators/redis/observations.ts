@@ -1,5 +1,7 @@
-import type { PersistentVolume } from '../../kit/index.ts';
+import type { PersistentVolume, PlanInput } from '../../kit/index.ts';
+import type { Spec } from './defaults.ts';
 import { type History, olderThan, type Tail, withRecorded } from './history.ts';
+import type { Settings, Status } from './schema.ts';
 import type { Acl } from './shared/acl.ts';
 import type { NodeInfo } from './sharding/observations.ts';
 
@@ -103,6 +105,8 @@ export interface Observed {
   readonly nodes?: ReadonlyMap<string, Answer<NodeInfo>>;
   readonly volumes: ReadonlyMap<string, PersistentVolume>;
 }
+
+export type Input = PlanInput<Spec, Status, Observed, Settings>;
 
 /**
  * An id has the same ancestors wherever it is seen. A replica lists its own former ids until its agent has read the

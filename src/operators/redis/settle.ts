@@ -2,9 +2,9 @@ import { type EffectResult, type Plan, timestamp } from '../../kit/index.ts';
 import { type InternalPasswords, usersSecret } from './children/internal-passwords.ts';
 import { withMasterSelected } from './children/services.ts';
 import type { RedisEffect } from './effects.ts';
+import type { Input } from './observations.ts';
 import type { Status } from './schema.ts';
 import type { Refusal } from './shared/access-schema.ts';
-import type { Input } from './state.ts';
 
 /** The status and the Services name a new master only once it is one, and then in the same reply. */
 export function settle(plan: Plan<Status>, results: readonly EffectResult<RedisEffect>[], input: Input): Plan<Status> {

@@ -19,8 +19,8 @@ import {
   statefulSets,
 } from '../../../kit/index.ts';
 import type { Spec } from '../defaults.ts';
+import type { Input } from '../observations.ts';
 import type { Status } from '../schema.ts';
-import type { Input } from '../state.ts';
 import { CLUSTER_LABEL, redisBackups } from './names.ts';
 import { hasHadMaster, isOver, lostClaims, restoreOf } from './restore.ts';
 import { scheduleOf } from './schedule.ts';

@@ -17,7 +17,7 @@ import {
   timestamp,
 } from '../../../kit/index.ts';
 import { CLAIM_TEMPLATE } from '../names.ts';
-import type { Input } from '../state.ts';
+import type { Input } from '../observations.ts';
 import { asSentence, type Cause, type JobOutcome, outcomeOf, RETRY_SECONDS, unexplained } from './failures.ts';
 import { restoreJob, withOverrides } from './jobs.ts';
 import { jobName, redisBackups, restoreLabels } from './names.ts';

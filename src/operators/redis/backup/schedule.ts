@@ -17,7 +17,7 @@ import {
 } from '../../../kit/index.ts';
 import type { RedisCluster } from '../defaults.ts';
 import { announced } from '../effects.ts';
-import type { Input } from '../state.ts';
+import type { Input } from '../observations.ts';
 import { timetableOf } from './cron.ts';
 import { CLUSTER_LABEL, redisBackups, SCHEDULED_BY_LABEL, SCHEDULED_FOR_ANNOTATION } from './names.ts';
 import { type BackupRecord, isFinished, recordOf } from './records.ts';

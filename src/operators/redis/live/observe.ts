@@ -8,7 +8,7 @@ import {
   withDeadline,
 } from '../../../kit/index.ts';
 import { internalPasswordsOf } from '../children/internal-passwords.ts';
-import { boundClaims } from '../decide/volumes.ts';
+import { boundClaims } from '../shared/volumes.ts';
 import type { Spec } from '../defaults.ts';
 import { isLegacy } from '../legacy.ts';
 import { groupOf, type Member } from '../members.ts';

@@ -7,10 +7,10 @@ import {
   quote,
   secondsSince,
 } from '../../../kit/index.ts';
-import { REFUSALS } from '../conditions.ts';
 import type { Member } from '../members.ts';
 import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import type { Status } from '../schema.ts';
+import { REFUSALS } from '../shared/reasons.ts';
 import { agreesOn } from './membership.ts';
 import { isGoing, isOpenMaster, type Node } from './observations.ts';
 import { fitsIn } from './roles.ts';

@@ -22,8 +22,8 @@ import {
 import { jobPodLike, redisContainerOf, SMALL } from '../backup/jobs.ts';
 import { variables } from '../backup/storage.ts';
 import type { RedisCluster } from '../defaults.ts';
+import type { Input } from '../observations.ts';
 import { jobClient } from '../shared/client.ts';
-import type { Input } from '../state.ts';
 import type { Moving } from './moves.ts';
 import { moveJobName, moveLabels, MOVER_USER } from './names.ts';
 import type { Node } from './observations.ts';

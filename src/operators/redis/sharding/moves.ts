@@ -1,7 +1,7 @@
 // One move of slots at a time. It is stored in the status before it begins, so that any later sync can finish it.
 import { emitEvent, type Job, secondsSince, timestamp } from '../../../kit/index.ts';
 import type { AnyEffect } from '../effects.ts';
-import type { Input } from '../state.ts';
+import type { Input } from '../observations.ts';
 import { nextMove, whyNoRoom } from './balance.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { agreesOn, knows } from './membership.ts';

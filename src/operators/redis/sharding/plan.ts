@@ -10,13 +10,13 @@ import {
 import { configuration } from '../children/configuration.ts';
 import { internalPasswordsOf, passwordEffects, usersSecret } from '../children/internal-passwords.ts';
 import { servicesOf } from '../children/services.ts';
-import { volumeEffects } from '../decide/volumes.ts';
+import { volumeEffects } from '../shared/volumes.ts';
 import { announced, type AnyEffect, type RedisEffect } from '../effects.ts';
 import { MODE_LABEL } from '../names.ts';
+import type { Input } from '../observations.ts';
 import type { Status } from '../schema.ts';
 import { ALONE_KEY } from '../scripts/library.ts';
 import { metricsChildren } from '../shared/metrics.ts';
-import type { Input } from '../state.ts';
 import { shardBudget, shardSet } from './children.ts';
 import { onNodes } from './effects.ts';
 import { eventsOf } from './events.ts';

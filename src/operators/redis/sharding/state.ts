@@ -1,11 +1,11 @@
 import { hasPendingChange } from '../../../kit/index.ts';
 import type { Blueprint } from '../children/pod.ts';
-import { outdatedMembers } from '../decide/rollout.ts';
+import { outdatedMembers } from '../members.ts';
+import type { Input } from '../observations.ts';
 import type { ForcedMaster } from '../schema.ts';
 import { type Access, accessOf } from '../shared/access.ts';
 import type { Fleet } from '../shared/fleet.ts';
 import type { SwitchoverStatus } from '../shared/operations-schema.ts';
-import type { Input } from '../state.ts';
 import { shardSet } from './children.ts';
 import { rule, type Ruling } from './election.ts';
 import { knows, strangersIn } from './membership.ts';

@@ -1,7 +1,7 @@
 // The cluster as its nodes describe it, before anything is decided.
 import type { RedisCluster } from '../defaults.ts';
 import { answers } from '../members.ts';
-import type { Input } from '../state.ts';
+import type { Input } from '../observations.ts';
 import { type Place, type Shape, shapeOf, shardName } from './names.ts';
 import type { Entry, Node } from './observations.ts';
 import { absentFrom, type Claim, claimsOf, outsidersAmong, placeOfHost, unclaimedByShard } from './ownership.ts';

@@ -6,7 +6,7 @@ import {
   type SyncInput,
   withDeadline,
 } from '../../../../kit/index.ts';
-import { boundClaims } from '../../decide/volumes.ts';
+import { boundClaims } from '../../shared/volumes.ts';
 import type { Spec } from '../../defaults.ts';
 import { volumesOf } from '../../live/observe.ts';
 import { withMember } from '../../live/session.ts';

@@ -1,16 +1,7 @@
 // The one step towards the wanted pods: replace one, switch over, or change the count by one.
-import { containerStatus, isStatusCurrent } from '../../../kit/index.ts';
-import {
-  type Answering,
-  answers,
-  type Group,
-  isMaster,
-  isParked,
-  isSettled,
-  type Member,
-  type Server,
-} from '../members.ts';
-import type { ServerInfo } from '../observations.ts';
+import { containerStatus } from '../../../../kit/index.ts';
+import { type Answering, answers, type Group, isMaster, isParked, isSettled, type Server } from '../../members.ts';
+import type { ServerInfo } from '../../observations.ts';
 
 export interface Step {
   /** How many pods the set should ask for. */
@@ -31,14 +22,6 @@ export interface Rollout {
   readonly minSize: number;
   /** `undefined` until the StatefulSet has taken in its latest template. */
   readonly outdated: readonly Server[] | undefined;
-}
-
-export function outdatedMembers<Info>({ set, members }: Group<Info>): Member<Info>[] | undefined {
-  if (set === undefined || !isStatusCurrent(set)) return undefined;
-  const revision = set.status?.updateRevision;
-  return members.filter(
-    ({ pod }) => pod !== undefined && pod.metadata.labels?.['controller-revision-hash'] !== revision,
-  );
 }
 
 export function nextStep(rollout: Rollout): Step {

@@ -1,6 +1,6 @@
-import { emitEvent } from '../../../kit/index.ts';
-import { type RedisEffect, sentinelRef, serverRef } from '../effects.ts';
-import { type Answering, isHealthy, isPromotable, type Sentinel, type Server } from '../members.ts';
+import { emitEvent } from '../../../../kit/index.ts';
+import { type RedisEffect, sentinelRef, serverRef } from '../../effects.ts';
+import { type Answering, isHealthy, isPromotable, type Sentinel, type Server } from '../../members.ts';
 import { capableSentinels, choiceOf } from './sentinel-view.ts';
 
 export interface Switchover {

@@ -1,7 +1,7 @@
-import { emitEvent, type EventEffect, findCondition } from '../../kit/index.ts';
-import { FORCE_MASTER_ANNOTATION } from './names.ts';
-import type { Status } from './schema.ts';
-import { switchoverEvents } from './shared/switchover-request.ts';
+import { emitEvent, type EventEffect, findCondition } from '../../../kit/index.ts';
+import { FORCE_MASTER_ANNOTATION } from '../names.ts';
+import type { Status } from '../schema.ts';
+import { switchoverEvents } from '../shared/switchover-request.ts';
 import type { State } from './state.ts';
 import { discardedBy } from './status.ts';
 

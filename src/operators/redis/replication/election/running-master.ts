@@ -1,7 +1,7 @@
 // Servers boot parked, so one that is a master was made one on purpose. It may have been replaced since.
 import { majorityHears } from '../decide/sentinel-view.ts';
-import { descendsFrom } from '../history.ts';
-import { type Answering, answers, isMaster, type Server } from '../members.ts';
+import { descendsFrom } from '../../history.ts';
+import { type Answering, answers, isMaster, type Server } from '../../members.ts';
 import { newestOf, winnerOf } from './contest.ts';
 import { cannotTell, choose, isCurrent, type Ruling, type Situation } from './situation.ts';
 

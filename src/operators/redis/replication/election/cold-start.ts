@@ -1,6 +1,6 @@
 // No running server is known to have every confirmed write. The one that is missing may, so all must answer.
-import { isOnLine, isUntraced, reaches } from '../history.ts';
-import { type Answering, isAvailable, type Server } from '../members.ts';
+import { isOnLine, isUntraced, reaches } from '../../history.ts';
+import { type Answering, isAvailable, type Server } from '../../members.ts';
 import { newestOf } from './contest.ts';
 import { cannotTell, choose, type Ruling, type Situation, waitFor } from './situation.ts';
 

@@ -1,7 +1,7 @@
 // The master is gone, and a replica that kept up with it is still running.
 import { capableSentinels, choiceOf } from '../decide/sentinel-view.ts';
-import { type Answering, answers, isAvailable, isPromotable, type Server } from '../members.ts';
-import { TRUST_SERVICE_SECONDS } from '../scripts/agent.ts';
+import { type Answering, answers, isAvailable, isPromotable, type Server } from '../../members.ts';
+import { TRUST_SERVICE_SECONDS } from '../../scripts/agent.ts';
 import { newestOf } from './contest.ts';
 import { isHeardFrom, lastMaster } from './running-master.ts';
 import { choose, isCurrent, type Ruling, type Situation, waitFor } from './situation.ts';

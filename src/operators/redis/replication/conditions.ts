@@ -1,32 +1,16 @@
-import { type Condition, condition, describeFailedPods, describeStuckPods, secondsSince } from '../../kit/index.ts';
-import { outdatedMembers } from './decide/rollout.ts';
+import { type Condition, condition, describeFailedPods, describeStuckPods, secondsSince } from '../../../kit/index.ts';
 import { namedBy } from './decide/sentinel-view.ts';
-import { wantedSentinels } from './defaults.ts';
-import { isMaster, isSettled, namesOf } from './members.ts';
-import { FORCE_MASTER_ANNOTATION } from './names.ts';
-import type { ServerInfo } from './observations.ts';
-import type { Status } from './schema.ts';
+import { wantedSentinels } from '../defaults.ts';
+import { isMaster, isSettled, namesOf, outdatedMembers } from '../members.ts';
+import { FORCE_MASTER_ANNOTATION } from '../names.ts';
+import type { Status } from '../schema.ts';
+import { REFUSALS } from '../shared/reasons.ts';
 import type { State } from './state.ts';
 
 type Members = NonNullable<Status['redis']['members']>;
 
 const SECONDS_TO_CREATE_A_POD = 30;
 const HOW_TO_DECIDE = `To decide, set the annotation ${FORCE_MASTER_ANNOTATION} to the pod whose data is to stay; the others' is then overwritten`;
-
-export const REFUSALS: Readonly<Record<NonNullable<ServerInfo['refusal']>, string>> = {
-  MISCONF: 'it cannot save to its volume',
-  NOREPLICAS: 'too few replicas acknowledge them',
-  OOM: 'it has reached maxmemory, and may evict nothing',
-};
-
-export const KSTATUS = {
-  stalled: [
-    ...['SecretMissing', 'PodsNotCreated', 'PodFailed', 'AmbiguousHistory', 'DataConflict'],
-    ...['UnsavedData', 'VolumeFull', 'SavesFailing', 'CertificateInvalid', 'ValueRefused'],
-    ...['RestoreFailed', 'DataDoesNotFit', 'ForeignNode'],
-  ],
-  settled: ['Stopped'],
-};
 
 export function conditionsOf(state: State, members: Members): Condition[] {
   return [readiness(state, members), progress(state), degradation(state)];

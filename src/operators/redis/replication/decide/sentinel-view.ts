@@ -1,4 +1,4 @@
-import type { Sentinel, Server } from '../members.ts';
+import type { Sentinel, Server } from '../../members.ts';
 
 export function namedBy({ info }: Sentinel): string | undefined {
   return info?.monitoring?.master;

@@ -1,6 +1,6 @@
 // What an election goes by, and what it can come to.
-import { describePoint, type History, isOnLine } from '../history.ts';
-import { type Answering, answers, isAvailable, namesOf, type Sentinel, type Server } from '../members.ts';
+import { describePoint, type History, isOnLine } from '../../history.ts';
+import { type Answering, answers, isAvailable, namesOf, type Sentinel, type Server } from '../../members.ts';
 
 /** The checkpoint in the stored status. */
 export interface Checkpoint extends History {

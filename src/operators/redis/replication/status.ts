@@ -1,13 +1,12 @@
 // No running counter goes in here: the status must be the same for two syncs that see the same state.
-import { selectorText, timestamp } from '../../kit/index.ts';
+import { selectorText, timestamp } from '../../../kit/index.ts';
 import { conditionsOf } from './conditions.ts';
 import { nextCheckpoint, storeCheckpoint } from './decide/checkpoint.ts';
-import { outdatedMembers } from './decide/rollout.ts';
 import { majorityNames } from './decide/sentinel-view.ts';
-import { describePoint, type Tail } from './history.ts';
-import { answers, isHealthy, type Member, type Server } from './members.ts';
-import { labelsOf } from './names.ts';
-import type { Status } from './schema.ts';
+import { describePoint, type Tail } from '../history.ts';
+import { answers, isHealthy, type Member, outdatedMembers, type Server } from '../members.ts';
+import { labelsOf } from '../names.ts';
+import type { Status } from '../schema.ts';
 import type { State } from './state.ts';
 
 type Members = NonNullable<Status['redis']['members']>;

@@ -1,6 +1,6 @@
 // Who is the master. The first rule that has an answer decides; docs/kinds/redis-failover.md has them as a table.
 import { namedBy } from '../decide/sentinel-view.ts';
-import { isMaster } from '../members.ts';
+import { isMaster } from '../../members.ts';
 import { coldStart } from './cold-start.ts';
 import { runningMaster } from './running-master.ts';
 import type { Ruling, Situation } from './situation.ts';

@@ -1,10 +1,10 @@
 // With the master known: what each server needs so that it replicates from it, and can replace it.
-import { patchObject, pods } from '../../../kit/index.ts';
-import { announced, type AnyEffect, type RedisEffect, serverRef } from '../effects.ts';
+import { patchObject, pods } from '../../../../kit/index.ts';
+import { announced, type AnyEffect, type RedisEffect, serverRef } from '../../effects.ts';
 import type { Situation } from '../election/situation.ts';
-import { type Answering, answers, isHealthy, isPromotable, type Server } from '../members.ts';
-import { ROLE_LABEL } from '../names.ts';
-import { NORMAL_PRIORITY } from '../scripts/agent.ts';
+import { type Answering, answers, isHealthy, isPromotable, type Server } from '../../members.ts';
+import { ROLE_LABEL } from '../../names.ts';
+import { NORMAL_PRIORITY } from '../../scripts/agent.ts';
 import { isUncontested } from './checkpoint.ts';
 
 /** Sentinel prefers the lowest priority above 0. The others stay eligible, should this one fail meanwhile. */

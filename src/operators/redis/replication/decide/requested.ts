@@ -1,10 +1,10 @@
 // A switchover that the user asks for. It waits for all that one for scaling in waits for.
-import { ordinalIn, type SyncInput } from '../../../kit/index.ts';
-import { answers, isSettled, namesOf } from '../members.ts';
-import { setName } from '../names.ts';
-import type { Status } from '../schema.ts';
-import type { SwitchoverStatus } from '../shared/operations-schema.ts';
-import { type Candidate, switchoverRequestOf } from '../shared/switchover-request.ts';
+import { ordinalIn, type SyncInput } from '../../../../kit/index.ts';
+import { answers, isSettled, namesOf } from '../../members.ts';
+import { setName } from '../../names.ts';
+import type { Status } from '../../schema.ts';
+import type { SwitchoverStatus } from '../../shared/operations-schema.ts';
+import { type Candidate, switchoverRequestOf } from '../../shared/switchover-request.ts';
 import type { Rollout, Step } from './rollout.ts';
 
 export interface Requested {

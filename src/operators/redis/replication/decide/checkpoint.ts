@@ -1,9 +1,9 @@
 // The record of who was replicating, and of how far the data had got then.
-import { sameJson } from '../../../kit/index.ts';
+import { sameJson } from '../../../../kit/index.ts';
 import type { Checkpoint, Situation } from '../election/situation.ts';
-import { describeAncestor, pointIn } from '../history.ts';
-import { type Answering, answers, isPromotable, type Server } from '../members.ts';
-import type { Checkpoint as StoredCheckpoint } from '../schema.ts';
+import { describeAncestor, pointIn } from '../../history.ts';
+import { type Answering, answers, isPromotable, type Server } from '../../members.ts';
+import type { Checkpoint as StoredCheckpoint } from '../../schema.ts';
 import { hasKnownHistory } from './conflicts.ts';
 import { latestEpoch, majorityHears } from './sentinel-view.ts';
 

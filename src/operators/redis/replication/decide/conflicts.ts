@@ -1,6 +1,6 @@
 // What each server would lose by copying the master.
-import { isUntraced, lossFrom, type Tail } from '../history.ts';
-import { type Answering, answers, isHealthy, type Server } from '../members.ts';
+import { isUntraced, lossFrom, type Tail } from '../../history.ts';
+import { type Answering, answers, isHealthy, type Server } from '../../members.ts';
 
 export interface Losses {
   /** The servers to leave as they are: they hold data that the master never had, and it may be the only copy. */

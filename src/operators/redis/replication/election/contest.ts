@@ -1,7 +1,7 @@
 // Whose data is newer.
 import { majorityNames, namedBy } from '../decide/sentinel-view.ts';
-import { ancestorOf, descendsFrom, reaches } from '../history.ts';
-import { type Answering, answers, type Sentinel, type Server } from '../members.ts';
+import { ancestorOf, descendsFrom, reaches } from '../../history.ts';
+import { type Answering, answers, type Sentinel, type Server } from '../../members.ts';
 import { isCurrent, type Situation } from './situation.ts';
 
 type Holder = Answering<Server>;

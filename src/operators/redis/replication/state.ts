@@ -1,35 +1,25 @@
-import {
-  findCondition,
-  hasPendingChange,
-  ordinalIn,
-  type PlanInput,
-  secondsSince,
-  type StatefulSet,
-} from '../../kit/index.ts';
-import { internalPasswordsOf } from './children/internal-passwords.ts';
-import type { Blueprint } from './children/pod.ts';
-import { serverSet } from './children/stateful-sets.ts';
-import type { UserConfig } from './config/user-config.ts';
+import { findCondition, hasPendingChange, ordinalIn, secondsSince, type StatefulSet } from '../../../kit/index.ts';
+import { internalPasswordsOf } from '../children/internal-passwords.ts';
+import type { Blueprint } from '../children/pod.ts';
+import { serverSet } from '../children/stateful-sets.ts';
+import type { UserConfig } from '../config/user-config.ts';
 import { readCheckpoint } from './decide/checkpoint.ts';
 import { type Losses, lossesOf } from './decide/conflicts.ts';
 import { type Requested, withRequestedSwitchover } from './decide/requested.ts';
-import { nextStep, outdatedMembers } from './decide/rollout.ts';
+import { nextStep } from './decide/rollout.ts';
 import { mayNameAnother, promotedSince } from './decide/sentinel-view.ts';
-import { serversForAllVolumes } from './decide/volumes.ts';
-import type { Spec } from './defaults.ts';
-import type { RedisEffect } from './effects.ts';
+import { serversForAllVolumes } from '../shared/volumes.ts';
+import type { RedisEffect } from '../effects.ts';
 import { type Forced, withForce, withoutOverruled } from './election/forced.ts';
 import { elect, type Election } from './election/index.ts';
 import { type Sightings, type Situation, waitFor } from './election/situation.ts';
-import { enrolEffects } from './legacy.ts';
-import { type Answering, type Group, groupOf, type Sentinel, type Server } from './members.ts';
-import { FORCE_MASTER_ANNOTATION, setName } from './names.ts';
-import { type Observed, type SentinelInfo, type ServerInfo, withSharedAncestors } from './observations.ts';
-import { MAX_PODS, type Settings, type Status } from './schema.ts';
-import { type Access, accessOf } from './shared/access.ts';
-import type { Fleet } from './shared/fleet.ts';
-
-export type Input = PlanInput<Spec, Status, Observed, Settings>;
+import { enrolEffects } from '../legacy.ts';
+import { type Answering, type Group, groupOf, outdatedMembers, type Sentinel, type Server } from '../members.ts';
+import { FORCE_MASTER_ANNOTATION, setName } from '../names.ts';
+import { type Input, type SentinelInfo, type ServerInfo, withSharedAncestors } from '../observations.ts';
+import { MAX_PODS } from '../schema.ts';
+import { type Access, accessOf } from '../shared/access.ts';
+import type { Fleet } from '../shared/fleet.ts';
 
 /** All that one sync knows and has decided, from which children, effects and status each follow. */
 export interface State extends Forced, Requested {

@@ -1,12 +1,13 @@
 // A lone server may promote itself after a restart, since there is no other to compare it with. Its permission is a key
 // of the ConfigMap. A mounted file changes late, so no replica is attached until the server has seen the key go.
-import { configMaps, patchObject, pods } from '../../../kit/index.ts';
-import type { AnyEffect } from '../effects.ts';
-import { describePoint } from '../history.ts';
-import type { Answering, Server } from '../members.ts';
-import { configMapName, REFRESH_ANNOTATION } from '../names.ts';
-import { ALONE_KEY } from '../scripts/library.ts';
-import type { Input, State } from '../state.ts';
+import { configMaps, patchObject, pods } from '../../../../kit/index.ts';
+import type { AnyEffect } from '../../effects.ts';
+import { describePoint } from '../../history.ts';
+import type { Answering, Server } from '../../members.ts';
+import { configMapName, REFRESH_ANNOTATION } from '../../names.ts';
+import type { Input } from '../../observations.ts';
+import { ALONE_KEY } from '../../scripts/library.ts';
+import type { State } from '../state.ts';
 
 function grantedTo({ parent, children }: Input): string | undefined {
   return children.get(configMaps, configMapName(parent.metadata.name))?.data?.[ALONE_KEY];

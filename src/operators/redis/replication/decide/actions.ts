@@ -1,9 +1,9 @@
-import { deleteObject, emitEvent, pods, secondsSince, services } from '../../../kit/index.ts';
-import { announced, type AnyEffect, sentinelRef, serverRef } from '../effects.ts';
+import { deleteObject, emitEvent, pods, secondsSince, services } from '../../../../kit/index.ts';
+import { announced, type AnyEffect, sentinelRef, serverRef } from '../../effects.ts';
 import { isKnownBehind } from '../election/takeover.ts';
 import { masterChange } from '../events.ts';
-import { type Answering, isMaster, isPromotable, isSettled, type Server } from '../members.ts';
-import { masterServiceName, POD_NAME_LABEL } from '../names.ts';
+import { type Answering, isMaster, isPromotable, isSettled, type Server } from '../../members.ts';
+import { masterServiceName, POD_NAME_LABEL } from '../../names.ts';
 import type { State } from '../state.ts';
 import { mayPromoteItself, refreshEffects } from './alone.ts';
 import { hasKnownHistory } from './conflicts.ts';

@@ -1,7 +1,7 @@
 // The force-master annotation. It acts once: one that was left in place must not decide the next failure too.
-import { descendsFrom, isOnLine, reaches } from '../history.ts';
-import { answers, isAvailable, isHealthy, isMaster, type Server } from '../members.ts';
-import type { ForcedMaster } from '../schema.ts';
+import { descendsFrom, isOnLine, reaches } from '../../history.ts';
+import { answers, isAvailable, isHealthy, isMaster, type Server } from '../../members.ts';
+import type { ForcedMaster } from '../../schema.ts';
 import type { Election } from './index.ts';
 import { choose, type Situation, waitFor } from './situation.ts';
 

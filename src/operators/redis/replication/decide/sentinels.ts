@@ -1,8 +1,8 @@
 // With the master known: what each sentinel needs so that it watches that one.
-import type { Tuning } from '../config/user-config.ts';
-import { type RedisEffect, sentinelRef } from '../effects.ts';
-import { type Answering, answers, type Group, type Server } from '../members.ts';
-import type { Monitoring, SentinelInfo } from '../observations.ts';
+import type { Tuning } from '../../config/user-config.ts';
+import { type RedisEffect, sentinelRef } from '../../effects.ts';
+import { type Answering, answers, type Group, type Server } from '../../members.ts';
+import type { Monitoring, SentinelInfo } from '../../observations.ts';
 import { namedBy } from './sentinel-view.ts';
 
 export function monitorEffects(

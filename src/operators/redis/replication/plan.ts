@@ -1,21 +1,22 @@
-import { hold, isTerminating, type KubeObject, type Plan, type StatefulSet } from '../../kit/index.ts';
-import { configuration } from './children/configuration.ts';
-import { internalPasswordsOf, passwordEffects, usersSecret } from './children/internal-passwords.ts';
-import { servicesOf } from './children/services.ts';
-import { budgetOf, sentinelSet, serverSet, withReplicas } from './children/stateful-sets.ts';
+import { hold, isTerminating, type KubeObject, type Plan, type StatefulSet } from '../../../kit/index.ts';
+import { configuration } from '../children/configuration.ts';
+import { internalPasswordsOf, passwordEffects, usersSecret } from '../children/internal-passwords.ts';
+import { servicesOf } from '../children/services.ts';
+import { budgetOf, sentinelSet, serverSet, withReplicas } from '../children/stateful-sets.ts';
 import { actionsOf } from './decide/actions.ts';
 import { permissionOf } from './decide/alone.ts';
 import { nextSentinelCount } from './decide/sentinels.ts';
-import { volumeEffects } from './decide/volumes.ts';
-import { wantedSentinels } from './defaults.ts';
-import type { RedisEffect } from './effects.ts';
+import { volumeEffects } from '../shared/volumes.ts';
+import { wantedSentinels } from '../defaults.ts';
+import type { RedisEffect } from '../effects.ts';
 import { describeServer } from './election/situation.ts';
 import { discardEvents, eventsOf } from './events.ts';
-import { describePoint } from './history.ts';
-import { keptScripts, migrationWait } from './legacy.ts';
-import type { Status } from './schema.ts';
-import { metricsChildren } from './shared/metrics.ts';
-import { type Input, type State, stateOf } from './state.ts';
+import { describePoint } from '../history.ts';
+import { keptScripts, migrationWait } from '../legacy.ts';
+import type { Input } from '../observations.ts';
+import type { Status } from '../schema.ts';
+import { metricsChildren } from '../shared/metrics.ts';
+import { type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
 
 /** Redis tells Kubernetes nothing of a change of role, so a sync must come by itself and look. */
