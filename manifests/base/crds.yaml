@@ -10342,6 +10342,7 @@ spec:
                   type: array
                   description: In cluster mode, the shards.
                   nullable: true
+                  maxItems: 100
                   items:
                     type: object
                     description: One shard, which is one StatefulSet.

@@ -51,16 +51,19 @@ t.test('it is the same each time, holds no secret, and no CRD can be pruned', as
   }
 });
 
-t.test('no role holds a wildcard; the service lists only Events and reads no Secret', async (t) => {
-  t.notMatch(JSON.stringify(ofKind(all, 'ClusterRole')), '*');
-  t.notMatch(
-    grantsOf(named(all, 'ClusterRole', 'keelhook'))
-      .join()
-      .replace('events: create list', ''),
-    /secrets|list|watch/,
-  );
-  t.notMatch(grantsOf(named(all, 'ClusterRole', 'keelhook-edit')).join(), /status/);
-});
+t.test(
+  'no role holds a wildcard; the service lists only Events, pods and StatefulSets, and reads no Secret',
+  async (t) => {
+    t.notMatch(JSON.stringify(ofKind(all, 'ClusterRole')), '*');
+    t.notMatch(
+      grantsOf(named(all, 'ClusterRole', 'keelhook'))
+        .join()
+        .replace(/events: create list|pods: delete get list|statefulsets: get list/g, ''),
+      /secrets|list|watch/,
+    );
+    t.notMatch(grantsOf(named(all, 'ClusterRole', 'keelhook-edit')).join(), /status/);
+  },
+);
 
 t.test('--operators leaves only the permissions of those operators', async (t) => {
   const presto = await manifests('--operators=presto');

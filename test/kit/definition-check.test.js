@@ -40,8 +40,8 @@ t.test('a malformed definition is explained with the part and the cause', async 
     [{ children: [undefined] }, 'children[0]: must be a map'],
     [{ children: configMaps }, 'children: must be a list'],
     [
-      { permissions: [{ resource: configMaps, verbs: ['list'] }] },
-      'verbs[0]: must be one of get, create, patch, delete',
+      { permissions: [{ resource: configMaps, verbs: ['watch'] }] },
+      'verbs[0]: must be one of get, list, create, patch, delete',
     ],
     [{ resyncPeriodSeconds: 0 }, 'resyncPeriodSeconds: must be 1 or more'],
     [{ plan: undefined }, 'plan: is required'],

@@ -1,5 +1,5 @@
 // Which slots should move next, and whether their keys would fit.
-import type { Node } from './observations.ts';
+import type { Node } from './nodes.ts';
 import type { Shard } from './shards.ts';
 import { countOf, countsIn, lowest, type Slots, surpluses } from './slots.ts';
 

@@ -12,7 +12,7 @@ import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import type { Status } from '../schema.ts';
 import { REFUSALS } from '../shared/reasons.ts';
 import { agreesOn } from './membership.ts';
-import { isGoing, isOpenMaster, type Node } from './observations.ts';
+import { isGoing, isOpenMaster, type Node } from './nodes.ts';
 import { fitsIn } from './roles.ts';
 import { countOf, SLOT_COUNT, slotsIn, union, without } from './slots.ts';
 import type { State } from './state.ts';

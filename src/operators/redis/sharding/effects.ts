@@ -1,6 +1,7 @@
 // What a plan can ask of the nodes of a cluster.
 import type { Effect } from '../../../kit/index.ts';
-import type { Node, NodeInfo } from './observations.ts';
+import type { Node } from './nodes.ts';
+import type { NodeInfo } from './observations.ts';
 import { type Slots, slotsText } from './slots.ts';
 
 /** A node as it was observed. No command is sent once any node of an effect has changed. */

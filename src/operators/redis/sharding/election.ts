@@ -1,6 +1,6 @@
 // Who is to be a shard's master. Redis Cluster elects by itself whenever it can; this decides where it cannot.
 import { answers, namesOf } from '../members.ts';
-import { isGoing, isOpenMaster, type Node, type Server } from './observations.ts';
+import { isGoing, isOpenMaster, type Node, type Server } from './nodes.ts';
 import { hasData, isAhead, isSameData } from './position.ts';
 import type { Shard } from './shards.ts';
 import { isReplaced, type Topology } from './topology.ts';

@@ -1,7 +1,8 @@
 // Across shards: which nodes should know each other, and which should be forgotten.
 import { answers } from '../members.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
-import { type Entry, isGoing, type Node } from './observations.ts';
+import { isGoing, type Node } from './nodes.ts';
+import type { Entry } from './observations.ts';
 import type { Shard } from './shards.ts';
 import { slotsText } from './slots.ts';
 import { isReplaced, type Topology } from './topology.ts';

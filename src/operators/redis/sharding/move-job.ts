@@ -22,17 +22,28 @@ import {
 import { jobPodLike, redisContainerOf, SMALL } from '../backup/jobs.ts';
 import { variables } from '../backup/storage.ts';
 import type { RedisCluster } from '../defaults.ts';
+import type { AnyEffect } from '../effects.ts';
 import type { Input } from '../observations.ts';
 import { jobClient } from '../shared/client.ts';
-import type { Moving } from './moves.ts';
 import { moveJobName, moveLabels, MOVER_USER } from './names.ts';
-import type { Node } from './observations.ts';
+import type { Node } from './nodes.ts';
+import type { MoveStatus } from './schema.ts';
 import { MOVE_SCRIPT } from './scripts/move.ts';
 import { type Slots, slotsText } from './slots.ts';
 
 const CONTAINER = 'move';
 /** One whose pod does not start would otherwise hold up every edit, also the one that would let it. */
 const START_SECONDS = 120;
+
+export interface MoveProgress {
+  readonly status?: MoveStatus;
+  readonly job?: Job;
+  readonly effects: readonly AnyEffect[];
+  /** Why the last attempt failed, or why its Job does not start. */
+  readonly trouble?: string;
+  /** Its Job has just failed. A rollout may then take a step, since more memory may be what it needs. */
+  readonly hasFailed?: boolean;
+}
 
 export interface Transfer {
   readonly source: Node;
@@ -79,7 +90,7 @@ export function moveJob({ metadata: { name }, spec: { redis }, status }: RedisCl
 }
 
 /** `undefined` once neither the Job nor a pod of it is at work. */
-export function jobProgress({ parent, children, related, now }: Input): Moving | undefined {
+export function jobProgress({ parent, children, related, now }: Input): MoveProgress | undefined {
   const stored = parent.status?.move;
   const job = children.get(jobs, moveJobName(parent.metadata.name));
   const movers = related.list(pods).filter((pod) => hasLabels(pod, moveLabels(parent.metadata.name)));

@@ -1,12 +1,11 @@
 // One move of slots at a time. It is stored in the status before it begins, so that any later sync can finish it.
-import { emitEvent, type Job, secondsSince, timestamp } from '../../../kit/index.ts';
-import type { AnyEffect } from '../effects.ts';
+import { emitEvent, secondsSince, timestamp } from '../../../kit/index.ts';
 import type { Input } from '../observations.ts';
 import { nextMove, whyNoRoom } from './balance.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { agreesOn, knows } from './membership.ts';
-import { jobProgress, moveJob, type Transfer } from './move-job.ts';
-import { isGoing, isOpenMaster, type Node } from './observations.ts';
+import { jobProgress, moveJob, type MoveProgress, type Transfer } from './move-job.ts';
+import { isGoing, isOpenMaster, type Node } from './nodes.ts';
 import type { MoveStatus } from './schema.ts';
 import { BATCH } from './scripts/move.ts';
 import type { Shard } from './shards.ts';
@@ -39,14 +38,7 @@ export interface MoveContext {
   readonly mayBegin: boolean;
 }
 
-export interface Moving {
-  readonly status?: MoveStatus;
-  readonly job?: Job;
-  readonly effects: readonly AnyEffect[];
-  /** Why the last attempt failed, or why its Job does not start. */
-  readonly trouble?: string;
-  /** Its Job has just failed. A rollout may then take a step, since more memory may be what it needs. */
-  readonly hasFailed?: boolean;
+export interface Moving extends MoveProgress {
   /** Why scaling in is held. */
   readonly noRoom?: string;
 }

@@ -1,5 +1,3 @@
-import type { Answering, Member } from '../members.ts';
-import type { ServerInfo } from '../observations.ts';
 import type { Acl } from '../shared/acl.ts';
 import type { Position } from './position.ts';
 import type { Slots } from './slots.ts';
@@ -34,11 +32,12 @@ export interface Migration {
   readonly error: string | undefined;
 }
 
-type Shared =
-  'runId' | 'version' | 'role' | 'followsPort' | 'isLinkUp' | 'silentSeconds' | 'keys' | 'refusal' | 'isSaveFailing';
-
 /** What a server in cluster mode says of itself, once it has loaded its data. */
-export interface NodeInfo extends Pick<ServerInfo, Shared>, Pick<Entry, 'id' | 'masterId' | 'epoch' | 'slots'> {
+export interface NodeInfo extends Pick<Entry, 'id' | 'masterId' | 'epoch' | 'slots'> {
+  /** Changes with each start. */
+  readonly runId: string;
+  readonly version?: string;
+  readonly role: 'master' | 'slave';
   readonly currentEpoch: number;
   /** By id, every node that it knows, itself included. */
   readonly table: ReadonlyMap<string, Entry>;
@@ -53,6 +52,14 @@ export interface NodeInfo extends Pick<ServerInfo, Shared>, Pick<Entry, 'id' | '
   readonly isSynced: boolean;
   /** The IP that a replica copies from. */
   readonly followsIp: string | undefined;
+  readonly followsPort?: number;
+  readonly isLinkUp: boolean;
+  /** How long a replica has not heard from its master. */
+  readonly silentSeconds: number;
+  readonly keys: number;
+  /** The error that a write to it would get, if it is a master. */
+  readonly refusal: 'MISCONF' | 'NOREPLICAS' | 'OOM' | undefined;
+  readonly isSaveFailing: boolean;
   readonly replicationId: string;
   readonly offset: number;
   /** `undefined` if it has no data, or none that can be traced. */
@@ -63,10 +70,3 @@ export interface NodeInfo extends Pick<ServerInfo, Shared>, Pick<Entry, 'id' | '
   readonly isVolumeFull: boolean;
   readonly acl?: Acl;
 }
-
-export type Server = Member<NodeInfo>;
-export type Node = Answering<Server>;
-
-export const isLone = ({ info }: Node): boolean => info.table.size === 1;
-export const isOpenMaster = ({ info }: Node): boolean => info.role === 'master' && !info.isHeld;
-export const isGoing = ({ info, isLeaving }: Node): boolean => isLeaving || info.isStopping;

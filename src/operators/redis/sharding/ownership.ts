@@ -2,7 +2,8 @@
 import type { RedisCluster } from '../defaults.ts';
 import { peerServiceName } from '../names.ts';
 import { type Place, placeIn } from './names.ts';
-import { type Entry, isOpenMaster, type Node } from './observations.ts';
+import { isOpenMaster, type Node } from './nodes.ts';
+import type { Entry } from './observations.ts';
 import {
   ALL_SLOTS,
   common,

@@ -3,7 +3,7 @@ import { emitEvent, type EventEffect } from '../../../kit/index.ts';
 import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { ELECTION_SECONDS, type Ruling } from './election.ts';
-import { isGoing, isLone, type Node } from './observations.ts';
+import { isGoing, isLone, type Node } from './nodes.ts';
 import type { Claim } from './ownership.ts';
 import { hasData } from './position.ts';
 import type { Shard } from './shards.ts';

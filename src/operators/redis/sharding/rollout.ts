@@ -2,8 +2,8 @@
 import { containerStatus } from '../../../kit/index.ts';
 import { answers } from '../members.ts';
 import { serversKnown } from './election.ts';
-import { isGoing, type Node, type Server } from './observations.ts';
-import { isReplicating, type Shard } from './shards.ts';
+import { isGoing, isReplicating, type Node, type Server } from './nodes.ts';
+import type { Shard } from './shards.ts';
 import { countOf, SLOT_COUNT } from './slots.ts';
 import type { Topology } from './topology.ts';
 

@@ -2,7 +2,8 @@ import { statefulSets, type SyncInput } from '../../../kit/index.ts';
 import { type Group, groupOf } from '../members.ts';
 import type { Answer } from '../observations.ts';
 import { placeIn, shardName } from './names.ts';
-import type { Node, NodeInfo, Server } from './observations.ts';
+import type { Node } from './nodes.ts';
+import type { NodeInfo } from './observations.ts';
 import type { Claim } from './ownership.ts';
 import type { Slots } from './slots.ts';
 
@@ -37,12 +38,3 @@ export function groupsOf(
     indexes.sort((a, b) => a - b).map((index) => [index, groupOf(input, 'redis', answers, shardName(name, index))]),
   );
 }
-
-/** A replica that has caught up with this master, and hears from it. */
-export function isReplicating({ info }: Server, master: Node): boolean {
-  if (info === undefined || info.isStopping || info.masterId !== master.info.id) return false;
-  return info.isSynced && info.isLinkUp && info.silentSeconds <= MAX_SILENT_SECONDS;
-}
-
-/** A master pings each second. */
-const MAX_SILENT_SECONDS = 4;

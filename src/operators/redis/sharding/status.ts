@@ -4,8 +4,8 @@ import { answers } from '../members.ts';
 import { labelsOf } from '../names.ts';
 import type { Status } from '../schema.ts';
 import { conditionsOf, servedSlots } from './conditions.ts';
+import { isReplicating } from './nodes.ts';
 import type { ShardStatus } from './schema.ts';
-import { isReplicating } from './shards.ts';
 import { countOf, countsIn, slotsText, slotsToMove } from './slots.ts';
 import type { State } from './state.ts';
 
