@@ -134,7 +134,7 @@ export class LiveShards extends LiveRedis {
   async verify(t, shards, { isGentle }) {
     const { client } = this;
     const wanted = client.confirmed.length + 50;
-    await eventually('more writes', () => client.confirmed.length >= wanted, SLOW);
+    await eventually('more writes', () => client.confirmed.length >= wanted);
     const { expected, lost, stray, counts } = await this.keys.audit([
       ...client[isGentle ? 'acknowledged' : 'confirmed'],
     ]);

@@ -33,7 +33,7 @@ export class StockClient {
 
   /** `redisOptions` are those of ioredis, such as `password` and `tls`. */
   constructor(host, { port = 6379, ...redisOptions } = {}) {
-    this.cluster = new Cluster([{ host, port }], { redisOptions });
+    this.cluster = new Cluster([{ host, port }], { redisOptions, dnsLookup: dns.lookup });
     // It reports each broken connection, and then retries by itself.
     this.cluster.on('error', () => {});
     this.#loops = Promise.all([this.#run(), this.#run()]);
@@ -69,7 +69,8 @@ export class StockClient {
 
   async stop() {
     this.#isStopped = true;
-    await this.#loops;
+    // A call waits for as long as no server can be reached.
+    await Promise.race([this.#loops, sleep(5000)]);
     this.cluster.disconnect();
   }
 }

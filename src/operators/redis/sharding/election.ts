@@ -49,7 +49,8 @@ function obstacleIn(shard: Shard, topology: Topology): Ruling | undefined {
   }
   // It has every write that all replicas confirmed. But a master with no slots would not hear that it was replaced.
   if (synced.length > 0 && owner !== undefined) return undefined;
-  if (shard.size < Math.max(1, serversKnown(shard, topology))) return wait(`Waiting for the pods of ${shard.name}`);
+  if (shard.size < Math.max(1, shard.mayHaveKeys ? serversKnown(shard, topology) : 0))
+    return wait(`Waiting for the pods of ${shard.name}`);
   const awaited = shard.members.filter((member) =>
     answers(member) ? isGoing(member) : mayHaveData(member, shard, topology),
   );
