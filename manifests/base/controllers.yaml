@@ -638,6 +638,70 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
+  name: keelhook-maps.hazelcast.com
+  labels:
+    app.kubernetes.io/name: keelhook
+spec:
+  resources:
+    - apiVersion: hazelcast.com/v1alpha1
+      resource: maps
+  attachments: []
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://keelhook.keelhook.svc:9443/sync/maps.hazelcast.com
+        timeout: 10s
+        responseUnMarshallMode: strict
+        caBundle:
+          secretRef:
+            namespace: keelhook
+            name: keelhook-tls
+            key: ca.crt
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: keelhook
+            name: keelhook-token
+            key: token
+    finalize:
+      version: v2
+      webhook:
+        url: https://keelhook.keelhook.svc:9443/finalize/maps.hazelcast.com
+        timeout: 10s
+        responseUnMarshallMode: strict
+        caBundle:
+          secretRef:
+            namespace: keelhook
+            name: keelhook-tls
+            key: ca.crt
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: keelhook
+            name: keelhook-token
+            key: token
+    customize:
+      version: v2
+      webhook:
+        url: https://keelhook.keelhook.svc:9443/customize/maps.hazelcast.com
+        timeout: 2s
+        responseUnMarshallMode: strict
+        caBundle:
+          secretRef:
+            namespace: keelhook
+            name: keelhook-tls
+            key: ca.crt
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: keelhook
+            name: keelhook-token
+            key: token
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
   name: keelhook-risingwavescaleviews
   labels:
     app.kubernetes.io/name: keelhook

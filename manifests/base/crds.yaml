@@ -10767,6 +10767,10 @@ spec:
         - name: Members
           type: string
           jsonPath: .status.hazelcastClusterStatus.readyMembers
+        - name: External-Addresses
+          type: string
+          jsonPath: .status.externalAddresses
+          priority: 1
         - name: Message
           type: string
           jsonPath: .status.message
@@ -11885,6 +11889,38 @@ spec:
                       description: "The node port of the Service, for NodePort and LoadBalancer. Default: any free one."
                       minimum: 1
                       maximum: 65535
+                exposeExternally:
+                  type: object
+                  description: Lets clients outside Kubernetes connect, once any of its fields is set.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    type:
+                      type: string
+                      description: "Smart gives each member an address; Unisocket one to all. Default: Smart."
+                      enum:
+                        - Smart
+                        - Unisocket
+                    discoveryServiceType:
+                      type: string
+                      description: "The type of the Service <name>, which clients dial first. Default: LoadBalancer."
+                      enum:
+                        - LoadBalancer
+                        - NodePort
+                    memberAccess:
+                      type: string
+                      description: "For Smart, how each member is reached. Default: NodePortExternalIP."
+                      enum:
+                        - NodePortExternalIP
+                        - NodePortNodeName
+                        - LoadBalancer
+                highAvailabilityMode:
+                  type: string
+                  description: "Keeps backups on another node, or in another zone. It cannot change while there are members. Default: neither."
+                  enum:
+                    - NODE
+                    - ZONE
+                    - ""
                 jvm:
                   type: object
                   description: Options for the Java virtual machine.
@@ -11981,6 +12017,9 @@ spec:
                       ip:
                         type: string
                         description: The pod's address.
+                      externalAddress:
+                        type: string
+                        description: The address that the member gives to clients, with Smart exposure.
                       connected:
                         type: boolean
                         description: Whether the member let Keelhook in.
@@ -12015,6 +12054,9 @@ spec:
                         description: Set only by the vendor's operator.
                         minimum: 0
                         maximum: 2147483647
+                externalAddresses:
+                  type: string
+                  description: "With exposeExternally: the address to dial and then the members', with commas."
                 hazelcastClusterStatus:
                   type: object
                   description: A summary.
@@ -12503,3 +12545,296 @@ spec:
                   additionalProperties:
                     type: string
                     description: Success or Failed.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: maps.hazelcast.com
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: keelhook
+spec:
+  group: hazelcast.com
+  scope: Namespaced
+  names:
+    kind: Map
+    listKind: MapList
+    plural: maps
+    singular: map
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Status
+          type: string
+          jsonPath: .status.state
+        - name: Hazelcast-Resource
+          type: string
+          jsonPath: .spec.hazelcastResourceName
+          priority: 1
+        - name: Message
+          type: string
+          jsonPath: .status.message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The definition of a Map in a Hazelcast cluster. It holds no data.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              description: A map that is partitioned over the members. Once they have it, only its expiry and eviction can change.
+              x-kubernetes-preserve-unknown-fields: true
+              required:
+                - hazelcastResourceName
+              properties:
+                name:
+                  type: string
+                  description: "Its name inside Hazelcast. Default: metadata.name."
+                hazelcastResourceName:
+                  type: string
+                  description: The Hazelcast in this namespace that holds it.
+                  minLength: 1
+                backupCount:
+                  type: integer
+                  description: "How many copies a write waits for. Default: 1."
+                  minimum: 0
+                  maximum: 6
+                asyncBackupCount:
+                  type: integer
+                  description: "How many more copies are made in the background. Default: 0."
+                  minimum: 0
+                  maximum: 6
+                timeToLiveSeconds:
+                  type: integer
+                  description: "How long an entry is kept after its last write; 0 for ever. Default: 0."
+                  minimum: 0
+                  maximum: 2147483647
+                maxIdleSeconds:
+                  type: integer
+                  description: "How long an entry is kept after its last use; 0 for ever. Default: 0."
+                  minimum: 0
+                  maximum: 2147483647
+                persistenceEnabled:
+                  type: boolean
+                  description: "Only false is supported. Default: false."
+                inMemoryFormat:
+                  type: string
+                  description: "How values are kept in memory. NATIVE is not supported. Default: BINARY."
+                  enum:
+                    - BINARY
+                    - OBJECT
+                    - NATIVE
+                eviction:
+                  type: object
+                  description: What is removed when the map is full.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    evictionPolicy:
+                      type: string
+                      description: "Which entries go first. Default: NONE."
+                      enum:
+                        - LRU
+                        - LFU
+                        - NONE
+                        - RANDOM
+                    maxSize:
+                      type: integer
+                      description: "The limit, in entries, megabytes or per cent; 0 for none. Default: 0."
+                      minimum: 0
+                      maximum: 2147483647
+                    maxSizePolicy:
+                      type: string
+                      description: "What maxSize measures. Those of native memory are not supported. Default: PER_NODE."
+                      enum:
+                        - PER_NODE
+                        - PER_PARTITION
+                        - USED_HEAP_PERCENTAGE
+                        - USED_HEAP_SIZE
+                        - FREE_HEAP_PERCENTAGE
+                        - FREE_HEAP_SIZE
+                        - ENTRY_COUNT
+                        - USED_NATIVE_MEMORY_SIZE
+                        - USED_NATIVE_MEMORY_PERCENTAGE
+                        - FREE_NATIVE_MEMORY_SIZE
+                        - FREE_NATIVE_MEMORY_PERCENTAGE
+                indexes:
+                  type: array
+                  description: Indexes for queries.
+                  nullable: true
+                  items:
+                    type: object
+                    description: One index.
+                    x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - type
+                      - attributes
+                    properties:
+                      type:
+                        type: string
+                        description: SORTED serves ranges too. BITMAP suits attributes with few values.
+                        enum:
+                          - SORTED
+                          - HASH
+                          - BITMAP
+                      attributes:
+                        type: array
+                        description: What is indexed.
+                        minItems: 1
+                        maxItems: 255
+                        items:
+                          type: string
+                          description: An attribute of the value.
+                          minLength: 1
+                      name:
+                        type: string
+                        description: "Its name. Default: one that Hazelcast makes from the attributes."
+                      bitMapIndexOptions:
+                        type: object
+                        description: For a BITMAP index.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          uniqueKey:
+                            type: string
+                            description: "The attribute that tells entries apart. Default: __key."
+                            minLength: 1
+                          uniqueKeyTransition:
+                            type: string
+                            description: "How that attribute is read. Default: OBJECT."
+                            enum:
+                              - OBJECT
+                              - LONG
+                              - RAW
+                nearCache:
+                  type: object
+                  description: A cache in each member, for its own reads. Clients configure theirs themselves.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    name:
+                      type: string
+                      description: "Its name. Default: default."
+                      minLength: 1
+                    inMemoryFormat:
+                      type: string
+                      description: "How values are kept in memory. NATIVE is not supported. Default: BINARY."
+                      enum:
+                        - BINARY
+                        - OBJECT
+                        - NATIVE
+                    invalidateOnChange:
+                      type: boolean
+                      description: "Whether a change of an entry removes its copies. Default: true."
+                    timeToLiveSeconds:
+                      type: integer
+                      description: "How long an entry is kept after its last write; 0 for ever. Default: 0."
+                      minimum: 0
+                      maximum: 2147483647
+                    maxIdleSeconds:
+                      type: integer
+                      description: "How long an entry is kept after its last use; 0 for ever. Default: 0."
+                      minimum: 0
+                      maximum: 2147483647
+                    cacheLocalEntries:
+                      type: boolean
+                      description: "Whether a member also caches the entries that it owns. Default: true."
+                    eviction:
+                      type: object
+                      description: What is removed when the cache is full.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        evictionPolicy:
+                          type: string
+                          description: "Which entries go first. Default: NONE."
+                          enum:
+                            - LRU
+                            - LFU
+                            - NONE
+                            - RANDOM
+                        maxSizePolicy:
+                          type: string
+                          description: "What size measures. Only ENTRY_COUNT is supported. Default: ENTRY_COUNT."
+                          enum:
+                            - PER_NODE
+                            - PER_PARTITION
+                            - USED_HEAP_PERCENTAGE
+                            - USED_HEAP_SIZE
+                            - FREE_HEAP_PERCENTAGE
+                            - FREE_HEAP_SIZE
+                            - ENTRY_COUNT
+                            - USED_NATIVE_MEMORY_SIZE
+                            - USED_NATIVE_MEMORY_PERCENTAGE
+                            - FREE_NATIVE_MEMORY_SIZE
+                            - FREE_NATIVE_MEMORY_PERCENTAGE
+                        size:
+                          type: integer
+                          description: "The most entries; 0 for 10000. Default: 0."
+                          minimum: 0
+                          maximum: 2147483647
+                eventJournal:
+                  type: object
+                  description: Keeps the latest changes, for stream jobs to read.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    capacity:
+                      type: integer
+                      description: "How many changes, over all partitions. Default: 10000."
+                      minimum: 1
+                      maximum: 2147483647
+                    timeToLiveSeconds:
+                      type: integer
+                      description: "How long a change is kept; 0 for ever. Default: 0."
+                      minimum: 0
+                      maximum: 2147483647
+            status:
+              type: object
+              description: How far the definition has got.
+              nullable: true
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                state:
+                  type: string
+                  description: Success once every member has it and a restart would keep it.
+                  enum:
+                    - Pending
+                    - Persisting
+                    - Success
+                    - Failed
+                    - Terminating
+                message:
+                  type: string
+                  description: Why it is not at Success.
+                memberStatuses:
+                  type: object
+                  description: Each member's answer, by its UUID, or by its pod's name if it could not be reached.
+                  nullable: true
+                  additionalProperties:
+                    type: string
+                    description: Success or Failed.
+                specHash:
+                  type: string
+                  description: A hash of the spec that last reached Persisting.
+                edited:
+                  type: boolean
+                  description: Whether the spec has changed since the members first took it.
+                membersHash:
+                  type: string
+                  description: A hash of the members that have been sent the edit.

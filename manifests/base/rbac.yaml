@@ -36,6 +36,14 @@ rules:
   - apiGroups:
       - hazelcast.com
     resources:
+      - maps
+    verbs:
+      - delete
+      - get
+      - patch
+  - apiGroups:
+      - hazelcast.com
+    resources:
       - multimaps
     verbs:
       - delete
@@ -183,6 +191,35 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: keelhook-cluster
+  labels:
+    app.kubernetes.io/name: keelhook
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: keelhook-cluster
+  labels:
+    app.kubernetes.io/name: keelhook
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: keelhook-cluster
+subjects:
+  - kind: ServiceAccount
+    name: keelhook
+    namespace: keelhook
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: keelhook-view
   labels:
     app.kubernetes.io/name: keelhook
@@ -204,6 +241,14 @@ rules:
       - hazelcasts/scale
     verbs:
       - get
+  - apiGroups:
+      - hazelcast.com
+    resources:
+      - maps
+    verbs:
+      - get
+      - list
+      - watch
   - apiGroups:
       - hazelcast.com
     resources:
@@ -305,6 +350,16 @@ rules:
     resources:
       - hazelcasts/scale
     verbs:
+      - patch
+      - update
+  - apiGroups:
+      - hazelcast.com
+    resources:
+      - maps
+    verbs:
+      - create
+      - delete
+      - deletecollection
       - patch
       - update
   - apiGroups:

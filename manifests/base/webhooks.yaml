@@ -246,6 +246,33 @@ webhooks:
     matchConditions:
       - name: spec-changes
         expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)
+  - name: keelhook.maps.hazelcast.com
+    admissionReviewVersions:
+      - v1
+    sideEffects: None
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: keelhook
+        namespace: keelhook
+        port: 8443
+        path: /mutate
+    rules:
+      - apiGroups:
+          - hazelcast.com
+        apiVersions:
+          - v1alpha1
+        resources:
+          - maps
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    matchConditions:
+      - name: spec-changes
+        expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)
   - name: keelhook.risingwavescaleviews.risingwave.risingwavelabs.com
     admissionReviewVersions:
       - v1
@@ -517,6 +544,33 @@ webhooks:
           - v1alpha1
         resources:
           - topics
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    matchConditions:
+      - name: spec-changes
+        expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)
+  - name: keelhook.maps.hazelcast.com
+    admissionReviewVersions:
+      - v1
+    sideEffects: None
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: keelhook
+        namespace: keelhook
+        port: 8443
+        path: /validate
+    rules:
+      - apiGroups:
+          - hazelcast.com
+        apiVersions:
+          - v1alpha1
+        resources:
+          - maps
         operations:
           - CREATE
           - UPDATE

@@ -24,6 +24,7 @@ data:
     local status = obj.status or {}
     local health = { Success = "Healthy", Failed = "Degraded" }
     return { status = health[status.state] or "Progressing", message = status.message }
+  resource.customizations.health.hazelcast.com_Map: *state
   resource.customizations.health.hazelcast.com_MultiMap: *state
   resource.customizations.health.hazelcast.com_Queue: *state
   resource.customizations.health.hazelcast.com_Topic: *state

@@ -134,7 +134,7 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
   };
   const { observed, ...failures } =
     call.observed === undefined ? await observe(contextFor('observe')) : { observed: call.observed };
-  const input = { ...seen, observed };
+  const input: Input = { ...seen, observed, ...('observeFailure' in failures && { hasObserveFailed: true }) };
 
   const { effects: own = [], finalized, decision, ...plan } = planFor(call, input);
   const warnings = [...(operator.definition.validateRelated?.(parent, request.related) ?? [])];

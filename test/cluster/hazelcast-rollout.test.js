@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { DRIVER } from '#support/drivers/index.js';
-import { fakeMember } from '#support/hazelcast/fake.js';
+import { fakeHealthCheck, fakeMember } from '#support/hazelcast/fake.js';
 import { hazelcast, hazelcastKinds } from '#support/hazelcast/index.js';
 import { ignore } from '#support/lab/api.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
@@ -13,7 +13,9 @@ const NAMES = ['hz-0', 'hz-1', 'hz-2'];
 
 await t.test(`disruptions of a Hazelcast, under ${DRIVER}`, { skip: await lacksControlPlane() }, async (t) => {
   const { port } = await fakeMember(t);
-  const lab = await startLab(t, hazelcastKinds, { settings: [`hazelcast.clientPort=${port}`] });
+  const health = await fakeHealthCheck(t, { clusterSize: 3 });
+  const settings = [`hazelcast.clientPort=${port}`, `hazelcast.healthPort=${health.port}`];
+  const lab = await startLab(t, hazelcastKinds, { settings });
   const { api } = lab;
   await lab.startDriver();
   const namespace = await lab.createNamespace({ 'pod-security.kubernetes.io/enforce': 'restricted' });
@@ -83,7 +85,11 @@ await t.test(`disruptions of a Hazelcast, under ${DRIVER}`, { skip: await lacksC
 
   await t.test('a bad version halts at one member and says why, and undoing it replaces only that one', async (t) => {
     const before = await uidsOf(NAMES);
+    health.answer.clusterSafe = false;
     await api.patch(parent, { spec: { version: '5.4.99' } });
+    await untilReady('NotSafe', 'hz-0 says that partitions are moving');
+    t.strictSame(await uidsOf(NAMES), before, 'but not before the cluster is safe');
+    health.answer.clusterSafe = true;
     const broken = await untilReplaced('hz-2', before.slice(2));
 
     const noNode = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'Insufficient memory' };

@@ -84,9 +84,9 @@ t.test('what a repeated key or object loses is said, whatever its kind', async (
 
 t.test('a kind that nothing serves is named, unless another operator shares its group', async (t) => {
   const manifest = (apiVersion, kind) => `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: {name: a}\n`;
-  const map = manifest('hazelcast.com/v1alpha1', 'Map');
-  t.strictSame(await remarks(map), [
-    'f:2:1: warning: kind: "Map" is not served; of hazelcast.com, Keelhook serves Hazelcast, ReplicatedMap, MultiMap, Queue, Topic',
+  const cache = manifest('hazelcast.com/v1alpha1', 'Cache');
+  t.strictSame(await remarks(cache), [
+    'f:2:1: warning: kind: "Cache" is not served; of hazelcast.com, Keelhook serves Hazelcast, ReplicatedMap, MultiMap, Queue, Topic, Map',
   ]);
   t.match(await remarks(manifest('pravega.pravega.io/v1beta1', 'Stream')), [/"Stream" is not served/]);
   t.strictSame(await remarks(manifest('risingwave.risingwavelabs.com/v1alpha1', 'RisingWave')), []);
@@ -94,5 +94,5 @@ t.test('a kind that nothing serves is named, unless another operator shares its 
   const besideVendor = operators
     .filter(({ definition }) => definition.name === 'hazelcast')
     .map((operator) => withSettings(operator, { mode: 'vendor' }));
-  t.strictSame(findingsOnRest(besideVendor, readDocuments(Buffer.from(map), 'f')), []);
+  t.strictSame(findingsOnRest(besideVendor, readDocuments(Buffer.from(cache), 'f')), []);
 });

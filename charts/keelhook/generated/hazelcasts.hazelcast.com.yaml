@@ -36,6 +36,10 @@ spec:
         - name: Members
           type: string
           jsonPath: .status.hazelcastClusterStatus.readyMembers
+        - name: External-Addresses
+          type: string
+          jsonPath: .status.externalAddresses
+          priority: 1
         - name: Message
           type: string
           jsonPath: .status.message
@@ -1154,6 +1158,38 @@ spec:
                       description: "The node port of the Service, for NodePort and LoadBalancer. Default: any free one."
                       minimum: 1
                       maximum: 65535
+                exposeExternally:
+                  type: object
+                  description: Lets clients outside Kubernetes connect, once any of its fields is set.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    type:
+                      type: string
+                      description: "Smart gives each member an address; Unisocket one to all. Default: Smart."
+                      enum:
+                        - Smart
+                        - Unisocket
+                    discoveryServiceType:
+                      type: string
+                      description: "The type of the Service <name>, which clients dial first. Default: LoadBalancer."
+                      enum:
+                        - LoadBalancer
+                        - NodePort
+                    memberAccess:
+                      type: string
+                      description: "For Smart, how each member is reached. Default: NodePortExternalIP."
+                      enum:
+                        - NodePortExternalIP
+                        - NodePortNodeName
+                        - LoadBalancer
+                highAvailabilityMode:
+                  type: string
+                  description: "Keeps backups on another node, or in another zone. It cannot change while there are members. Default: neither."
+                  enum:
+                    - NODE
+                    - ZONE
+                    - ""
                 jvm:
                   type: object
                   description: Options for the Java virtual machine.
@@ -1250,6 +1286,9 @@ spec:
                       ip:
                         type: string
                         description: The pod's address.
+                      externalAddress:
+                        type: string
+                        description: The address that the member gives to clients, with Smart exposure.
                       connected:
                         type: boolean
                         description: Whether the member let Keelhook in.
@@ -1284,6 +1323,9 @@ spec:
                         description: Set only by the vendor's operator.
                         minimum: 0
                         maximum: 2147483647
+                externalAddresses:
+                  type: string
+                  description: "With exposeExternally: the address to dial and then the members', with commas."
                 hazelcastClusterStatus:
                   type: object
                   description: A summary.

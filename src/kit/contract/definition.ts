@@ -130,6 +130,8 @@ export interface PlanInput<Spec = unknown, Status = unknown, Observed = unknown,
 > {
   /** `undefined` in a preview, and when `observe` threw or ran out of time. */
   readonly observed: Observed | undefined;
+  /** Tells those two apart, for a kind that must not act without an answer. */
+  readonly hasObserveFailed?: true;
 }
 
 /** What `observe` and `perform` may use. */

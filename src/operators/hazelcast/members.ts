@@ -16,21 +16,28 @@ import {
 } from '../../kit/index.ts';
 import { type Endpoint, HAZELCAST_PROTOCOL, type Session } from './protocol/connection.ts';
 import { ProtocolError } from './protocol/frames.ts';
+import { type Health, HEALTH_PROTOCOL } from './protocol/health.ts';
 import { type MemberIdentity, Refusal } from './protocol/responses.ts';
 
-export interface Visit {
+export interface Visit<Result = never> {
   readonly pod: string;
   /** Set once the member has let us in. */
   readonly member?: MemberIdentity;
+  readonly result?: Result;
   readonly failure?: string;
   /** Whether the failure is the member's last word. */
   readonly isRefusal?: boolean;
 }
 
+export interface HealthCheck {
+  readonly pod: string;
+  readonly health?: Health;
+  readonly failure?: string;
+}
+
 export interface Round {
   readonly hazelcastUid: string;
   readonly targets: readonly PodTarget[];
-  readonly endpoint: Omit<Endpoint, 'host'>;
   readonly deadlineMs: number;
 }
 
@@ -44,33 +51,53 @@ export function readyTargets(owned: readonly Pod[]): PodTarget[] {
 }
 
 /** Visits all at once. Never throws: a member's failure is a result. */
-export function visitMembers(
-  { hazelcastUid, targets, endpoint, deadlineMs }: Round,
+export function visitMembers<Result = never>(
+  { endpoint, ...round }: Round & { readonly endpoint: Omit<Endpoint, 'host'> },
   input: SyncInput,
   live: LiveAccess,
-  work?: (session: Session) => Promise<void>,
-): Promise<Visit[]> {
-  const whyNotOurs = livePodCheck(input, live, { through: [statefulSets], ownerUid: hazelcastUid });
-  const visit = async (target: PodTarget): Promise<Visit> => {
+  work?: (session: Session) => Promise<Result>,
+): Promise<Visit<Result>[]> {
+  const visit = async (target: PodTarget): Promise<Visit<Result>> => {
     let member: MemberIdentity | undefined;
-    try {
-      const failure = await withDeadline(deadlineMs, async (signal) => {
-        const refusedBecause = await whyNotOurs(target);
-        if (refusedBecause !== undefined) return refusedBecause;
-        await connect({ ...live, signal }, HAZELCAST_PROTOCOL, { ...endpoint, host: target.ip }, async (session) => {
-          member = session.member;
-          await work?.(session);
-        });
-        return undefined;
-      });
-      return { pod: target.name, member, failure };
-    } catch (error) {
-      const isRefusal = error instanceof Refusal;
-      const isOfMember = isRefusal || error instanceof ProtocolError;
-      if (!isOfMember) live.noteError?.(error);
-      const failure = isOfMember ? error.message : safeMessage(error);
-      return { pod: target.name, member, failure, isRefusal: isRefusal && member !== undefined };
-    }
+    const { value, failure, isRefusal } = await reach(round, target, input, live, (timed) =>
+      connect(timed, HAZELCAST_PROTOCOL, { ...endpoint, host: target.ip }, async (session) => {
+        member = session.member;
+        return work?.(session);
+      }),
+    );
+    return { pod: target.name, member, result: value, failure, isRefusal: isRefusal && member !== undefined };
   };
-  return Promise.all(targets.map(visit));
+  return Promise.all(round.targets.map(visit));
+}
+
+/** Likewise. */
+export function checkHealth(round: Round, port: number, input: SyncInput, live: LiveAccess): Promise<HealthCheck[]> {
+  const check = async (target: PodTarget): Promise<HealthCheck> => {
+    const { value, failure } = await reach(round, target, input, live, (timed) =>
+      connect(timed, HEALTH_PROTOCOL, { host: target.ip, port }, (health) => Promise.resolve(health)),
+    );
+    return { pod: target.name, health: value, failure };
+  };
+  return Promise.all(round.targets.map(check));
+}
+
+async function reach<T>(
+  { hazelcastUid, deadlineMs }: Round,
+  target: PodTarget,
+  input: SyncInput,
+  live: LiveAccess,
+  dial: (timed: LiveAccess) => Promise<T>,
+): Promise<{ value?: T; failure?: string; isRefusal?: boolean }> {
+  const whyNotOurs = livePodCheck(input, live, { through: [statefulSets], ownerUid: hazelcastUid });
+  try {
+    return await withDeadline(deadlineMs, async (signal) => {
+      const failure = await whyNotOurs(target);
+      return failure === undefined ? { value: await dial({ ...live, signal }) } : { failure };
+    });
+  } catch (error) {
+    const isRefusal = error instanceof Refusal;
+    const isOfMember = isRefusal || error instanceof ProtocolError;
+    if (!isOfMember) live.noteError?.(error);
+    return { failure: isOfMember ? error.message : safeMessage(error), isRefusal };
+  }
 }

@@ -11,11 +11,9 @@ const judge = (object, old) => admit(operatorOf(object.kind), object, { old });
 const UNSUPPORTED = {
   cp_subsystem: ['cpSubsystem'],
   executor_service: ['userCodeDeployment', 'executorServices', 'durableExecutorServices', 'scheduledExecutorServices'],
-  expose_externally: ['exposeExternally'],
-  high_availability: ['highAvailabilityMode'],
   jet: ['jet.instance', 'jet.edgeDefaults'],
-  jet_job_upload: ['exposeExternally', 'jet.bucketConfig'],
-  local_device: ['exposeExternally', 'localDevices', 'nativeMemory'],
+  jet_job_upload: ['jet.bucketConfig'],
+  local_device: ['localDevices', 'nativeMemory'],
   mc_monitoring_config: ['managementCenter'],
   native_memory: ['nativeMemory'],
   persistence: ['persistence'],
@@ -43,10 +41,12 @@ t.test("the vendor's samples", needsUpstream, async (t) => {
       (field) => `spec.${field}: is not supported; nothing is created or changed while it is set`,
     );
     const agent = sample.spec?.agent ? ["spec.agent: has no effect; the vendor's sidecar is not run"] : [];
-    t.strictSame(warnings, [...agent, ...expected, ...empty]);
+    const open = 'spec.exposeExternally: opens Hazelcast, which asks for no password, to clients outside the cluster';
+    const exposed = sample.spec?.exposeExternally ? [open] : [];
+    t.strictSame(warnings, [...agent, ...exposed, ...expected, ...empty]);
     if (sample.kind !== 'Hazelcast') continue;
     const { status, children } = await sync(operatorOf('Hazelcast'), object);
-    const count = object.spec.clusterSize > 1 ? 4 : 3;
+    const count = (object.spec.clusterSize > 1 ? 4 : 3) + exposed.length * (1 + object.spec.clusterSize);
     t.strictSame([status.phase, children.length], fields.length > 0 ? ['Failed', 0] : ['Pending', count]);
   }
 });

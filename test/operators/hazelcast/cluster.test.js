@@ -1,4 +1,5 @@
 import t from 'tap';
+import { KeelhookError } from '#dist/kit/base/errors.js';
 import { LAST_APPLIED } from '#dist/kit/kube/last-applied.js';
 import { fakeMember, uuidOf } from '#support/hazelcast/fake.js';
 import { APPLIED, configOf, hazelcast, operatorOf, structure } from '#support/hazelcast/index.js';
@@ -183,4 +184,27 @@ t.test('deletion takes the data structures first, and keeps the members until th
   t.match(first.status, { phase: 'Terminating', message: 'ReplicatedMap b; Queue a' });
   const last = await finalize(stranger);
   t.strictSame([last.finalized, last.deleted], [true, []]);
+});
+
+t.test('deletion with --cascade=orphan keeps the data structures', async (t) => {
+  const { statefulSet, parent: running } = await runningWorld([]);
+  const labels = { ...statefulSet.metadata.labels, 'controller-uid': running.metadata.uid };
+  const finalize = async (finalizers, metadata, get) => {
+    const parent = stored(running, { ...DELETING, finalizers });
+    const fine = clusterOf([parent, stored(statefulSet, { labels, ...metadata })]);
+    const cluster = { ...fine, get: (ref) => (get && ref.resource.kind === 'StatefulSet' ? get() : fine.get(ref)) };
+    const seen = { children: [statefulSet], related: [at('Success', 'a')], cluster };
+    const { finalized } = await sync(operator, parent, { hook: 'finalize', ...seen });
+    return { finalized, deleted: cluster.writes.length };
+  };
+  const [kept, deleted] = [
+    { finalized: true, deleted: 0 },
+    { finalized: false, deleted: 1 },
+  ];
+  t.strictSame(await finalize(['orphan']), kept);
+  t.strictSame(await finalize([], { ownerReferences: [] }), kept, 'also when the garbage collector was first');
+  t.strictSame(await finalize([]), deleted);
+  t.strictSame(await finalize([], { ownerReferences: [], labels: {} }), deleted, "a stranger's StatefulSet is no sign");
+  const refuse = () => Promise.reject(new KeelhookError('ClusterUnavailable', 'no answer'));
+  t.strictSame(await finalize([], {}, refuse), { finalized: false, deleted: 0 }, 'in doubt it waits');
 });

@@ -154,12 +154,15 @@ t.test('a pod that Kubernetes has not created for ten minutes is a failure', asy
 });
 
 t.test('no ready member is stopped while a restarted one has formed a cluster of its own', async (t) => {
-  const alone = (version) => (world) =>
-    world.others.map(({ metadata, spec }) => {
-      const isNew = spec.containers[0].env[1].value === EDIT.loggingLevel;
-      const member = { uuid: metadata.uid, clusterUuid: String(isNew), version: isNew ? version : '5.4.0' };
-      return { pod: metadata.name, member };
-    });
+  const alone = (version) => (world) => {
+    const isNew = ({ spec }) => spec.containers[0].env[1].value === EDIT.loggingLevel;
+    const answers = world.others.map((pod) => ({
+      pod: pod.metadata.name,
+      member: { uuid: pod.metadata.uid, clusterUuid: String(isNew(pod)), version: isNew(pod) ? version : '5.4.0' },
+      health: { isSafe: true, clusterSize: world.others.filter((other) => isNew(other) === isNew(pod)).length },
+    }));
+    return { visits: answers, health: answers, nodes: [] };
+  };
   const start = edited(await running(), EDIT);
   t.has(await run(start, {}, alone('5.4.1')), { stopped: { length: 1 }, ready: { reason: 'Split' } });
   t.equal((await run(start, {}, alone('5.5.0'))).stopped.length, 3, 'but other minor versions can never join');

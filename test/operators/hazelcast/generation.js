@@ -6,7 +6,7 @@ const backups = { backupCount: fc.nat(4), asyncBackupCount: fc.nat(4) };
 
 export default {
   Hazelcast: {
-    pinned: { clusterSize: 2, env: [{ name: 'A', value: 'b' }] },
+    pinned: { clusterSize: 2, highAvailabilityMode: '', env: [{ name: 'A', value: 'b' }] },
     hints: {
       podOverrides: SAMPLE_OVERRIDES,
       nodePort: nodePortsFrom(30_100),
@@ -22,4 +22,11 @@ export default {
   },
   MultiMap: { hints: backups },
   Queue: { hints: backups },
+  Map: {
+    hints: {
+      ...backups,
+      attributes: fc.subarray(['age', 'address.city', '__key'], { minLength: 1, maxLength: 2 }),
+      maxSize: fc.constantFrom(0, 50, 1000),
+    },
+  },
 };

@@ -1,5 +1,6 @@
 // A server that speaks just enough of a member's protocol to misbehave on request.
 import { once } from 'node:events';
+import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { encodeMessage, FLAGS, marker, MessageReader } from '#dist/operators/hazelcast/protocol/frames.js';
@@ -48,6 +49,13 @@ export async function listen(t, onSocket, { host = '127.0.0.1', port = 0, tls } 
     server.close();
   });
   return server.address().port;
+}
+
+/** A member's health check, which answers what the result's `answer` holds. */
+export async function fakeHealthCheck(t, answer) {
+  const fake = { answer: { nodeState: 'ACTIVE', clusterSafe: true, ...answer } };
+  const server = createHttpServer((_request, response) => response.end(JSON.stringify(fake.answer)));
+  return Object.assign(fake, { port: await listen(t, (socket) => server.emit('connection', socket)) });
 }
 
 /** `answer(type, id)` gives the bytes for a request after authentication; by default a success. */

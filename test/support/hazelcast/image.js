@@ -6,7 +6,6 @@ import { JAR, java, MAIN_CLASS, QUICK_START, VERSION } from './members.js';
 
 const MODULES = 'java.se,jdk.management,jdk.unsupported,jdk.naming.dns,jdk.net';
 
-/** The lab's images all run `sleep`, and our pods name no command, so the launcher takes that name. */
 const LAUNCHER = `#!/bin/sh
 exec /opt/java/bin/java ${QUICK_START.join(' ')} $JAVA_OPTS -cp /opt/hazelcast.jar ${MAIN_CLASS}
 `;
@@ -30,7 +29,9 @@ export async function loadHazelcastImage(node, rootfs) {
   }
   copy(JAR, 'opt/hazelcast.jar');
   mkdirSync(join(rootfs, 'usr/local/bin'), { recursive: true });
-  writeFileSync(join(rootfs, 'usr/local/bin/sleep'), LAUNCHER, { mode: 0o755 });
-  const [repository, version] = (await node.loadImage(`hazelcast:${VERSION}`, rootfs, ['env'])).split(':');
+  writeFileSync(join(rootfs, 'usr/local/bin/hz'), LAUNCHER, { mode: 0o755 });
+  const [repository, version] = (
+    await node.loadImage(`hazelcast:${VERSION}`, rootfs, ['env'], { Cmd: ['hz', 'start'] })
+  ).split(':');
   return { repository, version };
 }

@@ -1,7 +1,6 @@
 import {
   type Affinity,
   child,
-  type ClientService,
   type Container,
   disruptionBudget,
   hashOf,
@@ -16,40 +15,51 @@ import {
   restrictedPod,
   type Secret,
   secrets,
-  type Service,
-  services,
   type StatefulSet,
   statefulSets,
   unexpanded,
   withPodOverrides,
 } from '../../../kit/index.ts';
 import { writeConfig } from '../config-file.ts';
-import { CHECKSUM_ANNOTATION, CONFIG_DIRECTORY, CONFIG_FILE, labelsOf, NAMED_PORTS, PORTS } from '../names.ts';
+import {
+  CHECKSUM_ANNOTATION,
+  CONFIG_DIRECTORY,
+  CONFIG_FILE,
+  labelsOf,
+  MEMBER_CONTAINER,
+  NAMED_PORTS,
+  POD_ANNOTATIONS,
+  PORTS,
+} from '../names.ts';
+import { annotationField, waitForAssignments } from './assignments.ts';
+import { modeOf, PLACE_PROPERTY, PLACE_VARIABLE, spreadOf } from './availability.ts';
 import { memberConfig } from './config.ts';
 import { type Hazelcast, imageOf, licenseSecretOf, type Spec } from './defaults.ts';
+import { exposureOf } from './exposure.ts';
 import { javaOptions } from './jvm.ts';
 
 const NOBODY = 65_534;
 const GRACE_SECONDS = 600;
 const [CONFIG_VOLUME, TMP_VOLUME] = ['hazelcast-storage', 'tmp'];
+/** Overrides the config file, which all members share. */
+const ADDRESS_VARIABLE = 'HZ_ADVANCEDNETWORK_CLIENTSERVERSOCKETENDPOINTCONFIG_PUBLICADDRESS';
 
 export function defaultAffinity({ metadata: { name } }: Hazelcast): Affinity {
   return preferApart({ topologyKey: HOSTNAME_LABEL, labelSelector: { matchLabels: labelsOf(name) } });
 }
 
 /** A lone member has none: it would only get in the way of a drain. */
-export function budgets(hazelcast: Hazelcast): PodDisruptionBudget[] {
-  const { metadata, spec } = hazelcast;
-  return spec.clusterSize < 2 ? [] : [disruptionBudget(childMetadata(hazelcast), labelsOf(metadata.name))];
+export function budgets(hazelcast: Hazelcast, replicas: number): PodDisruptionBudget[] {
+  return replicas < 2 ? [] : [disruptionBudget(childMetadata(hazelcast), labelsOf(hazelcast.metadata.name))];
 }
 
 /** `affinity` is for a spec that has none. */
-export function statefulSet(hazelcast: Hazelcast, affinity?: Affinity): StatefulSet {
+export function statefulSet(hazelcast: Hazelcast, replicas: number, affinity?: Affinity): StatefulSet {
   const { name } = hazelcast.metadata;
   return child(statefulSets, {
     metadata: childMetadata(hazelcast),
     spec: {
-      replicas: hazelcast.spec.clusterSize,
+      replicas,
       serviceName: name,
       podManagementPolicy: 'Parallel',
       selector: { matchLabels: labelsOf(name) },
@@ -63,15 +73,20 @@ export function ownPodTemplate(hazelcast: Hazelcast, affinity: Affinity | undefi
   const { labels, annotations } = childMetadata(hazelcast);
   // Without the data structures, which running members get over the wire.
   const checksum = hashOf(memberConfig(hazelcast));
+  const member = container(spec);
+  const wait = waitForAssignments(spec, member);
   return {
-    metadata: { labels, annotations: { ...annotations, [CHECKSUM_ANNOTATION]: checksum } },
+    metadata: { labels, annotations: { ...annotations, ...featureAnnotations(spec), [CHECKSUM_ANNOTATION]: checksum } },
     spec: {
       ...spec.scheduling,
       affinity: spec.scheduling?.affinity ?? affinity,
-      containers: [container(spec)],
+      topologySpreadConstraints: spreadOf(hazelcast),
+      initContainers: wait && [wait.container],
+      containers: [member],
       volumes: [
         { name: CONFIG_VOLUME, secret: { secretName: metadata.name } },
         { name: TMP_VOLUME, emptyDir: {} },
+        ...(wait ? [wait.volume] : []),
       ],
       securityContext: restrictedPod({ runAsUser: NOBODY, fsGroup: NOBODY }),
       serviceAccountName: spec.serviceAccountName,
@@ -83,9 +98,19 @@ export function ownPodTemplate(hazelcast: Hazelcast, affinity: Affinity | undefi
   };
 }
 
+/** By these the plan tells what each running pod relies on. */
+function featureAnnotations(spec: Spec): Record<string, string> {
+  const [exposure, mode] = [exposureOf(spec), modeOf(spec)];
+  return {
+    ...(exposure && { [POD_ANNOTATIONS.exposed]: 'true' }),
+    ...(exposure?.members && { [POD_ANNOTATIONS.access]: exposure.members.name }),
+    ...(mode && { [POD_ANNOTATIONS.mode]: mode.name }),
+  };
+}
+
 function container(spec: Spec): Container {
   return {
-    name: 'hazelcast',
+    name: MEMBER_CONTAINER,
     image: imageOf(spec),
     imagePullPolicy: spec.imagePullPolicy,
     env: environment(spec),
@@ -104,12 +129,18 @@ function container(spec: Spec): Container {
 
 function environment(spec: Spec): Container['env'] {
   const license = licenseSecretOf(spec);
+  const mode = modeOf(spec);
+  const place = mode ? ` -D${PLACE_PROPERTY}=$(${PLACE_VARIABLE})` : '';
   return [
-    { name: 'JAVA_OPTS', value: unexpanded(javaOptions(spec.jvm).join(' ')) },
+    ...(mode ? [{ name: PLACE_VARIABLE, valueFrom: { fieldRef: { fieldPath: mode.fieldPath } } }] : []),
+    { name: 'JAVA_OPTS', value: unexpanded(javaOptions(spec.jvm).join(' ')) + place },
     { name: 'LOGGING_LEVEL', value: spec.loggingLevel },
     ...(license === undefined
       ? []
       : [{ name: 'HZ_LICENSEKEY', valueFrom: { secretKeyRef: { name: license, key: 'license-key' } } }]),
+    ...(exposureOf(spec)?.members
+      ? [{ name: ADDRESS_VARIABLE, valueFrom: { fieldRef: annotationField('address') } }]
+      : []),
     ...(spec.env ?? []),
   ];
 }
@@ -119,7 +150,7 @@ function probe(check: string): Container['livenessProbe'] {
   return { httpGet, periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 10 };
 }
 
-function childMetadata({ metadata: { name }, spec }: Hazelcast): KubeObject['metadata'] {
+export function childMetadata({ metadata: { name }, spec }: Hazelcast): KubeObject['metadata'] {
   return { name, labels: { ...spec.labels, ...labelsOf(name) }, annotations: spec.annotations };
 }
 
@@ -129,32 +160,4 @@ export function secret(hazelcast: Hazelcast, structureSections: JsonRecord): Sec
     metadata: childMetadata(hazelcast),
     data: { [CONFIG_FILE]: Buffer.from(text).toString('base64') },
   });
-}
-
-export function service(hazelcast: Hazelcast): Service {
-  return child(services, {
-    metadata: childMetadata(hazelcast),
-    spec: {
-      clusterIP: 'None',
-      // A member is ready only after it has found the others.
-      publishNotReadyAddresses: true,
-      selector: labelsOf(hazelcast.metadata.name),
-      ports: NAMED_PORTS.map(({ name, port }) => ({ name, protocol: 'TCP', port, targetPort: port })),
-    },
-  });
-}
-
-/** A Service of its own, as the members' is headless and leads to unready pods too. */
-export function clientServices(hazelcast: Hazelcast): ClientService[] {
-  const { metadata, spec } = hazelcast;
-  if (spec.service === undefined) return [];
-  const own = child(services, {
-    metadata: { ...childMetadata(hazelcast), name: `${metadata.name}-client` },
-    spec: {
-      type: spec.service.type ?? 'ClusterIP',
-      selector: labelsOf(metadata.name),
-      ports: [{ name: 'hazelcast', protocol: 'TCP', port: PORTS.client, targetPort: PORTS.client }],
-    },
-  });
-  return [{ service: own, options: spec.service, path: ['spec', 'service'] }];
 }

@@ -1,6 +1,8 @@
 import type { JsonRecord } from '../../../kit/index.ts';
 import { PORTS } from '../names.ts';
+import { partitionGroups } from './availability.ts';
 import type { Hazelcast } from './defaults.ts';
+import { headlessName } from './exposure.ts';
 
 const OFF = { enabled: false };
 
@@ -17,6 +19,7 @@ export function memberConfig({ metadata: { name, namespace }, spec }: Hazelcast)
     'cluster-name': spec.clusterName,
     properties: { ...BASE_PROPERTIES, ...spec.properties },
     jet: { enabled: spec.jet.enabled, 'resource-upload-enabled': spec.jet.resourceUploadEnabled },
+    ...partitionGroups(spec),
     'advanced-network': {
       enabled: true,
       join: {
@@ -24,7 +27,11 @@ export function memberConfig({ metadata: { name, namespace }, spec }: Hazelcast)
         'auto-detection': OFF,
         multicast: OFF,
         // Through DNS, so that members need no access to the API server.
-        kubernetes: { enabled: true, 'service-dns': `${name}.${namespace}.svc`, 'service-port': PORTS.member },
+        kubernetes: {
+          enabled: true,
+          'service-dns': `${headlessName(name, spec)}.${namespace}.svc`,
+          'service-port': PORTS.member,
+        },
       },
       'client-server-socket-endpoint-config': endpoint(PORTS.client),
       'member-server-socket-endpoint-config': endpoint(PORTS.member),

@@ -8,7 +8,7 @@ import {
   statefulSets,
 } from '../../../kit/index.ts';
 import { VISIT_PERMISSIONS } from '../members.ts';
-import { API, hazelcasts, OPERATOR_NAME } from '../names.ts';
+import { API, hazelcasts, nodes, OPERATOR_NAME } from '../names.ts';
 import { settings } from '../settings.ts';
 import { structureKinds } from '../structures/kinds.ts';
 import { withDefaults } from './defaults.ts';
@@ -29,6 +29,7 @@ export const hazelcast: Operator = defineOperator({
     columns: [
       { name: 'Status', type: 'string', jsonPath: '.status.phase' },
       { name: 'Members', type: 'string', jsonPath: '.status.hazelcastClusterStatus.readyMembers' },
+      { name: 'External-Addresses', type: 'string', jsonPath: '.status.externalAddresses', priority: 1 },
       { name: 'Message', type: 'string', jsonPath: '.status.message', priority: 1 },
     ],
     scale: {
@@ -44,11 +45,12 @@ export const hazelcast: Operator = defineOperator({
   children: [secrets, services, statefulSets, podDisruptionBudgets],
   permissions: [
     ...VISIT_PERMISSIONS,
-    { resource: pods, verbs: ['delete'] },
+    { resource: pods, verbs: ['patch', 'delete'] },
+    { resource: nodes, verbs: ['get'] },
     ...structureKinds.map(({ type }) => ({ resource: type, verbs: ['delete' as const] })),
   ],
   installation: ({ mode }) => (mode === 'vendor' ? { crd: false, controller: false, mutate: [], validate: [] } : {}),
-  kstatus: { stalled: ['TooLarge', 'PodFailed', 'ProgressDeadlineExceeded'] },
+  kstatus: { stalled: ['TooLarge', 'ModeChanged', 'PodFailed', 'ProgressDeadlineExceeded'] },
   withDefaults,
   validate,
   related,

@@ -1,35 +1,94 @@
 import {
+  controllerOf,
   isTerminating,
+  type KubeObject,
+  listAt,
   type LiveAccess,
   type PlanInput,
   type Pod,
   pods,
   podsOwnedBy,
+  replicasOf,
+  safeMessage,
   statefulSets,
   type SyncInput,
+  textAt,
+  withDeadline,
 } from '../../../kit/index.ts';
-import { readyTargets, type Visit, visitMembers } from '../members.ts';
+import { checkHealth, type HealthCheck, readyTargets, type Visit, visitMembers } from '../members.ts';
+import { nodes, ZONE_LABEL } from '../names.ts';
 import type { Settings } from '../settings.ts';
+import { nodesToRead } from './assignments.ts';
 import type { Spec } from './defaults.ts';
 import type { Status } from './schema.ts';
 
-type Seen = SyncInput<Spec, Status, Settings>;
-export type Input = PlanInput<Spec, Status, Visit[], Settings>;
+export interface NodeFacts {
+  readonly name: string;
+  readonly address?: string;
+  readonly zone?: string;
+  readonly failure?: string;
+}
+
+interface Observed {
+  readonly visits: readonly Visit[];
+  /** Empty unless a member is due to stop: the check makes members compare all their backups. */
+  readonly health: readonly HealthCheck[];
+  readonly nodes: readonly NodeFacts[];
+  /** During deletion: the garbage collector has taken the StatefulSet from the parent, so it stays. */
+  readonly isOrphaned?: boolean;
+}
+
+export type Seen = SyncInput<Spec, Status, Settings>;
+export type Input = PlanInput<Spec, Status, Observed, Settings>;
 
 /** Below the kit's own deadline, so that one silent member does not cost the answers of the others. */
-const VISIT_DEADLINE_MS = 3500;
+const DEADLINE_MS = 3500;
 
 export function memberPods({ parent, children, related }: Seen): Pod[] {
   return podsOwnedBy(children.get(statefulSets, parent.metadata.name), related.list(pods));
 }
 
-export function observe(input: Seen, live: LiveAccess): Promise<Visit[]> {
+export async function observe(input: Seen, live: LiveAccess): Promise<Observed> {
   const { parent, settings } = input;
-  const targets = !isTerminating(parent) ? readyTargets(memberPods(input)) : [];
+  if (isTerminating(parent)) return { visits: [], health: [], nodes: [], isOrphaned: await isOrphaned(input, live) };
+  const own = memberPods(input);
+  const round = { hazelcastUid: parent.metadata.uid, targets: readyTargets(own), deadlineMs: DEADLINE_MS };
   const endpoint = { port: settings.clientPort, clusterName: parent.spec.clusterName };
-  return visitMembers(
-    { hazelcastUid: parent.metadata.uid, targets, endpoint, deadlineMs: VISIT_DEADLINE_MS },
-    input,
-    live,
-  );
+  const [visits, health, facts] = await Promise.all([
+    visitMembers({ ...round, endpoint }, input, live),
+    isStopDue(input, own) ? checkHealth(round, settings.healthPort, input, live) : [],
+    Promise.all(nodesToRead(parent.spec, own).map((name) => readNode(name, live))),
+  ]);
+  return { visits, health, nodes: facts };
+}
+
+/** Read live, since a cache can still show as ours what the user has just kept. */
+async function isOrphaned({ parent: { metadata } }: Seen, live: LiveAccess): Promise<boolean> {
+  const set = await live.get(statefulSets, metadata.name);
+  return set?.metadata.labels?.['controller-uid'] === metadata.uid && controllerOf(set) === undefined;
+}
+
+function isStopDue({ parent: { metadata, spec }, children }: Seen, own: readonly Pod[]): boolean {
+  const set = children.get(statefulSets, metadata.name);
+  if (set === undefined) return false;
+  const isOutdated = (pod: Pod): boolean =>
+    pod.metadata.labels?.['controller-revision-hash'] !== set.status?.updateRevision;
+  return replicasOf(set) > spec.clusterSize || own.some(isOutdated);
+}
+
+async function readNode(name: string, live: LiveAccess): Promise<NodeFacts> {
+  try {
+    const node = await withDeadline(DEADLINE_MS, () => live.get(nodes, name));
+    if (node === undefined) return { name, failure: 'it no longer exists' };
+    const address = addressOf(node, 'ExternalIP') ?? addressOf(node, 'InternalIP');
+    return { name, address, zone: textAt(node, 'metadata', 'labels', ZONE_LABEL) };
+  } catch (error) {
+    live.noteError?.(error);
+    return { name, failure: safeMessage(error) };
+  }
+}
+
+function addressOf(node: KubeObject, type: string): string | undefined {
+  const entry = listAt(node, ['status', 'addresses']).find((candidate) => textAt(candidate, 'type') === type);
+  return textAt(entry, 'address');
 }

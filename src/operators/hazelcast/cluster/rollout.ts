@@ -12,31 +12,37 @@ import {
   type StatefulSet,
   statefulSets,
 } from '../../../kit/index.ts';
-import { minorOf } from './defaults.ts';
 import { defaultAffinity, statefulSet } from './children.ts';
 import { type Input, memberPods } from './observe.ts';
+import { isSplit, mayHoldData, nextSize, type Sizing, whyUnsafe } from './safety.ts';
+import { canDiscover } from './services.ts';
 
 /** As for a Deployment. */
 export const PROGRESS_DEADLINE_MINUTES = 10;
 
-export function planRollout(input: Input): Pacing {
-  const { parent, children, now } = input;
-  const observed = children.get(statefulSets, parent.metadata.name);
-  // The first release gave no default affinity, and a preference is not worth a restart.
-  const asBefore = statefulSet(parent);
-  const isKept = observed !== undefined && runsTemplateOf(asBefore, observed);
-  const desired = isKept ? asBefore : statefulSet(parent, defaultAffinity(parent));
-  return paceRollout(desired, { observed, pods: memberPods(input), now, keepsReadyPods: isSplit(input) });
+export interface Rollout extends Pacing {
+  readonly sizing: Sizing;
+  /** Why the pod that is next to be replaced stays. */
+  readonly obstacle?: string;
 }
 
-/** A member hands its data only to its own cluster. Members of different minor versions would wait for ever. */
-export function isSplit({ observed = [] }: Input): boolean {
-  const members = observed.flatMap(({ member }) => member ?? []);
-  const distinct = (values: readonly unknown[]): number => new Set(values).size;
-  return (
-    distinct(members.map(({ clusterUuid }) => clusterUuid)) > 1 &&
-    distinct(members.map(({ version }) => minorOf(version))) === 1
-  );
+export function planRollout(input: Input): Rollout {
+  const { parent, children, now } = input;
+  const observed = children.get(statefulSets, parent.metadata.name);
+  const sizing = nextSize(input);
+  // The first release gave no default affinity, and a preference is not worth a restart.
+  const asBefore = statefulSet(parent, sizing.replicas);
+  const isKept = observed !== undefined && runsTemplateOf(asBefore, observed);
+  const desired = isKept ? asBefore : statefulSet(parent, sizing.replicas, defaultAffinity(parent));
+  const own = memberPods(input);
+  // Surplus members go first, since restarting them would move their data twice.
+  const keepsReadyPods = isSplit(input) || sizing.replicas > parent.spec.clusterSize;
+  const pacing = paceRollout(desired, { observed, pods: own, now, keepsReadyPods });
+  const holders = new Set(own.filter(mayHoldData).map(({ metadata }) => metadata.name));
+  const harmless = pacing.effects.filter(({ name }) => !holders.has(name));
+  if (harmless.length === pacing.effects.length) return { ...pacing, sizing };
+  const obstacle = canDiscover(input) ? whyUnsafe(input) : 'the headless Service does not exist yet';
+  return { ...pacing, sizing, obstacle, effects: obstacle === undefined ? pacing.effects : harmless };
 }
 
 function runsTemplateOf({ spec }: StatefulSet, observed: StatefulSet): boolean {

@@ -26,6 +26,11 @@ export const DEFAULTS = {
   loggingLevel: 'INFO',
 } as const;
 export const JET_DEFAULTS = { enabled: true, resourceUploadEnabled: false };
+export const EXPOSURE_DEFAULTS = {
+  type: 'Smart',
+  discoveryServiceType: 'LoadBalancer',
+  memberAccess: 'NodePortExternalIP',
+} as const;
 const MAX_MEMBERS = 300;
 
 const share = (description: string) => field.text(`${description}, as a percentage of the container's memory.`);
@@ -41,6 +46,22 @@ const jvm = optionalBlock('Options for the Java virtual machine.', {
     collector: field.choice('The collector.', ['Serial', 'Parallel', 'G1']),
   }),
   args: field.list('More arguments.', field.string('One argument, without white space.')),
+});
+
+const exposeExternally = optionalBlock('Lets clients outside Kubernetes connect, once any of its fields is set.', {
+  type: field.choice(`Smart gives each member an address; Unisocket one to all. Default: ${EXPOSURE_DEFAULTS.type}.`, [
+    'Smart',
+    'Unisocket',
+  ]),
+  discoveryServiceType: field.choice(
+    `The type of the Service <name>, which clients dial first. Default: ${EXPOSURE_DEFAULTS.discoveryServiceType}.`,
+    ['LoadBalancer', 'NodePort'],
+  ),
+  memberAccess: field.choice(`For Smart, how each member is reached. Default: ${EXPOSURE_DEFAULTS.memberAccess}.`, [
+    'NodePortExternalIP',
+    'NodePortNodeName',
+    'LoadBalancer',
+  ]),
 });
 
 const spec = optionalBlock(
@@ -93,6 +114,11 @@ const spec = optionalBlock(
       ...serviceOptionFields,
       nodePort: nodePortField('of the Service'),
     }),
+    exposeExternally,
+    highAvailabilityMode: field.choice(
+      'Keeps backups on another node, or in another zone. It cannot change while there are members. Default: neither.',
+      ['NODE', 'ZONE', ''],
+    ),
     jvm,
     jet: optionalBlock('The stream processing engine.', {
       enabled: field.boolean(`Whether it runs. Default: ${JET_DEFAULTS.enabled}.`),
@@ -107,6 +133,7 @@ const spec = optionalBlock(
 const member = optionalBlock('One pod.', {
   podName: field.string("The pod's name."),
   ip: field.string("The pod's address."),
+  externalAddress: field.string('The address that the member gives to clients, with Smart exposure.'),
   connected: field.boolean('Whether the member let Keelhook in.'),
   uid: field.string("The member's UUID."),
   version: field.string('The version that the member reports.'),
@@ -128,6 +155,7 @@ const status = optionalBlock('The cluster as it was last seen.', {
   ]),
   message: field.string('Why it is not running.'),
   members: field.list('The pods, by name.', member),
+  externalAddresses: field.string("With exposeExternally: the address to dial and then the members', with commas."),
   hazelcastClusterStatus: optionalBlock('A summary.', {
     readyMembers: field.string('Connected and wanted members, such as 2/3.'),
   }),

@@ -6,6 +6,7 @@ import {
   isPodReady,
   isSpecPending,
   isTerminating,
+  isServing,
   type KubeObject,
   listBriefly,
   type Pacing,
@@ -15,10 +16,13 @@ import {
   statefulSets,
   whyStuck,
 } from '../../../kit/index.ts';
-import { labelsOf } from '../names.ts';
+import { labelsOf, MEMBER_CONTAINER, POD_ANNOTATIONS } from '../names.ts';
+import { spreadCondition } from './availability.ts';
 import { type Input, memberPods } from './observe.ts';
-import { hasStoodStill, isSplit, overduePods, PROGRESS_DEADLINE_MINUTES, remainingPods } from './rollout.ts';
+import { hasStoodStill, overduePods, PROGRESS_DEADLINE_MINUTES, remainingPods, type Rollout } from './rollout.ts';
+import { isSplit } from './safety.ts';
 import type { MemberStatus, Status } from './schema.ts';
+import { externalStatus } from './services.ts';
 
 /** Why a cluster is not running. */
 export interface NotRunning {
@@ -33,14 +37,19 @@ export function statusOf(input: Input, cause: NotRunning | undefined): Status {
   const members = membersOf(input);
   const readyMembers = `${members.filter(({ connected }) => connected).length}/${parent.spec.clusterSize}`;
   const { reason, message } = cause ?? { reason: 'Running', message: `${readyMembers} members form one cluster` };
+  const external = externalStatus(input);
+  const spread = spreadCondition(parent.spec, memberPods(input).filter(isServing));
   return {
     phase: cause?.phase ?? 'Running',
     message: cause?.message,
     members: members.length > 0 ? members : undefined,
+    externalAddresses: external.addresses,
     hazelcastClusterStatus: { readyMembers },
     clusterSize: children.get(statefulSets, name)?.status?.replicas ?? 0,
     selector: selectorText(labelsOf(name)),
-    conditions: [condition('Ready', cause === undefined, reason, message)],
+    conditions: [condition('Ready', cause === undefined, reason, message), external.condition, spread].filter(
+      (found) => found !== undefined,
+    ),
   };
 }
 
@@ -49,17 +58,18 @@ export function heldStatus(stored: Status, { reason, message }: Hold): Status {
 }
 
 function membersOf(input: Input): MemberStatus[] {
-  const visits = new Map(input.observed?.map((visit) => [visit.pod, visit]));
+  const visits = new Map(input.observed?.visits.map((visit) => [visit.pod, visit]));
   return memberPods(input).map((pod) => {
     const { member, failure } = visits.get(pod.metadata.name) ?? {};
     const { reason, message } = whyStuck(pod);
     return {
       podName: pod.metadata.name,
       ip: pod.status?.podIP,
+      externalAddress: pod.metadata.annotations?.[POD_ANNOTATIONS.address],
       connected: member !== undefined,
       uid: member?.uuid,
       version: member?.version,
-      restartCount: pod.status?.containerStatuses?.find(({ name }) => name === 'hazelcast')?.restartCount ?? 0,
+      restartCount: pod.status?.containerStatuses?.find(({ name }) => name === MEMBER_CONTAINER)?.restartCount ?? 0,
       reason,
       message: member === undefined ? (failure ?? message ?? whyUnvisited(pod)) : undefined,
     };
@@ -71,14 +81,21 @@ function whyUnvisited(pod: Pod): string {
   return isPodReady(pod) ? 'the member was not asked' : 'the pod is not ready';
 }
 
-/** `planned` are the children that the members need. */
-export function whyNotRunning(input: Input, planned: readonly KubeObject[], pacing: Pacing): NotRunning | undefined {
+/** `planned` are the children that the members need, and `waits` what their pods still lack. */
+export function whyNotRunning(
+  input: Input,
+  planned: readonly KubeObject[],
+  pacing: Rollout,
+  waits: readonly string[],
+): NotRunning | undefined {
   const { name } = input.parent.metadata;
   const observed = input.children.get(statefulSets, name);
-  const unseen = planned.filter((child) => input.children.get(child, name) === undefined).map(({ kind }) => kind);
+  const unseen = planned
+    .filter((child) => input.children.find(child) === undefined)
+    .map(({ kind, metadata }) => `${kind} ${metadata.name}`);
   // Metacontroller says nothing when the name is taken.
   if (observed === undefined || unseen.length > 0) {
-    const message = `Waiting to see ${unseen.join(', ')} ${name}; if this lasts, another object has that name`;
+    const message = `Waiting to see ${unseen.join(', ')}; if this lasts, another object has that name`;
     return pending('Creating', message);
   }
   // Until then the pods tell of the spec before, which this one may have corrected.
@@ -91,6 +108,8 @@ export function whyNotRunning(input: Input, planned: readonly KubeObject[], paci
   return (
     brokenPods(input, pacing, observed) ??
     missingPods(input, observed) ??
+    (waits.length > 0 ? pending('WaitingForAddress', `Pods cannot start yet: ${listBriefly(waits)}`) : undefined) ??
+    removals(input, pacing) ??
     restarts(input, pacing) ??
     membership(input, observed)
   );
@@ -123,10 +142,16 @@ function missingPods(input: Input, { metadata, status }: StatefulSet): NotRunnin
   return status !== undefined && hasStoodStill(input) ? halted(message) : pending('PodsNotCreated', message);
 }
 
-function restarts(input: Input, { outdated, waitingFor }: Pacing): NotRunning | undefined {
+function removals({ parent }: Input, { sizing: { replicas, obstacle } }: Rollout): NotRunning | undefined {
+  if (obstacle === undefined) return undefined;
+  return pending('ScalingDown', `Going from ${replicas} members to ${parent.spec.clusterSize} waits: ${obstacle}`);
+}
+
+function restarts(input: Input, { outdated, waitingFor, obstacle }: Rollout): NotRunning | undefined {
   if (outdated === 0) return undefined;
   const left = `${outdated} ${outdated === 1 ? 'member has' : 'members have'} yet to restart`;
   if (isSplit(input)) return pending('Split', `${left}; waiting for the members to form one cluster`);
+  if (obstacle !== undefined) return pending('NotSafe', `${left}; none may stop yet: ${obstacle}`);
   return pending('RollingOut', waitingFor.length > 0 ? `${left}; waiting for ${listBriefly(waitingFor)}` : left);
 }
 
@@ -141,6 +166,6 @@ function membership(input: Input, { metadata, status }: StatefulSet): NotRunning
   if (counts.some((count) => count !== input.parent.spec.clusterSize)) {
     return pending('RollingOut', `Updating StatefulSet ${metadata.name}`);
   }
-  const clusters = new Set(input.observed?.map(({ member }) => member?.clusterUuid));
+  const clusters = new Set(input.observed?.visits.map(({ member }) => member?.clusterUuid));
   return clusters.size > 1 ? pending('Split', `The members form ${clusters.size} separate clusters`) : undefined;
 }

@@ -21,16 +21,18 @@ import {
 } from '../../../kit/index.ts';
 import { checkLiteral, checkReadable } from '../config-file.ts';
 import { CHECKSUM_ANNOTATION, labelsOf } from '../names.ts';
-import { clientServices, defaultAffinity, ownPodTemplate } from './children.ts';
+import { checkModeChange, modeOf, PLACE_VARIABLE } from './availability.ts';
+import { defaultAffinity, ownPodTemplate } from './children.ts';
 import { type Hazelcast, minorOf, type Spec } from './defaults.ts';
+import { checkExposure } from './exposure.ts';
 import { checkJvm } from './jvm.ts';
+import { clientServices } from './services.ts';
 
 const TAG = /^\w[-\w.]{0,127}(?:@sha256:[0-9a-f]{64})?$/;
 const SET_FROM = new Map([
   ['JAVA_OPTS', ' from spec.jvm'],
   ['LOGGING_LEVEL', ' from spec.loggingLevel'],
 ]);
-
 const rules = [objectName, image, configText, environment, placementAndSize, childMetadata, idleFields, overrides];
 
 export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelcast>): Iterable<Finding> {
@@ -38,7 +40,10 @@ export function* validate(hazelcast: Hazelcast, { old }: AdmissionContext<Hazelc
   for (const rule of rules) yield* rule(hazelcast);
   yield* clientAccess(hazelcast, old);
   yield* checkJvm(hazelcast.spec);
-  if (old !== undefined) yield* riskyChanges(hazelcast.spec, old.spec);
+  yield* checkExposure(hazelcast.spec);
+  if (old === undefined) return;
+  yield* checkModeChange(hazelcast, old);
+  yield* riskyChanges(hazelcast.spec, old.spec);
 }
 
 function* objectName({ metadata: { name } }: Hazelcast): Iterable<Finding> {
@@ -70,8 +75,10 @@ function* configText({ spec: { clusterName, properties } }: Hazelcast): Iterable
   for (const [key, value] of sortedEntries(properties)) yield* checkReadable(key + value, ['spec', 'properties', key]);
 }
 
-function* environment({ spec: { env = [] } }: Hazelcast): Iterable<Finding> {
-  yield* checkEnv(env, ['spec', 'env'], SET_FROM);
+function* environment({ spec }: Hazelcast): Iterable<Finding> {
+  const { env = [] } = spec;
+  const ours = modeOf(spec) ? new Map(SET_FROM).set(PLACE_VARIABLE, ' from spec.highAvailabilityMode') : SET_FROM;
+  yield* checkEnv(env, ['spec', 'env'], ours);
   for (const [index, { name }] of env.entries()) {
     const path = ['spec', 'env', index, 'name'];
     if (name.startsWith('HZ_')) yield problem(path, 'must not start with HZ_, which overrides the config file');

@@ -1,11 +1,17 @@
 import { encodeMessage, FLAGS, type Frame, marker } from './frames.ts';
 
-export interface Request {
-  readonly type: number;
-  /** The parameters of fixed size, which share the first frame. A number is an int32. */
+/** A request's parameters, or the fields of a structure among them. */
+export interface Composite {
+  /** Those of fixed size, which share the first frame. A number is an int32. */
   readonly fixed: readonly (boolean | number | Buffer)[];
   /** The others, in their own frames. */
-  readonly variable: readonly (string | null | readonly string[])[];
+  readonly variable: readonly Value[];
+}
+
+type Value = string | null | Composite | readonly Value[];
+
+export interface Request extends Composite {
+  readonly type: number;
 }
 
 const NO_PARTITION = -1;
@@ -26,10 +32,14 @@ function fixedBytes(value: Request['fixed'][number]): Buffer {
   return bytes;
 }
 
-function framesOf(value: Request['variable'][number]): Frame[] {
+function framesOf(value: Value): Frame[] {
   if (value === null) return [marker(FLAGS.null)];
   if (typeof value === 'string') return [{ flags: 0, payload: Buffer.from(value) }];
-  return [marker(FLAGS.begin), ...value.flatMap(framesOf), marker(FLAGS.end)];
+  const inner =
+    'fixed' in value
+      ? [{ flags: 0, payload: Buffer.concat(value.fixed.map(fixedBytes)) }, ...value.variable.flatMap(framesOf)]
+      : value.flatMap(framesOf);
+  return [marker(FLAGS.begin), ...inner, marker(FLAGS.end)];
 }
 
 /** The form of protocol 2.0, which every later member takes. A member knows client types only from a fixed list. */

@@ -68,6 +68,21 @@ export function readAuthentication([first, ...rest]: Message): MemberIdentity {
   return { uuid: uuidAt(first, 14), clusterUuid: uuidAt(first, 36), version: textOf(version, MAX_NAME_LENGTH) };
 }
 
+export interface OpenMap {
+  readonly format: number;
+  readonly backupCount: number;
+  readonly asyncBackupCount: number;
+  /** Members before 5.1 do not tell. */
+  readonly indexCount?: number;
+}
+
+export function readOpenMap([first, ...rest]: Message): OpenMap {
+  const intAt = (offset: number): number => bytesAt(first, offset, 4).readInt32LE();
+  const [, indexes] = valuesOf(rest);
+  const indexCount = indexes && valuesOf(indexes).length;
+  return { format: intAt(13), backupCount: intAt(17), asyncBackupCount: intAt(21), indexCount };
+}
+
 export function readError([, ...rest]: Message): Error {
   const [list = []] = valuesOf(rest);
   const causes = valuesOf(list)

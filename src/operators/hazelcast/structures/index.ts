@@ -1,17 +1,25 @@
-import { defineOperator, type Operator, secrets } from '../../../kit/index.ts';
+import { defineOperator, type Installation, type Operator, secrets } from '../../../kit/index.ts';
 import { VISIT_PERMISSIONS } from '../members.ts';
 import { API, OPERATOR_NAME } from '../names.ts';
 import { settings } from '../settings.ts';
 import type { StructureKind } from './kind.ts';
 import { finalize, plan, related } from './plan.ts';
-import { statusSchema } from './schema.ts';
+import { editableStatusSchema, statusSchema } from './schema.ts';
 import { send, type SendEffect } from './send.ts';
 import { heldStatus, settle } from './status.ts';
 import { validate } from './validate.ts';
 
+function besideVendor({ isLeftToVendor }: StructureKind): Partial<Installation> {
+  // Only the vendor's clusters can have TLS, whose Secret is named in the Hazelcast and so cannot be related.
+  return isLeftToVendor
+    ? { crd: false, controller: false, mutate: [], validate: [] }
+    : { crd: false, reads: [secrets] };
+}
+
 export function structureOperator(kind: StructureKind): Operator {
   return defineOperator({
     name: OPERATOR_NAME,
+    ...kind.declarations,
     resource: {
       ...API,
       kind: kind.kind,
@@ -25,12 +33,14 @@ export function structureOperator(kind: StructureKind): Operator {
       ],
     },
     controller: 'decorator',
-    schema: { spec: kind.schema, status: statusSchema },
+    schema: {
+      spec: kind.schema,
+      status: kind.editing ? editableStatusSchema : (statusSchema as typeof editableStatusSchema),
+    },
     settings,
     permissions: [...VISIT_PERMISSIONS, { resource: kind.type, verbs: ['patch'] }],
-    // Only the vendor's clusters can have TLS, whose Secret is named in the Hazelcast and so cannot be related.
-    installation: ({ mode }) => (mode === 'vendor' ? { crd: false, reads: [secrets] } : {}),
-    withDefaults: (structure) => ({ ...structure, spec: { ...kind.defaults, ...structure.spec } }),
+    installation: ({ mode }) => (mode === 'vendor' ? besideVendor(kind) : {}),
+    withDefaults: (structure) => ({ ...structure, spec: kind.withDefaults(structure.spec) }),
     validate: (structure, { old }) => validate(kind, structure, old),
     related,
     plan: (input) => plan(kind, input),

@@ -1,36 +1,26 @@
-import { type Finding, problem, textAt } from '../../../kit/index.ts';
+import { problem, textAt } from '../../../kit/index.ts';
 import { checkLiteral } from '../config-file.ts';
 import { defineStructure, type StructureKind } from './kind.ts';
-import { DEFAULTS, MAX_BACKUPS, multiMapSpec, queueSpec, replicatedMapSpec, topicSpec } from './schema.ts';
+import { map } from './map/index.ts';
+import { DEFAULTS, multiMapSpec, queueSpec, replicatedMapSpec, topicSpec } from './schema.ts';
+import {
+  backupEntry,
+  checkBackups,
+  MERGE_BATCH,
+  MERGE_POLICY,
+  mergeEntry,
+  sharedEntry,
+  STATISTICS,
+} from './shared-settings.ts';
 
-const STATISTICS = true;
-const MERGE_POLICY = 'com.hazelcast.spi.merge.PutIfAbsentMergePolicy';
-const MERGE_BATCH = 100;
 const [NO_LISTENERS, NO_SPLIT_BRAIN_PROTECTION, NO_STORE] = [null, null, null];
-
-type Backups = Record<keyof typeof DEFAULTS.backups, number>;
-
-const mergeEntry = { 'merge-policy': { 'class-name': MERGE_POLICY, 'batch-size': MERGE_BATCH } };
-
-function sharedEntry({ userCodeNamespace }: { userCodeNamespace?: string }): Record<string, unknown> {
-  return { 'statistics-enabled': STATISTICS, 'user-code-namespace': userCodeNamespace };
-}
-
-function backupEntry({ backupCount, asyncBackupCount }: Backups): Record<string, number> {
-  return { 'backup-count': backupCount, 'async-backup-count': asyncBackupCount };
-}
-
-function* checkBackups({ backupCount, asyncBackupCount }: Backups): Iterable<Finding> {
-  if (backupCount + asyncBackupCount <= MAX_BACKUPS) return;
-  yield problem(['spec', 'asyncBackupCount'], `and backupCount must add up to ${MAX_BACKUPS} or less`, 'OutOfRange');
-}
 
 const replicatedMap = defineStructure({
   kind: 'ReplicatedMap',
   plural: 'replicatedmaps',
   shortNames: ['rmap'],
   schema: replicatedMapSpec,
-  defaults: DEFAULTS.replicatedMap,
+  withDefaults: (spec) => ({ ...DEFAULTS.replicatedMap, ...spec }),
   section: 'replicatedmap',
   entry: (spec) => ({
     ...sharedEntry(spec),
@@ -50,8 +40,8 @@ const multiMap = defineStructure({
   plural: 'multimaps',
   shortNames: ['mmap'],
   schema: multiMapSpec,
-  defaults: { ...DEFAULTS.backups, ...DEFAULTS.multiMap },
-  rules: checkBackups,
+  withDefaults: (spec) => ({ ...DEFAULTS.backups, ...DEFAULTS.multiMap, ...spec }),
+  rules: (spec) => checkBackups(spec),
   section: 'multimap',
   entry: (spec) => ({
     ...sharedEntry(spec),
@@ -72,7 +62,7 @@ const queue = defineStructure({
   plural: 'queues',
   shortNames: ['q'],
   schema: queueSpec,
-  defaults: { ...DEFAULTS.backups, ...DEFAULTS.queue },
+  withDefaults: (spec) => ({ ...DEFAULTS.backups, ...DEFAULTS.queue, ...spec }),
   *rules(spec) {
     yield* checkBackups(spec);
     yield* checkLiteral(spec.priorityComparatorClassName, ['spec', 'priorityComparatorClassName']);
@@ -105,7 +95,7 @@ const topic = defineStructure({
   kind: 'Topic',
   plural: 'topics',
   schema: topicSpec,
-  defaults: DEFAULTS.topic,
+  withDefaults: (spec) => ({ ...DEFAULTS.topic, ...spec }),
   *rules({ globalOrderingEnabled, multiThreadingEnabled }) {
     if (!globalOrderingEnabled || !multiThreadingEnabled) return;
     yield problem(
@@ -127,4 +117,4 @@ const topic = defineStructure({
   }),
 });
 
-export const structureKinds: readonly StructureKind[] = [replicatedMap, multiMap, queue, topic];
+export const structureKinds: readonly StructureKind[] = [replicatedMap, multiMap, queue, topic, map];

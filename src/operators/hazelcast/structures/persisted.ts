@@ -1,6 +1,7 @@
 // The data structures' part of hazelcast.yaml, which is what outlasts a restart of all members.
 import {
   compareText,
+  isProblem,
   isRecord,
   isTerminating,
   type JsonRecord,
@@ -30,20 +31,26 @@ function entriesOf(kind: StructureKind, objects: readonly KubeObject[]): Map<str
   const created = ({ metadata }: KubeObject): string => metadata.creationTimestamp ?? '';
   const entries = new Map<string, JsonRecord>();
   for (const object of objects.toSorted((a, b) => compareText(created(a), created(b)))) {
-    const spec = specToPersist(kind, object);
-    // Users can write status and annotations, and one bad entry would keep every member from starting.
-    if (spec === undefined || [...checkSpec(kind, spec)].length > 0) continue;
+    const spec = candidateSpecs(kind, object).find((candidate) => candidate && isSound(kind, candidate));
+    if (spec === undefined) continue;
     const name = nameInHazelcast({ metadata: object.metadata, spec });
     if (!entries.has(name)) entries.set(name, kind.entry(spec));
   }
   return entries;
 }
 
-function specToPersist(kind: StructureKind, object: KubeObject): CommonSpec | undefined {
-  if (isTerminating(object)) return undefined;
+/** The applied spec stays in the file while an edit cannot take its place. */
+function candidateSpecs(kind: StructureKind, object: KubeObject): (CommonSpec | undefined)[] {
+  if (isTerminating(object)) return [];
   const state = valueAt(object, ['status', 'state']);
-  if (state === 'Persisting' || state === 'Success') return kind.read(valueAt(object, ['spec']));
-  return state === 'Pending' || state === 'Failed' ? appliedSpec(kind, object) : undefined;
+  if (state === 'Pending' || state === 'Failed') return [appliedSpec(kind, object)];
+  if (state !== 'Persisting' && state !== 'Success') return [];
+  return [kind.read(valueAt(object, ['spec'])), kind.editing && appliedSpec(kind, object)];
+}
+
+/** Users can write status and annotations, and one bad entry would keep every member from starting. */
+function isSound(kind: StructureKind, spec: CommonSpec): boolean {
+  return ![...checkSpec(kind, spec)].some(isProblem) && (kind.enterpriseFields?.(spec) ?? []).length === 0;
 }
 
 /** Looks only at our keys, since the vendor writes more, and writes an unset one as empty text. */

@@ -2,14 +2,15 @@ import {
   controllerOf,
   type FinalPlan,
   formats,
+  isServing,
   isTerminating,
   type KubeObject,
   type ObjectSet,
   patchObject,
   type Plan,
+  type Pod,
   pods,
   podsOwnedBy,
-  type PodTarget,
   quote,
   type RelatedRule,
   secrets,
@@ -18,7 +19,8 @@ import {
 } from '../../../kit/index.ts';
 import { readyTargets } from '../members.ts';
 import { APPLIED_ANNOTATION, hazelcasts, labelsOf, VENDOR_FINALIZER } from '../names.ts';
-import { appliedSpec, hasApplied, sameSpec, type StructureKind } from './kind.ts';
+import { hasNewEdit, membersHash, wasEdited } from './edits.ts';
+import { appliedSpec, frozenChanges, hasApplied, type StructureKind } from './kind.ts';
 import type { Status, Structure } from './schema.ts';
 import { type SendEffect, sendEffect } from './send.ts';
 import { type Input, outcomeOf, RESYNC_SECONDS, waiting } from './status.ts';
@@ -42,32 +44,42 @@ export function plan(kind: StructureKind, input: Input): Plan<Status, SendEffect
   if (hazelcast === undefined) {
     return answer({ state: 'Failed', message: `There is no Hazelcast ${quote(cluster)} in this namespace` });
   }
-  if (differsFromApplied(kind, parent)) {
-    const message = `The spec differs from the annotation ${APPLIED_ANNOTATION}, and a ${kind.kind} cannot be changed`;
-    return answer({ state: 'Failed', message });
-  }
-  if (parent.status?.state === 'Success') return answer({ state: 'Success' });
-  if (textAt(hazelcast, 'status', 'phase') !== 'Running') {
+  const obstacle = whyUnsendable(kind, parent);
+  if (obstacle !== undefined) return answer({ state: 'Failed', message: obstacle });
+  const isRunning = textAt(hazelcast, 'status', 'phase') === 'Running';
+  const members = readyMembers(hazelcast, input.related);
+  const { state, edited, membersHash: sentTo } = parent.status ?? {};
+  const isResendDue = edited === true && isRunning && members.length > 0 && sentTo !== membersHash(members);
+  if (state === 'Success' && !hasNewEdit(kind, parent) && !isResendDue) return answer({ state, membersHash: sentTo });
+  if (!isRunning) {
     const cause = textAt(hazelcast, 'status', 'message');
     return answer(waiting(parent, `Hazelcast ${cluster} is not running${cause === undefined ? '' : `: ${cause}`}`));
   }
-  const targets = targetsOf(hazelcast, input.related);
+  const targets = readyTargets(members);
   if (targets.length === 0) {
-    return answer({ state: 'Pending', message: `Hazelcast ${cluster} has no ready member` }, RESYNC_SECONDS.retry);
+    const message = `Hazelcast ${cluster} has no ready member`;
+    return answer(kind.editing ? waiting(parent, message) : { state: 'Pending', message }, RESYNC_SECONDS.retry);
   }
-  const effects = [sendEffect(hazelcast, targets, acceptedMembers(parent))];
+  const edit = wasEdited(kind, parent) ? { membersHash: membersHash(members) } : undefined;
+  const effects = [{ ...sendEffect(hazelcast, targets, acceptedMembers(parent)), edit }];
   return { ...answer(waiting(parent, 'Not yet sent to the members')), effects };
 }
 
-function differsFromApplied(kind: StructureKind, parent: Structure): boolean {
+function whyUnsendable(kind: StructureKind, parent: Structure): string | undefined {
+  const unsupported = kind.enterpriseFields?.(parent.spec).map((path) => path.join('.')) ?? [];
+  if (unsupported.length > 0) return `Not supported, as it needs Hazelcast Enterprise: ${unsupported.join(', ')}`;
+  if (!hasApplied(parent)) return undefined;
   const applied = appliedSpec(kind, parent);
-  return hasApplied(parent) && (applied === undefined || !sameSpec(kind, applied, parent.spec));
+  const changed = applied && frozenChanges(kind, applied, parent.spec);
+  if (changed?.length === 0) return undefined;
+  const what = kind.editing && changed ? changed.join(', ') : `a ${kind.kind}`;
+  return `The spec differs from the annotation ${APPLIED_ANNOTATION}, and ${what} cannot be changed`;
 }
 
-function targetsOf({ metadata: { name, uid } }: KubeObject, objects: ObjectSet): PodTarget[] {
+function readyMembers({ metadata: { name, uid } }: KubeObject, objects: ObjectSet): Pod[] {
   const statefulSet = objects.get(statefulSets, name);
   if (statefulSet === undefined || uid === undefined || controllerOf(statefulSet)?.uid !== uid) return [];
-  return readyTargets(podsOwnedBy(statefulSet, objects.list(pods)));
+  return podsOwnedBy(statefulSet, objects.list(pods)).filter(isServing);
 }
 
 /** Only while Persisting is the spec frozen. In any other state a member may have accepted an earlier one. */

@@ -19,7 +19,7 @@ export const DEFAULTS = {
 } as const;
 
 /** Optional fields, each with its default at the end of its description. */
-function defaulted<Fields extends TProperties>(defaults: Record<keyof Fields, unknown>, fields: Fields) {
+export function defaulted<Fields extends TProperties>(defaults: Record<keyof Fields, unknown>, fields: Fields) {
   const stated = Object.entries(fields).map(([key, schema]) => [
     key,
     { ...schema, description: `${schema.description ?? ''} Default: ${String(defaults[key])}.` },
@@ -27,14 +27,14 @@ function defaulted<Fields extends TProperties>(defaults: Record<keyof Fields, un
   return field.optional(Object.fromEntries(stated) as Fields);
 }
 
-const name = field.optional({ name: field.string('Its name inside Hazelcast. Default: metadata.name.') });
-const cluster = {
+export const name = field.optional({ name: field.string('Its name inside Hazelcast. Default: metadata.name.') });
+export const cluster = {
   hazelcastResourceName: field.string('The Hazelcast in this namespace that holds it.', { minLength: 1 }),
 };
 const codeNamespace = field.optional({
   userCodeNamespace: field.string('Where its classes come from. Needs Hazelcast Enterprise 5.4.', { minLength: 1 }),
 });
-const backups = defaulted(DEFAULTS.backups, {
+export const backups = defaulted(DEFAULTS.backups, {
   backupCount: field.integer('How many copies a write waits for.', 0, MAX_BACKUPS),
   asyncBackupCount: field.integer('How many more copies are made in the background.', 0, MAX_BACKUPS),
 });
@@ -93,7 +93,7 @@ export const topicSpec = field.block(`A topic to publish and subscribe to. ${FRO
 export const commonSpec = field.block('What all data structures have.', { ...name, ...cluster, ...codeNamespace });
 
 /** No conditions: the vendor's CRDs would prune them, and each sync would write them again. */
-export const statusSchema = optionalBlock('How far the definition has got.', {
+const statusFields = {
   state: field.choice('Success once every member has it and a restart would keep it.', [
     'Pending',
     'Persisting',
@@ -106,8 +106,19 @@ export const statusSchema = optionalBlock('How far the definition has got.', {
     "Each member's answer, by its UUID, or by its pod's name if it could not be reached.",
     field.string('Success or Failed.'),
   ),
+};
+
+const PROGRESS = 'How far the definition has got.';
+
+export const statusSchema = optionalBlock(PROGRESS, statusFields);
+
+export const editableStatusSchema = optionalBlock(PROGRESS, {
+  ...statusFields,
+  specHash: field.string('A hash of the spec that last reached Persisting.'),
+  edited: field.boolean('Whether the spec has changed since the members first took it.'),
+  membersHash: field.string('A hash of the members that have been sent the edit.'),
 });
 
 export type CommonSpec = Static<typeof commonSpec>;
-export type Status = Static<typeof statusSchema>;
+export type Status = Static<typeof editableStatusSchema>;
 export type Structure = Parent<CommonSpec, Status>;

@@ -26,7 +26,12 @@ export interface SendEffect extends Effect {
   readonly targets: readonly PodTarget[];
   /** The UUIDs of the members that have it already. A pod's UUID is only known once it has been visited. */
   readonly accepted: readonly string[];
+  /** Set once the definition has been edited. */
+  readonly edit?: { readonly membersHash: string };
 }
+
+/** Its `result` has the fields that are not in effect, because the member had opened the structure before. */
+export type Delivery = Visit<string[] | undefined>;
 
 const SEND_DEADLINE_MS = 5000;
 
@@ -46,20 +51,28 @@ export function sendEffect(hazelcast: KubeObject, targets: readonly PodTarget[],
 
 export async function send(
   kind: StructureKind,
-  { hazelcastUid, clusterName, tls, targets, accepted }: SendEffect,
+  { hazelcastUid, clusterName, tls, targets, accepted, edit }: SendEffect,
   input: SyncInput<CommonSpec, Status, Settings>,
   live: LiveAccess,
-): Promise<Visit[]> {
+): Promise<Delivery[]> {
   const { parent, settings } = input;
   const endpoint = { port: settings.clientPort, clusterName, tls: tls && (await readTls(tls, live)) };
   const round = { hazelcastUid, targets, endpoint, deadlineMs: SEND_DEADLINE_MS };
-  const request = kind.request(nameInHazelcast(parent), parent.spec);
-  return visitMembers(round, input, live, async ({ member, ask }) => {
+  const name = nameInHazelcast(parent);
+  const request = kind.request(name, parent.spec);
+  return visitMembers(round, input, live, async (session) => {
+    const { member, ask } = session;
     // An older member ignores the field on the wire, but would not start with it in its file.
     if (parent.spec.userCodeNamespace !== undefined && isBelow(member.version, '5.4.0')) {
       throw new Refusal(`spec.userCodeNamespace needs Hazelcast 5.4, and this member runs ${member.version}`);
     }
-    if (!accepted.includes(member.uuid)) await ask(request);
+    try {
+      if (!accepted.includes(member.uuid)) await ask(request);
+    } catch (error) {
+      // After an edit, the member holds an earlier form of this very definition.
+      if (edit === undefined || !(error instanceof Refusal)) throw error;
+    }
+    return kind.editing?.apply(name, parent.spec, session);
   });
 }
 

@@ -1,4 +1,4 @@
-// A Hazelcast and data structures of all four kinds. Every history starts with one of each.
+// A Hazelcast and data structures of all five kinds. Every history starts with one of each.
 import { hazelcastKinds } from '#dist/operators/hazelcast/index.js';
 import { POD_ACTIONS, POD_FAULTS } from '../../actions.js';
 import { isOwnedBy, isTerminating, nameOf } from '../../api-server.js';
@@ -7,7 +7,16 @@ import { KEEPS_DATA } from '../../invariants.js';
 import { imageOf, isBadImage } from '../../kubelet.js';
 import { isServing, ordinalOf } from '../../kubernetes.js';
 import { create, edit, remove } from '../../user.js';
-import { connect, definitionsIn, membersOf, settingOf, SETTINGS, startMember } from './members.js';
+import {
+  assurancesTo,
+  checkHealth,
+  connect,
+  definitionsIn,
+  membersOf,
+  settingOf,
+  SETTINGS,
+  startMember,
+} from './members.js';
 
 const apiVersion = 'hazelcast.com/v1alpha1';
 const KINDS = Object.keys(SETTINGS);
@@ -57,13 +66,24 @@ function checkSecret(world, before, after, by) {
 }
 
 /** Judged by what the call was shown: a pod can always fail in the instant after. */
-function mayRemove(world, pod, { related, children }) {
+function mayRemove(world, pod, call) {
+  const { related, children } = call;
   const set = children.find(({ kind }) => kind === 'StatefulSet');
   if (pod.kind !== 'Pod' || set === undefined) return false;
   const serving = related.filter((seen) => seen.kind === 'Pod' && isOwnedBy(seen, set) && isServing(seen));
   const isBroken = !serving.some(({ metadata }) => metadata.uid === pod.metadata.uid);
   world.note(isBroken ? 'a broken member is replaced' : 'a ready member is replaced');
-  return isBroken || serving.length === set.spec.replicas;
+  return isBroken || (serving.length === set.spec.replicas && assurancesTo(call) === serving.length);
+}
+
+/** Of the ready members that the call was shown, one may go, and only if all of them said that it is safe. */
+function leastReplicas(_world, _set, call) {
+  const { parent, related, children } = call;
+  const set = children.find(({ kind }) => kind === 'StatefulSet');
+  if (set === undefined || parent.spec.clusterSize === 0) return parent.spec.clusterSize;
+  const serving = related.filter((seen) => seen.kind === 'Pod' && isOwnedBy(seen, set) && isServing(seen));
+  const counts = serving.map((pod) => ordinalOf(pod) + 1).filter((count) => count <= set.spec.replicas);
+  return Math.max(parent.spec.clusterSize, Math.max(...counts) - Number(assurancesTo(call) === serving.length));
 }
 
 /** Its own rolling update would stop a member while one of a lower ordinal is down. */
@@ -142,12 +162,15 @@ function unmet(world) {
 }
 
 export const system = {
-  standIns: (call) => ({ hazelcast: (endpoint) => call.read(() => connect(call, endpoint)) }),
+  standIns: (call) => ({
+    hazelcast: (endpoint) => call.read(() => connect(call, endpoint)),
+    'hazelcast-health': (endpoint) => call.read(() => checkHealth(call, endpoint)),
+  }),
   operators: hazelcastKinds,
   cachedKinds: ['Hazelcast', 'StatefulSet', 'Pod', 'Secret', ...KINDS],
   setups: [{ clusterSize: 1 }, { clusterSize: 2 }, { clusterSize: 3, version: '5.4.2-bad' }],
   /** The uids of the data structures that have ever named the cluster, and that have ever been Persisting. */
-  initialState: () => ({ members: new Map(), ids: 0, onceOurs: new Set(), oncePersisting: new Set() }),
+  initialState: () => ({ members: new Map(), ids: 0, moving: 0, onceOurs: new Set(), oncePersisting: new Set() }),
   async create(world, spec) {
     await createCluster(world, spec);
     for (const kind of KINDS) await createStructure(world, kind, 'first');
@@ -187,6 +210,7 @@ export const system = {
       'a workload shrinks',
       'a ready member is replaced',
       'a broken member is replaced',
+      'a member says that the cluster is not safe',
       'a member refuses a definition',
       'a data structure goes with its cluster',
     ],
@@ -196,6 +220,5 @@ export const system = {
   start: startMember,
   kill: ({ state }, pod) => state.members.delete(pod.metadata.name),
   shutDown: (world, pod) => system.kill(world, pod),
-  leastReplicas: (_world, _set, { parent }) => parent.spec.clusterSize,
-  ...{ written, mayRemove, cleanUpLeft, unmet },
+  ...{ leastReplicas, written, mayRemove, cleanUpLeft, unmet },
 };

@@ -21,7 +21,12 @@ export const SETTINGS = {
     ...{ field: 'globalOrderingEnabled', values: [false, true], inFile: ['topic', 'global-ordering-enabled'] },
     ...{ type: 0x1b0700, inRequest: ({ fixed }) => fixed[0] },
   },
+  Map: {
+    ...{ field: 'backupCount', values: [1, 2], inFile: ['map', 'backup-count'] },
+    ...{ type: 0x1b0c00, inRequest: ({ fixed }) => fixed[0] },
+  },
 };
+const [UPDATE_MAP, INSPECT_MAP] = [0x200400, 0x200300];
 
 const files = new Map();
 
@@ -50,6 +55,7 @@ export function startMember(world, { metadata: { name } }) {
   const cluster = elder
     ? { clusterUuid: elder.clusterUuid, sent: new Map(elder.sent) }
     : { clusterUuid: uuid, sent: new Map() };
+  if (elder) world.state.moving = 2;
   world.state.members.set(name, { uuid, read: definitionsIn(secret), ...cluster });
   return undefined;
 }
@@ -66,7 +72,7 @@ function define(world, request) {
   for (const member of membersOf(world)) if (!member.read.has(definition)) member.sent.set(definition, value);
 }
 
-export function connect(call, { host }) {
+function reach(call, host) {
   const { world } = call;
   const name = world.api.list('Pod').find(({ status }) => status?.podIP === host)?.metadata.name;
   const member = world.state.members.get(name);
@@ -75,12 +81,39 @@ export function connect(call, { host }) {
       throw new KeelhookError('ClusterUnavailable', 'no connection');
   };
   ensureOpen();
+  return { member, ensureOpen };
+}
+
+/** By call, the members that have told it that the cluster is safe. */
+const assurances = new WeakMap();
+export const assurancesTo = (call) => assurances.get(call) ?? 0;
+
+/** Partitions move for as many checks as `state.moving` says. */
+export function checkHealth(call, { host }) {
+  const { world } = call;
+  reach(call, host);
+  const isSafe = world.state.moving === 0;
+  if (isSafe) assurances.set(call, assurancesTo(call) + 1);
+  else world.state.moving--;
+  if (!isSafe) world.note('a member says that the cluster is not safe');
+  return { isSafe, clusterSize: membersOf(world).length };
+}
+
+function openMap(member, name) {
+  const fixed = Buffer.from(Int32Array.of(0, settingOf(member, `Map ${name}`) ?? 1, 0).buffer);
+  return [{ flags: 0, payload: Buffer.concat([Buffer.alloc(13), fixed]) }];
+}
+
+export function connect(call, { host }) {
+  const { world } = call;
+  const { member, ensureOpen } = reach(call, host);
   return {
     member: { uuid: member.uuid, clusterUuid: member.clusterUuid, version: '5.4.0' },
     ask: (request) =>
       call.write(() => {
         ensureOpen();
-        define(world, request);
+        if (request.type === INSPECT_MAP) return openMap(member, request.variable[0]);
+        return request.type === UPDATE_MAP ? undefined : define(world, request);
       }),
   };
 }
