@@ -26,6 +26,11 @@ const UNSUPPORTED = {
   user_code_url: ['userCodeDeployment'],
 };
 
+const INVALID = [
+  'spec.clusterSize: must be 300 or less',
+  'spec.exposeExternally.memberAccess: cannot be set when the type is Unisocket',
+];
+
 t.test("the vendor's samples", needsUpstream, async (t) => {
   const files = yamlFilesIn(upstream('hazelcast', 'samples'));
   t.ok(files.length > Object.keys(UNSUPPORTED).length);
@@ -33,7 +38,7 @@ t.test("the vendor's samples", needsUpstream, async (t) => {
     const name = basename(file, '.yaml').replace(/^_v1alpha1_(?:hazelcast_)?/, '');
     const [sample] = readObjects(file);
     const { object, problems, warnings } = await judge(sample);
-    t.strictSame(problems, name === 'invalid' ? ['spec.clusterSize: must be 300 or less'] : [], name);
+    t.strictSame(problems, name === 'invalid' ? INVALID : [], name);
     if (object === undefined) continue;
     const fields = UNSUPPORTED[name] ?? [];
     const empty = name === 'ucn' ? ['spec.userCodeNamespaces: unknown field; it is kept, but has no effect'] : [];
@@ -136,7 +141,7 @@ t.test('vendor mode installs no CRD, and nothing for the Hazelcast kind', async 
       ['replicatedmaps', 'multimaps', 'queues', 'topics'],
     );
   }
-  t.equal(installed('own').filter(({ kind }) => kind === 'CustomResourceDefinition').length, 5);
+  t.equal(installed('own').filter(({ kind }) => kind === 'CustomResourceDefinition').length, 6);
 });
 
 t.test('options that no JVM runs with are denied when written, but not held when stored', async (t) => {

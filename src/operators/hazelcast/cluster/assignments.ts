@@ -15,7 +15,7 @@ import { POD_ANNOTATIONS } from '../names.ts';
 import { NO_ZONE } from './availability.ts';
 import type { Spec } from './defaults.ts';
 import { type Access, addressOf, exposureOf, type Found, nodeOf, type Route } from './exposure.ts';
-import type { Input, Seen } from './observe.ts';
+import type { Input, Seen } from './input.ts';
 
 const VOLUME = 'keelhook-assigned';
 const DIRECTORY = '/etc/keelhook';

@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import { type Finding, type Pod, problem, type Service, warning } from '../../../kit/index.ts';
 import { PORTS } from '../names.ts';
 import type { Spec } from './defaults.ts';
-import type { NodeFacts } from './observe.ts';
+import type { NodeFacts } from './input.ts';
 import { EXPOSURE_DEFAULTS } from './schema.ts';
 
 /** A way to reach a pod through a Service. */

@@ -4,49 +4,20 @@ import {
   type KubeObject,
   listAt,
   type LiveAccess,
-  type PlanInput,
   type Pod,
-  pods,
-  podsOwnedBy,
   replicasOf,
   safeMessage,
   statefulSets,
-  type SyncInput,
   textAt,
   withDeadline,
 } from '../../../kit/index.ts';
-import { checkHealth, type HealthCheck, readyTargets, type Visit, visitMembers } from '../members.ts';
+import { checkHealth, readyTargets, visitMembers } from '../members.ts';
 import { nodes, ZONE_LABEL } from '../names.ts';
-import type { Settings } from '../settings.ts';
 import { nodesToRead } from './assignments.ts';
-import type { Spec } from './defaults.ts';
-import type { Status } from './schema.ts';
-
-export interface NodeFacts {
-  readonly name: string;
-  readonly address?: string;
-  readonly zone?: string;
-  readonly failure?: string;
-}
-
-interface Observed {
-  readonly visits: readonly Visit[];
-  /** Empty unless a member is due to stop: the check makes members compare all their backups. */
-  readonly health: readonly HealthCheck[];
-  readonly nodes: readonly NodeFacts[];
-  /** During deletion: the garbage collector has taken the StatefulSet from the parent, so it stays. */
-  readonly isOrphaned?: boolean;
-}
-
-export type Seen = SyncInput<Spec, Status, Settings>;
-export type Input = PlanInput<Spec, Status, Observed, Settings>;
+import { memberPods, type NodeFacts, type Observed, type Seen } from './input.ts';
 
 /** Below the kit's own deadline, so that one silent member does not cost the answers of the others. */
 const DEADLINE_MS = 3500;
-
-export function memberPods({ parent, children, related }: Seen): Pod[] {
-  return podsOwnedBy(children.get(statefulSets, parent.metadata.name), related.list(pods));
-}
 
 export async function observe(input: Seen, live: LiveAccess): Promise<Observed> {
   const { parent, settings } = input;

@@ -19,7 +19,7 @@ import { planAssignments } from './assignments.ts';
 import { whyModeIsFixed } from './availability.ts';
 import { budgets, secret } from './children.ts';
 import type { Hazelcast } from './defaults.ts';
-import { type Input, memberPods } from './observe.ts';
+import { type Input, memberPods } from './input.ts';
 import { planRollout, remainingPods } from './rollout.ts';
 import type { Status } from './schema.ts';
 import { headlessService, planServices } from './services.ts';

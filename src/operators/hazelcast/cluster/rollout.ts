@@ -13,7 +13,7 @@ import {
   statefulSets,
 } from '../../../kit/index.ts';
 import { defaultAffinity, statefulSet } from './children.ts';
-import { type Input, memberPods } from './observe.ts';
+import { type Input, memberPods } from './input.ts';
 import { isSplit, mayHoldData, nextSize, type Sizing, whyUnsafe } from './safety.ts';
 import { canDiscover } from './services.ts';
 

@@ -13,7 +13,7 @@ import {
 } from '../../../kit/index.ts';
 import { MEMBER_CONTAINER } from '../names.ts';
 import { minorOf } from './defaults.ts';
-import { type Input, memberPods } from './observe.ts';
+import { type Input, memberPods } from './input.ts';
 
 export function mayHoldData(pod: Pod): boolean {
   return isPodReady(pod) || containerStatus(pod, MEMBER_CONTAINER)?.state?.running !== undefined;

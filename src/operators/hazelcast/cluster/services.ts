@@ -15,7 +15,7 @@ import { memberRoute } from './assignments.ts';
 import { childMetadata } from './children.ts';
 import type { Hazelcast } from './defaults.ts';
 import { type Access, addressOf, exposureOf, type Found, headlessName, portOf, type Route } from './exposure.ts';
-import { type Input, memberPods } from './observe.ts';
+import { type Input, memberPods } from './input.ts';
 
 const CLIENT_PORT = { name: 'hazelcast', protocol: 'TCP', port: PORTS.client, targetPort: PORTS.client };
 const ENDPOINT_TYPE_LABEL = 'hazelcast.com/hazelcast-service-endpoint-type';

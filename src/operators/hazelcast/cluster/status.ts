@@ -18,7 +18,7 @@ import {
 } from '../../../kit/index.ts';
 import { labelsOf, MEMBER_CONTAINER, POD_ANNOTATIONS } from '../names.ts';
 import { spreadCondition } from './availability.ts';
-import { type Input, memberPods } from './observe.ts';
+import { type Input, memberPods } from './input.ts';
 import { hasStoodStill, overduePods, PROGRESS_DEADLINE_MINUTES, remainingPods, type Rollout } from './rollout.ts';
 import { isSplit } from './safety.ts';
 import type { MemberStatus, Status } from './schema.ts';

@@ -1,4 +1,4 @@
-import { defineOperator, type Installation, type Operator, secrets } from '../../../kit/index.ts';
+import { defineOperator, type Operator, secrets } from '../../../kit/index.ts';
 import { VISIT_PERMISSIONS } from '../members.ts';
 import { API, OPERATOR_NAME } from '../names.ts';
 import { settings } from '../settings.ts';
@@ -8,13 +8,6 @@ import { editableStatusSchema, statusSchema } from './schema.ts';
 import { send, type SendEffect } from './send.ts';
 import { heldStatus, settle } from './status.ts';
 import { validate } from './validate.ts';
-
-function besideVendor({ isLeftToVendor }: StructureKind): Partial<Installation> {
-  // Only the vendor's clusters can have TLS, whose Secret is named in the Hazelcast and so cannot be related.
-  return isLeftToVendor
-    ? { crd: false, controller: false, mutate: [], validate: [] }
-    : { crd: false, reads: [secrets] };
-}
 
 export function structureOperator(kind: StructureKind): Operator {
   return defineOperator({
@@ -39,7 +32,12 @@ export function structureOperator(kind: StructureKind): Operator {
     },
     settings,
     permissions: [...VISIT_PERMISSIONS, { resource: kind.type, verbs: ['patch'] }],
-    installation: ({ mode }) => (mode === 'vendor' ? besideVendor(kind) : {}),
+    installation({ mode }) {
+      if (mode !== 'vendor') return {};
+      if (kind.isLeftToVendor) return { crd: false, controller: false, mutate: [], validate: [] };
+      // Only the vendor's clusters can have TLS, whose Secret is named in the Hazelcast and so cannot be related.
+      return { crd: false, reads: [secrets] };
+    },
     withDefaults: (structure) => ({ ...structure, spec: kind.withDefaults(structure.spec) }),
     validate: (structure, { old }) => validate(kind, structure, old),
     related,

@@ -2,7 +2,6 @@ import {
   asNode,
   compileReader,
   type Finding,
-  isList,
   type JsonRecord,
   type KubeObject,
   parseOrNothing,
@@ -81,7 +80,7 @@ export function appliedText({ schema }: StructureKind, spec: CommonSpec): string
 
 /** Without the empty values, which mean what no value does. */
 export function comparable(spec: CommonSpec): JsonRecord {
-  const isEmpty = (value: unknown): boolean => value === '' || (isList(value) && value.length === 0);
+  const isEmpty = (value: unknown): boolean => value === '' || (Array.isArray(value) && value.length === 0);
   return Object.fromEntries(Object.entries(spec).filter(([, value]) => !isEmpty(value)));
 }
 
