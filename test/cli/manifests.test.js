@@ -41,7 +41,7 @@ t.test('it prints the parts that are asked for', async (t) => {
 t.test('it is the same each time, holds no secret, and no CRD can be pruned', async (t) => {
   t.ok(JSON.stringify(await manifests()) === JSON.stringify(all));
   t.strictSame(ofKind(all, 'Secret'), []);
-  t.equal(ofKind(all, 'CustomResourceDefinition').length, 9);
+  t.equal(ofKind(all, 'CustomResourceDefinition').length, 10);
   for (const { metadata } of ofKind(all, 'CustomResourceDefinition')) {
     t.match(metadata.annotations, {
       'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
@@ -82,7 +82,7 @@ t.test('--namespaces limits the bindings and every webhook', async (t) => {
   );
   t.strictSame(
     ofKind(limited, 'ClusterRoleBinding').map(({ roleRef }) => roleRef.name),
-    ['keelhook-volumes'],
+    ['keelhook-volumes', 'keelhook-cluster'],
   );
   const selected = limited
     .flatMap(({ webhooks = [] }) => webhooks)

@@ -48,9 +48,9 @@ export function plan(kind: StructureKind, input: Input): Plan<Status, SendEffect
   if (obstacle !== undefined) return answer({ state: 'Failed', message: obstacle });
   const isRunning = textAt(hazelcast, 'status', 'phase') === 'Running';
   const members = readyMembers(hazelcast, input.related);
-  const { state, edited, membersHash: sentTo } = parent.status ?? {};
-  const isResendDue = edited === true && isRunning && members.length > 0 && sentTo !== membersHash(members);
-  if (state === 'Success' && !hasNewEdit(kind, parent) && !isResendDue) return answer({ state, membersHash: sentTo });
+  if (isDone(kind, parent, isRunning ? members : [])) {
+    return answer({ state: 'Success', membersHash: parent.status?.membersHash });
+  }
   if (!isRunning) {
     const cause = textAt(hazelcast, 'status', 'message');
     return answer(waiting(parent, `Hazelcast ${cluster} is not running${cause === undefined ? '' : `: ${cause}`}`));
@@ -63,6 +63,13 @@ export function plan(kind: StructureKind, input: Input): Plan<Status, SendEffect
   const edit = wasEdited(kind, parent) ? { membersHash: membersHash(members) } : undefined;
   const effects = [{ ...sendEffect(hazelcast, targets, acceptedMembers(parent)), edit }];
   return { ...answer(waiting(parent, 'Not yet sent to the members')), effects };
+}
+
+/** `members` are those that could be sent something now. */
+function isDone(kind: StructureKind, parent: Structure, members: readonly Pod[]): boolean {
+  const { state, edited, membersHash: sentTo } = parent.status ?? {};
+  const isResendDue = edited === true && members.length > 0 && sentTo !== membersHash(members);
+  return state === 'Success' && !hasNewEdit(kind, parent) && !isResendDue;
 }
 
 function whyUnsendable(kind: StructureKind, parent: Structure): string | undefined {
