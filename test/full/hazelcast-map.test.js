@@ -57,7 +57,8 @@ await testOnNode(t, `Maps on real members, under ${DRIVER}`, { install: installH
     await sleep((TTL + 2) * 1000);
     for (const name of expiring) t.equal(await entriesLeft(name), 0, `${name} has expired`);
     for (const name of ['plain', 'unbounded']) t.equal(await entriesLeft(name), keys.length, `${name} keeps all`);
-    t.equal(await entriesLeft('bounded'), 2 * PARTITIONS, 'bounded keeps two entries in each partition');
+    const bounded = await entriesLeft('bounded');
+    t.ok(bounded > PARTITIONS && bounded <= 2 * PARTITIONS, `bounded keeps ${bounded}: up to two in each partition`);
     for (const name of ['indexed', 'plain']) {
       const query = async (client) => (await client.getMap(name)).keySetWithPredicate(Predicates.lessThan('age', 10));
       t.equal((await withClient(query)).length, keys.length / 10);

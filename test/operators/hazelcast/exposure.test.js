@@ -78,7 +78,14 @@ t.test('a Service stays for as long as a pod relies on it', async (t) => {
   const once = async (world, spec) => servicesOf((await step(operator, edited(world, spec), NOW)).world);
   const smart = { exposeExternally: { type: 'Smart' } };
   t.has(await once(await running(), smart), ['hz headless', 'hz-0 NodePort', 'hz-1 NodePort', 'hz-members headless']);
-  t.strictSame(await once(await running(smart), { exposeExternally: undefined }), ['hz-members headless']);
+  const exposed = await running(smart);
+  const others = [
+    stored(exposed.others[0], { annotations: { ...exposed.others[0].metadata.annotations, [ADDRESS]: 'a:1' } }),
+  ];
+  t.strictSame(await once({ ...exposed, others }, { exposeExternally: undefined }), [
+    'hz-0 NodePort',
+    'hz-members headless',
+  ]);
   t.ok((await once(await running(smart), { clusterSize: 1 })).includes('hz-1 NodePort'));
 });
 

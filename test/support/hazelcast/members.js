@@ -16,7 +16,7 @@ export const MAIN_CLASS = 'com.hazelcast.core.server.HazelcastMemberStarter';
 export const QUICK_START = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx256m'];
 
 const GET_MEMBER_CONFIG = { type: 0x200500, fixed: [], variable: [] };
-const SECTIONS = ['replicatedmap', 'multimap', 'queue', 'topic'];
+const SECTIONS = ['replicatedmap', 'multimap', 'queue', 'topic', 'map'];
 
 /** Returns why no member can run here, or `false` once one can. */
 export async function installHazelcast() {

@@ -36,6 +36,8 @@ export function plan(input: Input): Plan<Status, never> {
   const { parent } = input;
   const failed = (reason: string, message: string): Plan<Status, never> => ({
     children: input.children.all().map(hold),
+    // A pod that is lost meanwhile must still be able to start.
+    effects: planAssignments(input, memberPods(input)).effects,
     status: statusOf(input, { phase: 'Failed', reason, message }),
   });
   const conflict = whyModeIsFixed(parent, input.children.get(statefulSets, parent.metadata.name), memberPods(input));

@@ -3,6 +3,7 @@ import {
   type ClientService,
   type Condition,
   condition,
+  hold,
   isTerminating,
   listBriefly,
   type Pod,
@@ -90,10 +91,14 @@ export function planServices(input: Input, replicas: number): Service[] {
   const headless = new Set([headlessName(name, parent.spec), ...own.map(lookedUpBy)]);
   const ordinals = Array.from({ length: replicas }, (_, ordinal) => `${name}-${ordinal}`);
   const podNames = new Set([...ordinals, ...own.map(({ metadata }) => metadata.name)]);
+  // Clients inside Kubernetes use those addresses too.
+  const stillAdvertised = own
+    .filter(({ metadata }) => metadata.annotations?.[POD_ANNOTATIONS.address] !== undefined)
+    .flatMap(({ metadata }) => children.get(services, metadata.name) ?? []);
   const wanted = [
     ...[...headless].map((each) => headlessService(parent, each)),
     ...(discovery && !headless.has(name) ? [discoveryService(parent, discovery)] : []),
-    ...(members ? [...podNames].map((pod) => memberService(parent, members, pod)) : []),
+    ...(members ? [...podNames].map((pod) => memberService(parent, members, pod)) : stillAdvertised.map(hold)),
   ];
   // A Service cannot gain or lose its cluster IP. Left out, it is deleted, and the next sync creates it again.
   const mustGo = (service: Service): boolean => {
