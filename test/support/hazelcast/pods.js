@@ -52,15 +52,19 @@ export async function runHazelcast(t, node, spec) {
 
 /** A machine on the nodes' own network. It has no route to pods or cluster IPs, and one to 192.0.2.0/24 by a node. */
 const OUTSIDE = `
-ip link add eth0 address 02:00:0a:f4:00:c8 type veth peer name "out-$$" netns "$PPID"
+ip link add eth0 type veth peer name "out-$$" netns "$PPID"
 nsenter -t "$PPID" --net ip link set "out-$$" master cni0 up
-ip addr add 10.244.0.200/24 dev eth0
+ip addr add "10.244.0.$HOST_NUMBER/24" dev eth0
 ip link set eth0 up
 ip route add 192.0.2.0/24 via 10.244.0.11
 exec "$@"`;
 
+/** Each run has its own address, because the last one's namespace can outlive it and still answer. */
+let hostNumber = 200;
+
 /** Runs outside-client.js there, on a lab with workers. */
 export async function fromOutside(task) {
   const client = [process.execPath, join(import.meta.dirname, 'outside-client.js'), JSON.stringify(task)];
-  return JSON.parse(await mustRun('unshare', ['--net', 'sh', '-ec', OUTSIDE, 'sh', ...client]));
+  const env = { HOST_NUMBER: String(hostNumber++) };
+  return JSON.parse(await mustRun('unshare', ['--net', 'sh', '-ec', OUTSIDE, 'sh', ...client], { env }));
 }
