@@ -59,7 +59,7 @@ ip link set eth0 up
 ip route add 192.0.2.0/24 via 10.244.0.11
 exec "$@"`;
 
-/** Each run has its own address, because the last one's namespace can outlive it and still answer. */
+/** Each run has its own address, which no node has in its ARP cache. */
 let hostNumber = 200;
 
 /** Runs outside-client.js there, on a lab with workers. */

@@ -2,7 +2,7 @@ import type { JsonRecord } from '../../../kit/index.ts';
 import { PORTS } from '../names.ts';
 import { partitionGroups } from './availability.ts';
 import type { Hazelcast } from './defaults.ts';
-import { headlessName } from './exposure.ts';
+import { exposureOf, headlessName } from './exposure.ts';
 
 const OFF = { enabled: false };
 
@@ -12,12 +12,15 @@ const BASE_PROPERTIES = {
   'hazelcast.shutdownhook.policy': 'GRACEFUL',
 };
 
+/** Without it a member also announces its pod's address as its public one, which clients that ask for those then dial. */
+const SMART_PROPERTIES = { 'hazelcast.discovery.public.ip.enabled': 'true' };
+
 /** All of hazelcast.yaml but the data structures: the part that a member reads only when it starts. */
 export function memberConfig({ metadata: { name, namespace }, spec }: Hazelcast): JsonRecord {
   const endpoint = (port: number): JsonRecord => ({ port: { port, 'port-count': 1 } });
   return {
     'cluster-name': spec.clusterName,
-    properties: { ...BASE_PROPERTIES, ...spec.properties },
+    properties: { ...BASE_PROPERTIES, ...(exposureOf(spec)?.members && SMART_PROPERTIES), ...spec.properties },
     jet: { enabled: spec.jet.enabled, 'resource-upload-enabled': spec.jet.resourceUploadEnabled },
     ...partitionGroups(spec),
     'advanced-network': {
