@@ -11,11 +11,9 @@ const judge = (object, old) => admit(operatorOf(object.kind), object, { old });
 const UNSUPPORTED = {
   cp_subsystem: ['cpSubsystem'],
   executor_service: ['userCodeDeployment', 'executorServices', 'durableExecutorServices', 'scheduledExecutorServices'],
-  expose_externally: ['exposeExternally'],
-  high_availability: ['highAvailabilityMode'],
   jet: ['jet.instance', 'jet.edgeDefaults'],
-  jet_job_upload: ['exposeExternally', 'jet.bucketConfig'],
-  local_device: ['exposeExternally', 'localDevices', 'nativeMemory'],
+  jet_job_upload: ['jet.bucketConfig'],
+  local_device: ['localDevices', 'nativeMemory'],
   mc_monitoring_config: ['managementCenter'],
   native_memory: ['nativeMemory'],
   persistence: ['persistence'],
@@ -28,6 +26,11 @@ const UNSUPPORTED = {
   user_code_url: ['userCodeDeployment'],
 };
 
+const INVALID = [
+  'spec.clusterSize: must be 300 or less',
+  'spec.exposeExternally.memberAccess: cannot be set when the type is Unisocket',
+];
+
 t.test("the vendor's samples", needsUpstream, async (t) => {
   const files = yamlFilesIn(upstream('hazelcast', 'samples'));
   t.ok(files.length > Object.keys(UNSUPPORTED).length);
@@ -35,7 +38,7 @@ t.test("the vendor's samples", needsUpstream, async (t) => {
     const name = basename(file, '.yaml').replace(/^_v1alpha1_(?:hazelcast_)?/, '');
     const [sample] = readObjects(file);
     const { object, problems, warnings } = await judge(sample);
-    t.strictSame(problems, name === 'invalid' ? ['spec.clusterSize: must be 300 or less'] : [], name);
+    t.strictSame(problems, name === 'invalid' ? INVALID : [], name);
     if (object === undefined) continue;
     const fields = UNSUPPORTED[name] ?? [];
     const empty = name === 'ucn' ? ['spec.userCodeNamespaces: unknown field; it is kept, but has no effect'] : [];
@@ -43,10 +46,12 @@ t.test("the vendor's samples", needsUpstream, async (t) => {
       (field) => `spec.${field}: is not supported; nothing is created or changed while it is set`,
     );
     const agent = sample.spec?.agent ? ["spec.agent: has no effect; the vendor's sidecar is not run"] : [];
-    t.strictSame(warnings, [...agent, ...expected, ...empty]);
+    const open = 'spec.exposeExternally: opens Hazelcast, which asks for no password, to clients outside the cluster';
+    const exposed = sample.spec?.exposeExternally ? [open] : [];
+    t.strictSame(warnings, [...agent, ...exposed, ...expected, ...empty]);
     if (sample.kind !== 'Hazelcast') continue;
     const { status, children } = await sync(operatorOf('Hazelcast'), object);
-    const count = object.spec.clusterSize > 1 ? 4 : 3;
+    const count = (object.spec.clusterSize > 1 ? 4 : 3) + exposed.length * (1 + object.spec.clusterSize);
     t.strictSame([status.phase, children.length], fields.length > 0 ? ['Failed', 0] : ['Pending', count]);
   }
 });
@@ -136,7 +141,7 @@ t.test('vendor mode installs no CRD, and nothing for the Hazelcast kind', async 
       ['replicatedmaps', 'multimaps', 'queues', 'topics'],
     );
   }
-  t.equal(installed('own').filter(({ kind }) => kind === 'CustomResourceDefinition').length, 5);
+  t.equal(installed('own').filter(({ kind }) => kind === 'CustomResourceDefinition').length, 6);
 });
 
 t.test('options that no JVM runs with are denied when written, but not held when stored', async (t) => {
