@@ -35,7 +35,14 @@ export function signalProgram(pod, program, signal) {
     (pid) => read(pid, 'cgroup').includes(container) && read(pid, 'comm') === `${program.slice(0, 15)}\n`,
   );
   if (pids.length === 0) throw new Error(`${pod.metadata.name} does not run ${program}`);
-  for (const pid of pids) process.kill(Number(pid), signal);
+  for (const pid of pids) {
+    try {
+      process.kill(Number(pid), signal);
+    } catch (error) {
+      // A fork of the program ends with it.
+      if (error.code !== 'ESRCH') throw error;
+    }
+  }
 }
 
 /** Reports a pod whose only container cannot start, for a reason such as ImagePullBackOff. */

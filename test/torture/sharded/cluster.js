@@ -71,7 +71,7 @@ export class ShardedCluster extends Cluster {
     const chosen = { all: this.servers, masters: this.masters }[which];
     const servers = chosen ?? this.servers.filter(({ shard }) => shard === index);
     const master = servers.find(({ isMaster }) => isMaster);
-    return { servers, master, replicas: servers.filter((server) => server !== master) };
+    return { servers, master, sentinels: [], replicas: servers.filter((server) => server !== master) };
   }
 
   replicasToConfirmIn(shard) {
