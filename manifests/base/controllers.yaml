@@ -31,6 +31,10 @@ spec:
       resource: poddisruptionbudgets
       updateStrategy:
         method: InPlace
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: InPlace
   hooks:
     sync:
       version: v2

@@ -94,6 +94,12 @@ rules:
     verbs:
       - get
   - apiGroups:
+      - apps
+    resources:
+      - replicasets
+    verbs:
+      - get
+  - apiGroups:
       - hazelcast.com
     resources:
       - replicatedmaps

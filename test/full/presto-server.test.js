@@ -5,24 +5,10 @@ import { testOnNode } from '#support/lab/node.js';
 import { podsWith } from '#support/lab/pods.js';
 import { scratch } from '#support/paths.js';
 import { installPresto, loadPrestoImage } from '#support/presto/image.js';
-import { conditionOf, etc, memoryLimit, presto, prestoCluster } from '#support/presto/index.js';
+import { etc, memoryLimit, presto, prestoCluster } from '#support/presto/index.js';
+import { clientOf, SLOW, untilReady } from '#support/presto/lab.js';
 import { eventually, start } from '#support/processes.js';
 import { kubernetes } from '#support/programs.js';
-
-const SLOW = { seconds: 400, every: 1000 };
-/** Presto's client protocol: follow `nextUri` to the end. */
-async function query(coordinator, sql, onProgress) {
-  const headers = { 'x-presto-user': 'test' };
-  let page = await (await fetch(`${coordinator}/v1/statement`, { method: 'POST', headers, body: sql })).json();
-  const rows = [];
-  for (;;) {
-    if (page.error) throw new Error(page.error.message);
-    rows.push(...(page.data ?? []));
-    await onProgress?.(page.stats);
-    if (!page.nextUri) return rows;
-    page = await (await fetch(page.nextUri, { headers })).json();
-  }
-}
 
 await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: installPresto }, async (t, node) => {
   const image = await loadPrestoImage(node, scratch(t));
@@ -44,26 +30,22 @@ await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: in
   };
   const parent = await api.create(prestoCluster(spec, { namespace }));
 
-  const isReady = ({ status }) => conditionOf(status, 'Ready')?.status === 'True';
-  await lab.until(parent, 'Ready', isReady, SLOW).catch(async (error) => {
-    const { stdout } = await lab.kubectl(['logs', '-n', namespace, '-l', 'controller=p1', '--tail=30']);
-    throw new Error(`${error.message}\n${stdout}`);
-  });
+  await untilReady(lab, parent);
   const service = await api.get({ apiVersion: 'v1', kind: 'Service' }, namespace, 'p1');
-  const coordinator = `http://${service.spec.clusterIP}:9090`;
+  const { query } = clientOf(`http://${service.spec.clusterIP}:9090`);
   const [worker] = await podsWith(lab, namespace, { app: 'presto-worker' });
   const inWorker = (...command) => lab.mustKubectl(['exec', '-n', namespace, worker.metadata.name, '--', ...command]);
 
   await t.test('the worker joins under its pod name, and answers a tpch query', async (t) => {
     const active = "SELECT node_id FROM system.runtime.nodes WHERE NOT coordinator AND state = 'active'";
-    const workers = await eventually('the worker to join', async () => (await query(coordinator, active))[0], SLOW);
+    const workers = await eventually('the worker to join', async () => (await query(active))[0], SLOW);
     t.strictSame(workers, [worker.metadata.name]);
-    const count = () => query(coordinator, 'SELECT count(*) FROM tpch.tiny.lineitem');
+    const count = () => query('SELECT count(*) FROM tpch.tiny.lineitem');
     t.strictSame(await eventually('an answer', count, SLOW), [[60175]]);
   });
 
   await t.test('catalogs come from the spec and from a Secret', async (t) => {
-    t.strictSame((await query(coordinator, 'SHOW CATALOGS')).flat(), ['private', 'system', 'tpch']);
+    t.strictSame((await query('SHOW CATALOGS')).flat(), ['private', 'system', 'tpch']);
   });
 
   await t.test('the pod has a user name, its variables and the coresite files', async (t) => {
@@ -85,14 +67,10 @@ await testOnNode(t, `a real Presto in real pods, under ${DRIVER}`, { install: in
     t.teardown(logs.stop);
     const states = new Set();
     let scaling;
-    const rows = await query(
-      coordinator,
-      'SELECT count(DISTINCT shipmode), count(*) FROM tpch.sf10.lineitem',
-      async (stats) => {
-        if (stats.runningSplits > 0) scaling ??= lab.mustKubectl(['scale', 'pcs/p1', '-n', namespace, '--replicas=0']);
-        states.add(await (await fetch(`http://${worker.status.podIP}:8080/v1/info/state`)).json());
-      },
-    );
+    const rows = await query('SELECT count(DISTINCT shipmode), count(*) FROM tpch.sf10.lineitem', async (stats) => {
+      if (stats.runningSplits > 0) scaling ??= lab.mustKubectl(['scale', 'pcs/p1', '-n', namespace, '--replicas=0']);
+      states.add(await (await fetch(`http://${worker.status.podIP}:8080/v1/info/state`)).json());
+    });
     t.strictSame([...states], ['ACTIVE', 'SHUTTING_DOWN'], 'the shutdown began during the query');
     t.strictSame(rows, [[7, 59_986_052]]);
 

@@ -50,7 +50,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A Presto coordinator and its workers.
+          description: A Presto or Trino coordinator and its workers.
           properties:
             apiVersion:
               type: string
@@ -69,12 +69,13 @@ spec:
                   description: "Has no effect: children are named after metadata.name, which is also the default."
                 image:
                   type: string
-                  description: "The image of both roles. Default: docker.io/prestodb/presto:0.293."
+                  description: "The image of both roles. Default: docker.io/prestodb/presto:0.293, or docker.io/trinodb/trino:483 in the trino layout."
                 layout:
                   type: string
-                  description: "Where the image keeps its configuration. Default: prestodb for a prestodb/presto image, otherwise legacy."
+                  description: "Where the image keeps its configuration. Default: prestodb for a prestodb/presto image, trino for a newly named trinodb/trino image, otherwise legacy."
                   enum:
                     - prestodb
+                    - trino
                     - legacy
                 imagePullPolicy:
                   type: string
@@ -159,12 +160,12 @@ spec:
                       properties:
                         http:
                           type: integer
-                          description: "The node port of its first port, for NodePort and LoadBalancer. Default: any free one."
+                          description: "The node port of its first port, unless tls is set, for NodePort and LoadBalancer. Default: any free one."
                           minimum: 1
                           maximum: 65535
                         https:
                           type: integer
-                          description: "The node port of HTTPS, when HTTP is on too, for NodePort and LoadBalancer. Default: any free one."
+                          description: "The node port of HTTPS, with tls or when HTTP is on too, for NodePort and LoadBalancer. Default: any free one."
                           minimum: 1
                           maximum: 65535
                 workers:
@@ -225,7 +226,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                     etcConfig:
                       type: object
-                      description: Files for Presto's etc directory, by name, such as config.properties and jvm.config.
+                      description: Files for the server's etc directory, by name, such as config.properties and jvm.config.
                       nullable: true
                       additionalProperties:
                         description: The file's content.
@@ -1014,7 +1015,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                     etcConfig:
                       type: object
-                      description: Files for Presto's etc directory, by name, such as config.properties and jvm.config.
+                      description: Files for the server's etc directory, by name, such as config.properties and jvm.config.
                       nullable: true
                       additionalProperties:
                         description: The file's content.
@@ -1788,7 +1789,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 catalogSecrets:
                   type: array
-                  description: Secrets whose keys all become files in etc/catalog. Needs the prestodb layout.
+                  description: Secrets whose keys all become files in etc/catalog. Not in the legacy layout.
                   nullable: true
                   items:
                     type: string
@@ -1934,6 +1935,102 @@ spec:
                           optional:
                             type: boolean
                             description: Whether pods start when it is missing.
+                tls:
+                  type: object
+                  description: HTTPS for clients. The Service then has only that port, and workers use <name>-discovery.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretName
+                  properties:
+                    secretName:
+                      type: string
+                      description: A Secret in this namespace with tls.crt and tls.key, as cert-manager writes it.
+                authentication:
+                  type: object
+                  description: Sign-in for clients. Needs tls, or forwardedHeaders behind a proxy that ends TLS.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - passwordSecret
+                  properties:
+                    passwordSecret:
+                      type: object
+                      description: A password file with user:hash on each line. An edit restarts nothing.
+                      x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - name
+                      properties:
+                        name:
+                          type: string
+                          description: A Secret in this namespace.
+                        key:
+                          type: string
+                          description: "Its key. Default: password.db."
+                accessControl:
+                  type: object
+                  description: File-based access control on the coordinator.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - rules
+                  properties:
+                    rules:
+                      type: string
+                      description: The JSON file of rules. An edit restarts nothing.
+                    refreshSeconds:
+                      type: integer
+                      description: "How often the file is read. Default: 30."
+                      minimum: 1
+                      maximum: 86400
+                resourceGroups:
+                  type: string
+                  description: The JSON file with rootGroups and selectors. An edit restarts the coordinator.
+                forwardedHeaders:
+                  type: boolean
+                  description: "Whether the coordinator trusts the X-Forwarded headers of a proxy. Trino needs this behind an Ingress. Default: false."
+                metrics:
+                  type: object
+                  description: Trino's own metrics, at /metrics on the HTTP port of both roles.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    enabled:
+                      type: boolean
+                      description: "Whether Prometheus may read them. Default: false."
+                    podMonitor:
+                      type: object
+                      description: The PodMonitor, which needs the setting podMonitors.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        enabled:
+                          type: boolean
+                          description: "Whether to make it. Default: true."
+                        intervalSeconds:
+                          type: integer
+                          description: "The time between scrapes. Default: Prometheus's own."
+                          minimum: 1
+                          maximum: 86400
+                        labels:
+                          type: object
+                          description: Its labels, for a Prometheus to select.
+                          nullable: true
+                          additionalProperties:
+                            description: A value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                spill:
+                  type: object
+                  description: Lets queries that run out of memory write to an emptyDir.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - sizeLimit
+                  properties:
+                    sizeLimit:
+                      description: The volume's size on each pod. Queries fail at 90% of it, before the pod is evicted.
+                      x-kubernetes-preserve-unknown-fields: true
             status:
               type: object
               description: The cluster as it was last seen.
@@ -1956,6 +2053,11 @@ spec:
                 endpoint:
                   type: string
                   description: The coordinator's address inside the cluster.
+                activeWorkers:
+                  type: integer
+                  description: How many workers a Trino coordinator gives work to, if it answered.
+                  minimum: 0
+                  maximum: 2147483647
                 conditions:
                   type: array
                   description: What holds now, and why.

@@ -5,11 +5,16 @@ import {
   horizontalPodAutoscalers,
   type Operator,
   podDisruptionBudgets,
+  secrets,
   services,
 } from '../../kit/index.ts';
+import { podMonitors } from './children/monitor.ts';
 import { withDefaults } from './defaults.ts';
+import { perform, settle } from './live/node-secrets.ts';
+import { observe, OBSERVE_PERMISSIONS } from './live/observe.ts';
 import { plan, related } from './plan.ts';
-import { schema } from './schema.ts';
+import { checkSecrets } from './rules/secrets.ts';
+import { schema, settings } from './schema.ts';
 import { heldStatus } from './status.ts';
 import { validate } from './validate.ts';
 
@@ -21,7 +26,7 @@ export const presto: Operator = defineOperator({
     kind: 'PrestoCluster',
     plural: 'prestoclusters',
     shortNames: ['pcs'],
-    description: 'A Presto coordinator and its workers.',
+    description: 'A Presto or Trino coordinator and its workers.',
     columns: [
       { name: 'Workers', type: 'integer', jsonPath: '.spec.workers' },
       { name: 'Available', type: 'integer', jsonPath: '.status.availableWorkers' },
@@ -36,7 +41,10 @@ export const presto: Operator = defineOperator({
     },
   },
   schema,
-  children: [configMaps, deployments, services, horizontalPodAutoscalers, podDisruptionBudgets],
+  settings,
+  children: [configMaps, deployments, services, horizontalPodAutoscalers, podDisruptionBudgets, secrets],
+  installation: (chosen) => (chosen.podMonitors ? { children: [podMonitors] } : {}),
+  permissions: OBSERVE_PERMISSIONS,
   adoption: { finalizers: [] },
   kstatus: {
     stalled: ['SecretMissing', 'ConfigMapMissing', 'PodsNotCreated', 'PodFailed', 'ProgressDeadlineExceeded'],
@@ -44,7 +52,11 @@ export const presto: Operator = defineOperator({
   withDefaults,
   validate,
   related,
+  validateRelated: checkSecrets,
+  observe,
   plan,
+  perform,
+  settle,
   heldStatus,
   podRoles: () => ({
     coordinator: ['spec', 'coordinatorConfig', 'podOverrides'],

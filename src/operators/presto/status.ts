@@ -15,7 +15,8 @@ import {
 } from '../../kit/index.ts';
 import { urlOf } from './config/listener.ts';
 import type { PrestoCluster } from './defaults.ts';
-import { labelsOf } from './names.ts';
+import type { Observed } from './live/observe.ts';
+import { labelsOf, nodeSecretName } from './names.ts';
 import type { Status } from './schema.ts';
 import type { Topology } from './topology.ts';
 
@@ -31,23 +32,38 @@ interface Cause {
   readonly message: string;
 }
 
-export function statusOf(
-  topology: Topology,
-  coordinator: Rollout,
-  workers: Rollout,
-  missing: readonly Reference[],
-): Status {
+/** What one sync knows of the cluster. */
+export interface Seen {
+  readonly coordinator: Rollout;
+  readonly workers: Rollout;
+  readonly missing: readonly Reference[];
+  readonly lacksSecrets: boolean;
+  readonly answer: Observed | undefined;
+}
+
+export function statusOf(topology: Topology, seen: Seen): Status {
+  const { coordinator, workers, answer } = seen;
   const { name, namespace } = topology.parent.metadata;
   return {
     availableWorkers: available(workers),
+    ...(answer && 'activeWorkers' in answer && answer),
     workers: workers.observed?.status?.replicas ?? 0,
     selector: selectorText(labelsOf(name, 'worker')),
-    endpoint: urlOf(topology.coordinator.listener, `${name}.${namespace}.svc`),
-    conditions: [
-      referencesMissing(missing) ?? readiness(coordinator, workers, topology.spec.workers),
-      progress([coordinator, workers]),
-    ],
+    endpoint: urlOf(topology.clientListener, `${name}.${namespace}.svc`),
+    conditions: [referencesMissing(seen.missing) ?? readiness(topology, seen), progress([coordinator, workers])],
   };
+}
+
+const POLL_SECONDS = { waiting: 5, settled: 30 };
+
+/** No object changes when a worker joins the coordinator, or drops out. */
+export function resyncSeconds(topology: Topology, coordinator: Rollout, status: Status): number | undefined {
+  if (!asksCoordinator(topology) || available(coordinator) === 0) return undefined;
+  return status.activeWorkers === status.availableWorkers ? POLL_SECONDS.settled : POLL_SECONDS.waiting;
+}
+
+function asksCoordinator({ distribution: { server } }: Topology): boolean {
+  return server !== undefined && server.guardsNodes && server.servesMetrics;
 }
 
 /** The original operator's only field is always there. */
@@ -71,9 +87,15 @@ function referencesMissing(missing: readonly Reference[]): Condition | undefined
   return condition('Ready', false, reason, `Not found: ${names}. Running pods are left as they are`);
 }
 
-function readiness(coordinator: Rollout, workers: Rollout, wanted: number): Condition {
+function readiness(topology: Topology, { coordinator, workers, lacksSecrets, answer }: Seen): Condition {
+  if (lacksSecrets) {
+    const message = `Waiting for Secret ${nodeSecretName(topology.name)}; if this lasts, another Secret has that name, or Keelhook has no access to the API server`;
+    return condition('Ready', false, 'SharedSecretPending', message);
+  }
+  const wanted = topology.spec.workers;
   const count = `${available(workers)} of ${wanted} workers are available`;
   if (available(coordinator) > 0 && available(workers) >= wanted) {
+    if (asksCoordinator(topology)) return activity(answer, wanted);
     return condition('Ready', true, 'Available', `The coordinator and ${count}`);
   }
   const failure = failureOf(coordinator) ?? failureOf(workers);
@@ -81,6 +103,17 @@ function readiness(coordinator: Rollout, workers: Rollout, wanted: number): Cond
   const state = withCauses(count, [...coordinator.pods, ...workers.pods]);
   if (available(coordinator) > 0) return condition('Ready', false, 'WorkersUnavailable', state);
   return condition('Ready', false, 'CoordinatorUnavailable', `The coordinator is not available; ${state}`);
+}
+
+function activity(answer: Observed | undefined, wanted: number): Condition {
+  if (answer === undefined || 'failure' in answer) {
+    const message = `The pods are available, but the coordinator did not say how many workers are active: ${answer?.failure ?? 'it was not asked'}`;
+    return { type: 'Ready', status: 'Unknown', reason: 'CoordinatorNotAnswering', message };
+  }
+  const count = `The coordinator sees ${answer.activeWorkers} of ${wanted} workers as active`;
+  return answer.activeWorkers >= wanted
+    ? condition('Ready', true, 'Available', count)
+    : condition('Ready', false, 'WorkersInactive', `${count}, though their pods are available`);
 }
 
 function withCauses(message: string, pods: readonly Pod[]): string {

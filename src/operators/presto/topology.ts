@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
 import { type Finding, type Path, valueAt, withPodOverrides } from '../../kit/index.ts';
+import { type Feature, featuresOf } from './config/features.ts';
 import { completeFiles, CONFIG_FILE, type Files, GRACE_PROPERTY, NODE_FILE } from './config/files.ts';
-import { type Listener, listenerOf } from './config/listener.ts';
+import { type Listener, listenerFor, listenerOf } from './config/listener.ts';
 import { literal, parseProperties, type Properties } from './config/properties.ts';
 import { prestoSeconds } from './config/units.ts';
 import type { PrestoCluster, Spec } from './defaults.ts';
-import { DEFAULT_DATA_DIRECTORY, type Layout, layoutOf, PRESTO_UID } from './layout.ts';
-import { containerName, type RoleName } from './names.ts';
+import { type Distribution, releaseOf, type Server } from './distributions/distribution.ts';
+import { distributionOf } from './distributions/index.ts';
+import { containerName, discoveryServiceName, PRESTO_UID, type RoleName } from './names.ts';
 
 /** One role as its pods will see it. */
 export interface Role {
@@ -16,6 +18,7 @@ export interface Role {
   /** Where its config.properties stands, which most rules are about. */
   readonly configPath: Path;
   readonly spec: Spec['coordinatorConfig'];
+  readonly features: readonly Feature[];
   readonly files: Files;
   readonly config: Properties;
   readonly node: Properties;
@@ -29,7 +32,12 @@ export interface Topology {
   readonly parent: PrestoCluster;
   readonly name: string;
   readonly spec: Spec;
-  readonly layout: Layout;
+  readonly distribution: Distribution;
+  /** `Infinity` when the image's tag does not say. */
+  readonly release: number;
+  /** The Service through which workers reach the coordinator. */
+  readonly discoveryHost: string;
+  readonly clientListener: Listener;
   readonly coordinator: Role;
   readonly worker: Role;
 }
@@ -47,22 +55,42 @@ export function topologyOf(cluster: PrestoCluster): Topology {
 function workOut(parent: PrestoCluster): Topology {
   const { spec } = parent;
   const { name } = parent.metadata;
-  const layout = layoutOf(spec);
+  const distribution = distributionOf(spec);
+  const { server } = distribution;
+  const discoveryHost = spec.tls === undefined ? name : discoveryServiceName(name);
   const written = (role: RoleName): Files => spec[`${role}Config`].etcConfig ?? {};
-  const coordinator = listenerOf(parseProperties(written('coordinator')[CONFIG_FILE]));
+  const configs = {
+    coordinator: parseProperties(written('coordinator')[CONFIG_FILE]),
+    worker: parseProperties(written('worker')[CONFIG_FILE]),
+  };
+  const coordinator = listenerOf(configs.coordinator);
   const role = (own: RoleName, other: RoleName): Role => {
     const roleSpec = spec[`${own}Config`];
     const environment = parseProperties(written(other)[NODE_FILE]).get('node.environment');
-    const around = { service: name, coordinator, environment, resources: roleSpec.resources };
-    const files = layout === 'prestodb' ? completeFiles(own, written(own), around) : written(own);
+    const features = server ? featuresOf({ name, spec, server, role: own, written: configs[own] }) : [];
+    const around = { features, service: discoveryHost, coordinator, environment, resources: roleSpec.resources };
+    const files = server ? completeFiles(own, written(own), { ...around, server }) : written(own);
     const [config, node] = [parseProperties(files[CONFIG_FILE]), parseProperties(files[NODE_FILE])];
     const path = ['spec', `${own}Config`];
     const uid = uidOf(own, roleSpec);
     const configPath = filePath({ path }, CONFIG_FILE);
-    return { name: own, path, configPath, spec: roleSpec, files, config, node, listener: listenerOf(config), uid };
+    return {
+      name: own,
+      path,
+      configPath,
+      spec: roleSpec,
+      features,
+      files,
+      config,
+      node,
+      listener: listenerOf(config),
+      uid,
+    };
   };
   const roles = { coordinator: role('coordinator', 'worker'), worker: role('worker', 'coordinator') };
-  return { parent, name, spec, layout, ...roles };
+  const clientListener = spec.tls === undefined ? coordinator : listenerFor(configs.coordinator, 'https');
+  const release = releaseOf(spec.image, distribution);
+  return { parent, name, spec, distribution, release, discoveryHost, clientListener, ...roles };
 }
 
 const UID = ['securityContext', 'runAsUser'];
@@ -77,8 +105,8 @@ export function filePath(role: Pick<Role, 'path'>, file: string): Path {
   return [...role.path, 'etcConfig', file];
 }
 
-export function dataDirectory(role: Role): string {
-  return posix.normalize(literal(role.node, 'node.data-dir') ?? DEFAULT_DATA_DIRECTORY).replace(/(?<=.)\/$/, '');
+export function dataDirectory(role: Role, server: Server): string {
+  return posix.normalize(literal(role.node, 'node.data-dir') ?? server.dataDirectory).replace(/(?<=.)\/$/, '');
 }
 
 const PRESTO_DEFAULT_GRACE = '2m';

@@ -8,8 +8,17 @@ import {
   withPodOverrides,
 } from '../../../kit/index.ts';
 import { readinessCommand } from '../config/scripts.ts';
-import { ETC_DIRECTORY, LAUNCHER, PRESTO_UID } from '../layout.ts';
-import { CONFIG_HASH_ANNOTATION, containerName, labelsOf, POD_NAME_VARIABLE, PRE_STOP_FILE } from '../names.ts';
+import {
+  containerName,
+  labelsOf,
+  NODE_SECRET_KEYS,
+  nodeSecretName,
+  POD_NAME_VARIABLE,
+  PRE_STOP_FILE,
+  PRESTO_UID,
+  SHARED_SECRET_VARIABLE,
+  SHUTDOWN_USER_VARIABLE,
+} from '../names.ts';
 import { type Role, shutdownGraceSeconds, type Topology } from '../topology.ts';
 import { storageOf } from './storage.ts';
 
@@ -17,18 +26,21 @@ const SECONDS_FOR_TASKS = 300;
 /** Presto's own default, for a grace period that only the pod can resolve. */
 const ASSUMED_GRACE_SECONDS = 120;
 
-export function podTemplate(topology: Topology, role: Role, configHash: string): PodTemplate {
-  return withPodOverrides(ownPodTemplate(topology, role, configHash), role.spec.podOverrides);
+/** The annotations whose change replaces the pods. */
+export type Hashes = Readonly<Record<string, string>>;
+
+export function podTemplate(topology: Topology, role: Role, hashes: Hashes): PodTemplate {
+  return withPodOverrides(ownPodTemplate(topology, role, hashes), role.spec.podOverrides);
 }
 
-export function ownPodTemplate(topology: Topology, role: Role, configHash: string): PodTemplate {
-  const { name, spec, layout } = topology;
+export function ownPodTemplate(topology: Topology, role: Role, hashes: Hashes): PodTemplate {
+  const { name, spec, distribution } = topology;
   const { volumes, volumeMounts } = storageOf(topology, role);
-  const groups = layout === 'prestodb' ? { runAsGroup: PRESTO_UID, fsGroup: PRESTO_UID } : {};
+  const groups = distribution.server ? { runAsGroup: PRESTO_UID, fsGroup: PRESTO_UID } : {};
   const template = {
     metadata: {
       labels: labelsOf(name, role.name),
-      annotations: { ...role.spec.annotations, [CONFIG_HASH_ANNOTATION]: configHash },
+      annotations: { ...role.spec.annotations, ...hashes },
     },
     spec: {
       containers: [{ ...container(topology, role), volumeMounts }],
@@ -51,24 +63,48 @@ function workerGraceSeconds({ spec, worker }: Topology): number {
   return spec.workerConfig.terminationGracePeriodSeconds ?? 2 * grace + SECONDS_FOR_TASKS;
 }
 
-function container({ spec, layout }: Topology, role: Role): Container {
+function secretVariables({ name, distribution }: Topology, role: Role): NonNullable<Container['env']> {
+  if (distribution.server?.guardsNodes !== true) return [];
+  const keys = {
+    [SHARED_SECRET_VARIABLE]: NODE_SECRET_KEYS.sharedSecret,
+    ...(role.name === 'worker' && { [SHUTDOWN_USER_VARIABLE]: NODE_SECRET_KEYS.shutdownUser }),
+  };
+  return Object.entries(keys).map(([variable, key]) => ({
+    name: variable,
+    valueFrom: { secretKeyRef: { name: nodeSecretName(name), key } },
+  }));
+}
+
+function container(topology: Topology, role: Role): Container {
+  const { spec, distribution, clientListener } = topology;
+  const hasTls = role.name === 'coordinator' && spec.tls !== undefined;
   const { port, scheme } = role.listener;
   const httpGet = { path: '/v1/info', port, scheme: scheme.toUpperCase() };
-  const preStop = { exec: { command: ['/bin/sh', `${ETC_DIRECTORY[layout]}/${PRE_STOP_FILE}`] } };
+  const preStop = { exec: { command: ['/bin/sh', `${distribution.etc}/${PRE_STOP_FILE}`] } };
   return {
     name: containerName(role.name),
     image: spec.image,
-    imagePullPolicy: spec.imagePullPolicy ?? (layout === 'legacy' ? 'Always' : undefined),
-    // Not the image's entry point: some versions of it write to etc, and some do not pass SIGTERM on.
-    command: layout === 'prestodb' ? [LAUNCHER, 'run', `-Dnode.id=$(${POD_NAME_VARIABLE})`] : undefined,
-    env: [...fieldEnv({ [POD_NAME_VARIABLE]: 'metadata.name' }), ...(spec.env ?? [])],
+    imagePullPolicy: spec.imagePullPolicy ?? distribution.pullPolicy,
+    command: distribution.server && [...distribution.server.launcher, `-Dnode.id=$(${POD_NAME_VARIABLE})`],
+    env: [
+      ...fieldEnv({ [POD_NAME_VARIABLE]: 'metadata.name' }),
+      ...secretVariables(topology, role),
+      ...(spec.env ?? []),
+    ],
     envFrom: spec.envFrom,
-    ports: [{ name: 'http', containerPort: port }],
+    ports: [
+      { name: 'http', containerPort: port },
+      ...(hasTls ? [{ name: 'https', containerPort: clientListener.port }] : []),
+    ],
     resources: role.spec.resources,
     securityContext: restrictedContainer(),
     startupProbe: { httpGet, periodSeconds: 5, failureThreshold: 120 },
     livenessProbe: { httpGet, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 },
-    readinessProbe: { exec: { command: readinessCommand(role.listener) }, periodSeconds: 5, timeoutSeconds: 5 },
+    readinessProbe: {
+      exec: { command: readinessCommand(role.listener, distribution) },
+      periodSeconds: 5,
+      timeoutSeconds: 5,
+    },
     lifecycle: role.name === 'worker' ? { preStop } : undefined,
   };
 }

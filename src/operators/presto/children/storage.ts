@@ -7,10 +7,22 @@ import {
   type Volume,
   type VolumeMount,
 } from '../../../kit/index.ts';
+import { ACCESS_CONTROL_FILE, featurePath } from '../config/features.ts';
 import type { Files } from '../config/files.ts';
+import { parseProperties } from '../config/properties.ts';
 import { passwdFile, preStopScript } from '../config/scripts.ts';
-import { coresitePath, ETC_DIRECTORY, PASSWD_PATH, PRESTO_UID } from '../layout.ts';
-import { catalogMapName, clusterLabels, configKey, configMapName, PASSWD_KEY, PRE_STOP_FILE } from '../names.ts';
+import type { Server } from '../distributions/distribution.ts';
+import {
+  catalogMapName,
+  clusterLabels,
+  configKey,
+  configMapName,
+  coresitePath,
+  PASSWD_KEY,
+  PASSWD_PATH,
+  PRE_STOP_FILE,
+  PRESTO_UID,
+} from '../names.ts';
 import { dataDirectory, type Role, type Topology } from '../topology.ts';
 
 interface Storage {
@@ -19,9 +31,12 @@ interface Storage {
 }
 
 export function storageOf(topology: Topology, role: Role): Storage {
-  const { name, spec, layout } = topology;
-  const { volumes, volumeMounts } =
-    layout === 'prestodb' ? wholeDirectories(topology, role) : singleFiles(topology, role);
+  const {
+    name,
+    spec,
+    distribution: { server },
+  } = topology;
+  const { volumes, volumeMounts } = server ? wholeDirectories(topology, role, server) : singleFiles(topology, role);
   const coresite = sortedKeys(spec.coresite).map((file) => fileMount('catalog', file, coresitePath(file)));
   return {
     volumes: [...volumes, { name: 'catalog', configMap: { name: catalogMapName(name) } }],
@@ -43,9 +58,12 @@ function passwdKey({ uid = PRESTO_UID }: Role): string {
   return uid === PRESTO_UID ? PASSWD_KEY : `${PASSWD_KEY}-${uid}`;
 }
 
+function needsPasswd({ uid = PRESTO_UID }: Role, server: Server | undefined): boolean {
+  return server !== undefined && server.account !== uid;
+}
+
 /** One mount a file, so that the image's other files stay visible. */
-function singleFiles({ name, spec }: Topology, role: Role): Storage {
-  const etc = ETC_DIRECTORY.legacy;
+function singleFiles({ name, spec, distribution: { etc } }: Topology, role: Role): Storage {
   return {
     volumes: [{ name: 'config', configMap: { name: configMapName(name) } }],
     volumeMounts: [
@@ -56,22 +74,28 @@ function singleFiles({ name, spec }: Topology, role: Role): Storage {
 }
 
 /** Hides the demonstration configuration and catalogs that the official image ships. */
-function wholeDirectories(topology: Topology, role: Role): Storage {
-  const etc = ETC_DIRECTORY.prestodb;
+function wholeDirectories(topology: Topology, role: Role, server: Server): Storage {
+  const { etc } = topology.distribution;
   const name = configMapName(topology.name);
+  // A volume of its own, or it would also appear in etc, where the user may have a file of that name.
+  const passwd = needsPasswd(role, server)
+    ? [{ name: 'passwd', configMap: { name, items: [{ key: passwdKey(role), path: PASSWD_KEY }] } }]
+    : [];
+  const added = role.features.flatMap(({ volume }) => volume ?? []);
   return {
     volumes: [
       { name: 'config', configMap: { name, items: etcItems(role) } },
       catalogDirectory(topology),
-      // A volume of its own, or it would also appear in etc, where the user may have a file of that name.
-      { name: 'passwd', configMap: { name, items: [{ key: passwdKey(role), path: PASSWD_KEY }] } },
+      ...passwd,
       { name: 'data', emptyDir: {} },
+      ...added,
     ],
     volumeMounts: [
       { name: 'config', mountPath: etc },
       { name: 'catalog-dir', mountPath: `${etc}/catalog` },
-      fileMount('passwd', PASSWD_KEY, PASSWD_PATH),
-      { name: 'data', mountPath: dataDirectory(role) },
+      ...passwd.map((volume) => fileMount(volume.name, PASSWD_KEY, PASSWD_PATH)),
+      { name: 'data', mountPath: dataDirectory(role, server) },
+      ...added.map((volume) => ({ name: volume.name, mountPath: featurePath(volume.name) })),
     ],
   };
 }
@@ -95,12 +119,32 @@ function configMap(name: string, cluster: string, sources: readonly (Files | und
 }
 
 /** The keys of the configuration ConfigMap that one role's pods mount. */
-export function roleData({ layout }: Topology, role: Role): Record<string, string> {
+function roleData({ distribution }: Topology, role: Role): Record<string, string> {
   return {
     ...Object.fromEntries(Object.entries(role.files).map(([file, text]) => [configKey(role.name, file), text])),
-    ...(role.name === 'worker' && { [PRE_STOP_FILE]: preStopScript(role.listener) }),
-    ...(layout === 'prestodb' && { [passwdKey(role)]: passwdFile(role.uid) }),
+    ...(role.name === 'worker' && { [PRE_STOP_FILE]: preStopScript(role.listener, distribution) }),
+    ...(needsPasswd(role, distribution.server) && { [passwdKey(role)]: passwdFile(role.uid) }),
   };
+}
+
+/** Those of them that the server reads only when it starts. */
+export function startData(topology: Topology, role: Role): Record<string, string> {
+  const reread = [...role.features.flatMap((feature) => feature.reread ?? []), ...rereadFiles(topology, role)];
+  const keys = new Set(reread.map((file) => configKey(role.name, file)));
+  return Object.fromEntries(Object.entries(roleData(topology, role)).filter(([key]) => !keys.has(key)));
+}
+
+/** The user's own password file, group file, and rules with a refresh period. */
+function rereadFiles({ distribution: { etc, server } }: Topology, { files }: Role): string[] {
+  if (server?.rereadsEtc !== true) return [];
+  const control = parseProperties(files[ACCESS_CONTROL_FILE]);
+  const paths = [
+    parseProperties(files['password-authenticator.properties']).get('file.password-file'),
+    parseProperties(files['group-provider.properties']).get('file.group-file'),
+    control.has('security.refresh-period') ? control.get('security.config-file') : undefined,
+  ];
+  // The server runs in its data directory, where etc is a link.
+  return sortedKeys(files).filter((file) => paths.includes(`${etc}/${file}`) || paths.includes(`etc/${file}`));
 }
 
 export function etcConfigMap(topology: Topology): ConfigMap {

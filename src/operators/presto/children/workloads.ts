@@ -1,60 +1,44 @@
 import {
   child,
-  type ClientService,
   type Deployment,
   deployments,
   disruptionBudget,
   type HorizontalPodAutoscaler,
   horizontalPodAutoscalers,
+  isStatusCurrent,
   type PodDisruptionBudget,
-  type Service,
-  services,
-  withServiceOptions,
 } from '../../../kit/index.ts';
-import { listenersOf } from '../config/listener.ts';
-import { clusterLabels, labelsOf, workloadName } from '../names.ts';
+import { CLUSTER_HASH_ANNOTATION, clusterLabels, labelsOf, workloadName } from '../names.ts';
 import type { Role, Topology } from '../topology.ts';
-import { podTemplate } from './pod.ts';
+import { type Hashes, podTemplate } from './pod.ts';
 
-export function deployment(topology: Topology, role: Role, configHash: string): Deployment {
+const ONE_BY_ONE = { maxSurge: 1, maxUnavailable: 1 };
+/** Unlike Recreate, this starts the new workers while the old ones wait out their grace period. */
+const TOGETHER = { maxSurge: 0, maxUnavailable: '100%' };
+
+/** The new coordinator cannot use the old workers, so there is nothing to gain from keeping them. */
+function workerPace(hashes: Hashes, observed: Deployment | undefined): typeof ONE_BY_ONE | typeof TOGETHER {
+  if (observed === undefined) return ONE_BY_ONE;
+  const { spec, status: { replicas = 0, updatedReplicas = 0 } = {} } = observed;
+  const isChanging =
+    spec?.template.metadata?.annotations?.[CLUSTER_HASH_ANNOTATION] !== hashes[CLUSTER_HASH_ANNOTATION];
+  const hasBegun = spec?.strategy?.rollingUpdate?.maxUnavailable === TOGETHER.maxUnavailable;
+  return isChanging || (hasBegun && (!isStatusCurrent(observed) || updatedReplicas < replicas)) ? TOGETHER : ONE_BY_ONE;
+}
+
+export function deployment(topology: Topology, role: Role, hashes: Hashes, observed?: Deployment): Deployment {
   const labels = labelsOf(topology.name, role.name);
   const rollout =
     role.name === 'worker'
       ? {
           replicas: topology.spec.workers,
-          strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 1 } },
+          strategy: { type: 'RollingUpdate', rollingUpdate: workerPace(hashes, observed) },
         }
       : // A rolling update would put two coordinators behind one Service.
         { replicas: 1, strategy: { type: 'Recreate' } };
   return child(deployments, {
     metadata: { name: workloadName(topology.name, role.name), labels },
-    spec: { ...rollout, selector: { matchLabels: labels }, template: podTemplate(topology, role, configHash) },
-  });
-}
-
-export function service(topology: Topology): Service {
-  return withServiceOptions(ownService(topology), topology.spec.service);
-}
-
-export function clientService(topology: Topology): ClientService {
-  return { service: ownService(topology), options: topology.spec.service, path: ['spec', 'service'] };
-}
-
-function ownService({ name, spec, coordinator }: Topology): Service {
-  const ports = new Set(listenersOf(coordinator.config).map(({ port }) => port));
-  return child(services, {
-    metadata: { name, labels: labelsOf(name, 'coordinator-service') },
-    spec: {
-      type: spec.serviceType,
-      selector: labelsOf(name, 'coordinator'),
-      // Ingresses refer to the first by name, so it is `http` even when only HTTPS is on.
-      ports: [...ports].map((port, index) => ({
-        name: index === 0 ? 'http' : 'https',
-        protocol: 'TCP',
-        port,
-        targetPort: port,
-      })),
-    },
+    spec: { ...rollout, selector: { matchLabels: labels }, template: podTemplate(topology, role, hashes) },
   });
 }
 

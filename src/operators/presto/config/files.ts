@@ -1,6 +1,7 @@
 import type { Resources } from '../../../kit/index.ts';
-import { DEFAULT_DATA_DIRECTORY } from '../layout.ts';
+import type { Server } from '../distributions/distribution.ts';
 import type { RoleName } from '../names.ts';
+import type { Feature } from './features.ts';
 import { completeJvmConfig } from './jvm.ts';
 import { DEFAULT_PORTS, type Listener, urlOf } from './listener.ts';
 import { completeProperties } from './properties.ts';
@@ -15,6 +16,9 @@ export type Files = Readonly<Record<string, string>>;
 
 /** Nothing here depends on the number of workers, so that scaling restarts nothing. */
 export interface FileContext {
+  readonly server: Server;
+  readonly features: readonly Feature[];
+  /** The Service through which workers reach the coordinator. */
   readonly service: string;
   readonly coordinator: Listener;
   /** The other role's `node.environment`, if the user set one. */
@@ -24,23 +28,29 @@ export interface FileContext {
 
 /** The official image's own configuration is hidden, so these files must be enough to start. */
 export function completeFiles(role: RoleName, written: Files, around: FileContext): Files {
-  const node = { 'node.environment': around.environment ?? 'production', 'node.data-dir': DEFAULT_DATA_DIRECTORY };
+  const { server, features } = around;
+  const node = { 'node.environment': around.environment ?? 'production', 'node.data-dir': server.dataDirectory };
+  const added = features.flatMap(({ defaults, fixed }) => Object.entries({ ...defaults, ...fixed }));
   return {
+    ...Object.fromEntries(features.flatMap(({ files = {} }) => Object.entries(files))),
     ...written,
-    [CONFIG_FILE]: completeProperties(written[CONFIG_FILE], configDefaults(role, around)),
+    [CONFIG_FILE]: completeProperties(written[CONFIG_FILE], {
+      ...configDefaults(role, around),
+      ...Object.fromEntries(added),
+    }),
     [NODE_FILE]: completeProperties(written[NODE_FILE], node),
-    [JVM_FILE]: completeJvmConfig(written[JVM_FILE], around.resources),
+    [JVM_FILE]: completeJvmConfig(written[JVM_FILE] ?? server.jvmOptions.join('\n'), around.resources),
   };
 }
 
-function configDefaults(role: RoleName, { service, coordinator }: FileContext): Record<string, string> {
+function configDefaults(role: RoleName, { server, service, coordinator }: FileContext): Record<string, string> {
   const port = { 'http-server.http.port': String(DEFAULT_PORTS.http) };
   if (role === 'worker') {
     return { coordinator: 'false', ...port, 'discovery.uri': urlOf(coordinator, service), [GRACE_PROPERTY]: '30s' };
   }
   return {
     coordinator: 'true',
-    'discovery-server.enabled': 'true',
+    ...server.discovery,
     'node-scheduler.include-coordinator': 'false',
     ...port,
     'discovery.uri': urlOf(coordinator, 'localhost'),

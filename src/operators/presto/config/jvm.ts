@@ -10,27 +10,6 @@ import {
 import { endLine } from './properties.ts';
 import { MEBIBYTE } from './units.ts';
 
-export const ATTACH_SELF = '-Djdk.attach.allowAttachSelf=true';
-
-/** Hive and Iceberg fail without these on Java 17. */
-const OPENED_PACKAGES = [
-  'java.security.jgss/sun.security.krb5',
-  ...[
-    ...['java.io', 'java.lang', 'java.lang.ref', 'java.lang.reflect', 'java.net', 'java.nio', 'java.security'],
-    ...['java.text', 'java.util', 'java.util.concurrent', 'java.util.concurrent.atomic', 'java.util.regex'],
-    ...['javax.security.auth', 'javax.security.auth.login', 'jdk.internal.loader', 'sun.security.action'],
-  ].map((name) => `java.base/${name}`),
-];
-
-const DEFAULT_JVM_CONFIG = [
-  '-server',
-  '-XX:+UseG1GC',
-  '-XX:+ExplicitGCInvokesConcurrent',
-  '-XX:+ExitOnOutOfMemoryError',
-  ATTACH_SELF,
-  ...OPENED_PACKAGES.map((name) => `--add-opens=${name}=ALL-UNNAMED`),
-].join('\n');
-
 const HEAP_PERCENTAGE = /^-XX:MaxRAMPercentage=/;
 const HEAP_WITHOUT_RESOURCES = 1024 * MEBIBYTE;
 
@@ -66,7 +45,7 @@ export function memoryBytes(resources: Resources | undefined, section: keyof Res
   return quantityValue(resources?.[section]?.memory ?? '0') || undefined;
 }
 
-export function completeJvmConfig(written = DEFAULT_JVM_CONFIG, resources: Resources | undefined): string {
+export function completeJvmConfig(written: string, resources: Resources | undefined): string {
   if (setsHeap(written)) return written;
   const memory = memoryBytes(resources, 'limits') ?? memoryBytes(resources, 'requests');
   // The other 30% is for what the JVM keeps outside its heap.

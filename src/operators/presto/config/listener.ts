@@ -27,7 +27,7 @@ export function listenersOf(config: Properties): Listener[] {
   return hasBoth ? [main, listenerFor(config, 'https')] : [main];
 }
 
-function listenerFor(config: Properties, scheme: Listener['scheme']): Listener {
+export function listenerFor(config: Properties, scheme: Listener['scheme']): Listener {
   return { scheme, port: parsePort(literal(config, portProperty(scheme))) ?? DEFAULT_PORTS[scheme] };
 }
 

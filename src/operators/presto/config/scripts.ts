@@ -1,5 +1,6 @@
 // No text of the user's reaches these: a listener is one of two schemes, and a number.
-import { PRESTO_UID } from '../layout.ts';
+import type { Distribution } from '../distributions/distribution.ts';
+import { PRESTO_UID, SHUTDOWN_USER_VARIABLE } from '../names.ts';
 import { type Listener, urlOf } from './listener.ts';
 
 /** The pod's own certificate never names localhost, and its environment may name a proxy. */
@@ -8,18 +9,19 @@ function curl({ scheme }: Listener, timeoutSeconds: number): string {
 }
 
 /** The status code alone is 200 before the catalogs are loaded. */
-export function readinessCommand(listener: Listener): string[] {
+export function readinessCommand(listener: Listener, { startedTest }: Distribution): string[] {
   const url = `${urlOf(listener, 'localhost')}/v1/info`;
-  return ['/bin/sh', '-c', `${curl(listener, 4)} ${url} | grep -q '"starting":false'`];
+  return ['/bin/sh', '-c', startedTest(`${curl(listener, 4)} ${url}`)];
 }
 
-export function preStopScript(listener: Listener): string {
+export function preStopScript(listener: Listener, { server }: Distribution): string {
+  const user = server?.guardsNodes === true ? ` -H "X-Trino-User: $${SHUTDOWN_USER_VARIABLE}"` : '';
   const request = `${curl(listener, 5)} --output /dev/null`;
   const url = `${urlOf(listener, 'localhost')}/v1/info/state`;
   return `#!/bin/sh
 # Asks this worker to finish its tasks, and waits until it has gone.
 ${request} --show-error --fail \\
-  -X PUT -H 'Content-Type: application/json' --data '"SHUTTING_DOWN"' \\
+  -X PUT${user} -H 'Content-Type: application/json' --data '"SHUTTING_DOWN"' \\
   ${url} || exit 1
 
 # A timeout (28) may be only a long garbage collection, so it takes three in a row.
@@ -36,7 +38,7 @@ done
 `;
 }
 
-/** The official image has no account for our uid, and Hadoop's libraries fail without a user name. */
+/** For an image with no account for the pod's uid: Hadoop's libraries fail without a user name. */
 export function passwdFile(uid = PRESTO_UID): string {
   return `root:x:0:0:root:/root:/bin/sh
 presto:x:${uid}:${uid}:Presto:/tmp:/bin/sh

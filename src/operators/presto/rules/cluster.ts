@@ -12,8 +12,15 @@ import {
   warning,
 } from '../../../kit/index.ts';
 import { flag } from '../config/properties.ts';
-import { isImageOf } from '../layout.ts';
-import { CONFIG_HASH_ANNOTATION, POD_NAME_VARIABLE } from '../names.ts';
+import { isImageOf } from '../distributions/distribution.ts';
+import { DISTRIBUTIONS } from '../distributions/index.ts';
+import {
+  CLUSTER_HASH_ANNOTATION,
+  CONFIG_HASH_ANNOTATION,
+  POD_NAME_VARIABLE,
+  SHARED_SECRET_VARIABLE,
+  SHUTDOWN_USER_VARIABLE,
+} from '../names.ts';
 import { forEachRole, type Role, type Rule, type Topology } from '../topology.ts';
 
 export const clusterRules: readonly Rule[] = [names, image, catalogSecrets, workers, autoscaling];
@@ -26,7 +33,7 @@ function* names({ name, spec }: Topology): Iterable<Finding> {
   }
 }
 
-function* image({ spec }: Topology): Iterable<Finding> {
+function* image({ spec, distribution, release }: Topology): Iterable<Finding> {
   const path = ['spec', 'image'];
   if (isFloatingImage(spec.image)) {
     yield warning(
@@ -35,14 +42,20 @@ function* image({ spec }: Topology): Iterable<Finding> {
       'FloatingImage',
     );
   }
-  if (isImageOf(spec.image, 'trinodb/trino')) {
-    yield warning(path, 'Trino reads /etc/trino, so it will not see these files; it is not supported', 'MayNotStart');
+  const { trino, prestodb } = DISTRIBUTIONS;
+  if (distribution !== trino && isImageOf(spec.image, trino)) {
+    yield warning(path, `Trino reads ${trino.etc}, so it will not see these files; set layout: trino`, 'MayNotStart');
   }
+  if (distribution === trino && isImageOf(spec.image, prestodb)) {
+    yield problem(['spec', 'layout'], 'is trino, but the image is PrestoDB; set layout: prestodb', 'Inconsistent');
+  }
+  const advice = distribution.server?.releaseAdvice?.(release);
+  if (advice !== undefined) yield warning(path, advice, 'AvailabilityRisk');
 }
 
-function* catalogSecrets({ spec, layout }: Topology): Iterable<Finding> {
-  if (layout === 'legacy' && spec.catalogSecrets !== undefined && spec.catalogSecrets.length > 0) {
-    const message = 'needs the prestodb layout; with the legacy one, use env and ${ENV:NAME} references';
+function* catalogSecrets({ spec, distribution }: Topology): Iterable<Finding> {
+  if (distribution.server === undefined && spec.catalogSecrets !== undefined && spec.catalogSecrets.length > 0) {
+    const message = 'needs the prestodb layout or the trino one; with legacy, use env and ${ENV:NAME} references';
     yield problem(['spec', 'catalogSecrets'], message, 'Forbidden');
   }
 }
@@ -81,8 +94,10 @@ function* autoscaling({ spec, worker }: Topology): Iterable<Finding> {
   }
 }
 
-function* environment({ spec: { env, envFrom } }: Topology): Iterable<Finding> {
-  yield* checkEnv(env, ['spec', 'env'], new Map([[POD_NAME_VARIABLE, " to the pod's name"]]));
+function* environment({ spec: { env, envFrom }, distribution }: Topology): Iterable<Finding> {
+  const generated = distribution.server?.guardsNodes === true ? [SHARED_SECRET_VARIABLE, SHUTDOWN_USER_VARIABLE] : [];
+  const taken = new Map(generated.map((name) => [name, ' from the generated Secret']));
+  yield* checkEnv(env, ['spec', 'env'], taken.set(POD_NAME_VARIABLE, " to the pod's name"));
   yield* checkEnvFrom(envFrom, ['spec', 'envFrom']);
 }
 
@@ -93,11 +108,8 @@ function* secretLists({ spec: { imagePullSecrets, catalogSecrets = [] } }: Topol
 
 function* placementAndSize({ spec, path }: Role): Iterable<Finding> {
   yield* checkPodOptions(spec, (key) => [...path, key]);
-  if (spec.annotations?.[CONFIG_HASH_ANNOTATION] !== undefined) {
-    yield warning(
-      [...path, 'annotations', CONFIG_HASH_ANNOTATION],
-      'has no effect; Keelhook sets this annotation',
-      'NoEffect',
-    );
+  for (const key of [CONFIG_HASH_ANNOTATION, CLUSTER_HASH_ANNOTATION]) {
+    if (spec.annotations?.[key] === undefined) continue;
+    yield warning([...path, 'annotations', key], 'has no effect; Keelhook sets this annotation', 'NoEffect');
   }
 }

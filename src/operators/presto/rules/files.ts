@@ -41,7 +41,7 @@ export function* oversizedFiles({ coordinatorConfig, workerConfig, catalogConfig
   }
 }
 
-function* etcFiles(role: Role): Iterable<Finding> {
+function* etcFiles(role: Role, { distribution }: Topology): Iterable<Finding> {
   for (const [file, text] of sortedEntries(role.spec.etcConfig)) {
     const path = filePath(role, file);
     if (configKey(role.name, file).length > MAX_KEY_LENGTH) {
@@ -55,20 +55,30 @@ function* etcFiles(role: Role): Iterable<Finding> {
     if (file === PRE_STOP_FILE && role.name === 'worker') {
       yield problem(path, "is the name of Keelhook's own shutdown script", 'Reserved');
     }
-    if (file.endsWith('.properties')) yield* checkPropertiesFile(text, path);
+    if (file.endsWith('.properties')) yield* checkPropertiesFile(text, path, distribution);
   }
 }
 
-function* catalogs({ spec }: Topology): Iterable<Finding> {
+function* catalogs({ spec, distribution }: Topology): Iterable<Finding> {
+  const { product, server } = distribution;
   for (const [file, text] of sortedEntries(spec.catalogConfig)) {
     const path = ['spec', 'catalogConfig', file];
     if (!file.endsWith('.properties')) {
-      yield warning(path, 'does not end in .properties, so Presto loads no catalog from it', 'NoEffect');
+      yield warning(path, `does not end in .properties, so ${product} loads no catalog from it`, 'NoEffect');
       continue;
     }
     const properties = parseProperties(text);
-    if (!properties.get('connector.name')) yield problem(path, 'must set connector.name, or Presto stops at start-up');
-    yield* checkPropertiesFile(text, path, properties);
+    const connector = properties.get('connector.name') ?? '';
+    if (connector === '') yield problem(path, `must set connector.name, or ${product} stops at start-up`);
+    const renamed = server?.renamedConnectors?.get(connector);
+    if (renamed !== undefined) {
+      yield warning(
+        path,
+        `${product} knows the connector ${connector} as ${renamed}, and will not start`,
+        'MayNotStart',
+      );
+    }
+    yield* checkPropertiesFile(text, path, distribution, properties);
   }
 }
 

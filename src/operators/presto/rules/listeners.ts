@@ -1,13 +1,12 @@
 // Whether the Service, the probes and the workers can reach a role where its files make it listen.
 import { admissionProblem, type Finding, problem, warning } from '../../../kit/index.ts';
+import { AUTHENTICATION } from '../config/features.ts';
 import { DEFAULT_PORTS, listenersOf, parsePort, portProperty } from '../config/listener.ts';
 import { flag, isReference, literal } from '../config/properties.ts';
 import { forEachRole, type Role, type Rule, type Topology } from '../topology.ts';
 import { quoteValue } from './text.ts';
 
 export const listenerRules: readonly Rule[] = [...[ports, schemes, signIn].map(forEachRole), discovery];
-
-const AUTHENTICATION = 'http-server.authentication.type';
 
 function* ports({ name, config, listener, configPath: path }: Role): Iterable<Finding> {
   const followed = name === 'coordinator' ? listenersOf(config) : [listener];
@@ -34,8 +33,9 @@ function* schemes({ config, listener, configPath: path }: Role): Iterable<Findin
   }
 }
 
-/** Presto asks for credentials only over HTTPS. */
-function* signIn({ name, config, configPath }: Role): Iterable<Finding> {
+/** Presto asks for credentials only over HTTPS. Trino never asks the probes. */
+function* signIn({ name, config, configPath }: Role, { distribution }: Topology): Iterable<Finding> {
+  if (distribution.server?.guardsNodes === true) return;
   if (flag(config, 'http-server.http.enabled') !== false || !config.get(AUTHENTICATION)) return;
   const consequence =
     name === 'worker'
@@ -45,7 +45,7 @@ function* signIn({ name, config, configPath }: Role): Iterable<Finding> {
 }
 
 /** The URI is not repeated, as it may hold credentials. */
-function* discovery({ name, coordinator, worker }: Topology): Iterable<Finding> {
+function* discovery({ discoveryHost: name, coordinator, worker }: Topology): Iterable<Finding> {
   const uri = literal(worker.config, 'discovery.uri');
   if (uri === undefined || name === '') return;
   const url = URL.canParse(uri) ? new URL(uri) : undefined;

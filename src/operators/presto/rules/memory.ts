@@ -1,4 +1,4 @@
-// Presto refuses to start unless query memory ≤ total query memory, and total query memory + headroom ≤ heap.
+// The server refuses to start unless query memory + headroom ≤ heap. Presto has a total between the two.
 import {
   checkHeapInLimit,
   checkJvmArguments,
@@ -13,7 +13,7 @@ import { JVM_FILE } from '../config/files.ts';
 import { argumentsIn, heapBytes, heapSize, memoryBytes, setsHeap } from '../config/jvm.ts';
 import { isReference, literal } from '../config/properties.ts';
 import { formatBytes, MEBIBYTE, prestoBytes } from '../config/units.ts';
-import { filePath, forEachRole, type Role, type Rule } from '../topology.ts';
+import { filePath, forEachRole, type Role, type Rule, type Topology } from '../topology.ts';
 import { quoteValue } from './text.ts';
 
 export const memoryRules: readonly Rule[] = [sizeSyntax, jvmOptions, heapInContainer, queryBelowTotal, poolsInHeap].map(
@@ -29,21 +29,26 @@ function heapOf(role: Role): number | undefined {
   return heapBytes(role.files[JVM_FILE], role.spec.resources);
 }
 
+const PERCENTAGE = /^(100|\d{1,2}(?:\.\d+)?)%$/;
+
 /** `undefined` when the property is set but cannot be read here. */
 function sizeOf(role: Role, key: string, whenUnset?: number): number | undefined {
   const value = role.config.get(key);
-  return value === undefined ? whenUnset : prestoBytes(value);
+  if (value === undefined) return whenUnset;
+  const [percentage, heap] = [PERCENTAGE.exec(value)?.[1], heapOf(role)];
+  return percentage && heap !== undefined ? Math.floor((heap * Number(percentage)) / 100) : prestoBytes(value);
 }
 
-function* sizeSyntax(role: Role): Iterable<Finding> {
-  for (const key of [QUERY, TOTAL, HEADROOM]) {
+function* sizeSyntax(role: Role, { distribution: { product, memory }, release }: Topology): Iterable<Finding> {
+  const { hasTotal, percentagesSince } = memory;
+  for (const key of hasTotal ? [QUERY, TOTAL, HEADROOM] : [QUERY, HEADROOM]) {
     const value = literal(role.config, key);
     if (value === undefined || prestoBytes(value) !== undefined) continue;
-    yield problem(
-      role.configPath,
-      `${key} must be a size such as 512MB or 1.5GB, not ${quoteValue(value)}`,
-      'BadFormat',
-    );
+    const isPercentage = percentagesSince !== undefined && PERCENTAGE.test(value);
+    if (isPercentage && release >= percentagesSince) continue;
+    const why = isPercentage ? `: a percentage needs ${product} ${percentagesSince}` : '';
+    const message = `${key} must be a size such as 512MB or 1.5GB, not ${quoteValue(value)}${why}`;
+    yield problem(role.configPath, message, 'BadFormat');
   }
 }
 
@@ -83,7 +88,8 @@ function* heapInContainer(role: Role): Iterable<Finding> {
   }
 }
 
-function* queryBelowTotal(role: Role): Iterable<Finding> {
+function* queryBelowTotal(role: Role, { distribution }: Topology): Iterable<Finding> {
+  if (!distribution.memory.hasTotal) return;
   const [query, total] = [sizeOf(role, QUERY), sizeOf(role, TOTAL)];
   if (query !== undefined && total !== undefined && query > total) {
     yield problem(
@@ -94,17 +100,20 @@ function* queryBelowTotal(role: Role): Iterable<Finding> {
   }
 }
 
-function* poolsInHeap(role: Role): Iterable<Finding> {
+function* poolsInHeap(role: Role, { distribution: { memory } }: Topology): Iterable<Finding> {
   const heap = heapOf(role);
   if (heap === undefined) return;
-  const hasTotal = role.config.has(TOTAL);
-  const key = hasTotal ? TOTAL : QUERY;
-  const [pool, headroom] = [sizeOf(role, key, Math.floor(heap * 0.1)), sizeOf(role, HEADROOM, Math.floor(heap * 0.3))];
+  const setsTotal = memory.hasTotal && role.config.has(TOTAL);
+  const key = setsTotal ? TOTAL : QUERY;
+  const [pool, headroom] = [
+    sizeOf(role, key, Math.floor(heap * memory.queryShare)),
+    sizeOf(role, HEADROOM, Math.floor(heap * 0.3)),
+  ];
   if (pool === undefined || headroom === undefined) return;
   const excess = `plus ${HEADROOM} (${formatBytes(headroom)}) is above the ${formatBytes(heap)} heap`;
   if (pool + headroom > heap) {
     yield problem(role.configPath, `${key} (${formatBytes(pool)}) ${excess}`, 'Inconsistent');
-  } else if (!hasTotal && 2 * pool + headroom > heap) {
+  } else if (memory.hasTotal && !setsTotal && 2 * pool + headroom > heap) {
     yield warning(role.configPath, `set ${TOTAL}: its default (${formatBytes(2 * pool)}) ${excess}`, 'MayNotStart');
   }
 }

@@ -1,8 +1,9 @@
 import { type Finding, problem, sortedKeys, warning } from '../../../kit/index.ts';
+import { featurePath } from '../config/features.ts';
 import { CONFIG_FILE, GRACE_PROPERTY, JVM_FILE, NODE_FILE } from '../config/files.ts';
-import { ATTACH_SELF, launcherLines } from '../config/jvm.ts';
+import { launcherLines } from '../config/jvm.ts';
 import { flag, literal, parseProperties } from '../config/properties.ts';
-import { coresitePath, ETC_DIRECTORY, PASSWD_PATH } from '../layout.ts';
+import { coresitePath, PASSWD_PATH } from '../names.ts';
 import {
   dataDirectory,
   filePath,
@@ -15,7 +16,7 @@ import {
 import { quoteValue } from './text.ts';
 
 export const propertyRules: readonly Rule[] = [
-  ...[roleFlag, environmentName, gracePeriod, dataDirectoryPath, officialImage].map(forEachRole),
+  ...[roleFlag, environmentName, gracePeriod, dataDirectoryPath, officialImage, retries].map(forEachRole),
   sameEnvironment,
   terminationGrace,
   nodeIdentity,
@@ -68,11 +69,11 @@ function* terminationGrace({ spec, worker }: Topology): Iterable<Finding> {
   }
 }
 
-function* dataDirectoryPath(role: Role, { layout, spec }: Topology): Iterable<Finding> {
-  if (layout !== 'prestodb') return;
-  const directory = dataDirectory(role);
+function* dataDirectoryPath(role: Role, { distribution: { etc, server }, spec }: Topology): Iterable<Finding> {
+  if (server === undefined) return;
+  const directory = dataDirectory(role, server);
   const contains = (outer: string, inner: string): boolean => `${inner}/`.startsWith(outer === '/' ? '/' : `${outer}/`);
-  const needed = [ETC_DIRECTORY.prestodb, PASSWD_PATH];
+  const needed = [etc, PASSWD_PATH, ...role.features.flatMap(({ volume }) => (volume ? featurePath(volume.name) : []))];
   const mounted = [...needed, ...sortedKeys(spec.coresite).map(coresitePath)];
   const clashes = needed.some((path) => contains(directory, path)) || mounted.some((path) => contains(path, directory));
   if (clashes || !/^\/[^:\0]+$/.test(directory)) {
@@ -81,28 +82,37 @@ function* dataDirectoryPath(role: Role, { layout, spec }: Topology): Iterable<Fi
   }
 }
 
-function* officialImage(role: Role, { layout }: Topology): Iterable<Finding> {
-  if (layout !== 'prestodb') return;
-  for (const key of ['spill-enabled', 'spiller-spill-path'].filter((name) => role.config.has(name))) {
-    yield warning(
-      role.configPath,
-      `PrestoDB knows ${key} only as experimental.${key}, and will not start`,
-      'MayNotStart',
-    );
+function* officialImage(role: Role, { distribution: { product, server }, release }: Topology): Iterable<Finding> {
+  if (server === undefined) return;
+  for (const key of role.config.keys()) {
+    const advice = server.propertyAdvice(key, release, role.name);
+    if (advice !== undefined) yield warning(role.configPath, advice, 'MayNotStart');
   }
-  if (!launcherLines(role.files[JVM_FILE]).includes(ATTACH_SELF)) {
-    yield warning(filePath(role, JVM_FILE), `lacks ${ATTACH_SELF}, which Presto needs to start`, 'MayNotStart');
+  const options = launcherLines(role.files[JVM_FILE]);
+  for (const option of server.neededJvmOptions.filter((needed) => !options.includes(needed))) {
+    yield warning(filePath(role, JVM_FILE), `lacks ${option}, which ${product} needs to start`, 'MayNotStart');
   }
   if (launcherLines(role.files[NODE_FILE]).some((line) => !line.includes('='))) {
-    yield warning(filePath(role, NODE_FILE), "has a line without '=', on which Presto's launcher fails", 'MayNotStart');
+    const message = `has a line without '=', on which ${product}'s launcher fails`;
+    yield warning(filePath(role, NODE_FILE), message, 'MayNotStart');
   }
 }
 
-function* nodeIdentity({ coordinator, worker, layout }: Topology): Iterable<Finding> {
-  if (layout === 'prestodb' && literal(coordinator.node, 'node.id') !== undefined) {
+const EXCHANGE_FILE = 'exchange-manager.properties';
+
+/** The coordinator's policy counts. The file may come from a pod override, so its absence only brings a warning. */
+function* retries(role: Role, { coordinator }: Topology): Iterable<Finding> {
+  if (literal(coordinator.config, 'retry-policy')?.toUpperCase() !== 'TASK') return;
+  if (role.files[EXCHANGE_FILE] !== undefined || role.config.has('exchange-manager.config-file')) return;
+  const message = `has no ${EXCHANGE_FILE}, without which every query fails under retry-policy=TASK`;
+  yield warning([...role.path, 'etcConfig'], message, 'AvailabilityRisk');
+}
+
+function* nodeIdentity({ coordinator, worker, distribution: { server } }: Topology): Iterable<Finding> {
+  if (server !== undefined && literal(coordinator.node, 'node.id') !== undefined) {
     yield warning(filePath(coordinator, NODE_FILE), "a fixed node.id is overridden by the pod's name", 'NoEffect');
   }
   if (literal(worker.node, 'node.id') === undefined) return;
-  const effect = layout === 'prestodb' ? "is overridden by each pod's name" : 'makes all workers count as one node';
+  const effect = server ? "is overridden by each pod's name" : 'makes all workers count as one node';
   yield warning(filePath(worker, NODE_FILE), `a fixed node.id ${effect}`, 'AvailabilityRisk');
 }

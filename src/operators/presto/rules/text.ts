@@ -1,6 +1,7 @@
 // What can be wrong with any properties file, whatever it configures.
 import { admissionProblem, type Finding, type Path, quote, warning } from '../../../kit/index.ts';
 import { isReference, parseProperties, type Properties } from '../config/properties.ts';
+import type { Distribution } from '../distributions/distribution.ts';
 
 /** Where the next line starts once YAML has joined it on. Presto's keys have a dot or a dash, and LDAP's have none. */
 const FOLD = /\s(?:coordinator|[a-z]\w*[.-][\w.-]*)=/;
@@ -15,12 +16,17 @@ export function quoteValue(value: string): string {
   return quote(value.replace(new RegExp(`${FOLD.source}.*`, 's'), ' ...'));
 }
 
-export function* checkPropertiesFile(text: string, path: Path, properties = parseProperties(text)): Iterable<Finding> {
+export function* checkPropertiesFile(
+  text: string,
+  path: Path,
+  { product }: Distribution,
+  properties = parseProperties(text),
+): Iterable<Finding> {
   if (properties.size === 0 && !text.trim().includes('\n') && FOLD.test(text)) {
     yield warning(path, `is one comment that holds properties; ${FOLD_REMEDY}`, 'Misread');
   }
   yield* foldedValues(properties, path);
-  yield* credentials(properties, path);
+  yield* credentials(properties, path, product);
 }
 
 function* foldedValues(properties: Properties, path: Path): Iterable<Finding> {
@@ -34,12 +40,12 @@ function* foldedValues(properties: Properties, path: Path): Iterable<Finding> {
   }
 }
 
-function* credentials(properties: Properties, path: Path): Iterable<Finding> {
+function* credentials(properties: Properties, path: Path, product: string): Iterable<Finding> {
   for (const [key, value] of properties) {
     // The LDAP authenticator fills in ${USER} itself.
     const unresolved = key.startsWith('ldap.') ? /\$\{(?!ENV:|USER\})/ : /\$\{(?!ENV:)/;
     if (unresolved.test(value)) {
-      const message = `${quote(key)} holds a reference that Presto will not resolve; write \${ENV:NAME}`;
+      const message = `${quote(key)} holds a reference that ${product} will not resolve; write \${ENV:NAME}`;
       yield warning(path, message, 'NoEffect');
     } else if (SECRET_KEY.test(key) && !/^(?:true|false|)$/i.test(value) && !isReference(value)) {
       yield warning(path, `${quote(key)} is plain text in a ConfigMap; use \${ENV:NAME} and spec.env`, 'ExposedSecret');

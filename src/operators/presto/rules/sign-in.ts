@@ -1,0 +1,56 @@
+// Settings with which a coordinator seems to ask for credentials, and lets anyone in.
+import { type Finding, problem, warning } from '../../../kit/index.ts';
+import { asksForSignIn, AUTHENTICATION, authenticationTypes, MANAGEMENT_USER } from '../config/features.ts';
+import { flag } from '../config/properties.ts';
+import type { Rule, Topology } from '../topology.ts';
+import { settingsOf } from './features.ts';
+
+export const signInRules: readonly Rule[] = [signIn];
+
+/** Each opens a coordinator that asks for sign-in, unless it is false. */
+const BYPASSES = new Map([
+  ['http-server.authentication.allow-insecure-over-http', 'lets anyone run queries over HTTP as any user'],
+  ['management.user.https-enabled', 'opens the management endpoints to every client'],
+]);
+
+/** A PrestoDB cluster that sets up sign-in in its own files is left to its owner. */
+function* signIn({ spec, coordinator, distribution: { server } }: Topology): Iterable<Finding> {
+  if (server === undefined) return;
+  const settings = settingsOf(coordinator);
+  const config = new Map(settings.map(({ key, value }) => [key, value]));
+  if (spec.authentication === undefined && !(server.refusesPlainHttp && asksForSignIn(config))) return;
+  const pathOf = (key: string) => settings.findLast((setting) => setting.key === key)?.path ?? coordinator.configPath;
+  const own = spec.authentication === undefined ? pathOf(AUTHENTICATION) : ['spec', 'authentication'];
+
+  const types = authenticationTypes(config);
+  if (spec.authentication !== undefined && !types.includes('password')) {
+    yield problem(
+      pathOf(AUTHENTICATION),
+      `${AUTHENTICATION} must list PASSWORD for spec.authentication`,
+      'Inconsistent',
+    );
+  } else if (types.includes('insecure')) {
+    yield problem(pathOf(AUTHENTICATION), `${AUTHENTICATION} lists insecure, which lets anyone in`, 'Forbidden');
+  }
+  for (const [key, effect] of BYPASSES) {
+    if (config.has(key) && flag(config, key) !== false) yield problem(pathOf(key), `${key} ${effect}`, 'Forbidden');
+  }
+
+  const isForwarded = /^(?:true|accept)$/i.test(config.get(server.forwardedHeaders.property) ?? '');
+  if (flag(config, 'http-server.https.enabled') !== true && !isForwarded) {
+    const message =
+      'sign-in needs spec.tls, or spec.forwardedHeaders behind a proxy: over HTTP, nobody is asked for a password';
+    yield problem(own, message, 'Inconsistent');
+  }
+
+  const isHttpOpen =
+    coordinator.listener.scheme === 'http' && (!server.refusesPlainHttp || config.has(MANAGEMENT_USER));
+  if (isHttpOpen && spec.tls === undefined && spec.serviceType !== 'ClusterIP') {
+    const message = `${spec.serviceType} would expose the HTTP port, whose management endpoints need no sign-in; set spec.tls, or use ClusterIP`;
+    yield problem(['spec', 'serviceType'], message, 'Forbidden');
+  } else if (!server.refusesPlainHttp) {
+    const message =
+      "PrestoDB's HTTP ports take no query, but the rest of their API needs no sign-in; limit them with a NetworkPolicy";
+    yield warning(own, message, 'OpenAccess');
+  }
+}
