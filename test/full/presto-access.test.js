@@ -181,7 +181,9 @@ async function scenario(t, node, lab, version) {
     const [worker] = await podsOf(lab, parent, 'worker');
     await api.patch(parent, { spec: { workers: 0 } });
     const { send } = clientOf(`http://${worker.status.podIP}:8080`);
-    t.ok(await eventually('the shutdown', async () => (await send('/v1/info/state')).body === '"SHUTTING_DOWN"'));
+    t.ok(
+      await eventually('the shutdown', async () => (await send('/v1/info/state')).body.trim() === '"SHUTTING_DOWN"'),
+    );
   });
 
   await api.delete(parent);

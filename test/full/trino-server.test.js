@@ -71,7 +71,7 @@ await testOnNode(t, `real Trino ${FIRST} and ${SECOND} in real pods, under ${DRI
           if (nodes < 2 || runningSplits === 0 || state !== 'RUNNING' || draining) return;
           scaling ??= lab.mustKubectl(['scale', 'pcs/p1', '-n', namespace, '--replicas=1']);
           for (const pod of before) {
-            if ((await askWorker(pod)('/v1/info/state')).body === '"SHUTTING_DOWN"') draining = pod;
+            if ((await askWorker(pod)('/v1/info/state')).body.trim() === '"SHUTTING_DOWN"') draining = pod;
           }
         });
         t.ok(draining, 'the shutdown began while both workers had tasks');

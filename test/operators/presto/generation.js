@@ -20,17 +20,34 @@ const etcConfig = fc.record(
   { requiredKeys: [] },
 );
 
+const resourceGroups = (maxQueued) =>
+  JSON.stringify({
+    rootGroups: [{ name: 'all', softMemoryLimit: '80%', hardConcurrencyLimit: 1, maxQueued }],
+    selectors: [{ group: 'all' }],
+  });
+
 export default {
   PrestoCluster: {
     // Running pods are kept while a reference is missing, so B would not be reached.
-    pinned: { workers: 2, env: [{ name: 'A', value: 'b' }], envFrom: null, catalogSecrets: null },
+    pinned: {
+      workers: 2,
+      env: [{ name: 'A', value: 'b' }],
+      envFrom: null,
+      catalogSecrets: null,
+      tls: null,
+      authentication: null,
+    },
     hints: {
       image: fc.constantFrom(
         'prestodb/presto:0.292',
         'mirror.example.com:5000/prestodb/presto:0.290',
         'vendor/presto:2',
+        'trinodb/trino:476',
       ),
       etcConfig,
+      rules: fc.constantFrom('{}', '{"catalogs": [{"allow": "all"}]}'),
+      resourceGroups: fc.constantFrom(...[1, 2].map(resourceGroups)),
+      sizeLimit: fc.constantFrom('1Gi', '1.5G'),
       podOverrides: SAMPLE_OVERRIDES,
       'nodePorts.http': nodePortsFrom(30_100),
       'nodePorts.https': nodePortsFrom(30_200),

@@ -29,3 +29,10 @@ t.test('the programs inside scripts are among those checked', async (t) => {
   const { roles, files } = await render({});
   t.strictSame(programsOf(containerOf(roles[1]), files).sort(), TOOLS);
 });
+
+t.test("Trino's pods use nothing that its newer images lack", async (t) => {
+  const { roles, files } = await render({ layout: 'trino', spill: { sizeLimit: '1Gi' } });
+  const tools = ['/bin/sh', '/usr/lib/trino/bin/launcher', 'curl', 'sleep'];
+  const facts = { tools, writes: ['/data/trino', '/var/keelhook/spill'] };
+  for (const role of roles) checkAgainstImage(t, role.spec.template, facts, files);
+});

@@ -27,7 +27,7 @@ t.test('denied', async (t) => {
     [{ workers: -1 }, 'spec.workers: must be 0 or more'],
     [{ workers: 2e9 }, 'spec.workers: must be 10000 or less'],
     [{ image: '' }, 'spec.image: must be an image reference'],
-    [{ layout: 'trino' }, 'spec.layout: must be one of prestodb, legacy'],
+    [{ layout: 'other' }, 'spec.layout: must be one of prestodb, trino, legacy'],
     [{ serviceType: 'ExternalName' }, 'spec.serviceType: must be one of'],
     [{ imagePullPolicy: 'always' }, 'spec.imagePullPolicy: must be one of'],
     [
@@ -129,7 +129,7 @@ t.test('admitted with a warning', async (t) => {
     [{ workers: 0 }, 'spec.workers: is 0'],
     [{ image: 'prestodb/presto' }, 'has the tag latest or none'],
     [{ image: 'host:5000/presto:latest' }, 'has the tag latest or none'],
-    [{ image: 'docker.io/trinodb/trino:450' }, 'Trino reads /etc/trino'],
+    [{ image: 'docker.io/trinodb/trino:450', layout: 'legacy' }, 'Trino reads /etc/trino'],
     [workerConfig('spill-enabled=true'), 'experimental.spill-enabled'],
     [worker({ 'jvm.config': '-server' }), 'lacks -Djdk.attach.allowAttachSelf=true'],
     [worker({ 'node.properties': 'node.environment: a' }), "without '='"],

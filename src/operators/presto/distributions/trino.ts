@@ -83,7 +83,7 @@ export const trino: Distribution = {
   releaseInTag: /^(\d{3})(?!\d)/,
   etc: '/etc/trino',
   // Newer images have no grep.
-  startedTest: (request) => `case "$(${request})" in *'"starting":false'*) ;; *) exit 1 ;; esac`,
+  startedTest: (request) => `case "$(${request})" in *'"starting":false'*) exit 0 ;; esac; exit 1`,
   memory: { queryShare: 0.3, hasTotal: false, percentagesSince: 476 },
   server: {
     // Newer images have no run-trino.
