@@ -48,7 +48,7 @@ t.test('a refusal exits with 2, in text and in JSON', async (t) => {
 t.test('directories are compared object by object, and no change exits with 0', async (t) => {
   t.match(await keelhook(['diff', EXAMPLES, EXAMPLES]), {
     code: 0,
-    stdout: /^0 changed, \d+ unchanged, 3 documents of other/,
+    stdout: /^0 changed, \d+ unchanged, 4 documents of other/,
   });
   const old = scratch(t);
   writeFileSync(join(old, 'both.yml'), `${example('redis-replica')}---\n${example('presto-minimal')}`);

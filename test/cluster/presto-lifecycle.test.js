@@ -6,6 +6,7 @@ import { markReady, podsWith } from '#support/lab/pods.js';
 import { hookBody } from '#support/offline.js';
 import { examplesOf, needsUpstream, readObjects, upstream, yamlFilesIn } from '#support/paths.js';
 import { conditionOf, configHash, containerOf, etc, presto, prestoCluster } from '#support/presto/index.js';
+import { BCRYPT, pemOf } from '#support/presto/trino.js';
 import { eventually } from '#support/processes.js';
 import { call } from '#support/service/https.js';
 
@@ -45,9 +46,10 @@ await t.test(`PrestoCluster under ${DRIVER}`, { skip: await lacksControlPlane() 
     lab.until(parent, reason, ({ status }) => conditionOf(status, 'Ready')?.reason === reason);
   /** Lets every pod start, until the latest spec is rolled out. */
   const untilRolledOut = async (parent) => {
-    const isDone = ({ metadata, status }) =>
+    // No server runs here, so Trino's coordinator cannot confirm its workers.
+    const isDone = ({ metadata, spec, status }) =>
       status?.observedGeneration === metadata.generation &&
-      conditionOf(status, 'Ready').status === 'True' &&
+      conditionOf(status, 'Ready').status === (spec.layout === 'trino' ? 'Unknown' : 'True') &&
       conditionOf(status, 'Progressing').status === 'False';
     await eventually('the rollout', async () => {
       await markReady(lab, parent.metadata.namespace);
@@ -245,6 +247,9 @@ await t.test(`PrestoCluster under ${DRIVER}`, { skip: await lacksControlPlane() 
     const shared = await lab.createNamespace(RESTRICTED);
     await lab.createSecret(shared, 'orders-db', { password: MARKER });
     await lab.createSecret(shared, 'lake-catalog', { 'lake.properties': 'connector.name=tpch' });
+    await lab.createSecret(shared, 'exchange-login', { AWS_SECRET_ACCESS_KEY: MARKER });
+    await lab.createSecret(shared, 'warehouse-tls', pemOf(MARKER));
+    await lab.createSecret(shared, 'warehouse-users', { 'password.db': `admin:${BCRYPT}` });
     for (const manifest of manifests) {
       const created = await untilRolledOut(await create(manifest, shared));
       t.equal(created.status.availableWorkers, created.spec.workers, manifest.metadata.name);

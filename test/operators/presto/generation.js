@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { nodePortsFrom, SAMPLE_OVERRIDES } from '#support/overrides.js';
+import { BCRYPT, pemOf } from '#support/presto/trino.js';
+import { secret } from '#support/widget.js';
 
 const lines = (...choices) => fc.subarray(choices).map((picked) => picked.join('\n'));
 
@@ -26,18 +28,20 @@ const resourceGroups = (maxQueued) =>
     selectors: [{ group: 'all' }],
   });
 
+const CERTIFICATES = ['warehouse-tls', 'other-tls'];
+const others = [
+  ...CERTIFICATES.map((name) => secret(name, pemOf(name))),
+  secret('warehouse-users', { 'password.db': `a:${BCRYPT}`, other: `b:${BCRYPT}` }),
+].map(({ metadata: { name }, ...rest }) => ({ ...rest, metadata: { name, namespace: 'default' } }));
+
 export default {
   PrestoCluster: {
     // Running pods are kept while a reference is missing, so B would not be reached.
-    pinned: {
-      workers: 2,
-      env: [{ name: 'A', value: 'b' }],
-      envFrom: null,
-      catalogSecrets: null,
-      tls: null,
-      authentication: null,
-    },
+    pinned: { workers: 2, env: [{ name: 'A', value: 'b' }], envFrom: null, catalogSecrets: null },
+    others,
     hints: {
+      secretName: fc.constantFrom(...CERTIFICATES),
+      passwordSecret: fc.constantFrom({ name: 'warehouse-users' }, { name: 'warehouse-users', key: 'other' }),
       image: fc.constantFrom(
         'prestodb/presto:0.292',
         'mirror.example.com:5000/prestodb/presto:0.290',

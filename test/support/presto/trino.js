@@ -1,6 +1,7 @@
 // A Trino cluster in memory, with its effect performed and a stand-in for its coordinator.
 import { healthyCluster, settle } from 'keelhook/testing';
 import { sortedJson } from '#dist/kit/base/json.js';
+import { lastApplied } from '#dist/kit/kube/last-applied.js';
 import { admit, stored } from '../offline.js';
 import { secret } from '../widget.js';
 import { memoryLimit, presto, prestoCluster } from './index.js';
@@ -49,6 +50,6 @@ export const filesOf = (world) => childOf(world, 'ConfigMap', 'p1-presto-configm
 
 /** The roles whose pods differ between two worlds. */
 export function restarted(before, after) {
-  const templateOf = (world, role) => sortedJson(childOf(world, 'Deployment', `p1-${role}`).spec.template);
+  const templateOf = (world, role) => sortedJson(lastApplied(childOf(world, 'Deployment', `p1-${role}`)).spec.template);
   return ['coordinator', 'worker'].filter((role) => templateOf(before, role) !== templateOf(after, role));
 }
