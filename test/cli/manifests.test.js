@@ -64,7 +64,12 @@ t.test('no role holds a wildcard; the service lists only Events and reads no Sec
 
 t.test('--operators leaves only the permissions of those operators', async (t) => {
   const presto = await manifests('--operators=presto');
-  t.strictSame(grantsOf(named(presto, 'ClusterRole', 'keelhook')), ['events: create list', 'prestoclusters: get']);
+  t.strictSame(grantsOf(named(presto, 'ClusterRole', 'keelhook')), [
+    'events: create list',
+    'pods: get',
+    'prestoclusters: get',
+    'replicasets: get',
+  ]);
   t.notOk(named(presto, 'ClusterRole', 'keelhook-volumes'));
   t.equal(variablesOf(presto).KEELHOOK_OPERATORS, 'presto');
 

@@ -21,7 +21,7 @@ t.test('settings are typed by their schema, and reach only their operator', asyn
   const selected = select('--set=widget.port=2,widget.skip=true', '--set=widget.tag=3');
   t.strictSame(
     selected.map(({ settings }) => settings),
-    [{}, { port: 2, skip: true, tag: '3' }],
+    [presto.settings, { port: 2, skip: true, tag: '3' }],
   );
   t.strictSame(
     select('--operators=widget').map(({ type }) => type.kind),

@@ -173,7 +173,7 @@ function metrics({ spec, server, role, written }: FeatureContext): Feature | und
 function spill({ spec, server: { spillPrefix } }: FeatureContext): Feature | undefined {
   if (spec.spill === undefined) return undefined;
   const { sizeLimit } = spec.spill;
-  const most = `${Math.floor((quantityValue(sizeLimit) ?? 0) * SPILL_SHARE)}B`;
+  const most = `${Math.floor(quantityValue(sizeLimit) * SPILL_SHARE)}B`;
   return {
     owner: 'spec.spill',
     fixed: {

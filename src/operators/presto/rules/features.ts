@@ -68,7 +68,7 @@ function* discoveryName({ name, discoveryHost }: Topology): Iterable<Finding> {
 }
 
 function* spillSize({ spec: { spill } }: Topology): Iterable<Finding> {
-  const bytes = quantityValue(spill?.sizeLimit ?? '1Mi') ?? 0;
+  const bytes = quantityValue(spill?.sizeLimit ?? '1Mi');
   if (bytes >= MEBIBYTE && bytes <= 2 ** 50) return;
   yield problem(
     ['spec', 'spill', 'sizeLimit'],

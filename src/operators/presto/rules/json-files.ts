@@ -59,14 +59,7 @@ function* resourceGroups({ spec, distribution: { server }, release }: Topology):
   const { optionalGroupMemorySince: since } = server;
   const needed = ['name', 'maxQueued', ...(since !== undefined && release >= since ? [] : ['softMemoryLimit'])];
   const groups = new Map(groupsIn(rootGroups));
-  for (const [name, group] of groups) {
-    // maxRunning is the older name of the limit.
-    const lacking = [...needed, ...('maxRunning' in group ? [] : ['hardConcurrencyLimit'])].filter(
-      (key) => !(key in group),
-    );
-    if (lacking.length > 0)
-      yield problem(GROUPS, `the group ${quote(name)} needs ${lacking.join(' and ')}`, 'Required');
-  }
+  for (const [name, group] of groups) yield* checkGroup(name, group, needed);
   for (const [index, selector] of selectors.entries()) {
     const name = textAt(selector, 'group') ?? '';
     if (groups.has(name)) continue;
@@ -76,6 +69,13 @@ function* resourceGroups({ spec, distribution: { server }, release }: Topology):
     const message = 'has no selector with only a group, so a query that matches none of them fails';
     yield warning(GROUPS, message, 'AvailabilityRisk');
   }
+}
+
+function* checkGroup(name: string, group: JsonRecord, needed: readonly string[]): Iterable<Finding> {
+  // maxRunning is the older name of this limit.
+  const limit = 'maxRunning' in group ? [] : ['hardConcurrencyLimit'];
+  const lacking = [...needed, ...limit].filter((key) => !(key in group));
+  if (lacking.length > 0) yield problem(GROUPS, `the group ${quote(name)} needs ${lacking.join(' and ')}`, 'Required');
 }
 
 /** Each group under its dotted name. */

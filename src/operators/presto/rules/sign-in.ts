@@ -1,7 +1,8 @@
 // Settings with which a coordinator seems to ask for credentials, and lets anyone in.
-import { type Finding, problem, warning } from '../../../kit/index.ts';
+import { type Finding, type Path, problem, warning } from '../../../kit/index.ts';
 import { asksForSignIn, AUTHENTICATION, authenticationTypes, MANAGEMENT_USER } from '../config/features.ts';
-import { flag } from '../config/properties.ts';
+import { flag, type Properties } from '../config/properties.ts';
+import type { Server } from '../distributions/distribution.ts';
 import type { Rule, Topology } from '../topology.ts';
 import { settingsOf } from './features.ts';
 
@@ -13,15 +14,34 @@ const BYPASSES = new Map([
   ['management.user.https-enabled', 'opens the management endpoints to every client'],
 ]);
 
+/** A coordinator that asks for sign-in. */
+interface SignIn {
+  readonly topology: Topology;
+  readonly server: Server;
+  /** Its properties, from all of its files. */
+  readonly config: Properties;
+  readonly pathOf: (key: string) => Path;
+  /** What turned sign-in on. */
+  readonly path: Path;
+}
+
 /** A PrestoDB cluster that sets up sign-in in its own files is left to its owner. */
-function* signIn({ spec, coordinator, distribution: { server } }: Topology): Iterable<Finding> {
-  if (server === undefined) return;
+function* signIn(topology: Topology): Iterable<Finding> {
+  const {
+    spec,
+    coordinator,
+    distribution: { server },
+  } = topology;
+  if (server === undefined || (spec.authentication === undefined && !server.refusesPlainHttp)) return;
   const settings = settingsOf(coordinator);
   const config = new Map(settings.map(({ key, value }) => [key, value]));
-  if (spec.authentication === undefined && !(server.refusesPlainHttp && asksForSignIn(config))) return;
-  const pathOf = (key: string) => settings.findLast((setting) => setting.key === key)?.path ?? coordinator.configPath;
-  const own = spec.authentication === undefined ? pathOf(AUTHENTICATION) : ['spec', 'authentication'];
+  if (spec.authentication === undefined && !asksForSignIn(config)) return;
+  const pathOf = (key: string): Path => settings.findLast((found) => found.key === key)?.path ?? coordinator.configPath;
+  const path = spec.authentication === undefined ? pathOf(AUTHENTICATION) : ['spec', 'authentication'];
+  for (const rule of [bypasses, encryption, httpPort]) yield* rule({ topology, server, config, pathOf, path });
+}
 
+function* bypasses({ topology: { spec }, config, pathOf }: SignIn): Iterable<Finding> {
   const types = authenticationTypes(config);
   if (spec.authentication !== undefined && !types.includes('password')) {
     yield problem(
@@ -35,22 +55,24 @@ function* signIn({ spec, coordinator, distribution: { server } }: Topology): Ite
   for (const [key, effect] of BYPASSES) {
     if (config.has(key) && flag(config, key) !== false) yield problem(pathOf(key), `${key} ${effect}`, 'Forbidden');
   }
+}
 
+function* encryption({ server, config, path }: SignIn): Iterable<Finding> {
   const isForwarded = /^(?:true|accept)$/i.test(config.get(server.forwardedHeaders.property) ?? '');
-  if (flag(config, 'http-server.https.enabled') !== true && !isForwarded) {
-    const message =
-      'sign-in needs spec.tls, or spec.forwardedHeaders behind a proxy: over HTTP, nobody is asked for a password';
-    yield problem(own, message, 'Inconsistent');
-  }
+  if (isForwarded || flag(config, 'http-server.https.enabled') === true) return;
+  const message =
+    'sign-in needs spec.tls, or spec.forwardedHeaders behind a proxy: over HTTP, nobody is asked for a password';
+  yield problem(path, message, 'Inconsistent');
+}
 
-  const isHttpOpen =
-    coordinator.listener.scheme === 'http' && (!server.refusesPlainHttp || config.has(MANAGEMENT_USER));
-  if (isHttpOpen && spec.tls === undefined && spec.serviceType !== 'ClusterIP') {
+function* httpPort({ topology: { spec, coordinator }, server, config, path }: SignIn): Iterable<Finding> {
+  const isOpen = coordinator.listener.scheme === 'http' && (!server.refusesPlainHttp || config.has(MANAGEMENT_USER));
+  if (isOpen && spec.tls === undefined && spec.serviceType !== 'ClusterIP') {
     const message = `${spec.serviceType} would expose the HTTP port, whose management endpoints need no sign-in; set spec.tls, or use ClusterIP`;
     yield problem(['spec', 'serviceType'], message, 'Forbidden');
   } else if (!server.refusesPlainHttp) {
     const message =
       "PrestoDB's HTTP ports take no query, but the rest of their API needs no sign-in; limit them with a NetworkPolicy";
-    yield warning(own, message, 'OpenAccess');
+    yield warning(path, message, 'OpenAccess');
   }
 }
