@@ -47,8 +47,9 @@ async function install() {
 
 await testOnNode(t, `secured servers in real pods, under ${DRIVER}`, { install }, async (t, node) => {
   const { lab } = await startPrestoLab(t, node, POD_MONITORS);
-  for (const version of VERSIONS)
-    await t.test(version, { timeout: t.options.timeout }, (t) => scenario(t, node, lab, version));
+  // Most of the time goes to waiting for the kubelet to bring files in.
+  t.jobs = VERSIONS.length;
+  await Promise.all(VERSIONS.map((version) => t.test(version, (t) => scenario(t, node, lab, version))));
 });
 
 async function scenario(t, node, lab, version) {

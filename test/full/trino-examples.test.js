@@ -54,7 +54,7 @@ await testOnNode(t, `Trino's examples in real pods, under ${DRIVER}`, { install 
 
   await t.test(
     'fault-tolerant execution: a query outlives a killed worker',
-    { timeout: t.options.timeout },
+
     async (t) => {
       const s3 = await S3Server.start(t, { host: NODE_IP });
       await s3.createBucket('trino-exchange');
@@ -83,7 +83,7 @@ await testOnNode(t, `Trino's examples in real pods, under ${DRIVER}`, { install 
 
   await t.test(
     "KEDA: the trigger's query counts the queue, and its target scales",
-    { timeout: t.options.timeout },
+
     async (t) => {
       const [example, { spec: scaled }] = readObjects(join(EXAMPLES, 'trino-keda.yaml'));
       const { parent, send } = await run(t, example);

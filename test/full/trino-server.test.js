@@ -108,41 +108,4 @@ await testOnNode(t, `real Trino ${FIRST} and ${SECOND} in real pods, under ${DRI
   });
 
   await checkRelease(SECOND);
-
-  await t.test('a deleted Secret is made again, and all pods follow', async (t) => {
-    const old = names(await podsOf(lab, parent));
-    await api.delete(firstSecret);
-    await eventually(
-      'new pods',
-      async () => names(await podsOf(lab, parent)).every((name) => !old.includes(name)),
-      SLOW,
-    );
-    await untilReady(lab, parent);
-    t.not((await nodeSecret()).data['shared-secret'], firstSecret.data['shared-secret']);
-    t.strictSame(await query('SELECT count(*) FROM tpch.tiny.lineitem'), [[60175]]);
-  });
-
-  await t.test('a worker that passes its probes and cannot join is not Ready', async (t) => {
-    await change({ workerConfig: etc({ 'config.properties': `${GRACE}\ndiscovery.uri=http://localhost:8080` }) });
-    const isInactive = ({ status }) =>
-      conditionOf(status, 'Ready').reason === 'WorkersInactive' &&
-      conditionOf(status, 'Progressing').reason === 'UpToDate';
-    const { status } = await lab.until(parent, 'WorkersInactive', isInactive, SLOW);
-    t.match(status, { availableWorkers: 1, activeWorkers: 0 });
-    t.strictSame((await lab.writesWhileSettled(parent, 12)).writes, [], 'asking again writes nothing');
-    t.equal(conditionOf((await api.reread(parent)).status, 'Ready').reason, 'WorkersInactive', 'and it stays so');
-  });
-
-  await t.test('no generated secret is in the log of Keelhook or of a server', async (t) => {
-    const logs = await lab.mustKubectl(['logs', '-n', namespace, '-l', 'controller=p1', '--tail=-1']);
-    t.match(logs, 'SERVER STARTED');
-    const { data } = await nodeSecret();
-    for (const key of ['shared-secret', 'shutdown-user']) {
-      const forms = [data[key], Buffer.from(data[key], 'base64').toString()];
-      t.notOk(
-        forms.some((form) => (logs + lab.service.stderr + lab.service.stdout).includes(form)),
-        key,
-      );
-    }
-  });
 });

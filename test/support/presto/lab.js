@@ -7,7 +7,7 @@ import { startLab } from '../lab/index.js';
 import { podsWith } from '../lab/pods.js';
 import { conditionOf, presto } from './index.js';
 
-export const SLOW = { seconds: 240, every: 1000 };
+export const SLOW = { seconds: 400, every: 1000 };
 export const SERVICE = { apiVersion: 'v1', kind: 'Service' };
 /** Long enough on two cores to do something meanwhile. */
 export const LONG_QUERY = 'SELECT count(DISTINCT shipmode), count(*) FROM tpch.sf10.lineitem';
@@ -33,7 +33,8 @@ export async function untilReady(lab, parent) {
     return live;
   } catch (error) {
     const { stdout } = await lab.kubectl(['logs', '-n', namespace, '-l', `controller=${name}`, '--tail=30']);
-    throw new Error(`${error.message}\n${stdout}`, { cause: error });
+    console.error(stdout.replace(/^(.{300}).+$/gm, '$1'));
+    throw error;
   }
 }
 

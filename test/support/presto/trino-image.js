@@ -36,7 +36,10 @@ export async function installTrino(...versions) {
 }
 
 const LAUNCHER = 'io.airlift:launcher:318:tar.gz:bin';
-const EXCHANGE_PLUGIN = 'io.trino.plugin.exchange.filesystem.FileSystemExchangePlugin';
+const PLUGIN_CLASSES = {
+  tpch: 'io.trino.plugin.tpch.TpchPlugin',
+  'exchange-filesystem': 'io.trino.plugin.exchange.filesystem.FileSystemExchangePlugin',
+};
 
 const maven = (cwd, ...args) => mustRun('mvn', ['-q', '-B', ...args], { cwd });
 
@@ -49,7 +52,7 @@ async function extract(home, artifact, ...flags) {
 
 async function unpack(home, version) {
   await extract(home, `io.trino:trino-server-core:${version}:tar.gz`, '--strip-components=1');
-  await fetchJars(home, 'trino-tpch', version, 'plugin/tpch');
+  await fetchPlugin(home, 'tpch', version);
 }
 
 /** The release's own engine, launcher and connector, with the sign-in and queueing plugins of the last package. */
@@ -61,19 +64,23 @@ async function assemble(home, version) {
   await extract(home, LAUNCHER, 'bin/linux-amd64', 'bin/linux-arm64');
   await mustRun('chmod', ['-R', 'a+rx', 'bin'], { cwd: home });
   await fetchJars(home, 'trino-main', version, 'lib');
-  await fetchJars(home, 'trino-tpch', version, 'plugin/tpch');
-  await fetchJars(home, 'trino-exchange-filesystem', version, 'plugin/exchange-filesystem');
+  for (const name of Object.keys(PLUGIN_CLASSES)) await fetchPlugin(home, name, version);
 
-  // Only the packaging has a main class, and the file that names a plugin's class.
+  // Only the packaging has a main class.
   const java = (program, ...args) => mustRun(java25.bin(program), args, { cwd: home });
   const start = `new io.trino.server.Server().start("${version}");`;
   writeFileSync(join(home, 'Main.java'), `public class Main { public static void main(String[] a) { ${start} } }`);
   await java('javac', '-proc:none', '-cp', 'lib/*', 'Main.java');
   await java('jar', '-cf', 'lib/main.jar', 'Main.class');
   writeFileSync(join(home, 'bin/launcher.properties'), 'main-class=Main\nprocess-name=trino-server\n');
+}
+
+/** A plugin's jar lacks the file that names its class, which the packaging adds. */
+async function fetchPlugin(home, name, version) {
+  await fetchJars(home, `trino-${name}`, version, `plugin/${name}`);
   mkdirSync(join(home, 'META-INF/services'), { recursive: true });
-  writeFileSync(join(home, 'META-INF/services/io.trino.spi.Plugin'), EXCHANGE_PLUGIN);
-  await java('jar', '-cf', 'plugin/exchange-filesystem/services.jar', 'META-INF/services');
+  writeFileSync(join(home, 'META-INF/services/io.trino.spi.Plugin'), PLUGIN_CLASSES[name]);
+  await mustRun(java25.bin('jar'), ['-cf', `plugin/${name}/services.jar`, 'META-INF/services'], { cwd: home });
 }
 
 /** An artifact and what it needs at run time, in the versions that the release chose. */
