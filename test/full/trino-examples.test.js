@@ -5,16 +5,7 @@ import { DRIVER } from '#support/drivers/index.js';
 import { testOnNode } from '#support/lab/node.js';
 import { signalProgram } from '#support/lab/pods.js';
 import { EXAMPLES, readObjects, scratch } from '#support/paths.js';
-import {
-  addressOf,
-  clientOf,
-  LONG_ANSWER,
-  LONG_QUERY,
-  podsOf,
-  SLOW,
-  startPrestoLab,
-  untilReady,
-} from '#support/presto/lab.js';
+import { addressOf, clientOf, podsOf, SLOW, startPrestoLab, untilReady } from '#support/presto/lab.js';
 import { POD_MONITORS, prometheus, scrape } from '#support/presto/prometheus.js';
 import { installTrino, loadTrinoImage, NEWEST } from '#support/presto/trino-image.js';
 import { eventually } from '#support/processes.js';
@@ -65,16 +56,15 @@ await testOnNode(t, `Trino's examples in real pods, under ${DRIVER}`, { install 
       }
       const { parent, query } = await run(t, example);
       const [victim] = await podsOf(lab, parent, 'worker');
-      const tasks = `SELECT count(*) FROM system.runtime.tasks WHERE node_id = '${victim.metadata.name}' AND running_splits > 0`;
       let isKilled = false;
       let last;
-      const rows = await query(LONG_QUERY, async (stats) => {
+      const rows = await query('SELECT count(DISTINCT shipmode), count(*) FROM tpch.sf2.lineitem', (stats) => {
         last = stats;
-        if (isKilled || stats.runningSplits === 0 || (await query(tasks))[0][0] === 0) return;
+        if (isKilled || stats.runningSplits === 0 || stats.nodes < 2) return;
         signalProgram(victim, 'trino-server', 'SIGKILL');
         isKilled = true;
       });
-      t.strictSame(rows, LONG_ANSWER);
+      t.strictSame(rows, [[7, 11_997_996]]);
       const failedTasks = (stage) =>
         stage.failedTasks + stage.subStages.reduce((sum, sub) => sum + failedTasks(sub), 0);
       t.ok(failedTasks(last.rootStage) > 0, 'tasks were lost with the worker');

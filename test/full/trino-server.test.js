@@ -3,16 +3,7 @@ import { DRIVER } from '#support/drivers/index.js';
 import { testOnNode } from '#support/lab/node.js';
 import { scratch } from '#support/paths.js';
 import { conditionOf, etc, memoryLimit, prestoCluster } from '#support/presto/index.js';
-import {
-  addressOf,
-  clientOf,
-  LONG_ANSWER,
-  LONG_QUERY,
-  podsOf,
-  SLOW,
-  startPrestoLab,
-  untilReady,
-} from '#support/presto/lab.js';
+import { addressOf, clientOf, podsOf, SLOW, startPrestoLab, untilReady } from '#support/presto/lab.js';
 import { installTrino, loadTrinoImage, NEWEST, OLDEST } from '#support/presto/trino-image.js';
 import { eventually } from '#support/processes.js';
 
@@ -21,6 +12,9 @@ const GRACE = 'shutdown.grace-period=8s';
 /** Query 6 of TPC-H, and its published answer at scale 1. */
 const REVENUE = `SELECT round(sum(extendedprice * discount), 2) FROM tpch.sf1.lineitem
   WHERE year(shipdate) = 1994 AND discount BETWEEN 0.05 AND 0.07 AND quantity < 24`;
+/** Long enough to outlast the grace period. */
+const LONG_QUERY = 'SELECT count(DISTINCT shipmode), count(*) FROM tpch.sf10.lineitem';
+const LONG_ANSWER = [[7, 59_986_052]];
 const ACTIVE = "SELECT node_id, node_version FROM system.runtime.nodes WHERE NOT coordinator AND state = 'active'";
 
 const names = (pods) => pods.map(({ metadata }) => metadata.name).sort();

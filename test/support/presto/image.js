@@ -42,7 +42,7 @@ export function addPython(rootfs) {
 /** `jdk` is a conda environment. */
 export async function addJava(rootfs, jdk) {
   const home = join(jdk.prefix, 'lib/jvm');
-  for (const part of ['bin/java', 'conf', 'lib', 'release']) {
+  for (const part of ['bin/java', 'conf', 'lib']) {
     const filter = (path) => !/(?:\.zip|\.sym|_nocoops\w*\.jsa)$/.test(path);
     cpSync(join(home, part), join(rootfs, 'opt/java', part), { recursive: true, dereference: true, filter });
   }

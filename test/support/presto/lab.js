@@ -9,9 +9,6 @@ import { conditionOf, presto } from './index.js';
 
 export const SLOW = { seconds: 400, every: 1000 };
 export const SERVICE = { apiVersion: 'v1', kind: 'Service' };
-/** Long enough on two cores to do something meanwhile. */
-export const LONG_QUERY = 'SELECT count(DISTINCT shipmode), count(*) FROM tpch.sf10.lineitem';
-export const LONG_ANSWER = [[7, 59_986_052]];
 
 export async function startPrestoLab(t, node, options) {
   const lab = await startLab(t, [presto], { plane: node.plane, ...options });

@@ -108,3 +108,14 @@ export async function loadTrinoImage(node, rootfs, version) {
   writeFileSync(join(rootfs, 'etc/passwd'), 'root:x:0:0::/:/bin/sh\ntrino:x:1000:1000::/home/trino:/bin/sh\n');
   return node.loadImage(`trinodb/trino:${version}`, rootfs, ['curl', needsPython ? PYTHON : 'bash']);
 }
+
+/** Those that the release's server takes, read from its jars. */
+export async function propertiesOf(version) {
+  const classPath = join(RELEASES[version].home, 'lib', '*');
+  const listed = await mustRun(RELEASES[version].java.bin('java'), [
+    '-cp',
+    classPath,
+    join(import.meta.dirname, 'ListProperties.java'),
+  ]);
+  return listed.trim().split('\n');
+}

@@ -21,11 +21,6 @@ const RETIRED: readonly Retired[] = [
     instead: () => 'spec.forwardedHeaders',
   },
   {
-    keys: /^experimental\.(?:query-)?max-spill-per-node$/,
-    between: [0, OLDEST],
-    instead: withoutPrefix,
-  },
-  {
     keys: /^experimental\.(?:spill-enabled|spiller-[\w-]+|memory-revoking-\w+|enable-dynamic-filtering)$/,
     between: [OLDEST, 476],
     instead: withoutPrefix,
@@ -48,6 +43,7 @@ const ADDED: readonly (readonly [keys: RegExp, lackedBy: number])[] = [
   [/^(?:protocol\.spooling\..*|exchange\.compression-codec|spill-compression-codec)$/, OLDEST],
   [/^(?:max-tasks-waiting-for-node-per-query|web-ui\.preview\.enabled)$/, OLDEST],
   [/^(?:discovery\.type|exchange-manager\.config-file|retry-policy\.allowed|query\.max-write-physical-size)$/, 476],
+  [/^protocol\.spooling\.unsupported-warning\.enabled$/, 476],
 ];
 
 function withoutPrefix(key: string): string {
