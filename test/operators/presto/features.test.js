@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import t from 'tap';
 import { withSettings } from '#dist/kit/contract/operator.js';
 import { conditionOf, presto } from '#support/presto/index.js';
@@ -73,6 +74,16 @@ for (const image of [TRINO, PRESTODB]) {
     );
   });
 }
+
+t.test('a key is given to the server in PKCS #8', async (t) => {
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const [written, expected] = ['sec1', 'pkcs8'].map((type) => privateKey.export({ type, format: 'pem' }));
+  const world = await created(
+    { tls: SIGN_IN.tls },
+    { others: [secret('certificate', { ...pemOf(''), 'tls.key': written })] },
+  );
+  t.ok(textsOf(childOf(world, 'Secret', 'p1-presto-keystore'))['keystore.pem'].startsWith(expected));
+});
 
 t.test('while a Secret is missing, the pods keep all that they use', async (t) => {
   const world = await created(SIGN_IN);

@@ -1,4 +1,5 @@
 // A plan cannot draw random numbers. It asks for them with an effect, and `settle` puts them into the nodes' Secret.
+import { createPrivateKey } from 'node:crypto';
 import { child, type ObjectSet, type Secret, secrets } from '../../../kit/index.ts';
 import { workerRules } from '../config/access-rules.ts';
 import {
@@ -58,10 +59,20 @@ export function nodeSecret({ name, spec }: Topology, values: NodeSecrets | undef
 export function keystoreSecret({ name, spec }: Topology, related: ObjectSet): Secret | undefined {
   if (spec.tls === undefined) return undefined;
   const source = related.get(secrets, spec.tls.secretName);
-  const parts = TLS_KEYS.map((key) => secretText(source, key));
+  const [key, certificate] = TLS_KEYS.map((file) => secretText(source, file));
+  const isWhole = key !== undefined && certificate !== undefined;
   return secretOf(
     tlsSecretName(name),
     name,
-    parts.includes(undefined) ? undefined : { [KEYSTORE_KEY]: parts.join('\n') },
+    isWhole ? { [KEYSTORE_KEY]: `${asPkcs8(key)}\n${certificate}` } : undefined,
   );
+}
+
+/** PrestoDB reads only this form, and cert-manager writes PKCS #1. A key that cannot be read is left to the server. */
+function asPkcs8(key: string): string {
+  try {
+    return createPrivateKey(key).export({ type: 'pkcs8', format: 'pem' }).toString();
+  } catch {
+    return key;
+  }
 }
