@@ -123,7 +123,8 @@ async function scenario(t, node, lab, version) {
       message: /cannot (impersonate|become) user analyst/,
     });
     const groups = "SELECT DISTINCT resource_group_id FROM system.runtime.queries WHERE state = 'FINISHED'";
-    t.strictSame(await as('analyst').query(groups), [[['people']]]);
+    // PrestoDB sends an array as text.
+    t.strictSame(String(await as('analyst').query(groups)).match(/\w+/g), ['people']);
   });
 
   await t.test('a query that spills past the limit fails, and its worker stays', async (t) => {
