@@ -5,7 +5,7 @@
 apiVersion: prestooperator.k8s.io/v1alpha1
 kind: PrestoCluster
 metadata:
-  name: warehouse
+  name: secured
 spec:
   image: docker.io/trinodb/trino:483
   workers: 2

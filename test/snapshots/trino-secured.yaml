@@ -1,9 +1,9 @@
 kind: Deployment
-name: warehouse-coordinator
+name: secured-coordinator
 selector:
   matchLabels:
     app: presto-coordinator
-    controller: warehouse
+    controller: secured
 template:
   metadata:
     annotations:
@@ -11,7 +11,7 @@ template:
       prestooperator.k8s.io/config-hash: 7aa63de9ee1b725ade6b020f3410240202f88e54358e16d83faeae9f385b6eb0
     labels:
       app: presto-coordinator
-      controller: warehouse
+      controller: secured
   spec:
     containers:
       - command:
@@ -29,7 +29,7 @@ template:
             valueFrom:
               secretKeyRef:
                 key: shared-secret
-                name: warehouse-presto-nodes
+                name: secured-presto-nodes
         image: docker.io/trinodb/trino:483
         livenessProbe:
           failureThreshold: 6
@@ -104,7 +104,7 @@ template:
               path: node.properties
             - key: coordinator.password-authenticator.properties
               path: password-authenticator.properties
-          name: warehouse-presto-configmap
+          name: secured-presto-configmap
         name: config
       - name: catalog-dir
         projected:
@@ -113,7 +113,7 @@ template:
                 items:
                   - key: tpch.properties
                     path: tpch.properties
-                name: warehouse-catalog-configmap
+                name: secured-catalog-configmap
       - emptyDir: {}
         name: data
       - name: tls
@@ -121,7 +121,7 @@ template:
           items:
             - key: keystore.pem
               path: keystore.pem
-          secretName: warehouse-presto-keystore
+          secretName: secured-presto-keystore
       - name: passwords
         secret:
           items:
@@ -132,23 +132,23 @@ template:
           sizeLimit: 20Gi
         name: spill
       - configMap:
-          name: warehouse-catalog-configmap
+          name: secured-catalog-configmap
         name: catalog
 ---
 kind: Deployment
-name: warehouse-worker
+name: secured-worker
 selector:
   matchLabels:
     app: presto-worker
-    controller: warehouse
+    controller: secured
 template:
   metadata:
     annotations:
       prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
-      prestooperator.k8s.io/config-hash: 9ef5a8de9581ea0ad6f52bea49f5e23c2eb026a393be1ebc5d9534f351b61d7d
+      prestooperator.k8s.io/config-hash: daa04f045d1ca31c3002038e29a7d08c3d48814431264261285016010527927b
     labels:
       app: presto-worker
-      controller: warehouse
+      controller: secured
   spec:
     containers:
       - command:
@@ -166,12 +166,12 @@ template:
             valueFrom:
               secretKeyRef:
                 key: shared-secret
-                name: warehouse-presto-nodes
+                name: secured-presto-nodes
           - name: KEELHOOK_SHUTDOWN_USER
             valueFrom:
               secretKeyRef:
                 key: shutdown-user
-                name: warehouse-presto-nodes
+                name: secured-presto-nodes
         image: docker.io/trinodb/trino:483
         lifecycle:
           preStop:
@@ -247,7 +247,7 @@ template:
               path: node.properties
             - key: pre-stop.sh
               path: pre-stop.sh
-          name: warehouse-presto-configmap
+          name: secured-presto-configmap
         name: config
       - name: catalog-dir
         projected:
@@ -256,7 +256,7 @@ template:
                 items:
                   - key: tpch.properties
                     path: tpch.properties
-                name: warehouse-catalog-configmap
+                name: secured-catalog-configmap
       - emptyDir: {}
         name: data
       - name: drain
@@ -264,10 +264,10 @@ template:
           items:
             - key: worker-rules.json
               path: worker-rules.json
-          secretName: warehouse-presto-nodes
+          secretName: secured-presto-nodes
       - emptyDir:
           sizeLimit: 20Gi
         name: spill
       - configMap:
-          name: warehouse-catalog-configmap
+          name: secured-catalog-configmap
         name: catalog
