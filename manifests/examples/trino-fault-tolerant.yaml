@@ -28,6 +28,8 @@ spec:
     resources:
       limits: { memory: 6Gi }
     etcConfig:
+      # Without it, they could not read what the coordinator spools, nor it what they do.
+      config.properties: retry-policy=TASK
       exchange-manager.properties: *exchange
   catalogConfig:
     tpch.properties: |

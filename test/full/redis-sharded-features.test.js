@@ -113,10 +113,7 @@ await testOnNode(t, `the features of sharded ${SERVER} in real pods, under ${DRI
     const copy = await LiveShards.create(lab, namespace, spec);
     t.equal((await copy.settled()).restore.phase, 'Completed');
     copy.keys.filled = live.keys.filled;
-    t.hasStrict(await copy.keys.audit(keys), {
-      counts: [4096, 4096, 4096, 4096],
-      lost: { length: 0 },
-      stray: { length: 0 },
-    });
+    const { counts, lost, stray } = await copy.keys.audit(keys);
+    t.strictSame({ counts, lost, stray }, { counts: [4096, 4096, 4096, 4096], lost: [], stray: [] });
   });
 });

@@ -121,7 +121,7 @@ template:
   metadata:
     annotations:
       prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
-      prestooperator.k8s.io/config-hash: 403978611d2ac788ca5b303480d35e002510a68291cc518b0e208655ee99f3a6
+      prestooperator.k8s.io/config-hash: 762b30703a28df53ae2ff74f69ccb83081534689c30392a913546c780b9dbbe8
     labels:
       app: presto-worker
       controller: batch

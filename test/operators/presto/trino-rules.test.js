@@ -8,6 +8,7 @@ const worker = (text) => files('worker', { 'config.properties': text });
 const coordinator = (text) => files('coordinator', { 'config.properties': text });
 const release = (tag) => ({ image: `trinodb/trino:${tag}` });
 const rules = (text) => ({ accessControl: { rules: text } });
+const RETRIES = { 'config.properties': 'retry-policy=TASK', 'exchange-manager.properties': '' };
 const GROUP = { name: 'a', hardConcurrencyLimit: 1, maxQueued: 1 };
 const groups = (rootGroups, selectors = [{ group: 'a' }]) => ({
   resourceGroups: JSON.stringify({ rootGroups, selectors }),
@@ -136,8 +137,12 @@ t.test('admitted with a warning', (t) =>
     ],
     [{ catalogConfig: { a: '' } }, 'so Trino loads no catalog'],
     [
-      files('coordinator', { 'config.properties': 'retry-policy=TASK', 'exchange-manager.properties': '' }),
+      { ...files('coordinator', RETRIES), ...worker('retry-policy=TASK') },
       'spec.workerConfig.etcConfig: has no exchange-manager.properties',
+    ],
+    [
+      { ...files('coordinator', RETRIES), ...files('worker', { 'exchange-manager.properties': '' }) },
+      "lacks the coordinator's retry-policy=TASK",
     ],
     [groups([GROUP], [{ user: 'a', group: 'a' }]), 'a query that matches none of them fails'],
     [{ metrics: { podMonitor: { intervalSeconds: 5 } } }, 'has no effect unless enabled is true'],

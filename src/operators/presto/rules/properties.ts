@@ -103,6 +103,10 @@ const EXCHANGE_FILE = 'exchange-manager.properties';
 /** The coordinator's policy counts. The file may come from a pod override, so its absence only brings a warning. */
 function* retries(role: Role, { coordinator }: Topology): Iterable<Finding> {
   if (literal(coordinator.config, 'retry-policy')?.toUpperCase() !== 'TASK') return;
+  if (literal(role.config, 'retry-policy')?.toUpperCase() !== 'TASK') {
+    const mismatch = "lacks the coordinator's retry-policy=TASK, and queries can then fail to read what was spooled";
+    yield warning(role.configPath, mismatch, 'AvailabilityRisk');
+  }
   if (role.files[EXCHANGE_FILE] !== undefined || role.config.has('exchange-manager.config-file')) return;
   const message = `has no ${EXCHANGE_FILE}, without which every query fails under retry-policy=TASK`;
   yield warning([...role.path, 'etcConfig'], message, 'AvailabilityRisk');
