@@ -7,7 +7,7 @@ selector:
 template:
   metadata:
     annotations:
-      prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
+      prestooperator.k8s.io/cluster-hash: dfa4d9911651c30941bcae4f504556cb14595ac99e6abbe09a491e4124a42804
       prestooperator.k8s.io/config-hash: f2ee49759a3169c150df858c539163236c563a966d2359fe1ba4039dd137bca9
     labels:
       app: presto-coordinator
@@ -120,7 +120,7 @@ selector:
 template:
   metadata:
     annotations:
-      prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
+      prestooperator.k8s.io/cluster-hash: dfa4d9911651c30941bcae4f504556cb14595ac99e6abbe09a491e4124a42804
       prestooperator.k8s.io/config-hash: 762b30703a28df53ae2ff74f69ccb83081534689c30392a913546c780b9dbbe8
     labels:
       app: presto-worker

@@ -7,7 +7,7 @@ selector:
 template:
   metadata:
     annotations:
-      prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
+      prestooperator.k8s.io/cluster-hash: af4ec84e87a66816110ede1fd74a9bf052b2e8834f95b9ff220c3781e1e40604
       prestooperator.k8s.io/config-hash: e4610eb5c53a06c09ed484dc9f3d1788c0e77c353d38825c64e39164865c83b4
     labels:
       app: presto-coordinator
@@ -119,7 +119,7 @@ selector:
 template:
   metadata:
     annotations:
-      prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
+      prestooperator.k8s.io/cluster-hash: af4ec84e87a66816110ede1fd74a9bf052b2e8834f95b9ff220c3781e1e40604
       prestooperator.k8s.io/config-hash: c0a3715d294d7ea9df0554e65e331ef241de5fd859e9ffc60fe83c33524a1879
     labels:
       app: presto-worker

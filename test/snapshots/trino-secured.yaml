@@ -7,7 +7,7 @@ selector:
 template:
   metadata:
     annotations:
-      prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
+      prestooperator.k8s.io/cluster-hash: d6755423e2cae7a68bce6d8a1b3bffea351cc0ae647b5d46a8c3d760a29285c9
       prestooperator.k8s.io/config-hash: 7aa63de9ee1b725ade6b020f3410240202f88e54358e16d83faeae9f385b6eb0
     labels:
       app: presto-coordinator
@@ -144,7 +144,7 @@ selector:
 template:
   metadata:
     annotations:
-      prestooperator.k8s.io/cluster-hash: aa1777e569da242b58d13c6735addbbd8c8f296dc94f5e79b971da82aad44a71
+      prestooperator.k8s.io/cluster-hash: d6755423e2cae7a68bce6d8a1b3bffea351cc0ae647b5d46a8c3d760a29285c9
       prestooperator.k8s.io/config-hash: daa04f045d1ca31c3002038e29a7d08c3d48814431264261285016010527927b
     labels:
       app: presto-worker

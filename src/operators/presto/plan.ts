@@ -106,8 +106,14 @@ function hashesOf(topology: Topology, related: ObjectSet, nodeSecrets?: NodeSecr
     coordinator: certificate.map((reference) => referencedData(reference, related)),
     worker: nodeSecrets === undefined ? [] : [nodeSecrets.shutdownUser, metrics?.enabled === true],
   };
+  const discovery = topology.worker.config.get('discovery.uri');
   const cluster = distribution.server?.guardsNodes === true && {
-    [CLUSTER_HASH_ANNOTATION]: hashOf([image, coordinator.node.get('node.environment'), nodeSecrets?.sharedSecret]),
+    [CLUSTER_HASH_ANNOTATION]: hashOf([
+      image,
+      coordinator.node.get('node.environment'),
+      nodeSecrets?.sharedSecret,
+      discovery,
+    ]),
   };
   return (role) => ({
     [CONFIG_HASH_ANNOTATION]: hashOf([shared, startData(topology, role), ...fromSecrets[role.name]]),

@@ -44,12 +44,14 @@ export interface Seen {
 export function statusOf(topology: Topology, seen: Seen): Status {
   const { coordinator, workers, answer } = seen;
   const { name, namespace } = topology.parent.metadata;
+  const held = seen.missing.length > 0 ? topology.parent.status?.endpoint : undefined;
   return {
     availableWorkers: available(workers),
     ...(answer && 'activeWorkers' in answer && answer),
     workers: workers.observed?.status?.replicas ?? 0,
     selector: selectorText(labelsOf(name, 'worker')),
-    endpoint: urlOf(topology.clientListener, `${name}.${namespace}.svc`),
+    // The Service keeps its port while the pods are held.
+    endpoint: held ?? urlOf(topology.clientListener, `${name}.${namespace}.svc`),
     conditions: [referencesMissing(seen.missing) ?? readiness(topology, seen), progress([coordinator, workers])],
   };
 }

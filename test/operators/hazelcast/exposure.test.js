@@ -86,6 +86,9 @@ t.test('a Service stays for as long as a pod relies on it', async (t) => {
     'hz-0 NodePort',
     'hz-members headless',
   ]);
+  const balanced = { exposeExternally: { type: 'Smart', memberAccess: 'LoadBalancer' } };
+  const changed = await once({ ...exposed, others }, balanced);
+  t.strictSame(changed.slice(1, 3), ['hz-0 NodePort', 'hz-1 LoadBalancer']);
   t.ok((await once(await running(smart), { clusterSize: 1 })).includes('hz-1 NodePort'));
 });
 
@@ -128,9 +131,11 @@ t.test('each member is given its zone, and the status says how they are spread',
   const world = await running({ highAvailabilityMode: 'ZONE' });
   const { given } = await syncPlaced(world);
   t.strictSame(given, { 'hz-0': { [ZONE]: 'a' }, 'hz-1': { [ZONE]: '(none)' } });
+  const held = edited(world, { highAvailabilityMode: undefined });
+  t.strictSame((await syncPlaced(held)).given, given, 'also while a change of the mode is held');
   for (const [zones, expected] of [
     [['a', 'b'], { status: 'True', reason: 'Spread' }],
-    [['a', 'a'], { status: 'False', reason: 'NotSpread' }],
+    [['a', 'a'], { status: 'False', reason: 'NotSpread', message: 'No entry has a backup' }],
     [['a', '(none)'], { status: 'False', reason: 'NoZone', message: /: hz-1$/ }],
   ]) {
     const annotations = zones.map((zone) => ({ [ZONE]: zone }));

@@ -39,6 +39,8 @@ t.test('denied: what would stop the drain', (t) =>
       "remove this file: Keelhook writes it for the workers' graceful shutdown",
     ],
     [worker('access-control.config-files=/a'), 'remove access-control.config-files: it would break'],
+    [files('worker', { 'node.properties': 'shutdown.grace-period=10m' }), 'the pod could end before its drain'],
+    [files('worker', { 'jvm.config': '-Dshutdown.grace-period=10m' }), 'the pod could end before its drain'],
     [worker('management.user=admin'), 'remove management.user'],
     [worker(`${TYPE}=PASSWORD`), `remove ${TYPE}`],
     [worker('http-server.authentication.insecure.user-mapping.pattern=(.)'), 'user-mapping.pattern'],
@@ -57,6 +59,7 @@ t.test('denied: what would leave the server open', (t) =>
     [coordinator(`${TYPE}=OAUTH2`), 'etcConfig[config.properties]: sign-in needs spec.tls'],
     [coordinator(`${TYPE}=OAUTH2\nhttp-server.process-forwarded=IGNORE`), 'sign-in needs spec.tls'],
     [{ ...SIGN_IN, ...coordinator(`${TYPE}=PASSWORD, Insecure`) }, 'lists insecure'],
+    [{ ...SIGN_IN, ...coordinator('web-ui.authentication.type=FIXED') }, 'lets anyone into the web UI'],
     [{ ...SIGN_IN, ...coordinator(`${TYPE}=JWT`) }, 'must list PASSWORD'],
     [{ ...SIGN_IN, ...coordinator(`${TYPE}=`) }, 'must list PASSWORD'],
     [

@@ -109,6 +109,9 @@ t.test('workers are replaced together for as long as a change of version rolls o
   const renamed = etc({ 'node.properties': 'node.environment=other' });
   t.strictSame(paceOf(await once(edited(world, { coordinatorConfig: renamed }))), TOGETHER);
 
+  const moved = etc({ 'config.properties': 'http-server.http.port=8081' });
+  t.strictSame(paceOf(await once(edited(world, { coordinatorConfig: moved }))), TOGETHER, 'the old address is gone');
+
   const begun = await once(edited(world, { image: 'trinodb/trino:476' }));
   t.strictSame(paceOf(begun), TOGETHER);
   const having = (status) =>

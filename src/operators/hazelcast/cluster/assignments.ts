@@ -38,7 +38,7 @@ function findZone(pod: Pod, { observed }: Input): Found {
   return typeof node === 'string' ? { lack: node } : { value: node.zone ?? NO_ZONE };
 }
 
-function assignmentsOf(spec: Spec): Assignment[] {
+function assignmentsOf(spec: Spec, mode: string | undefined): Assignment[] {
   const access = exposureOf(spec)?.members;
   const address: Assignment | undefined = access && {
     key: 'address',
@@ -46,7 +46,7 @@ function assignmentsOf(spec: Spec): Assignment[] {
     find: (pod, input) => addressOf(memberRoute(input, access, pod), input.observed?.nodes ?? []),
   };
   const zone: Assignment = { key: 'zone', needsNode: true, find: findZone };
-  return [...(address ? [address] : []), ...(spec.highAvailabilityMode === 'ZONE' ? [zone] : [])];
+  return [...(address ? [address] : []), ...(mode === 'ZONE' ? [zone] : [])];
 }
 
 export function annotationField(key: keyof typeof POD_ANNOTATIONS): { fieldPath: string } {
@@ -58,7 +58,7 @@ export function waitForAssignments(
   spec: Spec,
   member: Container,
 ): { container: Container; volume: Volume } | undefined {
-  const keys = assignmentsOf(spec).map(({ key }) => key);
+  const keys = assignmentsOf(spec, spec.highAvailabilityMode).map(({ key }) => key);
   if (keys.length === 0) return undefined;
   const { image, imagePullPolicy, resources, securityContext } = member;
   const waits = keys.map((key) => `while [ ! -s ${DIRECTORY}/${key} ]; do sleep 1; done`);
@@ -76,11 +76,13 @@ export function waitForAssignments(
 
 /** A pod that was made for another kind of access gets no address; the rollout replaces it. */
 function waitingPods(spec: Spec, own: readonly Pod[]): { pod: Pod; lacking: Assignment[] }[] {
-  const [all, access] = [assignmentsOf(spec), exposureOf(spec)?.members?.name];
+  const access = exposureOf(spec)?.members?.name;
   return own
     .filter((pod) => pod.spec?.nodeName !== undefined && !isTerminating(pod) && !hasEnded(pod))
     .map((pod) => {
       const { annotations = {} } = pod.metadata;
+      // While a change of mode is held, pods come from the old template.
+      const all = assignmentsOf(spec, annotations[POD_ANNOTATIONS.mode]);
       const isMeant = (key: string): boolean => key !== 'address' || annotations[POD_ANNOTATIONS.access] === access;
       return { pod, lacking: all.filter(({ key }) => isMeant(key) && !annotations[POD_ANNOTATIONS[key]]) };
     })

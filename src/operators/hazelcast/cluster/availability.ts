@@ -101,9 +101,11 @@ export function spreadCondition(spec: Spec, members: readonly Pod[]): Condition 
   const report = (holds: boolean, reason: string, message: string): Condition =>
     condition('HighlyAvailable', holds, reason, message);
   const lost = members.filter((pod) => mode.placeOf(pod) === NO_ZONE).map(({ metadata }) => metadata.name);
-  if (lost.length > 0) return report(false, 'NoZone', `Started on a node without ${ZONE_LABEL}: ${listBriefly(lost)}`);
   const { size } = new Set(members.flatMap((pod) => mode.placeOf(pod) ?? []));
+  const cost = size === 1 ? `. No entry has a backup, as none is kept in its own ${mode.unit}` : '';
+  if (lost.length > 0)
+    return report(false, 'NoZone', `Started on a node without ${ZONE_LABEL}: ${listBriefly(lost)}${cost}`);
   return size > 1
     ? report(true, 'Spread', `The ready members span ${size} ${mode.unit}s`)
-    : report(false, 'NotSpread', `The ready members do not span two ${mode.unit}s`);
+    : report(false, 'NotSpread', `The ready members do not span two ${mode.unit}s${cost}`);
 }

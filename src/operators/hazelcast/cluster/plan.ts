@@ -39,6 +39,7 @@ export function plan(input: Input): Plan<Status, never> {
     // A pod that is lost meanwhile must still be able to start.
     effects: planAssignments(input, memberPods(input)).effects,
     status: statusOf(input, { phase: 'Failed', reason, message }),
+    resyncAfter: RESYNC_SECONDS.unsettled,
   });
   const conflict = whyModeIsFixed(parent, input.children.get(statefulSets, parent.metadata.name), memberPods(input));
   if (conflict !== undefined) return failed('ModeChanged', conflict);

@@ -94,11 +94,14 @@ export function planServices(input: Input, replicas: number): Service[] {
   // Clients inside Kubernetes use those addresses too.
   const stillAdvertised = own
     .filter(({ metadata }) => metadata.annotations?.[POD_ANNOTATIONS.address] !== undefined)
+    .filter(({ metadata }) => members === undefined || metadata.annotations?.[POD_ANNOTATIONS.access] !== members.name)
     .flatMap(({ metadata }) => children.get(services, metadata.name) ?? []);
+  for (const { metadata } of stillAdvertised) podNames.delete(metadata.name);
   const wanted = [
     ...[...headless].map((each) => headlessService(parent, each)),
     ...(discovery && !headless.has(name) ? [discoveryService(parent, discovery)] : []),
-    ...(members ? [...podNames].map((pod) => memberService(parent, members, pod)) : stillAdvertised.map(hold)),
+    ...(members ? [...podNames].map((pod) => memberService(parent, members, pod)) : []),
+    ...stillAdvertised.map(hold),
   ];
   // A Service cannot gain or lose its cluster IP. Left out, it is deleted, and the next sync creates it again.
   const mustGo = (service: Service): boolean => {

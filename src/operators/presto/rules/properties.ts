@@ -13,12 +13,14 @@ import {
   shutdownGraceSeconds,
   type Topology,
 } from '../topology.ts';
+import { settingsOf } from './features.ts';
 import { quoteValue } from './text.ts';
 
 export const propertyRules: readonly Rule[] = [
   ...[roleFlag, environmentName, gracePeriod, dataDirectoryPath, officialImage, retries].map(forEachRole),
   sameEnvironment,
   terminationGrace,
+  hiddenGrace,
   nodeIdentity,
 ];
 
@@ -66,6 +68,14 @@ function* terminationGrace({ spec, worker }: Topology): Iterable<Finding> {
   if (given !== undefined && given < needed) {
     const message = `${given} is below ${needed}: a leaving worker waits twice for ${GRACE_PROPERTY}`;
     yield problem([...worker.path, 'terminationGracePeriodSeconds'], message, 'Inconsistent');
+  }
+}
+
+/** The pod's own grace period follows from that of config.properties, which these would override. */
+function* hiddenGrace({ worker, distribution: { server } }: Topology): Iterable<Finding> {
+  for (const { key, path } of server?.guardsNodes === true ? settingsOf(worker) : []) {
+    if (key !== GRACE_PROPERTY || ![JVM_FILE, NODE_FILE].some((file) => file === path.at(-1))) continue;
+    yield problem(path, `set ${key} in ${CONFIG_FILE}, or the pod could end before its drain`, 'Forbidden');
   }
 }
 

@@ -14,6 +14,8 @@ const BYPASSES = new Map([
   ['management.user.https-enabled', 'opens the management endpoints to every client'],
 ]);
 
+const WEB_UI = 'web-ui.authentication.type';
+
 /** A coordinator that asks for sign-in. */
 interface SignIn {
   readonly topology: Topology;
@@ -52,6 +54,8 @@ function* bypasses({ topology: { spec }, config, pathOf }: SignIn): Iterable<Fin
   } else if (types.includes('insecure')) {
     yield problem(pathOf(AUTHENTICATION), `${AUTHENTICATION} lists insecure, which lets anyone in`, 'Forbidden');
   }
+  if (/^(?:fixed|insecure)$/i.test(config.get(WEB_UI) ?? ''))
+    yield problem(pathOf(WEB_UI), `${WEB_UI} lets anyone into the web UI, to see and end queries`, 'Forbidden');
   for (const [key, effect] of BYPASSES) {
     if (config.has(key) && flag(config, key) !== false) yield problem(pathOf(key), `${key} ${effect}`, 'Forbidden');
   }
