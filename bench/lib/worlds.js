@@ -8,7 +8,7 @@ import { EXAMPLES, readObjects } from '#support/paths.js';
 
 const EXAMPLE_FILES = [
   ...['presto-autoscaled', 'pravega-v1beta1', 'redis-sentinel', 'redis-backup'],
-  ...['hazelcast-minimal', 'hazelcast-structures', 'risingwave-spot'],
+  ...['hazelcast-minimal', 'hazelcast-structures', 'hazelcast-map', 'risingwave-spot'],
 ];
 const SINCE = '2026-01-02T03:04:05Z';
 

@@ -18,7 +18,7 @@ const isServed = ({ kind }) => operators.some(({ type }) => type.kind === kind);
 /** What the examples refer to. Both sides can look these up. */
 const neighbours = yamlFilesIn(EXAMPLES)
   .flatMap(readObjects)
-  .filter((object) => !isServed(object));
+  .filter((object) => !isServed(object) && !object.apiVersion.startsWith('keda.sh/'));
 
 function casesOf(system, firstSeed) {
   const examples = kinds

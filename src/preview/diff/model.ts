@@ -98,10 +98,12 @@ export async function endState(operator: Operator, start: World, timeline: Timel
   if (operator.decorates !== undefined) return { world, notes: [] };
   const ready = readiness(world.parent);
   if (ready?.status === 'True') return { world, notes: [] };
+  const notes = ready ? [`It does not become Ready: ${ready.message ?? ready.reason ?? ''}`] : [];
   const goal = await unobservedGoal(operator, world);
-  if (goal === undefined)
-    return { world, notes: ready ? [`It does not become Ready: ${ready.message ?? ready.reason ?? ''}`] : [] };
-  return { world: await run(operator, skipTo(goal, world), timeline), notes: [NEEDS_LIVE_SYSTEM] };
+  if (goal === undefined) return { world, notes };
+  // No answer of the running system would end that.
+  const isStalled = operator.definition.kstatus?.stalled.includes(ready?.reason ?? '') === true;
+  return { world: await run(operator, skipTo(goal, world), timeline), notes: isStalled ? notes : [NEEDS_LIVE_SYSTEM] };
 }
 
 /** What creating the parent gives, for a kind that is never Ready without asking the system that it runs. */
