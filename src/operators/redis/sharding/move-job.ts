@@ -98,13 +98,7 @@ export function jobProgress({ parent, children, related, now }: Input): MoveProg
     const left = movers.find((pod) => !hasEnded(pod) && exitOf(pod) === undefined);
     return left && { status: stored, effects: [], trouble: `waiting for the pod ${left.metadata.name} to go` };
   }
-  // A sync that had yet to see the Job may have taken it for interrupted, and have cut the record short.
-  const slots = job.spec?.template.spec?.containers[0]?.env?.find(({ name }) => name === 'SLOTS')?.value;
-  const status = stored && {
-    ...stored,
-    slots: slots ?? stored.slots,
-    attemptTime: stored.attemptTime ?? timestamp(now),
-  };
+  const status = stored && recordOf(job, stored, now);
   const pod = movers.find((one) => isOwnedBy(one, job));
   // Left out, it is deleted, and a later sync asks for the next. A sidecar could keep it from ever completing.
   if (isTerminating(job) || trueCondition(job.status, 'Complete') || exitOf(pod)?.exitCode === 0)
@@ -113,6 +107,12 @@ export function jobProgress({ parent, children, related, now }: Input): MoveProg
   if (cause === undefined) return { status, job: hold(job), effects: [], trouble: pod && describeStuckPods([pod]) };
   const effects = [emitEvent('Warning', 'SlotMoveFailed', `It is tried again: ${cause}`)];
   return { status, effects, trouble: cause, hasFailed: true };
+}
+
+/** A sync that had yet to see the Job may have taken it for interrupted, and have cut the record short. */
+function recordOf(job: Job, stored: MoveStatus, now: Date): MoveStatus {
+  const slots = job.spec?.template.spec?.containers[0]?.env?.find(({ name }) => name === 'SLOTS')?.value;
+  return { ...stored, slots: slots ?? stored.slots, attemptTime: stored.attemptTime ?? timestamp(now) };
 }
 
 function exitOf(pod: Pod | undefined): { exitCode: number; message?: string } | undefined {

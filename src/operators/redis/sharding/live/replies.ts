@@ -38,9 +38,6 @@ export async function readNode(send: Send): Promise<NodeInfo> {
   const isHeld = numberIn(config, 'min-replicas-to-write') > 0;
   const isLinkUp = info.get('master_link_status') === 'up';
   const silence = numberIn(info, isLinkUp ? 'master_last_io_seconds_ago' : 'master_link_down_since_seconds');
-  // One that was emptied to become a replica keeps the ids of the data that it had.
-  const isEmptied = isHeld && total(info, 'keys') === 0;
-  const isLive = own.isMaster ? !isHeld : isLinkUp || (notes.has('live') && !isEmptied);
   return {
     // It goes into the status, and a server's reply is not ours to trust.
     runId: (info.get('run_id') ?? '').slice(0, 40),
@@ -56,7 +53,7 @@ export async function readNode(send: Send): Promise<NodeInfo> {
     silentSeconds: silence < 0 ? Infinity : silence,
     replicationId: info.get('master_replid') ?? '',
     offset: numberIn(info, 'master_repl_offset'),
-    position: isLive ? livePosition(info, notes) : notedPosition(info, notes),
+    position: (isLive(info, notes, isHeld) ? livePosition : notedPosition)(info, notes),
     keys: total(info, 'keys'),
     nodeTimeoutSeconds: numberIn(config, 'cluster-node-timeout') / 1000,
     memory: memoryOf(info),
@@ -99,6 +96,14 @@ function entryOf(line: string): Entry {
 
 const notedIds = (notes: Fields): string[] =>
   [notes.get('at')?.split(':')[0], ...(notes.get('ancestors')?.split(',') ?? [])].flatMap((id) => id || []);
+
+/** Whether its own id and offset describe its data. */
+function isLive(info: Fields, notes: Fields, isHeld: boolean): boolean {
+  if (!info.has('master_link_status')) return !isHeld;
+  // One that was emptied to become a replica keeps the ids of the data that it had.
+  const isEmptied = isHeld && total(info, 'keys') === 0;
+  return info.get('master_link_status') === 'up' || (notes.has('live') && !isEmptied);
+}
 
 function livePosition(info: Fields, notes: Fields): Position {
   const names = ['master_replid', ...(numberIn(info, 'second_repl_offset') > 0 ? ['master_replid2'] : [])];
