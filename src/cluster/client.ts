@@ -13,11 +13,12 @@ export function isInCluster(): boolean {
 /** Uses the given kubeconfig, or else the pod's service account. Loads and dials nothing until its first call. */
 export function lazyCluster(kubeconfig: Kubeconfig | undefined, { keepAlive = true } = {}): Cluster {
   let connection: Send | undefined;
-  return clusterOver(async (request, signal) => {
+  const send: Send = async (request, signal) => {
     const { openConnection } = await import('./connection.ts');
     connection ??= openConnection(kubeconfig, keepAlive);
     return connection(request, signal);
-  });
+  };
+  return { ...clusterOver(send), keepsConnections: keepAlive };
 }
 
 function clusterOver(send: Send): Cluster {

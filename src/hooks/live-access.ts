@@ -22,6 +22,7 @@ export function liveAccess(
   return {
     standIns,
     noteError,
+    keepsConnections: standIns === undefined && cluster.keepsConnections,
     signal,
     list:
       list &&

@@ -147,6 +147,8 @@ export interface LiveAccess {
   ) => Promise<T[]>;
   /** What `connect` opens in place of a real connection. Only tests and previews have any. */
   readonly standIns?: StandIns;
+  /** Whether a connection may stay open for a later call. It may not in a function, which is frozen in between. */
+  readonly keepsConnections?: boolean;
   /** Logs and counts an error that the kind has caught, if it is a bug. */
   readonly noteError?: (error: unknown) => void;
 }

@@ -24,6 +24,8 @@ export type Change = { readonly merge: JsonRecord } | { readonly operations: rea
 
 /** All that Keelhook asks of an API server. Calls fail with an `ApiError` when it answers, and refuses. */
 export interface Cluster {
+  /** Whether its connections outlast a call. */
+  readonly keepsConnections?: boolean;
   /** A live read; `undefined` when there is no such object. */
   get<T extends KubeObject>(ref: ObjectRef<T>, signal: AbortSignal): Promise<T | undefined>;
   /** A live read of the objects with these labels. A cluster in memory may lack it. */

@@ -17,7 +17,7 @@ let hosts = 0;
 
 async function playRedis(
   t,
-  { announces = address(0), runId = 'run-0', isMute = false, password = 'adminPassword' } = {},
+  { announces = address(0), runId = 'run-0', isMute = false, password = 'adminPassword', isKeptOpen = false } = {},
 ) {
   const commands = [];
   const answer = ([name, , key]) => {
@@ -29,8 +29,10 @@ async function playRedis(
     if (name === 'ACL') return '$-1\r\n';
     return name === 'AUTH' && key !== password ? `-WRONGPASS ${key}\r\n` : '+OK\r\n';
   };
+  const sockets = [];
   const ip = `127.77.${process.pid % 250}.${++hosts}`;
   const server = createServer((socket) => {
+    sockets.push(socket);
     socket.on('error', () => {});
     socket.on('data', (bytes) => {
       for (const text of bytes
@@ -44,8 +46,12 @@ async function playRedis(
     });
   }).listen(6379, ip);
   await once(server, 'listening');
-  t.teardown(() => once(server.close(), 'close'));
-  return { ip, commands };
+  const hangUp = () => sockets.forEach((socket) => socket.destroy());
+  t.teardown(() => {
+    if (isKeptOpen) hangUp();
+    return once(server.close(), 'close');
+  });
+  return { ip, commands, hangUp };
 }
 
 function accessTo({ ip }, { changePod = (pod) => pod } = {}) {
@@ -118,4 +124,57 @@ t.test('the largest cluster is observed whole', options, async (t) => {
     ),
   );
   t.equal([...servers.values()].filter(({ info }) => info !== undefined).length, MAX_PODS);
+});
+
+const CONDITIONS_AT_REST = [
+  { type: 'Ready', status: 'True' },
+  { type: 'Progressing', status: 'False' },
+  { type: 'Degraded', status: 'False' },
+];
+
+/** Syncs once. Returns the answer, how often it signed in, and how many objects it read. */
+async function costOfSync(server, { conditions = CONDITIONS_AT_REST, keepsConnections = true, podUid } = {}) {
+  const input = inputOf({ servers: [parked({}, { ip: server.ip })] });
+  Object.assign(input.parent.status, { conditions, observedGeneration: input.parent.metadata.generation });
+  if (podUid) input.related.all().find(({ kind }) => kind === 'Pod').metadata.uid = podUid;
+  const cluster = { ...recordingCluster([...input.children.all(), ...input.related.all()]), keepsConnections };
+  server.commands.length = 0;
+  const live = liveAccess({ operator: redis, cluster }, 'default', new AbortController().signal);
+  const { info } = await answerOf([input, live]);
+  const logins = server.commands.filter((name) => name === 'AUTH').length;
+  return { runId: info?.runId, logins, reads: cluster.calls.length };
+}
+const CHECKED = { runId: 'run-0', logins: 1, reads: 2 };
+const KEPT = { runId: 'run-0', logins: 0, reads: 0 };
+
+t.test('at rest, the next sync asks over the same connection, and reads no object', options, async (t) => {
+  const server = await playRedis(t, { isKeptOpen: true });
+  t.strictSame([await costOfSync(server), await costOfSync(server), await costOfSync(server)], [CHECKED, KEPT, KEPT]);
+});
+
+for (const [when, change] of Object.entries({
+  'the cluster is not at rest': { conditions: CONDITIONS_AT_REST.slice(0, 2) },
+  'Keelhook runs as a function': { keepsConnections: false },
+  'another pod has the name and the IP': { podUid: 'later' },
+})) {
+  t.test(`the pod is checked again when ${when}`, options, async (t) => {
+    const server = await playRedis(t, { isKeptOpen: true });
+    await costOfSync(server);
+    t.strictSame(await costOfSync(server, change), CHECKED);
+  });
+}
+
+t.test('a server that has closed a kept connection is checked again, and is not silent', options, async (t) => {
+  const server = await playRedis(t, { isKeptOpen: true });
+  await costOfSync(server);
+  server.hangUp();
+  t.strictSame([await costOfSync(server), await costOfSync(server)], [CHECKED, KEPT]);
+});
+
+t.test('a kept connection ends after five minutes', options, async (t) => {
+  const server = await playRedis(t, { isKeptOpen: true });
+  await costOfSync(server);
+  const later = Date.now() + 300_000;
+  t.capture(Date, 'now', () => later);
+  t.strictSame([await costOfSync(server), await costOfSync(server)], [KEPT, CHECKED]);
 });

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { performEffects } from '#dist/hooks/perform.js';
 import { settle } from '#dist/model/settle.js';
+import { readVolumes } from '#dist/operators/redis/live/volumes.js';
 import { stored } from '#support/offline.js';
 import { KEPT_FROM_ARGO, master, planOf, redis, redisCluster } from '#support/redis/index.js';
 
@@ -106,4 +107,18 @@ t.test('the kit patches a volume only while it is bound to that claim, and annou
   t.strictSame(await writesWith(volume('Delete')), ['pv', 'SuccessfulPatch']);
   for (const other of [{ uid: 'another' }, { namespace: 'another' }])
     t.strictSame(await writesWith(volume('Delete', other)), ['FailedPatch']);
+});
+
+t.test('at rest each volume is read once a minute, and all are read after an edit', async (t) => {
+  const names = [0, 1, 2].map((ordinal) => `redis-demo-redis-${ordinal}`);
+  const { input } = planOf({ recorded: 0, servers: [master()], related: names.map((name) => claim({ name })) });
+  const conditions = Object.entries({ Ready: 'True', Progressing: 'False', Degraded: 'False' });
+  const readAt = async (seconds, observedGeneration) => {
+    const status = { observedGeneration, conditions: conditions.map(([type, status]) => ({ type, status })) };
+    const parent = { ...input.parent, metadata: { ...input.parent.metadata, generation: 2 }, status };
+    const live = { get: async () => volume('Retain') };
+    return [...(await readVolumes({ ...input, parent, now: new Date(seconds * 1000) }, live)).keys()];
+  };
+  t.strictSame((await Promise.all([0, 10, 20, 30, 40, 50].map((seconds) => readAt(seconds, 2)))).flat(), names);
+  t.strictSame(await readAt(50, 1), names);
 });

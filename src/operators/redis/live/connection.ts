@@ -1,3 +1,4 @@
+import { type ConnectionOptions, createSecureContext, type SecureContext } from 'node:tls';
 import { isBug, KeelhookError, type Protocol } from '../../../kit/index.ts';
 import type { Credentials } from '../shared/certificates.ts';
 
@@ -23,53 +24,82 @@ export class ReplyError extends KeelhookError {
   }
 }
 
-interface Endpoint {
+export interface Endpoint {
   readonly host: string;
   readonly port: number;
   readonly tls?: Credentials;
 }
 
-export const REDIS_PROTOCOL: Protocol<Endpoint, Send> = { name: 'redis', open };
+/** It never reconnects, as another pod may have the IP by then. */
+export interface Connection {
+  /** If `work` fails, or `signal` aborts meanwhile, the connection is closed. */
+  use<T>(signal: AbortSignal, work: (send: Send) => Promise<T>): Promise<T>;
+  close(): void;
+}
 
-/** One connection, closed when `use` ends or `signal` aborts. It never reconnects, as another pod may have the IP by then. */
-async function open<T>(
-  { host, port, tls }: Endpoint,
-  signal: AbortSignal,
-  use: (send: Send) => Promise<T>,
-): Promise<T> {
-  const { ErrorReply, RedisClient } = await import('@redis/client');
-  signal.throwIfAborted();
-  const plain = { host, port, reconnectStrategy: false as const, signal };
+export const REDIS_PROTOCOL: Protocol<Endpoint, Send> = {
+  name: 'redis',
+  async open(endpoint, signal, work) {
+    const connection = await connectionTo(endpoint);
+    return connection.use(signal, work).finally(() => connection.close());
+  },
+};
+
+/** Making one costs more than the handshake, and a call may connect to a hundred pods. */
+const contexts = new WeakMap<Credentials, SecureContext>();
+
+function secureOptions(credentials: Credentials): ConnectionOptions & { tls: true } {
+  const { cert, key, ca } = credentials;
+  const secureContext = contexts.get(credentials) ?? createSecureContext({ cert, key, ca });
+  contexts.set(credentials, secureContext);
   // Like the servers, it checks the chain and not the name: a certificate is for the Services, and this is a pod's IP.
-  const secure = tls && {
-    tls: true as const,
-    cert: tls.cert,
-    key: tls.key,
-    ca: tls.ca,
-    checkServerIdentity: () => undefined,
-  };
+  return { tls: true, secureContext, checkServerIdentity: () => undefined };
+}
+
+/** It dials when it is first used. */
+export async function connectionTo({ host, port, tls }: Endpoint): Promise<Connection> {
+  const { ErrorReply, RedisClient } = await import('@redis/client');
+  const life = new AbortController();
+  const plain = { host, port, reconnectStrategy: false as const, signal: life.signal };
   // `createClient` would attach every command anew for each host, which blocks for about 50 ms.
   const client = new RedisClient({
     RESP: 2,
-    socket: secure ? { ...plain, ...secure } : plain,
+    socket: tls ? { ...plain, ...secureOptions(tls) } : plain,
     disableClientInfo: true,
     maintNotifications: 'disabled',
   });
   // Each failure also rejects the call that meets it.
   client.on('error', () => undefined);
-  try {
-    await client.connect().catch(lost);
-    return await use(async (...command) => {
+  const send: Send = async (...command) => {
+    try {
+      return await client.sendCommand(command);
+    } catch (error) {
+      if (error instanceof ErrorReply) throw new ReplyError(String(command[0]), error.message);
+      return lost(error);
+    }
+  };
+  const abort = (): void => life.abort();
+  const close = (): void => void (client.isOpen && client.destroy());
+  let dialled: Promise<unknown> | undefined;
+  return {
+    close,
+    async use(signal, work) {
       try {
-        return await client.sendCommand(command);
+        signal.throwIfAborted();
+        signal.addEventListener('abort', abort);
+        client.ref();
+        await (dialled ??= client.connect().catch(lost));
+        return await work(send);
       } catch (error) {
-        if (error instanceof ErrorReply) throw new ReplyError(String(command[0]), error.message);
-        return lost(error);
+        close();
+        throw error;
+      } finally {
+        signal.removeEventListener('abort', abort);
+        // An idle connection must not keep the process from ending.
+        client.unref();
       }
-    });
-  } finally {
-    if (client.isOpen) client.destroy();
-  }
+    },
+  };
 }
 
 /** The client's own errors have no code, and would pass for bugs. */

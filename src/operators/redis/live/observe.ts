@@ -1,14 +1,5 @@
-import {
-  type LiveAccess,
-  type PersistentVolume,
-  type PersistentVolumeClaim,
-  persistentVolumes,
-  safeMessage,
-  type SyncInput,
-  withDeadline,
-} from '../../../kit/index.ts';
+import { type LiveAccess, safeMessage, type SyncInput, withDeadline } from '../../../kit/index.ts';
 import { internalPasswordsOf } from '../children/internal-passwords.ts';
-import { boundClaims } from '../shared/volumes.ts';
 import type { Spec } from '../defaults.ts';
 import { isLegacy } from '../legacy.ts';
 import { groupOf, type Member } from '../members.ts';
@@ -20,7 +11,8 @@ import type { Send } from './connection.ts';
 import type { LegacyPod } from './replies.ts';
 import { readSentinel } from './sentinel-replies.ts';
 import { readServer } from './server-replies.ts';
-import { withMember } from './session.ts';
+import { askMember } from './session.ts';
+import { readVolumes } from './volumes.ts';
 
 const DEADLINE_MS = 2000;
 /** For a pod that is not Ready while the master is being deleted: the switchover must not wait for one that is loading. */
@@ -39,7 +31,7 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
     const running = groupOf(input, component).members.filter(({ pod }) => pod?.status?.podIP !== undefined);
     const entries = running.map(async (member): Promise<[string, Answer<Info>]> => {
       const talk = (signal: AbortSignal): Promise<Info> =>
-        withMember({ input, live: { ...live, signal } }, component, member, (send) =>
+        askMember({ input, live: { ...live, signal } }, component, member, (send) =>
           isLegacy(member) ? read(send, { passwords: internalPasswordsOf(input) }) : withAcl(read(send), send),
         );
       try {
@@ -54,7 +46,7 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
   const [servers, sentinels, volumes] = await Promise.all([
     ask('redis', readServer),
     ask('sentinel', (send, legacy) => readSentinel(send, input.parent.metadata.name, legacy)),
-    volumesOf(boundClaims(input), live),
+    readVolumes(input, live),
   ]);
   return { servers, sentinels, volumes };
 }
@@ -62,17 +54,4 @@ export async function observe(input: SyncInput<Spec, Status>, live: LiveAccess):
 async function withAcl<Info>(reading: Promise<Info>, send: Send): Promise<Info> {
   const [info, acl] = await Promise.all([reading, readAcl(send)]);
   return { ...info, acl };
-}
-
-/** Read one by one: as related objects, Metacontroller would have to watch every volume in the cluster. */
-export async function volumesOf(
-  claims: readonly PersistentVolumeClaim[],
-  live: LiveAccess,
-): Promise<Map<string, PersistentVolume>> {
-  const entries = claims.map(async ({ metadata, spec }) => {
-    const read = withDeadline(DEADLINE_MS, () => live.get(persistentVolumes, spec?.volumeName ?? ''));
-    const volume = await read.catch(() => undefined);
-    return volume === undefined ? [] : [[metadata.name, volume] as const];
-  });
-  return new Map((await Promise.all(entries)).flat());
 }

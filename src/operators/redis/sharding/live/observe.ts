@@ -1,16 +1,8 @@
-import {
-  listedAccess,
-  type LiveAccess,
-  type PersistentVolumeClaim,
-  safeMessage,
-  type SyncInput,
-  withDeadline,
-} from '../../../../kit/index.ts';
-import { boundClaims } from '../../shared/volumes.ts';
+import { listedAccess, type LiveAccess, safeMessage, type SyncInput, withDeadline } from '../../../../kit/index.ts';
 import type { Spec } from '../../defaults.ts';
-import { volumesOf } from '../../live/observe.ts';
-import { withMember } from '../../live/session.ts';
-import { labelsOf, POD_NAME_ANNOTATION } from '../../names.ts';
+import { askMember } from '../../live/session.ts';
+import { readVolumes } from '../../live/volumes.ts';
+import { labelsOf } from '../../names.ts';
 import type { Answer, Observed } from '../../observations.ts';
 import type { Status } from '../../schema.ts';
 import { readAcl } from '../../shared/access-commands.ts';
@@ -19,8 +11,6 @@ import { groupsOf } from '../shards.ts';
 import { readNode } from './replies.ts';
 
 const DEADLINE_MS = 2500;
-const VOLUMES_A_TURN = 3;
-const TURN_MS = 10_000;
 
 /** Asks every pod at once. One that fails or is slow is merely silent. */
 export async function observeShards(input: SyncInput<Spec, Status>, live: LiveAccess): Promise<Observed> {
@@ -30,7 +20,7 @@ export async function observeShards(input: SyncInput<Spec, Status>, live: LiveAc
     .filter(({ pod }) => pod?.status?.podIP !== undefined);
   const answers = running.map(async (member): Promise<[string, Answer<NodeInfo>]> => {
     const talk = (signal: AbortSignal): Promise<NodeInfo> =>
-      withMember({ input, live: { ...listed, signal } }, 'redis', member, async (send) => {
+      askMember({ input, live: { ...listed, signal } }, 'redis', member, async (send) => {
         const [info, acl] = await Promise.all([readNode(send), readAcl(send)]);
         return { ...info, acl };
       });
@@ -41,16 +31,6 @@ export async function observeShards(input: SyncInput<Spec, Status>, live: LiveAc
       return [member.name, { failure: safeMessage(error) }];
     }
   });
-  const [nodes, volumes] = await Promise.all([Promise.all(answers), volumesOf(claimsInTurn(input), live)]);
+  const [nodes, volumes] = await Promise.all([Promise.all(answers), readVolumes(input, live)]);
   return { servers: new Map(), sentinels: new Map(), nodes: new Map(nodes), volumes };
-}
-
-/** Those that are new, and a few of the others, so that the calls of a settled sync do not grow with the cluster. */
-function claimsInTurn(input: SyncInput<Spec>): PersistentVolumeClaim[] {
-  const claims = boundClaims(input);
-  const turn = Math.floor(input.now.getTime() / TURN_MS) % Math.ceil(claims.length / VOLUMES_A_TURN);
-  return claims.filter(
-    ({ metadata }, index) =>
-      !metadata.annotations?.[POD_NAME_ANNOTATION] || Math.floor(index / VOLUMES_A_TURN) === turn,
-  );
 }
