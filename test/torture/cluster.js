@@ -13,6 +13,7 @@ import { FORCE_MASTER, recoverAndJudge } from './recovery.js';
 import { Member, Server } from './server.js';
 
 const CREATION_SECONDS = 180;
+const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 let count = 0;
 
@@ -187,7 +188,7 @@ export class Cluster {
   }
 
   #running() {
-    return this.#members.filter(({ container }) => container.isRunning).sort((a, b) => a.name.localeCompare(b.name));
+    return this.#members.filter(({ container }) => container.isRunning).sort((a, b) => byName(a.name, b.name));
   }
 
   /** Of several, the one that took the last write. */

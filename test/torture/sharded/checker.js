@@ -1,6 +1,9 @@
 // Judges a sharded cluster by what its servers and volumes hold.
+import { readFileSync } from 'node:fs';
 import { bit, sizeOf } from '../ledger.js';
 import { shardOf } from './node.js';
+
+const NO_ROOM_FOR_NODE_FILE = /No space left on device\n.* Fatal: can't update cluster config file/;
 
 const time = (at) => new Date(at).toISOString().slice(11, 23);
 
@@ -13,8 +16,10 @@ export class Checker {
     for (const claim of this.cluster.tenant.claims.values()) claim.topUp();
   }
 
-  onExit({ container: { cause, wasKilled }, name }) {
-    if (cause === undefined) this.cluster.broke(5, `${name} ended by itself`);
+  onExit({ container: { cause, wasKilled, log }, name }) {
+    if (cause === undefined && NO_ROOM_FOR_NODE_FILE.test(readFileSync(log, 'latin1')))
+      this.cluster.history.count('outcomes', 'a server ended, with no room for its node file');
+    else if (cause === undefined) this.cluster.broke(5, `${name} ended by itself`);
     else if (wasKilled && this.cluster.isFaultFree) this.cluster.broke(5, `${name} was killed by ${cause.text}`);
   }
 

@@ -57,7 +57,7 @@ const EDITS = [
   }),
   judged(
     'data-does-not-fit',
-    { shards: 4, factor: 0, server: '7.0', config: { maxmemory: '40mb' } },
+    { shards: 4, factor: 0, server: '7.0', config: { maxmemory: String(40 * 2 ** 20) } },
     async (cluster, run) => {
       const big = Array.from({ length: 1350 }, (_, index) => `${cluster.ledger.id}:big${index}`);
       const onAll = (commands) => all(cluster.masters, (master) => master.connection.send(...commands));
