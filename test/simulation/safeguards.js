@@ -47,5 +47,6 @@ export const SAFEGUARDS = {
   'newest-volume': [
     [`${REDIS}/sharding/election.js`, 'const master = preferred ??', 'const master = owner?.node ?? preferred ??'],
   ],
+  'all-masters': [[`${REDIS}/sharding/roles.js`, "info.role === 'master') : []", 'info.slots.length > 0) : []']],
   'discard-event': [[`${REDIS}/replication/plan.js`, '...discardEvents(state, status),', '']],
 };

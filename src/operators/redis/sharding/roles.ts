@@ -72,7 +72,9 @@ function lead(
   if (ruling.outcome === 'serving' && slots.length === 0) return [];
   if (slots.length > 0 && !isInformed(master, wanted, topology)) return [];
   // A slot can seem to have no owner only because its source and its target were asked at different moments.
-  const witnesses = slots.length > 0 && !isLone(master) ? topology.claims.flatMap(({ node }) => node ?? []) : [];
+  // The target may have had no slot until then, so every master is read again.
+  const witnesses =
+    slots.length > 0 && !isLone(master) ? topology.nodes.filter(({ info }) => info.role === 'master') : [];
   const epoch = Math.max(0, ...topology.claims.map((claim) => claim.epoch)) + 1 + shard.index;
   const announce =
     ruling.outcome === 'elect' ? { done: electionEvent(master, shard, topology, ruling.isForced === true) } : undefined;

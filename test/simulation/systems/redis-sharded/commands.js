@@ -3,6 +3,7 @@ import { KeelhookError } from '#dist/kit/base/errors.js';
 import { ReplyError } from '#dist/operators/redis/live/connection.js';
 import { overlap, slotsText, union, without } from '#dist/operators/redis/sharding/slots.js';
 import { isClusterOk, isFailing, meet, runBus } from './bus.js';
+import { runMigrations } from './moves.js';
 import {
   assign,
   blankFile,
@@ -21,6 +22,8 @@ import {
   setData,
   TIMEOUT_MS,
 } from './node.js';
+
+const SLOW_MOVE_MS = 3000;
 
 function refuse(reply) {
   throw new ReplyError('A command', reply);
@@ -136,6 +139,7 @@ const WRITES = {
       refuse('ERR cannot migrate');
     node.migration = {
       state: 'active',
+      endsAt: world.now + (world.state.moves++ % 2 === 0 ? SLOW_MOVE_MS : 0),
       slots,
       targetId,
       targetRun: nodesOf(world).find(({ file }) => file.id === targetId)?.runId,
@@ -144,6 +148,21 @@ const WRITES = {
 };
 
 const lost = () => new KeelhookError('ClusterUnavailable', 'the connection was lost');
+
+/**
+ * Nodes answer at different moments. A slow move ends just before its source is asked, and after all the others
+ * were. Returns the tables that those gave.
+ */
+function tablesBeforeMove(world) {
+  const source = nodesOf(world).find(({ migration }) => migration?.state === 'active' && migration.endsAt > world.now);
+  if (source === undefined) return new Map();
+  source.migration.endsAt = world.now;
+  const others = nodesOf(world).filter((node) => node !== source);
+  const tables = new Map(others.map((node) => [node, nodesText(world, node)]));
+  world.note('a move ends between two answers');
+  runMigrations(world);
+  return tables;
+}
 
 /** A connection ends with its server, and carries nothing over a link that is cut. */
 export function connect(call, ip) {
@@ -155,9 +174,13 @@ export function connect(call, ip) {
   };
   ensureOpen();
   (call.checked ??= new Set()).add(ip);
+  call.earlyTables ??= tablesBeforeMove(world);
+  const earlyTable = call.earlyTables.get(node);
+  call.earlyTables.delete(node);
   return (command, ...words) => {
     if (command === 'AUTH') return call.pass(() => (words[1] === node.login ? 'OK' : refuse('WRONGPASS')));
     const name = words.length > 0 ? `${command} ${words.shift()}` : command;
+    if (name === 'CLUSTER NODES' && earlyTable) return call.pass(() => ensureOpen() ?? earlyTable);
     if (READS[name]) return call.pass(() => ensureOpen() ?? READS[name](world, node, ...words));
     if (name === 'CLUSTER MEET' && !call.checked.has(words[0]))
       world.fail('only an address that was just checked is met', words[0]);

@@ -87,7 +87,7 @@ export const system = {
   silences: [...Array(12).fill(1), ...Array(30).fill(3), ...Array(20).fill(10)],
   initialState: () => ({
     ...{ nodes: new Map(), starting: new Map(), disks: new Map(), backups: new Map(), jobs: new Map() },
-    ...{ cuts: new Set(), unscheduled: new Set(), onceOutdated: new Set(), ids: 0, writes: 0, turns: 0 },
+    ...{ cuts: new Set(), unscheduled: new Set(), onceOutdated: new Set(), ids: 0, writes: 0, turns: 0, moves: 0 },
     ...{ acknowledged: 0n, confirmed: 0n, masks: USED_SLOTS.map(() => 0n) },
   }),
   create(world, setup) {
@@ -122,6 +122,7 @@ export const system = {
       'a Job moves slots',
       'a step comes during a move',
       'a move fails',
+      'a move ends between two answers',
       'a shard is removed',
     ],
     ...['a stale child', 'a workload shrinks', 'an outdated pod is replaced', 'it ends as the spec asks'],

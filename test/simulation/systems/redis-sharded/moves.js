@@ -45,7 +45,8 @@ const canTake = (world, source, target) =>
   target.file.table.has(source.file.id);
 
 export function runMigrations(world) {
-  for (const source of nodesOf(world).filter(({ migration }) => migration?.state === 'active')) {
+  const isDue = ({ migration }) => migration?.state === 'active' && migration.endsAt <= world.now;
+  for (const source of nodesOf(world).filter(isDue)) {
     const { slots, targetId, targetRun } = source.migration;
     const target = nodesOf(world).find(({ file, runId }) => file.id === targetId && runId === targetRun);
     const isPossible = canTake(world, source, target) && without(slots, selfOf(source).slots).length === 0;
