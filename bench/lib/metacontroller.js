@@ -1,10 +1,6 @@
-import { join } from 'node:path';
-import { readObjects, ROOT, upstream } from '#support/paths.js';
+import { RECOMMENDED_FLAGS } from '#support/drivers/index.js';
+import { upstream } from '#support/paths.js';
 import { eventually, freePorts, start } from '#support/processes.js';
-
-const [SETTINGS] = readObjects(join(ROOT, 'manifests', 'metacontroller', 'settings.yaml'));
-// A single process has nobody to elect.
-const RECOMMENDED = SETTINGS.spec.template.spec.containers[0].args.filter((flag) => !flag.startsWith('--leader-'));
 
 /** As the lab's driver, but with its metrics on. Returns once it is ready to sync. */
 export async function startMetacontroller(lab, flags) {
@@ -18,7 +14,7 @@ export async function startMetacontroller(lab, flags) {
     `--kubeconfig=${lab.driverAccount.kubeconfig}`,
     `--metrics-address=127.0.0.1:${port}`,
     '--health-probe-bind-address=0',
-    ...RECOMMENDED,
+    ...RECOMMENDED_FLAGS,
     ...flags,
   ]);
   const total = async (pattern) => {

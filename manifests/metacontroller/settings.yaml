@@ -42,8 +42,9 @@ spec:
             # Each sync costs at least one request, and the default of 5 a second is shared by all kinds.
             - --client-go-qps=100
             - --client-go-burst=200
-            # For each kind. A sync that waits for a silent Redis server or Hazelcast member occupies one.
-            - --workers=10
+            # For each kind. A sync that waits for a silent Redis server or Hazelcast member occupies one for 2 s,
+            # and the failover of another cluster must not queue behind those.
+            - --workers=50
             # How long a new CRD waits to be served.
             - --discovery-interval=10s
             # From 5 on it logs the contents of children, and so Secrets.

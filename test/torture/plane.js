@@ -34,6 +34,10 @@ export class Plane extends EventEmitter {
     return this.#keelhook !== undefined && this.#driver !== undefined;
   }
 
+  get keelhookPid() {
+    return this.#keelhook?.pid;
+  }
+
   async install() {
     const { state } = this;
     const env = {

@@ -1,17 +1,13 @@
 // A whole run, inside the sandbox.
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { DRIVER } from '../support/drivers/index.js';
-import { Load } from './load.js';
+import { startLab, stopLab } from './lab.js';
 import { NAMED } from './named.js';
-import { Node } from './node/index.js';
 import { PAUSES, tableOf } from './pauses.js';
-import { Plane } from './plane.js';
 import { drawHistory, withSteps } from './random.js';
 import { countsOf, failureOf, lineOf, missingFaults } from './report.js';
-import { STATE } from './sandbox.js';
 import { runAll } from './schedule.js';
 import { SHARDED } from './sharded/named.js';
 import { drawShardedHistory } from './sharded/random.js';
@@ -47,22 +43,6 @@ function plansOf({ sharded, named, pauses, upgradeFrom, seed, histories, steps, 
   );
 }
 
-async function startLab({
-  checkout,
-  upgradeFrom,
-  parallel,
-  keep,
-  output = mkdtempSync(join(tmpdir(), 'keelhook-torture-')),
-}) {
-  mkdirSync(output, { recursive: true });
-  const node = new Node(join(STATE, 'node'));
-  const plane = new Plane(join(STATE, 'plane'), output, upgradeFrom ?? checkout);
-  await node.network.start();
-  await plane.install();
-  await node.join(plane.api);
-  return { node, plane, load: new Load(node.shell), checkout, parallel, output, keepsLogs: keep };
-}
-
 /** Returns the exit code. */
 export async function run(options) {
   const plans = plansOf(options);
@@ -81,8 +61,7 @@ export async function run(options) {
     console.log(`\nShortening ${result.plan.name}`);
     console.log(failureOf(await shorten(lab, result), flags));
   }
-  await lab.plane.stop(['keelhook', 'driver']);
-  lab.node.store.stop();
+  await stopLab(lab);
   if (options.pauses) console.log(`\n${tableOf(results)}`);
   else if (plans[0].steps) console.log(countsOf(results));
   else

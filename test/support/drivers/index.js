@@ -1,8 +1,15 @@
-import { hasUpstream, upstream } from '../paths.js';
+import { join } from 'node:path';
+import { hasUpstream, readObjects, ROOT, upstream } from '../paths.js';
 import { start } from '../processes.js';
 import { StandIn } from './stand-in.js';
 
 const BINARY = process.env.METACONTROLLER_BIN;
+
+const [SETTINGS] = readObjects(join(ROOT, 'manifests', 'metacontroller', 'settings.yaml'));
+/** A single process has nobody to elect. */
+export const RECOMMENDED_FLAGS = SETTINGS.spec.template.spec.containers[0].args.filter(
+  (flag) => !flag.startsWith('--leader-'),
+);
 
 /** For test names, so that the output says who judged. */
 export const DRIVER = BINARY ? 'the real Metacontroller' : 'the stand-in';
@@ -22,15 +29,15 @@ async function register(lab, items) {
   await mustKubectl(['apply', '--validate=strict', '-f', '-'], { apiVersion: 'v1', kind: 'List', items });
 }
 
-function startReal({ driverAccount }) {
+function startReal({ driverAccount, driverFlags = [] }) {
   const server = start(BINARY, [
     `--kubeconfig=${driverAccount.kubeconfig}`,
     // Both would otherwise listen on every interface.
     '--metrics-address=0',
     '--health-probe-bind-address=0',
+    ...RECOMMENDED_FLAGS,
     '--discovery-interval=2s',
-    '--client-go-qps=100',
-    '--client-go-burst=200',
+    ...driverFlags,
   ]);
   return { stop: server.stop, log: () => server.stderr };
 }

@@ -15,6 +15,7 @@ import { describePoint } from '../history.ts';
 import { keptScripts, migrationWait } from '../legacy.ts';
 import type { Input } from '../observations.ts';
 import type { Status } from '../schema.ts';
+import { runningIn } from '../shared/fleet.ts';
 import { metricsChildren } from '../shared/metrics.ts';
 import { type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
@@ -104,9 +105,15 @@ function sentinelsOf({ blueprint, sentinels, servers, outdated, step }: State): 
   return wanted === 0 ? undefined : sentinelSet(blueprint, nextSentinelCount(sentinels, wanted));
 }
 
-function pace({ election, master }: State, { conditions }: Status, isActing: boolean): keyof typeof RESYNC_SECONDS {
+function pace(
+  { election, master, fleet }: State,
+  { conditions }: Status,
+  isActing: boolean,
+): keyof typeof RESYNC_SECONDS {
   if (election.outcome === 'failover' || election.outcome === 'promote' || master?.isLeaving === true)
     return 'masterMoving';
+  // There is no server to look at, and a pod that starts brings a sync by itself.
+  if (runningIn(fleet).length === 0 && !isActing) return 'settled';
   const isQuiet = conditions.every(({ type, status, reason }) =>
     type === 'Ready' ? reason !== 'WritesFailing' : status === 'False',
   );
