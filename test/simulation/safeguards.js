@@ -48,5 +48,6 @@ export const SAFEGUARDS = {
     [`${REDIS}/sharding/election.js`, 'const master = preferred ??', 'const master = owner?.node ?? preferred ??'],
   ],
   'all-masters': [[`${REDIS}/sharding/roles.js`, "info.role === 'master') : []", 'info.slots.length > 0) : []']],
+  'name-owner': [[`${REDIS}/sharding/moves.js`, '...namingOwner(transfer), ', '']],
   'discard-event': [[`${REDIS}/replication/plan.js`, '...discardEvents(state, status),', '']],
 };

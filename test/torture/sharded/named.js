@@ -100,6 +100,24 @@ const RESTARTS = [
     await wait(35);
     heal();
   }).map((plan) => ({ ...plan, bystander: { shards: 3, factor: 0, server: plan.setup.server } })),
+  ...['7.0', '7.4', 'valkey'].map((server) =>
+    judged(`source-fails-over-in-mid-slot-${server}`, { ...PAIRS, server }, async (cluster) => {
+      const [source, target] = [cluster.shard(0), cluster.shard(1)];
+      const mend = await faults.cut(cluster, ['keelhook'], ['servers']);
+      // As a Job leaves them when it is killed.
+      for (const [{ master }, mark, peer] of [
+        [target, 'IMPORTING', source],
+        [source, 'MIGRATING', target],
+      ]) {
+        const id = await peer.master.call('CLUSTER', 'MYID');
+        for (let slot = 0; slot < 64; slot++) await master.call('CLUSTER', 'SETSLOT', slot, mark, id);
+      }
+      await faults.deletePod(cluster, source.master);
+      await cluster.expect('the replica takes over', () => source.replicas[0].isMaster, 20);
+      await wait(5);
+      await mend();
+    }),
+  ),
   judged('most-masters-are-gone', { ...PAIRS, directives: { 'cluster-node-timeout': 4000 } }, async (cluster) => {
     const restarts = await all(cluster.masters.slice(1), (master) => faults.killForGood(cluster, master));
     await cluster.expect('the outage', () => cluster.condition('Ready').status === 'False');

@@ -21,6 +21,8 @@ type Action =
   | { readonly type: 'moveSlots'; readonly slots: Slots }
   | { readonly type: 'forgetNodes'; readonly ids: readonly string[] }
   | { readonly type: 'closeSlots'; readonly slots: readonly number[] }
+  /** Tells the first node that the second has these slots. */
+  | { readonly type: 'nameOwner'; readonly slots: readonly number[] }
   | { readonly type: 'resetNode' | 'bar' | 'cancelMove' };
 
 /** It acts on the first of `nodes`. Reading them all again also shows that they were not observed in mid-change. */

@@ -174,8 +174,18 @@ function begin(move: MoveStatus, transfer: Transfer, { input }: MoveContext): Mo
   );
   if (move.method === 'Job') {
     const functions = target.info.slots.length === 0 ? [onNodes({ type: 'copyFunctions' }, [source, target])] : [];
-    return { status, job: moveJob(input.parent, transfer), effects: [...functions, done] };
+    return { status, job: moveJob(input.parent, transfer), effects: [...functions, ...namingOwner(transfer), done] };
   }
   const announce = { done, failed: emitEvent('Warning', 'SlotMoveFailed', 'It is tried again') };
   return { status, effects: [onNodes({ type: 'moveSlots', slots }, [source, target], announce)] };
+}
+
+/**
+ * A node ignores what it hears of a slot that it is importing. So after the source's failover the slot has no owner
+ * there, and the target refuses its keys with CLUSTERDOWN.
+ */
+function namingOwner({ source, target, slots }: Transfer): NodeEffect[] {
+  const unknown = without(slots, target.info.table.get(source.info.id)?.slots ?? []);
+  const importing = target.info.openSlots.map(({ slot }) => slot).filter((slot) => has(unknown, slot));
+  return importing.length > 0 ? [onNodes({ type: 'nameOwner', slots: importing }, [target, source])] : [];
 }

@@ -107,10 +107,11 @@ const WRITES = {
     without(ranges(words), assignedIn(node)).length > 0
       ? refuse('ERR unassigned')
       : assign(node, undefined, ranges(words)),
-  'CLUSTER SETSLOT': (_world, { file: { open } }, slot, state, peerId) =>
-    state === 'STABLE'
-      ? open.delete(Number(slot))
-      : open.set(Number(slot), { direction: state === 'migrating' ? '>' : '<', peerId }),
+  'CLUSTER SETSLOT'(_world, node, slot, state, peerId) {
+    if (state === 'NODE') assign(node, peerId, ranges([slot, slot]));
+    else if (state === 'STABLE') node.file.open.delete(Number(slot));
+    else node.file.open.set(Number(slot), { direction: state === 'migrating' ? '>' : '<', peerId });
+  },
   'CLUSTER FAILOVER': (world, node) =>
     isMaster(node) ? refuse('ERR not a replica') : promote(world, node, 'Keelhook'),
   'CLUSTER REPLICATE'(world, node, id) {

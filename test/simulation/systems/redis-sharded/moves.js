@@ -67,11 +67,13 @@ export function runJob(world, job) {
   const { jobs } = world.state;
   const left = jobs.get(job.metadata.uid) ?? slotsIn(env.SLOTS);
   const isOwn = () => without(left, selfOf(source).slots).length === 0;
-  if (!canTake(world, source, target) || !isOwn() || target.replicas.size < Number(env.REPLICAS)) {
+  const slot = USED_SLOTS.find((used) => has(left, used));
+  // A target refuses the keys of a slot that has no owner in its table.
+  const isAccepted = () => slot === undefined || [...target.file.table.values()].some(({ slots }) => has(slots, slot));
+  if (!canTake(world, source, target) || !isOwn() || !isAccepted() || target.replicas.size < Number(env.REPLICAS)) {
     world.note('a move fails');
     return void endJob(world, job, 'Failed');
   }
-  const slot = USED_SLOTS.find((used) => has(left, used));
   if (jobs.has(job.metadata.uid) || slot === undefined) {
     world.note('a Job moves slots');
     handOver(world, source, target, left);

@@ -54,6 +54,11 @@ function command(effect: NodeEffect, node: Session, other: Session, access: Acce
         send,
         effect.slots.map((slot) => ['CLUSTER', 'SETSLOT', slot, 'STABLE']),
       );
+    case 'nameOwner':
+      return sendTogether(
+        send,
+        effect.slots.map((slot) => ['CLUSTER', 'SETSLOT', slot, 'NODE', other.info.id]),
+      );
     case 'resetNode':
       return sendTogether(send, [...emptying(node), ...holding(node), ['CLUSTER', 'RESET', 'HARD']]);
     case 'bar':
