@@ -7,6 +7,7 @@ import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { nextMove } from '#dist/operators/redis/sharding/balance.js';
 import { parseNodes } from '#dist/operators/redis/sharding/live/replies.js';
 import { isAhead } from '#dist/operators/redis/sharding/position.js';
+import { nextStep } from '#dist/operators/redis/sharding/rollout.js';
 import * as slots from '#dist/operators/redis/sharding/slots.js';
 import { keelhook } from '#support/cli.js';
 import { admit, NOW, stored, sync } from '#support/offline.js';
@@ -97,6 +98,18 @@ ${d} 10.0.0.4:6379@16379,,tls-port=0 slave,nofailover ${a} 0 0 3 connected
   t.strictSame([...table.keys()], [a, b, d]);
   t.has(table.get(b), { ip: '', isFailing: true, isConnected: false });
   t.has(table.get(d), { hostname: '', masterId: a, isMaster: false, isFailing: false });
+});
+
+t.test('a replica that lists itself as a master is restarted, but not one that has just taken over', async (t) => {
+  const master = { info: { id: 'a', role: 'master', slots: [[0, 9]] } };
+  const isReplaced = (info) => {
+    const other = { info: { id: 'b', role: 'master', slots: [], ...info } };
+    const shard = { members: [master, other], nodes: [master, other] };
+    const topology = { shape: { shards: 3 }, shards: [shard] };
+    return nextStep({ topology, masters: new Map([[shard, master]]), outdated: [] }).replace === other;
+  };
+  const followsIp = '192.0.2.1';
+  t.strictSame([{ followsIp }, {}, { followsIp, slots: [[0, 9]] }].map(isReplaced), [true, false, false]);
 });
 
 t.test('admission', async (t) => {

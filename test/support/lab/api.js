@@ -8,7 +8,11 @@ export class Api {
 
   constructor({ server, ca, token }) {
     this.server = server;
-    this.options = { agent: new Agent({ ca, keepAlive: true }), headers: { authorization: `Bearer ${token}` } };
+    // Idle connections end here first. The server could close one just as it is used again.
+    this.options = {
+      agent: new Agent({ ca, keepAlive: true, timeout: 30_000 }),
+      headers: { authorization: `Bearer ${token}` },
+    };
   }
 
   close() {

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { bit, sizeOf } from '../ledger.js';
 import { shardOf } from './node.js';
 
-const NO_ROOM_FOR_NODE_FILE = /No space left on device\n.* Fatal: can't update cluster config file/;
+const NODE_FILE_NOT_SAVED = "Fatal: can't update cluster config file";
 
 const time = (at) => new Date(at).toISOString().slice(11, 23);
 
@@ -17,7 +17,8 @@ export class Checker {
   }
 
   onExit({ container: { cause, wasKilled, log }, name }) {
-    if (cause === undefined && NO_ROOM_FOR_NODE_FILE.test(readFileSync(log, 'latin1')))
+    const wasFilled = this.cluster.history.counts.faults['fill-volume'] > 0;
+    if (cause === undefined && wasFilled && readFileSync(log, 'latin1').includes(NODE_FILE_NOT_SAVED))
       this.cluster.history.count('outcomes', 'a server ended, with no room for its node file');
     else if (cause === undefined) this.cluster.broke(5, `${name} ended by itself`);
     else if (wasKilled && this.cluster.isFaultFree) this.cluster.broke(5, `${name} was killed by ${cause.text}`);

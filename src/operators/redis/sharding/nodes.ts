@@ -10,6 +10,9 @@ export type Node = Answering<Server>;
 export const isLone = ({ info }: Node): boolean => info.table.size === 1;
 export const isOpenMaster = ({ info }: Node): boolean => info.role === 'master' && !info.isHeld;
 export const isGoing = ({ info, isLeaving }: Node): boolean => isLeaving || info.isStopping;
+/** After a late message about a failover, a replica of Redis 8 can list itself as a master. No command undoes that. */
+export const hasTwoRoles = ({ info }: Node): boolean =>
+  info.role === 'master' && info.followsIp !== undefined && info.slots.length === 0;
 
 /** A replica that has caught up with this master, and hears from it. */
 export function isReplicating({ info }: Server, master: Node): boolean {

@@ -3,7 +3,7 @@ import { emitEvent, type EventEffect } from '../../../kit/index.ts';
 import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { ELECTION_SECONDS, type Ruling } from './election.ts';
-import { isGoing, isLone, type Node } from './nodes.ts';
+import { hasTwoRoles, isGoing, isLone, type Node } from './nodes.ts';
 import type { Claim } from './ownership.ts';
 import { hasData } from './position.ts';
 import type { Shard } from './shards.ts';
@@ -16,7 +16,7 @@ export function roleEffects(shard: Shard, ruling: Ruling, topology: Topology): N
   if (topology.outsiders.has(master)) return makeRoomFor(master, shard, topology);
   const leading = lead(master, shard, topology, ruling);
   if (ruling.outcome === 'elect' || isGoing(master)) return leading;
-  const others = shard.nodes.filter((node) => node !== master && !isGoing(node));
+  const others = shard.nodes.filter((node) => node !== master && !isGoing(node) && !hasTwoRoles(node));
   return [...leading, ...others.flatMap((node) => follow(node, master, shard, topology))];
 }
 

@@ -2,7 +2,7 @@
 import { containerStatus } from '../../../kit/index.ts';
 import { answers } from '../members.ts';
 import { serversKnown } from './election.ts';
-import { isGoing, isReplicating, type Node, type Server } from './nodes.ts';
+import { hasTwoRoles, isGoing, isReplicating, type Node, type Server } from './nodes.ts';
 import type { Shard } from './shards.ts';
 import { countOf, SLOT_COUNT } from './slots.ts';
 import type { Topology } from './topology.ts';
@@ -79,7 +79,7 @@ export function nextStep(rollout: Rollout): Step {
     );
     if (replace !== undefined) return { replace };
   }
-  const misled = onOldPort(rollout);
+  const misled = onOldPort(rollout) ?? withTwoRoles(rollout);
   if (misled !== undefined) return { replace: misled };
   if (!isHealthy || isMoving) return {};
   const steps = [...masters].map(([shard, master]) => stepIn(shard, master, outdated, topology.shape.servers));
@@ -94,6 +94,11 @@ function onOldPort({ masters, linkPort, isHealthy, isMoving }: Rollout): Node | 
   return replicas
     .filter((node) => !isGoing(node) && node.info.followsPort !== (linkPort ?? node.info.followsPort))
     .find(({ info }) => !info.isLinkUp || (isHealthy && !isMoving));
+}
+
+function withTwoRoles({ masters }: Rollout): Node | undefined {
+  const others = [...masters].flatMap(([{ nodes }, master]) => nodes.filter((node) => node !== master));
+  return others.find((node) => hasTwoRoles(node) && !isGoing(node));
 }
 
 /** It could not take over and holds nothing that is not on its volume, so a rollout need not wait for it. */
