@@ -229,6 +229,7 @@ t.test('the calls to the API server do not grow with the number of pods', async 
       [INTERNAL_PASSWORDS, ...sets],
       [...pods, ...claims],
     ].map((objects) => new ObjectSet(objects));
+    parent.status = { observedGeneration: parent.metadata.generation };
     await redis.definition.observe({ parent, children, related, now: NOW }, live);
     return counts;
   };

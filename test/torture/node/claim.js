@@ -36,6 +36,7 @@ export class Claim {
 
   /** Shrinks it to what it holds, which is quicker than writing a gigabyte. */
   async fill() {
+    this.wasFilled = true;
     if (this.#fills++ > 0) return;
     writeFileSync(this.filler, Buffer.alloc(2 ** 20));
     const { blocks, bfree, bsize } = statfsSync(this.path);

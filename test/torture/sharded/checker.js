@@ -16,9 +16,8 @@ export class Checker {
     for (const claim of this.cluster.tenant.claims.values()) claim.topUp();
   }
 
-  onExit({ container: { cause, wasKilled, log }, name }) {
-    const wasFilled = this.cluster.history.counts.faults['fill-volume'] > 0;
-    if (cause === undefined && wasFilled && readFileSync(log, 'latin1').includes(NODE_FILE_NOT_SAVED))
+  onExit({ container: { cause, wasKilled, log }, pod, name }) {
+    if (cause === undefined && pod.claim.wasFilled && readFileSync(log, 'latin1').includes(NODE_FILE_NOT_SAVED))
       this.cluster.history.count('outcomes', 'a server ended, with no room for its node file');
     else if (cause === undefined) this.cluster.broke(5, `${name} ended by itself`);
     else if (wasKilled && this.cluster.isFaultFree) this.cluster.broke(5, `${name} was killed by ${cause.text}`);
