@@ -23,6 +23,7 @@ for (const [safeguard, kind, seed, invariant] of [
   ['shard-user', 'redis-sharded', 41, "no replica copies another shard's data"],
   ['newest-volume', 'redis-sharded', 45, 'no confirmed write is lost'],
   ['all-masters', 'redis-sharded', 25, 'with no fault, no acknowledged write is lost'],
+  ['name-owner', 'redis-sharded', 563, 'the state settles once faults stop'],
   ['finalize-last', 'risingwave', 32, 'no finalizer goes before its clean-up'],
   ['version-precondition', 'risingwave', 54, 'at most one lock a group'],
 ]) {
