@@ -133,9 +133,13 @@ const CONDITIONS_AT_REST = [
 ];
 
 /** Syncs once. Returns the answer, how often it signed in, and how many objects it read. */
-async function costOfSync(server, { conditions = CONDITIONS_AT_REST, keepsConnections = true, podUid } = {}) {
+async function costOfSync(
+  server,
+  { conditions = CONDITIONS_AT_REST, keepsConnections = true, podUid, after = 0 } = {},
+) {
   const input = inputOf({ servers: [parked({}, { ip: server.ip })] });
   Object.assign(input.parent.status, { conditions, observedGeneration: input.parent.metadata.generation });
+  input.now = new Date(input.now.getTime() + after * 1000);
   if (podUid) input.related.all().find(({ kind }) => kind === 'Pod').metadata.uid = podUid;
   const cluster = { ...recordingCluster([...input.children.all(), ...input.related.all()]), keepsConnections };
   server.commands.length = 0;
@@ -174,7 +178,5 @@ t.test('a server that has closed a kept connection is checked again, and is not 
 t.test('a kept connection ends after five minutes', options, async (t) => {
   const server = await playRedis(t, { isKeptOpen: true });
   await costOfSync(server);
-  const later = Date.now() + 300_000;
-  t.capture(Date, 'now', () => later);
-  t.strictSame([await costOfSync(server), await costOfSync(server)], [KEPT, CHECKED]);
+  t.strictSame([await costOfSync(server, { after: 299 }), await costOfSync(server, { after: 300 })], [KEPT, CHECKED]);
 });

@@ -79,7 +79,9 @@ export async function connectionTo({ host, port, tls }: Endpoint): Promise<Conne
     }
   };
   const abort = (): void => life.abort();
-  const close = (): void => void (client.isOpen && client.destroy());
+  const close = (): void => {
+    if (client.isOpen) client.destroy();
+  };
   let dialled: Promise<unknown> | undefined;
   return {
     close,

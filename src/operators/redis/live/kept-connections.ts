@@ -1,7 +1,7 @@
 // A connection that has stayed open still leads to the process that was checked, so it needs no read of the API server.
 import type { Connection, Send } from './connection.ts';
 
-export const MAX_KEPT = 1000;
+const MAX_KEPT = 1000;
 /** A settled cluster is synced every 10 s, by any of Keelhook's replicas. */
 const MAX_IDLE_MS = 45_000;
 /** Then the pod, the login and the certificate are checked again. */
@@ -9,7 +9,7 @@ const MAX_AGE_MS = 300_000;
 
 interface Kept {
   readonly connection: Connection;
-  readonly endsAt: number;
+  readonly openedAt: Date;
   readonly timer: NodeJS.Timeout;
 }
 
@@ -24,23 +24,30 @@ function take(key: string): Kept | undefined {
 }
 
 /** When there is no room, the new one goes: clusters are synced in a cycle, so the oldest is the next to be needed. */
-export function keep(key: string, connection: Connection, endsAt = Date.now() + MAX_AGE_MS): void {
-  if (idle.has(key) || idle.size >= MAX_KEPT || Date.now() >= endsAt) return connection.close();
+export function keep(key: string, connection: Connection, openedAt: Date): void {
+  if (idle.has(key) || idle.size >= MAX_KEPT) {
+    connection.close();
+    return;
+  }
   const timer = setTimeout(() => take(key)?.connection.close(), MAX_IDLE_MS).unref();
-  idle.set(key, { connection, endsAt, timer });
+  idle.set(key, { connection, openedAt, timer });
 }
 
-/** `undefined` if there is no such connection, or it has failed and there is time to open another. */
+/** `undefined` if there is no such connection, it is too old, or it has failed and there is time to open another. */
 export async function overKept<T>(
   key: string,
+  now: Date,
   signal: AbortSignal,
   work: (send: Send) => Promise<T>,
 ): Promise<{ result: T } | undefined> {
   const kept = take(key);
-  if (kept === undefined) return undefined;
+  if (kept === undefined || now.getTime() - kept.openedAt.getTime() >= MAX_AGE_MS) {
+    kept?.connection.close();
+    return undefined;
+  }
   try {
     const result = await kept.connection.use(signal, work);
-    keep(key, kept.connection, kept.endsAt);
+    keep(key, kept.connection, kept.openedAt);
     return { result };
   } catch {
     signal.throwIfAborted();

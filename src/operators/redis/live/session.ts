@@ -63,7 +63,7 @@ export async function askMember<T>(
   if (live.keepsConnections !== true || !isAtRest(input.parent)) return withMember(access, component, member, read);
   const route = routeTo(member, component, input);
   const key = hashOf(JSON.stringify([input.parent.metadata.uid, member.address, route]));
-  const answer = await overKept(key, live.signal, read);
+  const answer = await overKept(key, input.now, live.signal, read);
   if (answer !== undefined) return answer.result;
   await checkPod(access, route.target);
   const connection = await connectionTo(route.endpoint);
@@ -71,7 +71,7 @@ export async function askMember<T>(
     await signIn(send, route, component, member, input);
     return read(send);
   });
-  keep(key, connection);
+  keep(key, connection, input.now);
   return result;
 }
 
