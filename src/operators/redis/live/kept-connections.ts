@@ -2,7 +2,7 @@
 import type { Connection, Send } from './connection.ts';
 
 const MAX_KEPT = 1000;
-/** A settled cluster is synced every 10 s, by any of Keelhook's replicas. */
+/** A settled cluster is synced at least every 10 s, by any of Keelhook's replicas. */
 const MAX_IDLE_MS = 45_000;
 /** Then the pod, the login and the certificate are checked again. */
 const MAX_AGE_MS = 300_000;
