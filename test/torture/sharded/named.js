@@ -5,6 +5,7 @@ import { imageOf } from '../node/images.js';
 import { judged } from '../recovery.js';
 
 const PAIRS = { shards: 3, factor: 1 };
+const SINGLES = { shards: 3, factor: 0 };
 const SERVERS = ['7.0', '8.8', 'valkey'];
 
 /** Once on each kind of server: one that needs a Job, and the two that move slots by themselves. */
@@ -19,6 +20,24 @@ async function reshape(cluster, shards, factor) {
 
 const all = (members, fault) => Promise.all(members.map(fault));
 const hasEvent = (cluster, reason) => cluster.events.some((event) => event.reason === reason);
+
+async function loseNodeFile(cluster, server) {
+  const restart = await faults.killForGood(cluster, server);
+  await cluster.lab.node.shell.must(`rm ${server.pod.claim.path}/nodes-6379.conf`);
+  restart();
+}
+
+/** Returns once a Job's target has keys of a slot that is not yet its own, and takes no more. */
+async function pauseInMidSlot(target) {
+  for (;;) {
+    await wait(0.01);
+    await target.call('CLIENT', 'PAUSE', 5000, 'WRITE');
+    const marks = [...(await target.call('CLUSTER', 'NODES')).matchAll(/\[(\d+)-<-/g)];
+    const counts = await all(marks, ([, slot]) => target.call('CLUSTER', 'COUNTKEYSINSLOT', slot));
+    if (counts.some((count) => count > 0)) return;
+    await target.call('CLIENT', 'UNPAUSE');
+  }
+}
 
 const EDITS = [
   ...onEach('grow-and-shrink', PAIRS, async (cluster, run) => {
@@ -118,6 +137,15 @@ const RESTARTS = [
       await mend();
     }),
   ),
+  ...onEach('last-copy-follows-another-shard', PAIRS, async (cluster) => {
+    const { master, replicas } = cluster.shard(0);
+    const mend = await faults.cut(cluster, ['keelhook'], ['servers']);
+    // As Redis does by itself to a replica whose master loses its last slots.
+    await replicas[0].call('CLUSTER', 'REPLICATE', await cluster.shard(1).master.call('CLUSTER', 'MYID'));
+    await faults.loseVolume(cluster, master);
+    await wait(5);
+    await mend();
+  }),
   judged('most-masters-are-gone', { ...PAIRS, directives: { 'cluster-node-timeout': 4000 } }, async (cluster) => {
     const restarts = await all(cluster.masters.slice(1), (master) => faults.killForGood(cluster, master));
     await cluster.expect('the outage', () => cluster.condition('Ready').status === 'False');
@@ -128,12 +156,20 @@ const RESTARTS = [
     await all(cluster.shard(1).servers, (server) => faults.loseVolume(cluster, server));
     await cluster.expect('the warning', () => hasEvent(cluster, 'ShardEmptied'));
   }),
-  ...onEach('lone-master-loses-its-node-file', { shards: 3, factor: 0 }, async (cluster) => {
-    const { master } = cluster.shard(1);
-    const restart = await faults.killForGood(cluster, master);
-    await cluster.lab.node.shell.must(`rm ${master.pod.claim.path}/nodes-6379.conf`);
-    restart();
-  }),
+  ...onEach('lone-master-loses-its-node-file', SINGLES, (cluster) => loseNodeFile(cluster, cluster.shard(1).master)),
+  ...['7.0', '7.4'].map((server) =>
+    judged(
+      `target-loses-its-node-file-in-mid-slot-${server}`,
+      { ...SINGLES, server, keys: 60_000 },
+      async (cluster) => {
+        await cluster.reshape(4);
+        await cluster.expect('a move', () => cluster.isMoving);
+        const { master } = cluster.shard('target');
+        await pauseInMidSlot(master);
+        await loseNodeFile(cluster, master);
+      },
+    ),
+  ),
   judged('force-master', PAIRS, async (cluster) => {
     const { master, replicas } = cluster.shard(0);
     const restart = await faults.killForGood(cluster, replicas[0]);

@@ -13,7 +13,7 @@ import type { Status } from '../schema.ts';
 import { REFUSALS } from '../shared/reasons.ts';
 import { agreesOn } from './membership.ts';
 import { isGoing, isOpenMaster, type Node } from './nodes.ts';
-import { fitsIn } from './roles.ts';
+import { fitsIn } from './outsiders.ts';
 import { countOf, SLOT_COUNT, slotsIn, union, without } from './slots.ts';
 import type { State } from './state.ts';
 

@@ -19,6 +19,8 @@ type Action =
   | { readonly type: 'meet' | 'replicate' | 'switchOver' | 'copyFunctions' }
   /** From the first node to the second. */
   | { readonly type: 'moveSlots'; readonly slots: Slots }
+  /** In its own table only. It keeps their keys. */
+  | { readonly type: 'unassignSlots'; readonly slots: Slots }
   | { readonly type: 'forgetNodes'; readonly ids: readonly string[] }
   | { readonly type: 'closeSlots'; readonly slots: readonly number[] }
   /** Tells the first node that the second has these slots. */

@@ -1,5 +1,6 @@
 import type { Answering, Member } from '../members.ts';
 import type { NodeInfo } from './observations.ts';
+import type { Slots } from './slots.ts';
 
 /** A master pings each second. */
 const MAX_SILENT_SECONDS = 4;
@@ -13,6 +14,11 @@ export const isGoing = ({ info, isLeaving }: Node): boolean => isLeaving || info
 /** After a late message about a failover, a replica of Redis 8 can list itself as a master. No command undoes that. */
 export const hasTwoRoles = ({ info }: Node): boolean =>
   info.role === 'master' && info.followsIp !== undefined && info.slots.length === 0;
+
+/** The slots that it has, or that it would take over. */
+export function claimedBy({ info: { role, slots, table, masterId = '' } }: Node): Slots {
+  return role === 'master' ? slots : (table.get(masterId)?.slots ?? []);
+}
 
 /** A replica that has caught up with this master, and hears from it. */
 export function isReplicating({ info }: Server, master: Node): boolean {

@@ -3,7 +3,9 @@ import { emitEvent, type EventEffect } from '../../../kit/index.ts';
 import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { ELECTION_SECONDS, type Ruling } from './election.ts';
-import { hasTwoRoles, isGoing, isLone, type Node } from './nodes.ts';
+import { knows } from './membership.ts';
+import { claimedBy, hasTwoRoles, isGoing, isLone, type Node } from './nodes.ts';
+import { emptyOutsiders, makeRoomFor } from './outsiders.ts';
 import type { Claim } from './ownership.ts';
 import { hasData } from './position.ts';
 import type { Shard } from './shards.ts';
@@ -14,44 +16,24 @@ export function roleEffects(shard: Shard, ruling: Ruling, topology: Topology): N
   if (ruling.outcome === 'wait') return emptyOutsiders(shard, topology);
   const { master } = ruling;
   if (topology.outsiders.has(master)) return makeRoomFor(master, shard, topology);
+  if (isInOtherShard(master, shard, topology)) return returnTo(shard, master);
   const leading = lead(master, shard, topology, ruling);
   if (ruling.outcome === 'elect' || isGoing(master)) return leading;
   const others = shard.nodes.filter((node) => node !== master && !isGoing(node) && !hasTwoRoles(node));
   return [...leading, ...others.flatMap((node) => follow(node, master, shard, topology))];
 }
 
-function emptyOutsiders({ nodes }: Shard, { outsiders }: Topology): NodeEffect[] {
-  return nodes
-    .filter((node) => outsiders.has(node) && node.info.keys === 0)
-    .map((node) => onNodes({ type: 'resetNode' }, [node]));
+/** A node that loses its last slots can follow the master that has them. To take over from there would take them back. */
+function isInOtherShard({ info }: Node, shard: Shard, { claims }: Topology): boolean {
+  return claims.some(({ id, place }) => id === info.masterId && place !== undefined && place.shard !== shard.index);
 }
 
-/** The slots that it has, or that it would take over. */
-function claimedBy({ info: { role, slots, table, masterId = '' } }: Node): Slots {
-  return role === 'master' ? slots : (table.get(masterId)?.slots ?? []);
-}
-
-/** Whether an outsider's own slots are those of this shard. If not, its data is from another layout. */
-export function fitsIn(node: Node, shard: Shard, { shards }: Topology): boolean {
-  return shards.every((other) => other === shard || !overlap(claimedBy(node), other.slots));
-}
-
-/** It has the shard's newest data, but no node file or one that names no node of ours. Both sides forget their owners. */
-function makeRoomFor(master: Node, shard: Shard, topology: Topology): NodeEffect[] {
-  const { keys, role, table, id } = master.info;
-  if (keys === 0) return emptyOutsiders(shard, topology);
-  if (!fitsIn(master, shard, topology)) return [];
-  if (role === 'slave') return [onNodes({ type: 'lead', slots: [], epoch: 0 }, [master])];
-  if (!isLone(master))
-    return [onNodes({ type: 'forgetNodes', ids: [...table.keys()].filter((other) => other !== id) }, [master])];
-  const attached = shard.nodes.filter(
-    (node) => node !== master && (node.info.role === 'slave' || node.info.slots.length > 0),
+/** A held master admits no replica, so the node keeps its data. */
+function returnTo(shard: Shard, node: Node): NodeEffect[] {
+  const held = shard.nodes.find(
+    (other) => other.info.role === 'master' && other.info.isHeld && node.info.table.get(other.info.id)?.isMaster,
   );
-  if (attached.length > 0) return attached.map((node) => onNodes({ type: 'resetNode' }, [node, master]));
-  const ids = shard.claims.map((claim) => claim.id);
-  return topology.nodes
-    .filter(({ info }) => ids.some((owner) => info.table.has(owner)))
-    .map((node) => onNodes({ type: 'forgetNodes', ids }, [node]));
+  return held && knows(node, held) ? [onNodes({ type: 'replicate' }, [node, held])] : [];
 }
 
 /** Whether a second claim in a shard has keys behind it, which are then moved to the master like any others. */
@@ -75,7 +57,12 @@ function lead(
   // The target may have had no slot until then, so every master is read again.
   const witnesses =
     slots.length > 0 && !isLone(master) ? topology.nodes.filter(({ info }) => info.role === 'master') : [];
-  const epoch = Math.max(0, ...topology.claims.map((claim) => claim.epoch)) + 1 + shard.index;
+  // Tables remember a higher epoch than a master has whose volume was rolled back.
+  const epochs = [
+    ...topology.claims.map((claim) => claim.epoch),
+    ...topology.nodes.map(({ info }) => info.currentEpoch),
+  ];
+  const epoch = Math.max(0, ...epochs) + 1 + shard.index;
   const announce =
     ruling.outcome === 'elect' ? { done: electionEvent(master, shard, topology, ruling.isForced === true) } : undefined;
   return [onNodes({ type: 'lead', slots, epoch }, [master, ...shard.nodes, ...witnesses], announce)];

@@ -87,7 +87,10 @@ function changeVolume(world, node, dice, change) {
   Object.assign(disk, change);
   const factor = clusterOf(world).spec.redis.replicationFactor;
   const isInUse = ({ name }) => shardOf(name) === shardOf(node.name) && Number(name.split('-').at(-1)) <= factor;
-  const left = [disk, ...[...state.disks.values()].filter(isInUse)].reduce((set, { data = 0n }) => set | data, 0n);
+  const copies = [...state.disks.values()].filter(
+    (other) => isInUse(other) && !state.nodes.get(other.name)?.flushesSent,
+  );
+  const left = [disk, ...copies].reduce((set, { data = 0n }) => set | data, 0n);
   state.confirmed &= ~(held & ~left);
   crashPod(world, podOf(world, node), dice.chance(0.7));
 }

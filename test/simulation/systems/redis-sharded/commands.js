@@ -185,13 +185,20 @@ export function connect(call, ip) {
     if (READS[name]) return call.pass(() => ensureOpen() ?? READS[name](world, node, ...words));
     if (name === 'CLUSTER MEET' && !call.checked.has(words[0]))
       world.fail('only an address that was just checked is met', words[0]);
-    return sendWrite(call, node, () => {
+    const sent = sendWrite(call, node, () => {
       ensureOpen();
       world.log(`${node.name}: ${name} ${words.join(' ')}`);
       WRITES[name](world, node, ...words);
       world.state.isBusBusy = true;
     });
+    return name === 'FLUSHALL ASYNC' ? whileEmptying(node, sent) : sent;
   };
+}
+
+/** No check can take back a command that has been sent, so from then on its keys no longer count as a copy. */
+function whileEmptying(node, sent) {
+  node.flushesSent = (node.flushesSent ?? 0) + 1;
+  return sent.finally(() => node.flushesSent--);
 }
 
 /** Commands that are sent together arrive together, or not at all. The bus runs only after the last. */

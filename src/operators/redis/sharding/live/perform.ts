@@ -49,6 +49,8 @@ function command(effect: NodeEffect, node: Session, other: Session, access: Acce
         send,
         effect.ids.filter((id) => node.info.table.has(id)).map((id) => ['CLUSTER', 'FORGET', id]),
       );
+    case 'unassignSlots':
+      return send('CLUSTER', 'DELSLOTSRANGE', ...effect.slots.flat().map(String));
     case 'closeSlots':
       return sendTogether(
         send,
