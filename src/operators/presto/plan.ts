@@ -7,6 +7,7 @@ import {
   hasLabels,
   hold,
   holdIfPresent,
+  isSpecPending,
   isTerminating,
   lastApplied,
   missingReferences,
@@ -64,16 +65,13 @@ export function plan(input: PlanInput<Spec, Status, Observed | undefined, Settin
   const workload = (role: Role): Rollout => {
     const observed = children.get(deployments, workloadName(topology.name, role.name));
     const build = (hashes: Hashes): Deployment => deployment(topology, role, hashes, observed);
-    const desired = build(hashesFor(role));
+    const built = build(hashesFor(role));
+    const desired = observed && missing.length > 0 ? keepPods(built, observed, build) : built;
     // A Deployment leaves its evicted pods lying about.
     const own = related
       .list(pods)
       .filter((pod) => hasLabels(pod, labelsOf(topology.name, role.name)) && !hasEnded(pod) && !isTerminating(pod));
-    return {
-      desired: observed && missing.length > 0 ? keepPods(desired, observed, build) : desired,
-      observed,
-      pods: own,
-    };
+    return { desired, observed, isPending: observed === undefined || isSpecPending(desired, observed), pods: own };
   };
   const [coordinator, workers] = [workload(topology.coordinator), workload(topology.worker)];
   const supporting = [

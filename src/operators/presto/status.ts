@@ -7,7 +7,6 @@ import {
   describeStuckPods,
   emitEvent,
   findCondition,
-  isSpecPending,
   type Pod,
   type Reference,
   selectorText,
@@ -24,6 +23,8 @@ import type { Topology } from './topology.ts';
 export interface Rollout {
   readonly desired: Deployment;
   readonly observed: Deployment | undefined;
+  /** Whether the Deployment is missing, or has yet to observe `desired`. */
+  readonly isPending: boolean;
   readonly pods: readonly Pod[];
 }
 
@@ -135,8 +136,8 @@ function progress(workloads: readonly Rollout[]): Condition {
 }
 
 /** What the pods and the Deployment say is about the spec before, until it has observed the new one. */
-function current({ desired, observed }: Rollout): Deployment | undefined {
-  return observed === undefined || isSpecPending(desired, observed) ? undefined : observed;
+function current({ observed, isPending }: Rollout): Deployment | undefined {
+  return isPending ? undefined : observed;
 }
 
 function failureOf(rollout: Rollout): Cause | undefined {
@@ -155,8 +156,7 @@ function missedDeadline(rollout: Rollout): Cause | undefined {
   return { reason, message: withCauses(message, rollout.pods) };
 }
 
-function isRollingOut({ desired, observed }: Rollout): boolean {
-  if (observed === undefined || isSpecPending(desired, observed)) return true;
-  const { replicas = 0, updatedReplicas = 0 } = observed.status ?? {};
-  return updatedReplicas < replicas;
+function isRollingOut({ observed, isPending }: Rollout): boolean {
+  const { replicas = 0, updatedReplicas = 0 } = observed?.status ?? {};
+  return isPending || updatedReplicas < replicas;
 }

@@ -23,7 +23,8 @@ export function structureSections(cluster: string, related: ObjectSet): JsonReco
   const sections = structureKinds.map(
     (kind) => [kind.section, entriesOf(kind, structuresOf(cluster, kind, related))] as const,
   );
-  return Object.fromEntries(sections.filter(([, entries]) => entries.size > 0));
+  const used = sections.filter(([, entries]) => entries.size > 0);
+  return Object.fromEntries(used.map(([section, entries]) => [section, Object.fromEntries(entries)]));
 }
 
 /** Of two with one name the older wins, as it is the one that the members took. */

@@ -3,7 +3,6 @@ import {
   describeFailedPods,
   describeStuckPods,
   findCondition,
-  isSpecPending,
   isTerminating,
   listBriefly,
   type Pod,
@@ -58,7 +57,7 @@ function causeOf(placement: Placement): Required<Cause> | undefined {
   if (observed === undefined) return undefined;
   const name = `${desired.kind} ${desired.metadata.name}`;
   // Until then, a failure may be the one that this spec mends.
-  if (isSpecPending(desired, observed)) return { reason: ROLLING_OUT, message: `${name} has yet to observe its spec` };
+  if (placement.isPending) return { reason: ROLLING_OUT, message: `${name} has yet to observe its spec` };
   const own = isStatefulSet(desired) ? podsOfStatefulSet(group, desired.metadata.name) : group.pods;
   const failures = describeFailedPods(own.filter((pod) => !isTerminating(pod) && !isBeingReplaced(pod, placement)));
   const progress = progressOf(placement);

@@ -16,21 +16,27 @@ export interface Placement extends Omit<Pacing, 'statefulSet'> {
   readonly group: Group;
   readonly desired: Workload;
   readonly observed: Workload | undefined;
+  /** Whether `observed` has yet to observe `desired`. */
+  readonly isPending: boolean;
 }
 
 export function place(group: Group, order: Order, desired: Workload, keepsReadyPods: boolean, now: Date): Placement {
   const observed = group.workloads.find(({ metadata }) => metadata.name === order.name);
+  const placed = (workload: Workload, pacing: Omit<Pacing, 'statefulSet'>): Placement => {
+    const isPending = observed !== undefined && isSpecPending(workload, observed);
+    return { group, desired: workload, observed, isPending, ...pacing };
+  };
   if (!isStatefulSet(desired)) {
     // A Deployment paces itself, and is kept waiting only for the restart that follows an adoption.
     const isPaused = keepsReadyPods && !order.isHeld && group.pods.length > 0 && group.pods.every(isInherited);
     const spec = isPaused ? desired.spec && { ...desired.spec, paused: true } : desired.spec;
-    return { group, desired: { ...desired, spec }, observed, effects: [], outdated: 0, waitingFor: [] };
+    return placed({ ...desired, spec }, { effects: [], outdated: 0, waitingFor: [] });
   }
   const { statefulSet, ...pacing } = paceRollout(desired, {
     observed: observed as StatefulSet | undefined,
     ...{ pods: group.pods, now, keepsReadyPods, isFrozen: order.isFrozen },
   });
-  return { group, desired: statefulSet, observed, ...pacing };
+  return placed(statefulSet, pacing);
 }
 
 export function isStatefulSet(workload: Workload): workload is StatefulSet {
@@ -44,7 +50,5 @@ export function isReplacingPods({ desired }: Placement): boolean {
 
 /** Also while its controller has yet to say which pods are outdated. */
 export function isUnsettled(placement: Placement): boolean {
-  const { group, desired, observed } = placement;
-  const isPending = observed !== undefined && isSpecPending(desired, observed);
-  return isPending || isReplacingPods(placement) || group.pods.some(isInherited);
+  return placement.isPending || isReplacingPods(placement) || placement.group.pods.some(isInherited);
 }
