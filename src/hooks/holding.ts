@@ -10,7 +10,12 @@ export const PAUSED_ANNOTATION = 'keelhook/paused';
 export type HookName = 'sync' | 'finalize';
 
 /** The defaulted parent to plan for, or else why nothing may be planned. */
-export function admitStored(operator: Operator, hook: HookName, reading: ParentReading): AnyParent | Hold {
+export function admitStored(
+  operator: Operator,
+  hook: HookName,
+  reading: ParentReading,
+  isKnownValid = false,
+): AnyParent | Hold {
   if (reading.metadata.annotations?.[PAUSED_ANNOTATION] === 'true') {
     return { reason: 'Paused', message: `Nothing is changed while the annotation ${PAUSED_ANNOTATION} is "true"` };
   }
@@ -19,7 +24,7 @@ export function admitStored(operator: Operator, hook: HookName, reading: ParentR
   if (hook === 'sync' && unsupported.length > 0) return heldFor('UnsupportedFields', unsupported);
   const parent = defaultStored(operator, reading.parent);
   // A broken rule is no reason to skip a clean-up.
-  const problems = hook === 'sync' ? standingProblems(operator, parent).filter(holdsParent) : [];
+  const problems = hook === 'sync' && !isKnownValid ? standingProblems(operator, parent).filter(holdsParent) : [];
   return problems.length === 0 ? parent : heldFor('InvalidSpec', problems);
 }
 

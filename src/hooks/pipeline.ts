@@ -15,7 +15,7 @@ import type { KubeObject } from '../kit/kube/objects.ts';
 import { guardChildren, guardEffects, invalidPlan } from './guard.ts';
 import { admitStored, type HookName, isDueToFinalize } from './holding.ts';
 import type { Progress } from './kstatus.ts';
-import { observe } from './observe.ts';
+import { type Observation, observe } from './observe.ts';
 import { type EffectContext, performEffects } from './perform.ts';
 import { findRefusal, pendingChildren } from './refused-children.ts';
 import { type Answer, type HookReply, statusToStore, toReply } from './reply.ts';
@@ -53,6 +53,21 @@ export interface HookCall {
   readonly observed?: unknown;
   /** Told of each bug in `observe` or `perform`. The call goes on, as after any failure there. */
   readonly onBug?: (part: 'observe' | 'perform', error: unknown) => void;
+  readonly cache?: CallCache;
+}
+
+/** One sync's view of the cache. */
+export interface CallCache {
+  /** This very parent has passed its kind's rules before. */
+  readonly isKnownValid: boolean;
+  /** The result of `plan` for a valid parent, which is not called if the result is known. */
+  answer(observation: Observation, now: Date, plan: (now: Date) => Promise<Planned>): Promise<HookResult>;
+}
+
+interface Planned {
+  readonly result: HookResult;
+  /** Nothing is to be written, and so the cluster was not asked anything after `observe`. */
+  readonly isAtRest: boolean;
 }
 
 export interface HookResult {
@@ -64,6 +79,9 @@ export interface HookResult {
   readonly missedObservation?: boolean;
   readonly decision?: string;
   readonly gauges?: readonly ParentGauge[];
+  /** The reply as text, where a cache has written it already. */
+  readonly json?: string;
+  readonly isCached?: true;
 }
 
 interface TimedCall extends HookCall {
@@ -81,12 +99,12 @@ export async function runHook(untimed: HookCall): Promise<HookResult> {
   if (namespaces?.includes(call.request.reading.metadata.namespace) === false) {
     return holdEverything({ ...call, cluster: undefined }, NOT_SERVED);
   }
-  const admitted = admitStored(call.operator, call.hook, call.request.reading);
+  const admitted = admitStored(call.operator, call.hook, call.request.reading, call.cache?.isKnownValid);
   if ('reason' in admitted) return holdEverything(call, admitted);
   if (call.hook === 'finalize' && !needsCleanUp(call)) return holdEverything(call);
-  const first = await planAndPerform(call, admitted);
+  const first = await observeAndPlan(call, admitted);
   if (call.operator.definition.replansOnConflict !== true || failureIn(first.effects)?.conflict !== true) return first;
-  const second = await planAndPerform(call, admitted);
+  const second = await observeAndPlan(call, admitted);
   return { ...second, effects: [...first.effects, ...second.effects] };
 }
 
@@ -125,15 +143,28 @@ function inputFor({ operator, request, now }: HookCall, parent: AnyParent): Effe
   return { parent, children: request.children, related: request.related, now, settings: operator.settings };
 }
 
-async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookResult> {
-  const { operator, request } = call;
+function contextFor(call: TimedCall, input: EffectContext['input'], part: 'observe' | 'perform'): EffectContext {
+  const noteError = (error: unknown): void => (isBug(error) ? call.onBug?.(part, error) : undefined);
+  return { ...call, input, noteError };
+}
+
+async function observeAndPlan(call: TimedCall, parent: AnyParent): Promise<HookResult> {
   const seen = inputFor(call, parent);
-  const contextFor = (part: 'observe' | 'perform'): EffectContext => {
-    const noteError = (error: unknown): void => (isBug(error) ? call.onBug?.(part, error) : undefined);
-    return { ...call, input: seen, noteError };
-  };
-  const { observed, ...failures } =
-    call.observed === undefined ? await observe(contextFor('observe')) : { observed: call.observed };
+  const observation =
+    call.observed === undefined ? await observe(contextFor(call, seen, 'observe')) : { observed: call.observed };
+  if (call.cache === undefined) return (await planAndPerform(call, parent, seen, observation)).result;
+  const planAt = (now: Date): Promise<Planned> =>
+    planAndPerform({ ...call, now }, parent, { ...seen, now }, observation);
+  return call.cache.answer(observation, call.now, planAt);
+}
+
+async function planAndPerform(
+  call: TimedCall,
+  parent: AnyParent,
+  seen: EffectContext['input'],
+  { observed, ...failures }: Observation,
+): Promise<Planned> {
+  const { operator, request } = call;
   const input: Input = { ...seen, observed, ...('observeFailure' in failures && { hasObserveFailed: true }) };
 
   const { effects: own = [], finalized, decision, ...plan } = planFor(call, input);
@@ -153,9 +184,10 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
     withProgress(operator, withConfigWarnings(operator, status, warnings), progress);
   // Also proves that the plan's status is sound before anything is written.
   const planned = conclude(call, plan, [], input, annotate);
-  if (effects.length > 0 || changesParent(call, { ...planned, finalized })) await ensureCurrent(call);
+  const writes = effects.length > 0 || changesParent(call, { ...planned, finalized });
+  if (writes) await ensureCurrent(call);
 
-  const results = await performEffects(effects, contextFor('perform'));
+  const results = await performEffects(effects, contextFor(call, seen, 'perform'));
   const allDone = results.every(({ effect, outcome }) => outcome === 'done' || effect.optional === true);
   const outcome = results.length === 0 ? planned : conclude(call, plan, results, input, annotate);
   const children = outcome.children === plan.children ? plannedChildren : guarded(outcome.children);
@@ -165,9 +197,10 @@ async function planAndPerform(call: TimedCall, parent: AnyParent): Promise<HookR
     { ...outcome, resyncAfter, children, finalized: finalized && allDone },
     request.storedStatus,
   );
-  const reported = await performEffects(failureEvents(operator, failureIn(results)), contextFor('perform'));
+  const reported = await performEffects(failureEvents(operator, failureIn(results)), contextFor(call, seen, 'perform'));
   const gauges = operator.definition.gauges?.(outcome.status, input);
-  return { reply, effects: [...results, ...reported], ...failures, decision, gauges };
+  const result = { reply, effects: [...results, ...reported], ...failures, decision, gauges };
+  return { result, isAtRest: !writes && !progress.pending?.length };
 }
 
 async function progressOf({ operator, request, cluster, now }: HookCall, desired: KubeObject[]): Promise<Progress> {

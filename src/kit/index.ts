@@ -49,7 +49,7 @@ export {
   lastApplied,
 } from './kube/last-applied.ts';
 export * from './kube/objects.ts';
-export { defineOperator, type Operator } from './contract/operator.ts';
+export { cacheable, defineOperator, type Operator } from './contract/operator.ts';
 export * from './pod/affinity.ts';
 export * from './pod/env-rules.ts';
 export * from './pod/fields.ts';

@@ -4,6 +4,7 @@ import type { HookName } from '../hooks/holding.ts';
 import { runHook } from '../hooks/pipeline.ts';
 import type { HookReply } from '../hooks/reply.ts';
 import { parseHookRequest, parseParent } from '../hooks/request.ts';
+import { SyncCache } from '../hooks/sync-cache.ts';
 import { safeMessage, stackFrames } from '../kit/base/errors.ts';
 import { isRecord } from '../kit/base/json.ts';
 import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/effects.ts';
@@ -26,6 +27,8 @@ import {
 const BODY_LIMIT = 64 * MIB;
 const BYTES_AT_ONCE = 80 * MIB;
 const MAX_VALUES = 4_000_000;
+/** fastify infers this for an object, but not for the text of a cached reply. */
+const JSON_TYPE = 'application/json; charset=utf-8';
 
 export interface HookOptions {
   readonly operators: readonly Operator[];
@@ -42,8 +45,9 @@ export function addHookRoutes(scope: FastifyInstance, runtime: Runtime, options:
   prepareScope(scope, runtime, { bodyLimit: BODY_LIMIT, bytesAtOnce: BYTES_AT_ONCE });
   recordCalls(scope, runtime);
   requireToken(scope, options.tokens);
+  const cache = new SyncCache();
   for (const operator of options.operators) {
-    for (const name of namesOf(operator, options.operators)) addRoutes(scope, runtime, operator, name, options);
+    for (const name of namesOf(operator, options.operators)) addRoutes(scope, runtime, operator, name, options, cache);
   }
   for (const hook of ['sync', 'finalize', 'customize']) scope.post(`/${hook}/*`, notFound(describeHooks(options)));
 }
@@ -62,9 +66,10 @@ function addRoutes(
   operator: Operator,
   name: string,
   { operators, cluster }: HookOptions,
+  cache: SyncCache,
 ): void {
   const { kind } = operator.type;
-  const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
+  const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply | string> => {
     const request = parseHookRequest(operator, body);
     noteObject(callOf(http), request.reading.metadata);
     const result = await runHook({
@@ -73,6 +78,7 @@ function addRoutes(
       request,
       cluster,
       now: new Date(),
+      cache: hook === 'sync' ? cache.forCall(operator, request, bodyOf(http)) : undefined,
       onBug(part, error) {
         metrics.countBug(kind, part);
         if (callOf(http).bug !== undefined) return;
@@ -84,17 +90,26 @@ function addRoutes(
         });
       },
     });
-    const { reply, effects, held, observeFailure, decision } = result;
-    Object.assign(callOf(http), { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
+    const { effects, held, observeFailure, decision, isCached: cached } = result;
+    Object.assign(callOf(http), {
+      held: held?.reason,
+      observeFailure,
+      decision,
+      effects: describeResults(effects),
+      cached,
+    });
     metrics.noteSync(operator, request.reading.metadata, result);
-    return reply;
+    return result.json ?? result.reply;
   };
 
   app.post(`/sync/${name}`, async (http, reply) => {
     Object.assign(callOf(http), { route: 'sync', kind });
     const bytes = bodyOf(http);
     const body = asHookRequest(bytes);
-    if (body !== undefined) return answer('sync', http, body);
+    if (body !== undefined) {
+      void reply.type(JSON_TYPE);
+      return answer('sync', http, body);
+    }
     // Metacontroller never sends a manifest, so a server that only it calls need not load a YAML parser.
     const { previewManifest } = await import('./preview.ts');
     callOf(http).route = 'preview';

@@ -31,6 +31,8 @@ export interface Operator {
   readonly statusSchema: SchemaNode;
   readonly readSpec: Reader<JsonRecord>;
   readonly readStatus: Reader<JsonRecord>;
+  /** Set by `cacheable`. */
+  readonly isCacheable?: true;
 }
 
 /** What `defineOperator` returns: an operator that carries its types to `keelhook/testing`. */
@@ -86,6 +88,14 @@ export function defineOperator<
     );
   }
   return operator;
+}
+
+/**
+ * Lets the service skip a sync's `validate` and `plan` when it knows their results. Only for our own kinds, whose
+ * purity is tested. It is not in the definition, from which a user may derive a kind.
+ */
+export function cacheable(operator: Operator): Operator {
+  return { ...operator, isCacheable: true };
 }
 
 function noDefaults<T>(object: T): T {

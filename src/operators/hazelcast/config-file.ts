@@ -1,6 +1,16 @@
 // hazelcast.yaml: what a member can read back from it, and how it is written and read.
 import { parse } from 'yaml';
-import { type Finding, isList, isRecord, type JsonRecord, type Path, problem, type Secret, sortedEntries, valueAt } from '../../kit/index.ts';
+import {
+  type Finding,
+  isList,
+  isRecord,
+  type JsonRecord,
+  type Path,
+  problem,
+  type Secret,
+  sortedEntries,
+  valueAt,
+} from '../../kit/index.ts';
 import { CONFIG_FILE } from './names.ts';
 
 /** A member's YAML reader refuses these, or takes them for line breaks. One of them would stop every restart. */

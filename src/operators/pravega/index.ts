@@ -1,4 +1,5 @@
 import {
+  cacheable,
   configMaps,
   defineOperator,
   deployments,
@@ -21,7 +22,7 @@ import { heldStatus, STALLED_REASONS } from './status.ts';
 import { topologyOf } from './topology.ts';
 import { validate } from './validate.ts';
 
-export const pravega: Operator = defineOperator({
+const operator = defineOperator({
   name: 'pravega',
   resource: {
     group: 'pravega.pravega.io',
@@ -71,3 +72,5 @@ export const pravega: Operator = defineOperator({
     return Object.fromEntries(roles.map(([name, role]) => [name, role?.pathOf('PodOverrides')]));
   },
 });
+
+export const pravega: Operator = cacheable(operator);

@@ -1,4 +1,5 @@
 import {
+  cacheable,
   configMaps,
   defineOperator,
   deployments,
@@ -18,7 +19,7 @@ import { schema, settings } from './schema.ts';
 import { heldStatus } from './status.ts';
 import { validate } from './validate.ts';
 
-export const presto: Operator = defineOperator({
+const operator = defineOperator({
   name: 'presto',
   resource: {
     group: 'prestooperator.k8s.io',
@@ -63,3 +64,5 @@ export const presto: Operator = defineOperator({
     worker: ['spec', 'workerConfig', 'podOverrides'],
   }),
 });
+
+export const presto: Operator = cacheable(operator);

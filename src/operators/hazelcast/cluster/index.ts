@@ -1,4 +1,5 @@
 import {
+  cacheable,
   defineOperator,
   type Operator,
   podDisruptionBudgets,
@@ -18,7 +19,7 @@ import { schema } from './schema.ts';
 import { heldStatus } from './status.ts';
 import { validate } from './validate.ts';
 
-export const hazelcast: Operator = defineOperator({
+const operator = defineOperator({
   name: OPERATOR_NAME,
   resource: {
     ...API,
@@ -60,3 +61,5 @@ export const hazelcast: Operator = defineOperator({
   heldStatus,
   podRoles: ({ spec }) => ({ member: spec.clusterSize > 0 ? ['spec', 'podOverrides'] : undefined }),
 });
+
+export const hazelcast: Operator = cacheable(operator);
