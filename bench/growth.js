@@ -5,10 +5,11 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { MAIN } from '#support/cli.js';
 import { peakMebibytes } from './lib/accounting.js';
-import { interleave, post } from './lib/load.js';
+import { interleave } from './lib/load.js';
 import { figure, median, printTable, ratios, spread, verdict } from './lib/report.js';
 import { prestoCluster, prestoReview } from './lib/review.js';
 import { keelhook, launch, SERVER_CORE } from './lib/servers.js';
+import { numbered, VARIANTS } from './lib/variants.js';
 import { examples, syncBody } from './lib/worlds.js';
 
 const SCHEDULE = { warmUp: { seconds: 4, calls: 500 }, rounds: 5, seconds: 0.7 };
@@ -30,10 +31,11 @@ async function syncGrowth(site, [kind, unit, count, resize]) {
   for (const size of [count, count * 10]) {
     const example = examples().find(({ object }) => object.kind === kind);
     resize(example.object.spec, size);
-    const requests = [post(`/sync/${example.operator.type.plural}`, await syncBody(example), site.token)];
+    const path = `/sync/${example.operator.type.plural}`;
+    const nextRequest = numbered(path, await syncBody(example), site.token, VARIANTS.newParent);
     const server = await launch(site, keelhook, prestoReview('first'));
     // Metacontroller never syncs one parent twice at once.
-    loads.push({ ...server, port: server.hookPort, requests, expected: '"status":{', connections: 1 });
+    loads.push({ ...server, port: server.hookPort, nextRequest, expected: '"status":{', connections: 1 });
   }
   const times = (await interleave(loads, SCHEDULE)).map((result) => result.cpuMicroseconds.map((time) => time / 1000));
   const memory = loads.map(({ pid }) => peakMebibytes(pid));

@@ -68,15 +68,18 @@ export async function callOnce({ port, ca }, request) {
     .finally(() => connection.close());
 }
 
-/** Keeps every connection busy with `requests`, in turn. Each answer must contain `expected`. */
-export async function applyLoad({ pid, port, ca, requests, expected, connections = CONNECTIONS }, seconds) {
+/** Keeps every connection busy with `requests` in turn, or with `nextRequest()`. Each answer must contain `expected`. */
+export async function applyLoad(load, seconds) {
+  const { pid, port, ca, requests, nextRequest, expected, connections = CONNECTIONS } = load;
   const pool = await Promise.all(Array.from({ length: connections }, () => Connection.open(port, ca)));
   const latencies = [];
   let sent = 0;
   const [cpuBefore, began] = [cpuSeconds(pid), performance.now()];
   const keepBusy = async (connection) => {
     for (let now = began; now < began + seconds * 1000; now = performance.now()) {
-      const answer = await connection.send(requests[sent++ % requests.length]);
+      const request = nextRequest?.() ?? requests[sent % requests.length];
+      sent++;
+      const answer = await connection.send(request);
       latencies.push(performance.now() - now);
       if (!answer.includes(expected)) throw new Error(`an answer lacks ${expected}: ${answer.slice(0, 2000)}`);
     }

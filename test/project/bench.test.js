@@ -3,9 +3,11 @@ import { parseReview } from '#dist/admission/request.js';
 import { review } from '#dist/admission/review.js';
 import { runHook } from '#dist/hooks/pipeline.js';
 import { parseHookRequest } from '#dist/hooks/request.js';
+import { SyncCache } from '#dist/hooks/sync-cache.js';
 import { operators } from '#dist/operators/index.js';
 import { verdict } from '../../bench/lib/report.js';
 import { prestoReview } from '../../bench/lib/review.js';
+import { numbered, VARIANTS } from '../../bench/lib/variants.js';
 import { examples, syncBody } from '../../bench/lib/worlds.js';
 
 t.test("the benchmark's review is defaulted, and breaks no rule", async (t) => {
@@ -21,6 +23,33 @@ t.test("the benchmark's syncs are planned, not held, and change no status", asyn
     const request = parseHookRequest(operator, JSON.parse(await syncBody(example)));
     const { reply, held } = await runHook({ operator, hook: 'sync', request, now: new Date() });
     t.strictSame({ held, status: reply.status }, { held: undefined, status: request.storedStatus }, operator.type.kind);
+  }
+});
+
+t.test("the cache knows nothing of the benchmark's new specs, and only the parent when a child changes", async (t) => {
+  for (const example of examples().filter(({ operator }) => operator.isCacheable)) {
+    const { operator } = example;
+    const [settled, cache] = [await syncBody(example), new SyncCache()];
+    const answer = async (http) => {
+      const body = http.subarray(http.indexOf('\r\n\r\n') + 4);
+      const request = parseHookRequest(operator, JSON.parse(body));
+      const known = cache.forCall(operator, request, body);
+      const { reply, held, isCached } = await runHook({
+        operator,
+        hook: 'sync',
+        request,
+        now: new Date(),
+        cache: known,
+      });
+      return { children: reply.children, seen: { held, isCached, isKnownValid: known.isKnownValid } };
+    };
+    for (const [name, variant] of Object.entries(VARIANTS)) {
+      const next = numbered('/', settled, '', variant);
+      const [first, second] = [await answer(next()), await answer(next())];
+      const label = `${operator.type.kind}, ${name}`;
+      t.strictSame(second.seen, { held: undefined, isCached: undefined, isKnownValid: name === 'newChild' }, label);
+      if (name === 'newSpec') t.strictNotSame(second.children, first.children, `${label}: other children`);
+    }
   }
 });
 
