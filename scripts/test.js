@@ -1,15 +1,17 @@
-// Runs the named levels of tests (unit, cluster, full) with tap, and ends with one line of totals.
+// Runs the named levels of tests (unit, long, cluster, full) with tap, and ends with one line of totals.
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { createWriteStream, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join, sep } from 'node:path';
+import { join } from 'node:path';
+import { LEVELS, testFiles } from './test-levels.js';
 
 process.chdir(join(import.meta.dirname, '..'));
 
 const words = process.argv.slice(2);
-const levels = words.filter((word) => ['unit', 'cluster', 'full'].includes(word));
-/** Any other word narrows the run to the files whose path contains it. */
+const levels = words.filter((word) => LEVELS.includes(word));
 const filters = words.filter((word) => !levels.includes(word) && word !== '--coverage');
+const RESULTS = join('.tap', 'results.tap');
 const COVERAGE = [
   '--allow-incomplete-coverage',
   '--coverage-report=text',
@@ -17,52 +19,75 @@ const COVERAGE = [
   '--coverage-map=scripts/coverage-map.js',
 ];
 
-function levelOf(file) {
-  const [folder] = file.split(sep);
-  return folder === 'cluster' || folder === 'full' ? folder : 'unit';
-}
-
-const files = readdirSync('test', { recursive: true })
-  .filter((file) => file.endsWith('.test.js') && levels.includes(levelOf(file)))
-  .map((file) => join('test', file))
-  .filter((file) => filters.length === 0 || filters.some((filter) => file.includes(filter)))
-  .sort();
-if (files.length === 0) {
+/** A scenario has the machine to itself. */
+const groups = [
+  { of: ['unit', 'long'], jobs: availableParallelism(), seconds: 300 },
+  { of: ['cluster', 'full'], jobs: 1, seconds: 1200 },
+].map(({ of, ...limits }) => {
+  const chosen = of.filter((level) => levels.includes(level));
+  return { files: testFiles(chosen, filters), ...limits };
+});
+const [sideBySide, scenarios] = groups;
+if (groups.every(({ files }) => files.length === 0)) {
   console.error('No test file matches.');
   process.exit(1);
 }
-
-const needsPrograms = !levels.includes('unit');
-if (needsPrograms) {
+if (scenarios.files.length > 0) {
   const driver = process.env.METACONTROLLER_BIN
     ? 'the real Metacontroller'
     : 'the stand-in (METACONTROLLER_BIN is not set)';
   console.log(`Driver: ${driver}`);
 }
 
-const results = join('.tap', 'results.tap');
-mkdirSync('.tap', { recursive: true });
-rmSync(results, { force: true });
-const { status } = spawnSync(
-  process.execPath,
-  [
-    join('node_modules', 'tap', 'dist', 'esm', 'run.mjs'),
-    ...(words.includes('--coverage') ? COVERAGE : ['--disable-coverage']),
-    `--reporter=${process.stdout.isTTY ? 'base' : 'min'}`,
-    `--output-file=${results}`,
-    ...(needsPrograms ? ['--jobs=1', '--timeout=1200'] : [`--jobs=${availableParallelism()}`, '--timeout=300']),
-    ...files,
-  ],
-  { stdio: 'inherit' },
-);
+function runWithCoverage({ files, jobs, seconds }) {
+  const main = join('node_modules', 'tap', 'dist', 'esm', 'run.mjs');
+  const flags = [...COVERAGE, '--reporter=min', `--output-file=${RESULTS}`, `--jobs=${jobs}`, `--timeout=${seconds}`];
+  return spawnSync(process.execPath, [main, ...flags, ...files], { stdio: 'inherit' }).status === 0;
+}
 
-// tap leaves a cursor code on its last line.
+/** Not with tap's command: the loaders that it gives each file cost two seconds, and only coverage needs one. */
+async function run() {
+  const { default: t } = await import('tap');
+  const written = once(t.pipe(createWriteStream(RESULTS)), 'close');
+  t.setTimeout(0);
+  // Through env(1), because `t.spawn` adds a loader too.
+  const node = [`NODE_OPTIONS=${process.env.NODE_OPTIONS ?? ''}`, process.execPath, '--enable-source-maps'];
+  for (const { files, jobs, seconds } of groups) {
+    t.jobs = jobs;
+    // A file's own `t.spawn` would otherwise record coverage.
+    const env = { ...process.env, TAP_TIMEOUT: String(seconds), _TAPJS_PROCESSINFO_COVERAGE_: '0' };
+    const runFile = async (file) => {
+      const options = {
+        env,
+        timeout: seconds * 1000,
+        buffered: jobs > 1,
+        stdio: ['ignore', 'pipe', 2],
+        at: null,
+        stack: '',
+      };
+      const result = await t.spawn('env', [...node, file], options, file);
+      if (!result?.ok || process.stdout.isTTY) console.log(`${result?.ok ? 'PASS' : 'FAIL'} ${file}`);
+    };
+    await Promise.all(files.map(runFile));
+  }
+  t.end();
+  await written;
+  return t.passing();
+}
+
+mkdirSync('.tap', { recursive: true });
+rmSync(RESULTS, { force: true });
+const hasPassed = words.includes('--coverage') ? runWithCoverage(sideBySide) : await run();
+
+// tap's command leaves a cursor code on its last line.
 console.log();
-const output = readFileSync(results, 'utf8');
+const output = readFileSync(RESULTS, 'utf8');
+// Each failed assertion with its details, and after it the tests and the file that it is in.
+for (const [failure] of output.matchAll(/^( *)not ok .*(?:\n\1 {2}---\n[^]*?\n\1 {2}\.\.\.$)?/gm)) console.log(failure);
 for (const [, name, reason] of output.matchAll(/^\s*ok \d+ - (.*) # SKIP (.*)$/gm))
   console.log(`Skipped: ${name}: ${reason}`);
 const [totals = ''] = output.match(/^# \{ total: .*$/gm)?.slice(-1) ?? [];
 const count = (name) => Number(new RegExp(`${name}: (\\d+)`).exec(totals)?.[1] ?? 0);
-const failed = count('fail') || (status === 0 ? 0 : 1);
+const failed = count('fail') || (hasPassed ? 0 : 1);
 console.log(`${count('pass')} passed, ${failed} failed, ${count('skip')} skipped`);
-process.exit(status ?? 1);
+process.exit(hasPassed ? 0 : 1);

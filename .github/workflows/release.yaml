@@ -23,6 +23,7 @@ jobs:
       - run: npm run typecheck
       - run: node --input-type=module -e "await (await import('./test/support/redis/jobs.js')).installJobPrograms()"
       - run: npm test
+      - run: npm run test:long
       - run: npm run test:cluster -- chart install kubeconfig agreement
 
   publish:
