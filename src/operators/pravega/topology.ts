@@ -61,8 +61,6 @@ export interface Topology {
   readonly controllers: Role;
   /** In the order of an upgrade. */
   readonly roles: readonly Role[];
-  /** What `environmentOf` has worked out so far. */
-  readonly environments: Map<string, Record<string, string>>;
 }
 
 export function topologyOf(parent: PravegaCluster): Topology {
@@ -87,7 +85,6 @@ export function topologyOf(parent: PravegaCluster): Topology {
     controllerService: `${name}-${suffixes.controllerSvcNameSuffix}`,
     segmentStoreService: `${name}-${suffixes.segmentStoreHeadlessSvcNameSuffix}`,
     roles: [...(bookies ? [bookies] : []), segmentStores, controllers],
-    environments: new Map(),
   };
 }
 

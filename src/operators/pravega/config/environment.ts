@@ -13,15 +13,7 @@ export const STORE_DIRECTORY = '/mnt/tier2';
 
 type Variables = Record<string, string | undefined>;
 
-/** Worked out once, since a ConfigMap and its pods' hash both need it. */
 export function environmentOf(topology: Topology, component: Component, version: string): Record<string, string> {
-  const key = `${component} ${version}`;
-  const environment = topology.environments.get(key) ?? workOut(topology, component, version);
-  topology.environments.set(key, environment);
-  return environment;
-}
-
-function workOut(topology: Topology, component: Component, version: string): Record<string, string> {
   const build = component === BOOKIE ? bookie : component === CONTROLLER ? controller : segmentStore;
   const entries = Object.entries(build(topology, version));
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
