@@ -24,7 +24,7 @@ export {
   type ResourceType,
   resourceType,
 } from './kit/kube/objects.ts';
-export { type Operator, type TypedOperator, withSettings } from './kit/contract/operator.ts';
+export { cacheable, type Operator, type TypedOperator, withSettings } from './kit/contract/operator.ts';
 export {
   definePolicy,
   type Policy,

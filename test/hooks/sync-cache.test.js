@@ -167,7 +167,7 @@ t.test('the cache keeps to its size, and drops the parent that was synced longes
   t.strictSame([await isCached('large', 20_000), await isCached('large', 20_000)], [false, false], 'one is too large');
 });
 
-t.test("a user's kind is planned each time, also when it is derived from ours", async (t) => {
+t.test('a kind that is not marked is planned each time, also when it is derived from one that is', async (t) => {
   t.strictSame(
     ours.map(({ type }) => type.kind),
     ['PrestoCluster', 'PravegaCluster', 'Hazelcast'],

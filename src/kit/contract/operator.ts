@@ -91,10 +91,10 @@ export function defineOperator<
 }
 
 /**
- * Lets the service skip a sync's `validate` and `plan` when it knows their results. Only for our own kinds, whose
- * purity is tested. It is not in the definition, from which a user may derive a kind.
+ * Lets the service skip a sync's `validate` and `plan` when it knows their results, so both must really be pure. It is
+ * not a part of the definition, which another kind may copy and change.
  */
-export function cacheable(operator: Operator): Operator {
+export function cacheable<Kind extends Operator>(operator: Kind): Kind {
   return { ...operator, isCacheable: true };
 }
 

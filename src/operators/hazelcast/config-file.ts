@@ -2,7 +2,6 @@
 import { parse } from 'yaml';
 import {
   type Finding,
-  isList,
   isRecord,
   type JsonRecord,
   type Path,
@@ -41,7 +40,7 @@ export function writeConfig(config: JsonRecord): string {
 
 /** A map or a list in block style. There are none for a scalar or an empty collection, which JSON can write. */
 function linesOf(value: unknown): string[] {
-  if (isList(value)) return value.flatMap((item) => after('-', item));
+  if (Array.isArray(value)) return value.flatMap((item) => after('-', item));
   if (!isRecord(value)) return [];
   return sortedEntries(value).flatMap(([name, item]) => (item === undefined ? [] : entry(JSON.stringify(name), item)));
 }
