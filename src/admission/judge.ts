@@ -120,7 +120,10 @@ async function judge(examined: ReviewContext, fetch: FetchLookups): Promise<Verd
 
 function outside(broken: readonly Finding[], findings: Finding[]): Finding[] {
   if (broken.length === 0) return findings;
-  const fields = new Set(broken.map(({ path }) => JSON.stringify(path)));
+  // There may be tens of thousands, and few of them near a finding.
+  const keys = new Set(findings.flatMap(({ path }) => path));
+  const near = broken.filter(({ path }) => path.every((key) => keys.has(key)));
+  const fields = new Set(near.map(({ path }) => JSON.stringify(path)));
   return findings.filter(({ path }) => !path.some((_key, last) => fields.has(JSON.stringify(path.slice(0, last + 1)))));
 }
 

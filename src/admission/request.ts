@@ -30,16 +30,21 @@ export function parseReview(review: unknown): ReviewRequest {
   }
   const request = valueAt(review, ['request']);
   if (!isRecord(request)) throw malformed(['request'], 'must be an object');
-  const subject = subjectOf(request);
+  const { uid, apiVersion, kind, name, namespace } = subjectOf(request);
   const operation = requiredText(request, 'operation');
   if (operation === 'DELETE' || operation === 'CONNECT' || textAt(request, 'subResource') !== undefined) {
-    return { ...subject, operation: 'OTHER' };
+    return { uid, apiVersion, kind, name, namespace, operation: 'OTHER' };
   }
   if (operation !== 'CREATE' && operation !== 'UPDATE') {
     throw malformed(['request', 'operation'], 'must be CREATE, UPDATE, DELETE or CONNECT');
   }
+  // No spread: on Node.js 20, adding to a spread object takes longer than all the rest of this function.
   return {
-    ...subject,
+    uid,
+    apiVersion,
+    kind,
+    name,
+    namespace,
     operation,
     requestVersion: textAt(request, 'requestKind', 'version') ?? requiredText(request, 'kind', 'version'),
     object: requiredObject(request, 'object'),

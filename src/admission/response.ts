@@ -25,7 +25,8 @@ export function respond(request: Subject, { findings, patch = [] }: Verdict, den
   const problems = findings.filter(isProblem);
   const warnings = findings.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);
   return {
-    ...REVIEW_TYPE,
+    apiVersion: REVIEW_TYPE.apiVersion,
+    kind: REVIEW_TYPE.kind,
     response: {
       uid: request.uid,
       allowed: problems.length === 0,

@@ -9,6 +9,9 @@ export interface TlsFiles {
   readonly key: string;
 }
 
+/** A server verifies nobody by the public roots. Without a list of its own, Node.js would parse all of them first. */
+export const NO_ROOTS = { ca: [] };
+
 export function readRequiredFile(path: string, what: string): string {
   try {
     return readFileSync(path, 'utf8');
@@ -27,7 +30,7 @@ export function readTls(directory: string): TlsFiles {
   // Node takes an empty file for none, and would then fail each handshake instead.
   if (files.cert.trim() === '' || files.key.trim() === '') throw unusable('one is empty');
   try {
-    createSecureContext(files);
+    createSecureContext({ ...NO_ROOTS, ...files });
   } catch (error) {
     throw unusable(safeMessage(error));
   }

@@ -1,4 +1,5 @@
 // Receives bodies, so that neither one large body nor many at once can exhaust the memory.
+import type { EventEmitter } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import type { Readable } from 'node:stream';
 import { KeelhookError } from '../kit/base/errors.ts';
@@ -18,7 +19,23 @@ export function brokenBody(): KeelhookError {
   return new KeelhookError('MalformedRequest', 'the body broke off before its end');
 }
 
-type Done = (error: Error | null, body?: Buffer) => void;
+export interface BodySource {
+  readonly stream: Readable;
+  /** The Content-Length header, if it is about this stream. */
+  readonly declared: string | undefined;
+  /** The call has ended when one of these closes. */
+  readonly carriers: readonly EventEmitter[];
+}
+
+/** A hook of the app around us may have put another stream in the request's place, such as one that inflates it. */
+export function bodySource(stream: Readable, response: ServerResponse): BodySource {
+  const { req } = response;
+  const declared = stream === req ? req.headers['content-length'] : undefined;
+  // A response that is queued behind another never closes, unless it gets its turn.
+  return { stream, declared, carriers: [response, req.socket] };
+}
+
+type Done = (error: Error | null, body: Buffer) => void;
 
 interface Reservation {
   readonly bytes: number;
@@ -73,15 +90,16 @@ export class BodyReader {
   }
 
   /** After a refusal the rest is read and dropped: a caller that is cut off while it sends never sees the answer. */
-  receive(request: Readable, response: ServerResponse, done: Done): void {
-    // A hook of the app around us may have put another stream in the request's place, such as one that inflates it.
-    const declared = request === response.req ? response.req.headers['content-length'] : undefined;
+  receive(source: BodySource): Promise<Buffer> {
+    const { declared } = source;
     const expected = declared !== undefined && /^\d+$/.test(declared) ? Number(declared) : this.#limit;
-    if (expected > this.#limit) done(this.#tooLarge());
-    else this.#collect(request, response, expected, done);
+    return new Promise((resolve, reject) => {
+      if (expected > this.#limit) reject(this.#tooLarge());
+      else this.#collect(source, expected, (error, body) => (error === null ? resolve(body) : reject(error)));
+    });
   }
 
-  #collect(request: Readable, response: ServerResponse, expected: number, done: Done): void {
+  #collect({ stream: request, carriers }: BodySource, expected: number, done: Done): void {
     // Chunks are copied, not kept: a million chunks of one byte would otherwise fill the heap.
     let body = Buffer.allocUnsafe(Math.min(expected, SMALL_BODY_BYTES));
     let length = 0;
@@ -105,7 +123,7 @@ export class BodyReader {
         return;
       }
       request.pause().unshift(chunk);
-      this.#whenReserved(expected, response, finish, () => {
+      this.#whenReserved(expected, carriers, finish, () => {
         const larger = Buffer.allocUnsafe(expected);
         body.copy(larger, 0, 0, length);
         body = larger;
@@ -117,12 +135,15 @@ export class BodyReader {
   }
 
   /** The bytes stay reserved until the call has ended, since what is parsed from a body lives that long. */
-  #whenReserved(bytes: number, response: ServerResponse, fail: (error: Error) => void, proceed: () => void): void {
-    const { socket } = response.req;
+  #whenReserved(
+    bytes: number,
+    carriers: BodySource['carriers'],
+    fail: (error: Error) => void,
+    proceed: () => void,
+  ): void {
     const end = (): void => {
       clearTimeout(timer);
-      response.off('close', end);
-      socket.off('close', end);
+      for (const carrier of carriers) carrier.off('close', end);
       release();
     };
     const timer = setTimeout(() => {
@@ -134,9 +155,7 @@ export class BodyReader {
       proceed();
     };
     const release = this.#budget.reserve({ bytes, granted });
-    // A response that is queued behind another never closes, unless it gets its turn.
-    response.once('close', end);
-    socket.once('close', end);
+    for (const carrier of carriers) carrier.once('close', end);
   }
 
   #tooLarge(): KeelhookError {

@@ -1,8 +1,8 @@
-import type { FastifyRequest } from 'fastify';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { fromJson } from '../kit/base/exact-json.ts';
 import { type JsonRecord, setOwn } from '../kit/base/json.ts';
 import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
+import type { Exchange } from './calls.ts';
 import { heapGuard } from './heap.ts';
 import { type Layout, layoutOf, PIECE_DEPTH } from './pieces.ts';
 
@@ -11,8 +11,8 @@ const ONE_OBJECT = { values: 200_000, bytes: 24 * MIB };
 /** The most heap that parsing takes: for the text and its strings at two bytes a character, and for keys never seen. */
 const HEAP_PER = { byte: 4, value: 300 };
 
-export function bodyOf({ body }: FastifyRequest): Buffer {
-  if (!Buffer.isBuffer(body) || body.length === 0) throw new KeelhookError('MalformedRequest', 'the body is empty');
+export function bodyOf({ body }: Exchange): Buffer {
+  if (body === undefined || body.length === 0) throw new KeelhookError('MalformedRequest', 'the body is empty');
   return body;
 }
 

@@ -1,11 +1,9 @@
-// What every route has in common. All of it is set on a fastify scope, which may be a part of somebody else's app.
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+// What every route has in common, whoever carries the requests: our listeners, a fastify app or a Fetch handler.
 import { KeelhookError, safeMessage, stackFrames } from '../kit/base/errors.ts';
-import { toJson } from '../kit/base/exact-json.ts';
 import { valueAt } from '../kit/base/json.ts';
 import type { Metadata } from '../kit/kube/objects.ts';
 import type { BearerCheck } from '../pki/tokens.ts';
-import { BodyReader } from './body-reader.ts';
+import type { BodyReader } from './body-reader.ts';
 import type { Logger } from './logger.ts';
 import type { Metrics } from './metrics.ts';
 
@@ -28,90 +26,74 @@ export interface CallRecord {
   [detail: string]: unknown;
 }
 
-export interface BodyLimits {
-  readonly bodyLimit: number;
-  /** For all the large bodies whose calls are under way. By default there is room for four. */
-  readonly bytesAtOnce?: number;
-}
-
 /** Leaving a route open takes saying so. `unset` is a server that was given no token, and so accepts none. */
 export type TokenCheck = BearerCheck | 'none' | 'unset';
 
-interface Exchange {
+/** One request, and its answer but for the body. */
+export interface Exchange {
   readonly call: CallRecord;
-  readonly reply: FastifyReply;
   readonly start: number;
+  body: Buffer | undefined;
+  status: number;
+  readonly headers: Record<string, string | string[]>;
 }
 
+/** Gives the body of the answer, or a promise of it. Anything but a string is sent as JSON. */
+export type Handle = (exchange: Exchange) => unknown;
+
+export interface Route {
+  readonly method: 'GET' | 'POST';
+  /** One that ends in `/*` takes all below it that no other route does. */
+  readonly path: string;
+  readonly handle: Handle;
+}
+
+/** Routes with the same guards. */
+export interface RouteGroup {
+  readonly routes: readonly Route[];
+  readonly tokens: TokenCheck;
+  /** None where no route takes a body. */
+  readonly bodies?: BodyReader;
+  /** Probes and scrapes are neither logged nor counted. */
+  readonly isRecorded: boolean;
+}
+
+export const JSON_TYPE = 'application/json; charset=utf-8';
+export const NO_ROUTE = 'other';
 /** As long as a name can be. */
 const MAX_LOGGED_NAME_LENGTH = 253;
-const NO_ROUTE = 'other';
 
-/** Not a decoration of the request, whose name the app around us might use too. */
-const exchanges = new WeakMap<FastifyRequest, Exchange>();
-
-export function callOf(request: FastifyRequest): CallRecord {
-  return (exchanges.get(request) as Exchange).call;
-}
-
-/** Replaces those of fastify's defaults that break admission or hooks. Bodies reach handlers as bytes. */
-export function prepareScope(scope: FastifyInstance, runtime: Runtime, limits: BodyLimits): void {
-  const { bodyLimit, bytesAtOnce = 4 * bodyLimit } = limits;
-  scope.setReplySerializer((payload) => toJson(payload));
-  scope.addHook('onRequest', (request, reply, done) => {
-    exchanges.set(request, { call: { route: NO_ROUTE, kind: '', outcome: 'ok' }, reply, start: performance.now() });
-    // With no type at all, fastify would take a body of unknown length for none, unless it came in HTTP/1 chunks.
-    request.raw.headers['content-type'] = 'application/octet-stream';
-    if (runtime.isDraining) void reply.header('connection', 'close');
-    done();
-  });
-
-  // fastify's own parser refuses `__proto__`, which is a legal ConfigMap key, and curl labels YAML as a form.
-  scope.removeAllContentTypeParsers();
-  const bodyReader = new BodyReader(bodyLimit, bytesAtOnce, runtime.isEmbedded === true);
-  scope.addContentTypeParser('*', (request, payload, done) => {
-    if (request.is404) done(null);
-    else bodyReader.receive(payload, (exchanges.get(request) as Exchange).reply.raw, done);
-  });
-
-  scope.setErrorHandler((error, request, reply) => {
-    const call = exchanges.get(request)?.call;
-    const isOurs = error instanceof KeelhookError || call?.route !== NO_ROUTE || runtime.isEmbedded !== true;
-    // What a hook of the app around us threw is for that app's error handler.
-    if (call === undefined || !isOurs) throw error;
-    const explained = explain(error);
-    // After a refused body fastify would hang up, and a caller that is still sending would lose the answer.
-    if (!runtime.isDraining && explained.code !== 'RequestTimeout') void reply.removeHeader('connection');
-    const stack = explained.code === 'Internal' ? stackFrames(error) : undefined;
-    Object.assign(call, { outcome: explained.code, error: explained.message, stack });
-    sendError(explained, reply);
-  });
-}
-
-/** Logs and counts each call before its answer leaves, since a function platform then freezes the process. */
-export function recordCalls(scope: FastifyInstance, { logger, metrics }: Runtime): void {
-  scope.addHook('onSend', (request, { statusCode }, _payload, done) => {
-    const { call, start = 0 } = exchanges.get(request) ?? {};
-    // Otherwise a hook of the app around us has answered in our place.
-    if (call !== undefined && (call.route !== NO_ROUTE || call.outcome !== 'ok')) {
-      const elapsed = performance.now() - start;
-      metrics.record(call, elapsed / 1000);
-      const line = { ...call, status: statusCode, ms: Math.round(elapsed * 10) / 10 };
-      logger[statusCode >= 500 || call.outcome === 'Internal' ? 'error' : 'info'](line, 'call');
-    }
-    done();
-  });
+export function newExchange(): Exchange {
+  const call = { route: NO_ROUTE, kind: '', outcome: 'ok' };
+  return { call, start: performance.now(), body: undefined, status: 200, headers: {} };
 }
 
 /** Before any of the body is read. */
-export function requireToken(scope: FastifyInstance, check: TokenCheck): void {
+export function requireToken(check: TokenCheck, authorization: string | undefined): void {
   if (check === 'none') return;
-  const cause =
-    check === 'unset' ? 'this server was given no token, so it accepts none' : 'the bearer token is missing or wrong';
-  scope.addHook('onRequest', ({ headers }, _reply, done) => {
-    if (check !== 'unset' && check(headers.authorization)) done();
-    else done(new KeelhookError('Unauthorized', cause));
-  });
+  if (check === 'unset') throw new KeelhookError('Unauthorized', 'this server was given no token, so it accepts none');
+  if (!check(authorization)) throw new KeelhookError('Unauthorized', 'the bearer token is missing or wrong');
+}
+
+/** Turns the exchange into a failure, and gives the body of its answer. */
+export function refuse(exchange: Exchange, error: unknown): { code: string; message: string } {
+  const { code, message, httpStatus } = explain(error);
+  const stack = code === 'Internal' ? stackFrames(error) : undefined;
+  Object.assign(exchange.call, { outcome: code, error: message, stack });
+  exchange.status = httpStatus;
+  // Without this header Metacontroller would retry at once.
+  if (code === 'StaleRequest') exchange.headers['retry-after'] = '1';
+  if (code === 'Unauthorized') exchange.headers['www-authenticate'] = 'Bearer';
+  return { code, message };
+}
+
+/** Logs and counts a call. Do so before its answer leaves, since a function platform then freezes the process. */
+export function recordCall({ logger, metrics }: Runtime, { call, start }: Exchange, status: number): void {
+  const elapsed = performance.now() - start;
+  metrics.record(call, elapsed / 1000);
+  call.status = status;
+  call.ms = Math.round(elapsed * 10) / 10;
+  logger[status >= 500 || call.outcome === 'Internal' ? 'error' : 'info'](call, 'call');
 }
 
 /** A handler. `serves` completes "this port serves ...". */
@@ -122,7 +104,9 @@ export function notFound(serves: string): () => never {
 }
 
 export function noteObject(call: CallRecord, { namespace, name, uid }: Partial<Metadata>): void {
-  Object.assign(call, { namespace: clipped(namespace), name: clipped(name), uid: clipped(uid) });
+  call.namespace = clipped(namespace);
+  call.name = clipped(name);
+  call.uid = clipped(uid);
 }
 
 /** A caller's text as the log may hold it. */
@@ -138,11 +122,4 @@ function explain(error: unknown): KeelhookError {
   if (status === 400) return new KeelhookError('MalformedRequest', `the request cannot be read: ${safeMessage(error)}`);
   // Metacontroller quotes this body in an Event.
   return new KeelhookError('Internal', `${safeMessage(error)}; the log says where`);
-}
-
-function sendError({ code, message, httpStatus }: KeelhookError, reply: FastifyReply): void {
-  // Without this header Metacontroller would retry at once.
-  if (code === 'StaleRequest') void reply.header('retry-after', '1');
-  if (code === 'Unauthorized') void reply.header('www-authenticate', 'Bearer');
-  void reply.code(httpStatus).send({ code, message });
 }

@@ -1,4 +1,3 @@
-import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { customize } from '../hooks/customize.ts';
 import type { HookName } from '../hooks/holding.ts';
 import { runHook } from '../hooks/pipeline.ts';
@@ -9,15 +8,15 @@ import { isRecord } from '../kit/base/json.ts';
 import { describeEffect, type EffectResult, isBuiltIn } from '../kit/contract/effects.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import type { Cluster } from '../kit/kube/cluster.ts';
-import { MIB, SMALL_BODY_BYTES } from './body-reader.ts';
+import { BodyReader, MIB, SMALL_BODY_BYTES } from './body-reader.ts';
 import { bodyOf, parseJson } from './body.ts';
 import {
-  callOf,
+  type Exchange,
+  type Handle,
   noteObject,
   notFound,
-  prepareScope,
-  recordCalls,
-  requireToken,
+  type Route,
+  type RouteGroup,
   type Runtime,
   type TokenCheck,
 } from './calls.ts';
@@ -38,14 +37,22 @@ export function describeHooks({ operators }: HookOptions): string {
   return `POST /sync/<plural>, /finalize/<plural> and /customize/<plural> for ${plurals || 'no kind'}`;
 }
 
-export function addHookRoutes(scope: FastifyInstance, runtime: Runtime, options: HookOptions): void {
-  prepareScope(scope, runtime, { bodyLimit: BODY_LIMIT, bytesAtOnce: BYTES_AT_ONCE });
-  recordCalls(scope, runtime);
-  requireToken(scope, options.tokens);
-  for (const operator of options.operators) {
-    for (const name of namesOf(operator, options.operators)) addRoutes(scope, runtime, operator, name, options);
-  }
-  for (const hook of ['sync', 'finalize', 'customize']) scope.post(`/${hook}/*`, notFound(describeHooks(options)));
+export function hookRoutes(runtime: Runtime, options: HookOptions): RouteGroup {
+  const { operators, tokens } = options;
+  const served = operators.flatMap((operator) =>
+    namesOf(operator, operators).flatMap((name) => routesOf(runtime, operator, name, options)),
+  );
+  const unknown = notFound(describeHooks(options));
+  return {
+    routes: [...served, ...['sync', 'finalize', 'customize'].map((hook) => post(`/${hook}/*`, unknown))],
+    tokens,
+    bodies: new BodyReader(BODY_LIMIT, BYTES_AT_ONCE, runtime.isEmbedded === true),
+    isRecorded: true,
+  };
+}
+
+function post(path: string, handle: Handle): Route {
+  return { method: 'POST', path, handle };
 }
 
 /** Metacontroller calls the id. A person with curl may also use the plural, where only one kind has it. */
@@ -56,17 +63,16 @@ function namesOf(operator: Operator, all: readonly Operator[]): string[] {
   return isFree ? [operator.id, plural] : [operator.id];
 }
 
-function addRoutes(
-  app: FastifyInstance,
+function routesOf(
   { metrics }: Runtime,
   operator: Operator,
   name: string,
   { operators, cluster }: HookOptions,
-): void {
+): Route[] {
   const { kind } = operator.type;
-  const answer = async (hook: HookName, http: FastifyRequest, body: unknown): Promise<HookReply> => {
+  const answer = async (hook: HookName, http: Exchange, body: unknown): Promise<HookReply> => {
     const request = parseHookRequest(operator, body);
-    noteObject(callOf(http), request.reading.metadata);
+    noteObject(http.call, request.reading.metadata);
     const result = await runHook({
       operator,
       hook,
@@ -75,8 +81,8 @@ function addRoutes(
       now: new Date(),
       onBug(part, error) {
         metrics.countBug(kind, part);
-        if (callOf(http).bug !== undefined) return;
-        Object.assign(callOf(http), {
+        if (http.call.bug !== undefined) return;
+        Object.assign(http.call, {
           outcome: 'Internal',
           bug: part,
           error: safeMessage(error),
@@ -85,31 +91,32 @@ function addRoutes(
       },
     });
     const { reply, effects, held, observeFailure, decision } = result;
-    Object.assign(callOf(http), { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
+    Object.assign(http.call, { held: held?.reason, observeFailure, decision, effects: describeResults(effects) });
     metrics.noteSync(operator, request.reading.metadata, result);
     return reply;
   };
 
-  app.post(`/sync/${name}`, async (http, reply) => {
-    Object.assign(callOf(http), { route: 'sync', kind });
+  const syncRoute = post(`/sync/${name}`, async (http) => {
+    Object.assign(http.call, { route: 'sync', kind });
     const bytes = bodyOf(http);
     const body = asHookRequest(bytes);
     if (body !== undefined) return answer('sync', http, body);
     // Metacontroller never sends a manifest, so a server that only it calls need not load a YAML parser.
     const { previewManifest } = await import('./preview.ts');
-    callOf(http).route = 'preview';
-    return previewManifest(operator, operators, bytes, reply);
+    http.call.route = 'preview';
+    return previewManifest(operator, operators, bytes, http);
   });
-  app.post(`/finalize/${name}`, (http) => {
-    Object.assign(callOf(http), { route: 'finalize', kind });
+  const finalizeRoute = post(`/finalize/${name}`, (http) => {
+    Object.assign(http.call, { route: 'finalize', kind });
     return answer('finalize', http, parseJson(bodyOf(http), MAX_VALUES));
   });
-  app.post(`/customize/${name}`, (http) => {
-    Object.assign(callOf(http), { route: 'customize', kind });
+  const customizeRoute = post(`/customize/${name}`, (http) => {
+    Object.assign(http.call, { route: 'customize', kind });
     const reading = parseParent(operator, parseJson(bodyOf(http), MAX_VALUES), 'parent');
-    noteObject(callOf(http), reading.metadata);
+    noteObject(http.call, reading.metadata);
     return customize(operator, reading);
   });
+  return [syncRoute, finalizeRoute, customizeRoute];
 }
 
 /** A hook request is JSON without a `kind` of its own. Anything else may be a manifest. */

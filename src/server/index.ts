@@ -5,10 +5,13 @@ import { installConfigOf } from '../kit/contract/install-config.ts';
 import { readRequiredFile } from '../pki/pem-files.ts';
 import { bearerCheck, tokensIn } from '../pki/tokens.ts';
 import type { Runtime } from './calls.ts';
-import { createLogger, type Logger } from './logger.ts';
+import { answerFetch } from './fetch.ts';
+import { createLogger, type Logger, standardError } from './logger.ts';
 import { createMetrics } from './metrics.ts';
 import { checkOptions, HANDLER_RULES, type HandlerOptions, PLUGIN_RULES, type ServerOptions } from './options.ts';
-import { addAllRoutes, type RouteOptions } from './routes.ts';
+import { mount } from './plugin.ts';
+import { createRouter } from './router.ts';
+import { allRoutes, type RouteOptions, sharedTable } from './routes.ts';
 
 export type { HandlerOptions, Logger, ServerOptions };
 
@@ -21,7 +24,8 @@ export type Handler = (request: Request) => Promise<Response>;
 export async function keelhookPlugin(app: object, options: ServerOptions): Promise<void> {
   checkOptions('keelhookPlugin', options, PLUGIN_RULES);
   const scope = app as FastifyInstance;
-  addAllRoutes(scope, ...setUp(options, options.logger ?? scope.log));
+  const [runtime, routes] = setUp(options, options.logger ?? scope.log);
+  mount(scope, runtime, allRoutes(runtime, routes));
   await scope.after();
 }
 
@@ -30,13 +34,10 @@ Object.assign(keelhookPlugin, { [Symbol.for('plugin-meta')]: { name: 'keelhook',
 /** A function of the Fetch API. Make it once, not for each call: it holds the metrics, and the limits on calls at once. */
 export function createHandler(options: HandlerOptions): Handler {
   checkOptions('createHandler', options, HANDLER_RULES);
-  const [runtime, routes] = setUp(options, options.logger ?? createLogger('info'));
-  let handler: Promise<Handler> | undefined;
-  return async (request) => {
-    // Late, so that an app with a fastify of its own does not load ours as well.
-    handler ??= import('./fetch.ts').then(({ fetchHandler }) => fetchHandler(runtime, routes, options.prefix));
-    return (await handler)(request);
-  };
+  const [runtime, routes] = setUp(options, options.logger ?? createLogger('info', standardError()));
+  const prefix = options.prefix?.replace(/\/$/, '');
+  const router = createRouter(runtime, sharedTable(runtime, routes, prefix), prefix);
+  return (request) => answerFetch(router, request);
 }
 
 function setUp(options: ServerOptions, logger: Logger): [Runtime, RouteOptions] {

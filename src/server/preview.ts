@@ -1,4 +1,3 @@
-import type { FastifyReply } from 'fastify';
 import { KeelhookError } from '../kit/base/errors.ts';
 import { toJson } from '../kit/base/exact-json.ts';
 import { describeFinding, fieldName, isProblem, summarize } from '../kit/base/findings.ts';
@@ -10,7 +9,7 @@ import { firstSync } from '../model/settle.ts';
 import { type FileFinding, findingsInFile, findingsOnRest } from '../preview/file-findings.ts';
 import { type FileDocument, readDocuments } from '../yaml/documents.ts';
 import { describePosition } from '../yaml/source-text.ts';
-import { callOf } from './calls.ts';
+import { type Exchange, JSON_TYPE } from './calls.ts';
 
 /** The API server takes no larger object, and YAML is slow to parse. */
 const MAX_MANIFEST_BYTES = 3 * 2 ** 20;
@@ -22,7 +21,7 @@ export async function previewManifest(
   operator: Operator,
   served: readonly Operator[],
   bytes: Buffer,
-  reply: FastifyReply,
+  http: Exchange,
 ): Promise<string> {
   if (bytes.length > MAX_MANIFEST_BYTES) {
     throw new KeelhookError('MalformedRequest', 'the body is no JSON hook request, and is over 3 MiB for a manifest');
@@ -37,8 +36,9 @@ export async function previewManifest(
   const warnings = findings.filter((found) => !isProblem(found)).slice(0, MAX_FINDINGS);
   // As the API server sends its own warnings; a header holds only ASCII.
   const headers = warnings.map((found) => `299 - ${JSON.stringify(describeFinding(found).replace(/[^ -~]/g, '?'))}`);
-  void reply.type('application/json').headers(headers.length > 0 ? { warning: headers } : {});
-  if (admission.defaulted === undefined) return indented(deny(findings, reply));
+  http.headers['content-type'] = JSON_TYPE;
+  if (headers.length > 0) http.headers.warning = headers;
+  if (admission.defaulted === undefined) return indented(deny(findings, http));
   return indented((await firstSync(operator, admission.defaulted, new InputObjects(documents), new Date())).reply);
 }
 
@@ -55,10 +55,11 @@ function onlyOne(
   throw new KeelhookError('MalformedRequest', `the body must hold one ${wanted}, not ${admissions.length}${advice}`);
 }
 
-function deny(findings: readonly FileFinding[], reply: FastifyReply): unknown {
+function deny(findings: readonly FileFinding[], http: Exchange): unknown {
   const problems = findings.filter(isProblem);
   const { code, message, httpStatus } = new KeelhookError('Denied', summarize(problems));
-  callOf(reply.code(httpStatus).request).outcome = code;
+  http.status = httpStatus;
+  http.call.outcome = code;
   const causes = problems.slice(0, MAX_FINDINGS).map((found) => ({
     at: describePosition(found.position),
     code: found.code,

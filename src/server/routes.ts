@@ -1,69 +1,64 @@
 // The one place that says which routes a server has, whoever carries the requests to them.
-import type { FastifyInstance } from 'fastify';
 import type { PORTS } from '../manifests/target.ts';
-import { addAdmissionRoutes, type AdmissionOptions, describeAdmission } from './admission-routes.ts';
-import { notFound, prepareScope, recordCalls, requireToken, type Runtime, type TokenCheck } from './calls.ts';
-import { addHookRoutes, describeHooks, type HookOptions } from './hook-routes.ts';
+import { type AdmissionOptions, admissionRoutes, describeAdmission } from './admission-routes.ts';
+import { type Handle, notFound, type RouteGroup, type Runtime, type TokenCheck } from './calls.ts';
+import { describeHooks, type HookOptions, hookRoutes } from './hook-routes.ts';
+import type { RouteTable } from './router.ts';
 
 export type RouteOptions = AdmissionOptions & HookOptions;
-export type AddRoutes = (app: FastifyInstance, runtime: Runtime, options: RouteOptions) => void;
+export type MakeTable = (runtime: Runtime, options: RouteOptions) => RouteTable;
 
-const SMALL = { bodyLimit: 2 ** 20 };
 const OPERATIONS = 'GET /healthz, /readyz and /metrics';
 
 /** The routes of each port, for a server that has three. Metrics are open there, since that port is not published. */
-export const ROUTE_GROUPS: Record<keyof typeof PORTS, AddRoutes> = {
-  admission: (app, runtime, options) => {
-    addAdmissionRoutes(app, runtime, options);
-    app.setNotFoundHandler(notFound(describeAdmission(options)));
-  },
-  hooks: (app, runtime, options) => {
-    addHookRoutes(app, runtime, options);
-    app.setNotFoundHandler(notFound(describeHooks(options)));
-  },
-  operations: (app, runtime) => {
-    addOperationsRoutes(app, runtime, 'none');
-    app.setNotFoundHandler(notFound(OPERATIONS));
-  },
+export const PORT_TABLES: Record<keyof typeof PORTS, MakeTable> = {
+  admission: (runtime, options) => ({
+    groups: [admissionRoutes(runtime, options)],
+    otherwise: { tokens: 'none', isRecorded: true, handle: notFound(describeAdmission(options)) },
+  }),
+  hooks: (runtime, options) => ({
+    groups: [hookRoutes(runtime, options)],
+    otherwise: { tokens: options.tokens, isRecorded: true, handle: notFound(describeHooks(options)) },
+  }),
+  operations: (runtime) => ({
+    groups: operationsRoutes(runtime, 'none'),
+    otherwise: { tokens: 'none', isRecorded: false, handle: notFound(OPERATIONS) },
+  }),
 };
 
-/** Every route, under the app's prefix. Each group has limits and guards of its own, and none outlasts its scope. */
-export function addAllRoutes(app: FastifyInstance, runtime: Runtime, options: RouteOptions): void {
-  inScope(app, (scope) => addAdmissionRoutes(scope, runtime, options));
-  inScope(app, (scope) => addHookRoutes(scope, runtime, options));
-  inScope(app, (scope) => addOperationsRoutes(scope, runtime, options.tokens));
+export function allRoutes(runtime: Runtime, options: RouteOptions): RouteGroup[] {
+  return [
+    admissionRoutes(runtime, options),
+    hookRoutes(runtime, options),
+    ...operationsRoutes(runtime, options.tokens),
+  ];
 }
 
-/** Every route, in an app that has no others. */
-export function addOnlyRoutes(app: FastifyInstance, runtime: Runtime, options: RouteOptions, prefix = ''): void {
-  inScope(app, (scope) => addAllRoutes(scope, runtime, options), prefix);
-  inScope(app, (scope) => {
-    prepareScope(scope, runtime, SMALL);
-    recordCalls(scope, runtime);
-    const paths = 'POST /mutate, /validate, /sync/<plural>, /finalize/<plural> and /customize/<plural>';
-    scope.setNotFoundHandler(notFound(`${paths}, and ${OPERATIONS}${prefix && `, all under ${prefix}`}`));
-  });
+/** Every route, for a server that has no others. */
+export function sharedTable(runtime: Runtime, options: RouteOptions, prefix = ''): RouteTable {
+  const paths = 'POST /mutate, /validate, /sync/<plural>, /finalize/<plural> and /customize/<plural>';
+  const handle = notFound(`${paths}, and ${OPERATIONS}${prefix && `, all under ${prefix}`}`);
+  return { groups: allRoutes(runtime, options), otherwise: { tokens: 'none', isRecorded: true, handle } };
 }
 
-function addOperationsRoutes(app: FastifyInstance, runtime: Runtime, tokens: TokenCheck): void {
-  prepareScope(app, runtime, SMALL);
-  // These names are so usual that an app around us may have them already.
-  const isFree = (path: string): boolean => !app.hasRoute({ method: 'GET', url: app.prefix.replace(/\/$/, '') + path });
-  if (isFree('/healthz')) app.get('/healthz', () => 'ok\n');
-  if (isFree('/readyz')) {
-    app.get('/readyz', (_request, reply) => (runtime.isDraining ? reply.code(503).send('shutting down\n') : 'ok\n'));
-  }
-  if (!isFree('/metrics')) return;
-  inScope(app, (scope) => {
-    requireToken(scope, tokens);
-    scope.get('/metrics', async (_request, reply) => {
-      const { registry } = runtime.metrics;
-      return reply.type(registry.contentType).send(await registry.metrics());
-    });
-  });
-}
-
-function inScope(app: FastifyInstance, add: (scope: FastifyInstance) => void, prefix = ''): void {
-  // eslint-disable-next-line @typescript-eslint/require-await -- fastify catches what a plugin throws only if it is async.
-  void app.register(async (scope) => add(scope), { prefix });
+function operationsRoutes(runtime: Runtime, tokens: TokenCheck): RouteGroup[] {
+  const readiness: Handle = (exchange) => {
+    if (!runtime.isDraining) return 'ok\n';
+    exchange.status = 503;
+    return 'shutting down\n';
+  };
+  const metrics: Handle = async ({ headers }) => {
+    const { registry } = runtime.metrics;
+    const text = await registry.metrics();
+    headers['content-type'] = registry.contentType;
+    return text;
+  };
+  const probes = [
+    { method: 'GET', path: '/healthz', handle: () => 'ok\n' },
+    { method: 'GET', path: '/readyz', handle: readiness },
+  ] as const;
+  return [
+    { routes: probes, tokens: 'none', isRecorded: false },
+    { routes: [{ method: 'GET', path: '/metrics', handle: metrics }], tokens, isRecorded: false },
+  ];
 }

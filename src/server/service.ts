@@ -1,19 +1,20 @@
+import { promises as dns } from 'node:dns';
+import { once } from 'node:events';
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Server } from 'node:tls';
-import type { FastifyInstance } from 'fastify';
+import { Server as TlsServer } from 'node:tls';
 import { KeelhookError, safeMessage } from '../kit/base/errors.ts';
 import type { PORTS } from '../manifests/target.ts';
-import type { TlsFiles } from '../pki/pem-files.ts';
+import { NO_ROOTS, type TlsFiles } from '../pki/pem-files.ts';
 import { bearerCheck, type BearerCheck } from '../pki/tokens.ts';
-import { createApp } from './app.ts';
 import type { Runtime } from './calls.ts';
+import { createHttpServer } from './http-server.ts';
 import type { Logger } from './logger.ts';
 import { addProcessMetrics, createMetrics } from './metrics.ts';
 import { type Credentials, reloadOnChange } from './reload.ts';
-import { addOnlyRoutes, type AddRoutes, ROUTE_GROUPS, type RouteOptions } from './routes.ts';
-
-export { createLogger } from './logger.ts';
+import { createRouter } from './router.ts';
+import { type MakeTable, PORT_TABLES, type RouteOptions, sharedTable } from './routes.ts';
 
 type Group = keyof typeof PORTS;
 export type Ports = Readonly<Record<Group, number>>;
@@ -40,7 +41,7 @@ interface Listener {
   readonly groups: readonly Group[];
   readonly port: number;
   readonly tlsOf: (credentials: Credentials) => TlsFiles | undefined;
-  readonly addRoutes: AddRoutes;
+  readonly makeTable: MakeTable;
 }
 
 /** Readiness comes last, so that it never answers before the others do. */
@@ -55,13 +56,13 @@ const TLS_OF: Record<Group, Listener['tlsOf']> = {
 
 function listenersOn(ports: Ports | number): Listener[] {
   if (typeof ports === 'number') {
-    return [{ groups: GROUPS, port: ports, tlsOf: ({ tls }) => tls, addRoutes: addOnlyRoutes }];
+    return [{ groups: GROUPS, port: ports, tlsOf: ({ tls }) => tls, makeTable: sharedTable }];
   }
   return GROUPS.map((group) => ({
     groups: [group],
     port: ports[group],
     tlsOf: TLS_OF[group],
-    addRoutes: ROUTE_GROUPS[group],
+    makeTable: PORT_TABLES[group],
   }));
 }
 
@@ -72,23 +73,19 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   const first = readCredentials();
   let isAccepted: BearerCheck;
   const tokens = first.tokens === 'none' ? 'none' : (authorization?: string) => isAccepted(authorization);
-  const listeners = listenersOn(ports).map((listener) => ({
-    ...listener,
-    app: createApp(runtime, listener.tlsOf(first)),
-  }));
-  for (const { app, addRoutes } of listeners) addRoutes(app, runtime, { ...options, tokens });
+  const servers = new Map<Server, Listener>();
   const adopt = (credentials: Credentials): void => {
     isAccepted = bearerCheck(credentials.tokens === 'none' ? [] : credentials.tokens);
     if (credentials.tls !== undefined) runtime.metrics.noteCertificate(credentials.tls.cert);
   };
   adopt(first);
   const stopReloading = reloadOnChange(first, readCredentials, runtime, (renewed) => {
-    for (const { app, tlsOf } of listeners) renewTls(app, tlsOf(renewed));
+    for (const [server, { tlsOf }] of servers) renewTls(server, tlsOf(renewed));
     adopt(renewed);
   });
   const close = async (): Promise<void> => {
     stopReloading();
-    await Promise.all(listeners.map(({ app }) => closeWhenIdle(app)));
+    await Promise.all([...servers.keys()].map(closeWhenIdle));
   };
   const stop = async (drainSeconds: number): Promise<void> => {
     runtime.isDraining = true;
@@ -98,9 +95,15 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   };
   try {
     const bound = { admission: 0, hooks: 0, operations: 0 };
-    for (const { app, port, groups } of listeners) {
-      const actual = await listen(app, host, port, groups.join(', '));
-      for (const group of groups) bound[group] = actual;
+    for (const listener of listenersOn(ports)) {
+      const router = createRouter(runtime, listener.makeTable(runtime, { ...options, tokens }));
+      const newServer = (): Server => {
+        const server = createHttpServer(runtime, router, listener.tlsOf(first));
+        servers.set(server, listener);
+        return server;
+      };
+      const actual = await listen(newServer, host, listener);
+      for (const group of listener.groups) bound[group] = actual;
     }
     return { ports: bound, stop };
   } catch (error) {
@@ -109,26 +112,32 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
 }
 
-function renewTls({ server }: FastifyInstance, tls: TlsFiles | undefined): void {
-  if (tls !== undefined && server instanceof Server) server.setSecureContext(tls);
+function renewTls(server: Server, tls: TlsFiles | undefined): void {
+  if (tls !== undefined && server instanceof TlsServer) server.setSecureContext({ ...NO_ROOTS, ...tls });
 }
 
-async function listen(app: FastifyInstance, host: string, port: number, purpose: string): Promise<number> {
+/** Returns the port that was bound. */
+async function listen(newServer: () => Server, host: string, { port, groups }: Listener): Promise<number> {
   try {
-    await app.listen({ host, port });
+    const server = newServer().listen({ host, port });
+    await once(server, 'listening');
+    const bound = server.address() as AddressInfo;
+    // A caller may take localhost for either family, but the machine need not have both.
+    for (const { address } of host === 'localhost' ? await dns.lookup(host, { all: true }) : []) {
+      if (address === bound.address) continue;
+      await once(newServer().listen(bound.port, address), 'listening').catch(() => undefined);
+    }
+    return bound.port;
   } catch (error) {
     const cause = safeMessage(error).replace('EADDRINUSE', 'the port is in use');
-    throw new KeelhookError('InvalidConfiguration', `cannot listen for ${purpose} on ${host || '*'}:${port}: ${cause}`);
+    const place = `${groups.join(', ')} on ${host || '*'}:${port}`;
+    throw new KeelhookError('InvalidConfiguration', `cannot listen for ${place}: ${cause}`);
   }
-  return (app.server.address() as AddressInfo).port;
 }
 
 /** A connection that is busy when closing starts would otherwise stay for its whole keep-alive time. */
-async function closeWhenIdle(app: FastifyInstance): Promise<void> {
-  const sweep = setInterval(() => app.server.closeIdleConnections(), 50);
-  try {
-    await app.close();
-  } finally {
-    clearInterval(sweep);
-  }
+async function closeWhenIdle(server: Server): Promise<void> {
+  const sweep = setInterval(() => server.closeIdleConnections(), 50);
+  await new Promise((resolve) => server.close(resolve));
+  clearInterval(sweep);
 }

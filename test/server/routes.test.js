@@ -5,9 +5,10 @@ import { pino } from 'pino';
 import t from 'tap';
 import { KeelhookError } from '#dist/kit/base/errors.js';
 import { bearerCheck } from '#dist/pki/tokens.js';
-import { createApp } from '#dist/server/app.js';
+import { requestListener } from '#dist/server/http-server.js';
 import { createMetrics } from '#dist/server/metrics.js';
-import { ROUTE_GROUPS } from '#dist/server/routes.js';
+import { createRouter } from '#dist/server/router.js';
+import { PORT_TABLES } from '#dist/server/routes.js';
 import { hookBody, reviewOf, stored } from '#support/offline.js';
 import { EXAMPLES, needsUpstream, upstream, yamlFilesIn } from '#support/paths.js';
 import { presto, prestoCluster } from '#support/presto/index.js';
@@ -16,19 +17,18 @@ import { defineWidget, recordingCluster, widget } from '#support/widget.js';
 const MARKER = 'hunter2';
 const SYNC = '/sync/prestoclusters';
 
-async function setUp({ operators = [presto], cluster } = {}) {
+function setUp({ operators = [presto], cluster } = {}) {
   const logs = [];
   const runtime = {
     logger: pino({ level: 'trace' }, { write: (line) => logs.push(JSON.parse(line)) }),
     metrics: createMetrics(),
     isDraining: false,
   };
-  const client = async (group, standing) => {
-    const app = createApp(runtime);
-    ROUTE_GROUPS[group](app, runtime, { operators, cluster, tokens: bearerCheck(['old', 'new']) });
-    await app.ready();
+  const client = (group, standing) => {
+    const table = PORT_TABLES[group](runtime, { operators, cluster, tokens: bearerCheck(['old', 'new']) });
+    const listener = requestListener(runtime, createRouter(runtime, table));
     return (url, payload, headers) =>
-      inject(app.routing, {
+      inject(listener, {
         method: payload === undefined ? 'GET' : 'POST',
         url,
         payload,
@@ -38,16 +38,16 @@ async function setUp({ operators = [presto], cluster } = {}) {
   return {
     logs,
     runtime,
-    admission: await client('admission'),
-    hooks: await client('hooks', { authorization: 'Bearer new' }),
-    operations: await client('operations'),
+    admission: client('admission'),
+    hooks: client('hooks', { authorization: 'Bearer new' }),
+    operations: client('operations'),
   };
 }
 
 const failure = (response) => [response.statusCode, response.json().message];
 
 t.test('a malformed review gets 400 with its cause', async (t) => {
-  const { admission } = await setUp();
+  const { admission } = setUp();
   const valid = reviewOf(prestoCluster());
   const changed = (request) => ({ ...valid, request: { ...valid.request, ...request } });
   for (const [body, cause] of [
@@ -72,7 +72,7 @@ t.test('a malformed review gets 400 with its cause', async (t) => {
 });
 
 t.test('a broken object, or a kind that is not served, gets 200 and a denial', async (t) => {
-  const { admission } = await setUp();
+  const { admission } = setUp();
   for (const object of [
     prestoCluster({ workers: 'two' }),
     prestoCluster([]),
@@ -90,8 +90,8 @@ t.test('a broken object, or a kind that is not served, gets 200 and a denial', a
   }
 });
 
-t.test("none of fastify's defaults gets in the way", async (t) => {
-  const { admission, hooks } = await setUp();
+t.test('large bodies, and keys such as __proto__, are taken', async (t) => {
+  const { admission, hooks } = setUp();
   const large = prestoCluster({ notes: 'x'.repeat(3 * 2 ** 20) });
   t.ok((await admission('/validate', reviewOf(large, { old: large }))).json().response.allowed, 'two objects of 3 MiB');
   t.strictSame(failure(await admission('/validate', 'x'.repeat(7 * 2 ** 20 + 1))), [413, 'the body is over 7 MiB']);
@@ -108,7 +108,7 @@ t.test("none of fastify's defaults gets in the way", async (t) => {
 });
 
 t.test('deep nesting gets an answer', async (t) => {
-  const { admission, hooks } = await setUp();
+  const { admission, hooks } = setUp();
   const deep = (body) => JSON.stringify(body).replaceAll('"DEEP"', '['.repeat(10_000) + ']'.repeat(10_000));
   const object = prestoCluster({ workers: 'DEEP', stray: 'DEEP' });
   t.match((await admission('/mutate', deep(reviewOf(object)))).json().response.status, {
@@ -120,7 +120,7 @@ t.test('deep nesting gets an answer', async (t) => {
 });
 
 t.test('a hook call needs one of the tokens, before its body is looked at', async (t) => {
-  const { hooks } = await setUp();
+  const { hooks } = setUp();
   for (const authorization of ['', 'Bearer', 'Bearer ', 'Bearer ne', 'Bearer new2', 'Basic new', 'new']) {
     for (const url of [SYNC, '/finalize/prestoclusters', '/customize/prestoclusters', '/unknown']) {
       const { statusCode, headers } = await hooks(url, '{broken', { authorization });
@@ -131,7 +131,7 @@ t.test('a hook call needs one of the tokens, before its body is looked at', asyn
 });
 
 t.test('a malformed hook request gets 400, never an empty list of children', async (t) => {
-  const { hooks } = await setUp();
+  const { hooks } = setUp();
   const valid = hookBody(presto, prestoCluster());
   for (const [body, cause] of [
     ['', 'the body is empty'],
@@ -151,7 +151,7 @@ t.test('a malformed hook request gets 400, never an empty list of children', asy
 });
 
 t.test('customize and finalize answer too', async (t) => {
-  const { hooks } = await setUp();
+  const { hooks } = setUp();
   const body = hookBody(presto, prestoCluster({ catalogSecrets: ['s'] }));
   t.has((await hooks('/customize/prestoclusters', body)).json(), {
     relatedResources: [{ resource: 'secrets', names: ['s'] }],
@@ -161,14 +161,14 @@ t.test('customize and finalize answer too', async (t) => {
 
 t.test('a stale request gets 429 with Retry-After, and an unreachable cluster 503', async (t) => {
   const body = hookBody(presto, prestoCluster());
-  const stale = await (await setUp({ cluster: recordingCluster([]) })).hooks(SYNC, body);
+  const stale = setUp({ cluster: recordingCluster([]) }).hooks(SYNC, body);
   t.strictSame([stale.statusCode, stale.headers['retry-after']], [429, '1']);
-  t.equal((await (await setUp({ cluster: recordingCluster([], { get: 500 }) })).hooks(SYNC, body)).statusCode, 503);
+  t.equal(setUp({ cluster: recordingCluster([], { get: 500 }) }).hooks(SYNC, body).statusCode, 503);
 });
 
 t.test('a plan that throws gives 500, and its message goes nowhere', async (t) => {
   const operator = defineWidget({ plan: () => JSON.parse(`{\n    at ${MARKER}`) });
-  const { hooks, logs } = await setUp({ operators: [operator] });
+  const { hooks, logs } = setUp({ operators: [operator] });
   const response = await hooks('/sync/widgets', hookBody(operator, widget()));
   t.strictSame(failure(response), [500, 'unexpected SyntaxError; the log says where']);
   t.match(logs[0].stack.join(), 'routes.test.js');
@@ -177,7 +177,7 @@ t.test('a plan that throws gives 500, and its message goes nowhere', async (t) =
 
 t.test('a bare manifest gets its first sync, whatever its content type, and touches no cluster', async (t) => {
   const cluster = recordingCluster([]);
-  const { hooks } = await setUp({ cluster });
+  const { hooks } = setUp({ cluster });
   const yaml = readFileSync(join(EXAMPLES, 'presto-minimal.yaml'));
   for (const type of ['application/x-www-form-urlencoded', 'application/json', 'text/yaml', 'nonsense']) {
     t.equal((await hooks(SYNC, yaml, { 'content-type': type })).json().children.length, 6, type);
@@ -189,13 +189,13 @@ t.test('a bare manifest gets its first sync, whatever its content type, and touc
 });
 
 t.test("the original operator's samples get their children", needsUpstream, async (t) => {
-  const { hooks } = await setUp();
+  const { hooks } = setUp();
   for (const file of yamlFilesIn(upstream('presto', 'samples')))
     t.equal((await hooks(SYNC, readFileSync(file))).json().children.length, 6);
 });
 
 t.test('a bare manifest that would be denied gets 422 with positions', async (t) => {
-  const { hooks } = await setUp();
+  const { hooks } = setUp();
   const head = 'apiVersion: prestooperator.k8s.io/v1alpha1\nkind: PrestoCluster\nmetadata: {name: a}\n';
   const response = await hooks(SYNC, `${head}spec:\n  workers: -1\n`);
   t.equal(response.statusCode, 422);
@@ -207,7 +207,7 @@ t.test('a bare manifest that would be denied gets 422 with positions', async (t)
 });
 
 t.test('each call is logged once and counted, with no content and no label of a caller', async (t) => {
-  const { admission, hooks, operations, logs } = await setUp();
+  const { admission, hooks, operations, logs } = setUp();
   const object = prestoCluster({ env: [{ name: 'A', value: MARKER }], workers: -1 });
   await admission('/validate', reviewOf(object));
   await admission('/validate', reviewOf(widget()));
@@ -226,13 +226,13 @@ t.test('each call is logged once and counted, with no content and no label of a 
 
 t.test('the message of an Event that is refused goes to the log', async (t) => {
   const parent = { ...prestoCluster(), status: { availableWorkers: 1 } };
-  const { hooks, logs } = await setUp({ cluster: recordingCluster([stored(parent)], { create: 403 }) });
+  const { hooks, logs } = setUp({ cluster: recordingCluster([stored(parent)], { create: 403 }) });
   t.equal((await hooks(SYNC, hookBody(presto, parent))).statusCode, 200);
   t.match(logs[0].effects, [/^event WorkersChanged: failed: .*403 \(Available workers changed from 1 to 0\)$/]);
 });
 
 t.test('while draining, readiness fails but calls are answered', async (t) => {
-  const { admission, operations, runtime } = await setUp();
+  const { admission, operations, runtime } = setUp();
   const probes = async () => [(await operations('/healthz')).statusCode, (await operations('/readyz')).statusCode];
   t.strictSame(await probes(), [200, 200]);
   runtime.isDraining = true;
@@ -253,7 +253,7 @@ t.test('a bug in observe or perform is logged as an error with its stack, and co
     [undefined, { observe: refused, perform: refused }],
   ]) {
     const operator = defineWidget({ plan, ...parts });
-    const { hooks, operations, logs } = await setUp({
+    const { hooks, operations, logs } = setUp({
       operators: [operator],
       cluster: recordingCluster([stored(widget())]),
     });
@@ -275,7 +275,7 @@ t.test('held parents and failed observations are counted, and a kind has gauges 
       { name: 'absent', help: 'Never known.', value: undefined },
     ],
   });
-  const { hooks, operations } = await setUp({ operators: [operator], cluster: recordingCluster([stored(widget())]) });
+  const { hooks, operations } = setUp({ operators: [operator], cluster: recordingCluster([stored(widget())]) });
   const after = async (parent) => {
     await hooks('/sync/widgets', hookBody(operator, parent));
     return (await operations('/metrics')).body.match(/^keelhook_(?:held|failed|widget).*/gm);
@@ -288,4 +288,19 @@ t.test('held parents and failed observations are counted, and a kind has gauges 
     'keelhook_held_calls_total{kind="Widget",reason="Paused"} 1',
     failed,
   ]);
+});
+
+t.test('a path is found behind a host, a query and escapes, and one that cannot be read gets 400', async (t) => {
+  const runtime = { logger: pino({ level: 'silent' }), metrics: createMetrics(), isDraining: false };
+  const router = createRouter(runtime, PORT_TABLES.operations(runtime));
+  for (const [method, url, status] of [
+    ['GET', 'https://example.com:8080/healthz', 200],
+    ['GET', '/%68ealthz?a=%zz', 200],
+    ['HEAD', '/healthz', 200],
+    ['POST', '/healthz', 404],
+    ['GET', '/healthz/', 404],
+    ['GET', '/%zz', 400],
+  ]) {
+    t.equal((await router({ method, url })).status, status, `${method} ${url}`);
+  }
 });

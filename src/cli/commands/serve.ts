@@ -8,6 +8,7 @@ import type { Cluster } from '../../kit/kube/cluster.ts';
 import { CERTIFICATE_DAYS, PORTS } from '../../manifests/target.ts';
 import { readCertificates, readRequiredFile, readTls } from '../../pki/pem-files.ts';
 import { readTokens } from '../../pki/tokens.ts';
+import { batched, createLogger, LOG_LEVELS, type LogLevel, standardError } from '../../server/logger.ts';
 import type { Credentials } from '../../server/reload.ts';
 import type { Ports, Service, ServiceOptions } from '../../server/service.ts';
 import { devBanner } from '../dev-banner.ts';
@@ -28,7 +29,7 @@ interface ServeFlags extends SelectionFlags {
   readonly tokenFile?: string;
   readonly admissionClientCa?: string;
   readonly kubeconfig?: string;
-  readonly logLevel: string;
+  readonly logLevel: LogLevel;
   readonly drainSeconds?: number;
 }
 
@@ -37,7 +38,6 @@ type Access = Pick<ServiceOptions, 'host' | 'readCredentials' | 'cluster'>;
 /** Whether a flag that has a default was set, on the command line or by its variable. */
 type IsGiven = (key: keyof ServeFlags) => boolean;
 
-const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 const DRAIN_SECONDS = 5;
 /** What Knative and Cloud Run put into PORT, unless told otherwise. */
 const PLATFORM_PORT = '8080';
@@ -66,7 +66,7 @@ export function addServe(program: Command, all: readonly Served[]): void {
     new Option('--admission-client-ca <file>', 'answer admission only for a client certificate that this CA signed'),
     new Option('--kubeconfig <file>', "how to reach the cluster (default: the pod's service account)"),
     ...choiceOptions(),
-    new Option('--log-level <level>', 'the least severe lines to log').choices(LOG_LEVELS).default('info'),
+    new Option('--log-level <level>', 'the least severe lines to log').choices(Object.keys(LOG_LEVELS)).default('info'),
     new Option(
       '--drain-seconds <seconds>',
       `how long to serve on after SIGTERM (default: ${DRAIN_SECONDS}; with --dev, 0)`,
@@ -100,8 +100,8 @@ async function serve(served: readonly Served[], flags: ServeFlags, isGiven: IsGi
     throw new KeelhookError('InvalidConfiguration', cause);
   }
   const access = flags.dev === true ? await devAccess(flags) : productionAccess(flags);
-  const { createLogger, startService } = await import('../../server/service.ts');
-  const logger = createLogger(flags.logLevel);
+  const { startService } = await import('../../server/service.ts');
+  const logger = createLogger(flags.logLevel, batched(standardError()));
   const service = await startService({ operators, policies, logger, ports, version, ...access });
   stopOnSignal(service, flags.drainSeconds ?? (flags.dev === true ? 0 : DRAIN_SECONDS));
 
