@@ -45,7 +45,7 @@ function bundle() {
 
 function filesIn(directory) {
   return readdirSync(directory, { recursive: true })
-    .filter((file) => /\.[jt]s$/.test(file))
+    .filter((file) => /\.c?[jt]s$/.test(file))
     .map((file) => join(directory, file));
 }
 

@@ -37,6 +37,7 @@ jobs:
       - uses: actions/setup-node@v4
         with: { node-version: 24, registry-url: 'https://npm.pkg.github.com' }
       - uses: azure/setup-helm@v4
+      - uses: docker/setup-qemu-action@v3
       - uses: docker/setup-buildx-action@v3
       - uses: docker/login-action@v3
         with:

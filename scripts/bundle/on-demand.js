@@ -2,11 +2,11 @@
 import { createRequire, isBuiltin } from 'node:module';
 import { relative } from 'node:path';
 
-/** fastify requires these only for features that we do not use. */
-const REQUIRED_LATE = ['@fastify/ajv-compiler', '@fastify/fast-json-stringify-compiler', 'light-my-request'];
 /** These are imported early, but few runs use them. Each loads when one of its exports is first read. */
 const USED_LATE = [
-  ...['yaml', 'semver', 'node:http2', 'node:child_process'],
+  ...['ajv', 'yaml', 'semver', 'node:child_process', 'node:http', 'node:tls'],
+  // prom-client's, for exemplars.
+  ...['@opentelemetry/api'],
   // The Kubernetes client's, for kubeconfig files, proxies and identity providers. A pod's own account needs none.
   ...['js-yaml', 'jsonpath-plus', 'openid-client', 'socks-proxy-agent', 'whatwg-url'],
 ];
@@ -33,7 +33,6 @@ export function onDemand(entryPoints) {
     name: 'on-demand',
     setup(build) {
       build.onResolve({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ path, external: true }));
-      build.onResolve({ filter: anyOf(REQUIRED_LATE) }, (use) => ({ path: fileFor(sourceOf(use)), external: true }));
       build.onResolve({ filter: anyOf(USED_LATE) }, (use) => {
         const source = sourceOf(use);
         const path = isBuiltin(source) ? source : relative('.', source);

@@ -1,14 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
-
-export const precompiledValidators = {
-  name: 'precompiled-validators',
-  setup(build) {
-    build.onResolve({ filter: /^\.\/compiler\.js$/ }, ({ resolveDir }) =>
-      resolveDir.endsWith(join('dist', 'kit', 'schema')) ? { path: join(resolveDir, 'precompiled.js') } : undefined,
-    );
-  },
-};
 
 /** Under `import()`, esbuild gives a CommonJS package only a default export. Node also gives it named ones. */
 export const namedExports = {
@@ -26,15 +18,27 @@ export const namedExports = {
   },
 };
 
-/** An `import` of one of Node's modules reads each of its exports, which for node:http loads a whole fetch library. */
-export const requiredBuiltins = {
-  name: 'required-builtins',
+/** Code from V8's cache cannot `import()`, so the loader does that for it. */
+export const importsByLoader = {
+  name: 'imports-by-loader',
   setup(build) {
-    build.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
-    );
-    build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-      contents: `module.exports = require('${path}');`,
+    build.onLoad({ filter: /dist.cli.user-module\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace('await import(', 'await __importModule('),
+    }));
+  },
+};
+
+/** Its index loads the client of a push gateway, summaries and more, none of which we use. */
+export const leanPromClient = {
+  name: 'lean-prom-client',
+  setup(build) {
+    build.onLoad({ filter: /node_modules.prom-client.index\.js$/ }, () => ({
+      contents: `
+        exports.Registry = require('./lib/registry');
+        exports.Counter = require('./lib/counter');
+        exports.Gauge = require('./lib/gauge');
+        exports.Histogram = require('./lib/histogram');
+        exports.collectDefaultMetrics = (config) => require('./lib/defaultMetrics')(config);`,
     }));
   },
 };
@@ -51,19 +55,3 @@ export const leanKubernetesClient = {
     });
   },
 };
-
-/** Serves entry points from a map of names to source text. */
-export function virtualModules(sources) {
-  return {
-    name: 'virtual-modules',
-    setup(build) {
-      build.onResolve({ filter: /^\w+$/ }, ({ path }) =>
-        sources.has(path) ? { path, namespace: 'virtual' } : undefined,
-      );
-      build.onLoad({ filter: /./, namespace: 'virtual' }, ({ path }) => ({
-        contents: sources.get(path),
-        resolveDir: process.cwd(),
-      }));
-    },
-  };
-}

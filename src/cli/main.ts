@@ -54,7 +54,7 @@ async function withOwnOperators(builtIn: readonly Operator[]): Promise<Loaded> {
   if (project?.unbuilt !== undefined)
     console.error(`keelhook: warning: ${project.unbuilt} has changed since the build`);
   const { loadOperators } = await import('./operator-files.ts');
-  const served = await loadOperators(project?.builtIn ?? builtIn, files, project?.files);
+  const served = await loadOperators(project?.builtIn ?? builtIn, files, project);
   return { served, isProject: project !== undefined };
 }
 
@@ -63,10 +63,13 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
 
-try {
+async function run(): Promise<void> {
   await createProgram(await withOwnOperators(operators)).parseAsync();
-} catch (error) {
+}
+
+// No top-level await: the bundle is CommonJS.
+run().catch((error: unknown) => {
   if (error instanceof KeelhookError) console.error(`keelhook: ${error.message}`);
   else if (!(error instanceof CommanderError)) console.error(error);
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.ok : EXIT.unusable;
-}
+});

@@ -3,21 +3,23 @@ import { isList, isRecord, type JsonRecord } from '../kit/base/json.ts';
 import type { Checked } from '../kit/contract/definition-check.ts';
 import type { Operator } from '../kit/contract/operator.ts';
 import { isPolicy, operatorsIn, type Policy, type Served } from '../kit/contract/policy.ts';
+import type { Project } from './project.ts';
 import { importUserModule } from './user-module.ts';
 
 /** The built-in operators, and then the default export of each file: those of a project, and those of the flag. */
 export async function loadOperators(
   builtIn: readonly Operator[],
   given: readonly string[],
-  ofProject: readonly string[] = [],
+  project?: Project,
 ): Promise<Served[]> {
+  const ofProject = project?.files ?? [];
   const origins = new Map<Served, string>(builtIn.map((operator) => [operator, 'Keelhook']));
   const names = new Set(builtIn.map(({ definition }) => definition.name));
   for (const file of [...ofProject, ...given]) {
     const label = ofProject.includes(file) ? file : `--operator ${file}`;
     const refuse = (cause: string): KeelhookError => new KeelhookError('InvalidConfiguration', `${label}: ${cause}`);
     if (names.has(file)) throw refuse('it takes a file; --operators selects among the built-in ones');
-    const exports = await importUserModule(file, refuse);
+    const exports = await importUserModule(file, refuse, ofProject.includes(file) && project?.needsOnlyKeelhook);
     const exported = isList(exports.default) ? exports.default : [exports.default];
     if (exported.length === 0 || !exported.every(isServed)) throw refuse(exportProblem(exports, exported));
     for (const item of exported) {

@@ -15,6 +15,8 @@ export interface Project {
   readonly files: readonly string[];
   /** Those that it asks for. It gets no others. */
   readonly builtIn: readonly Operator[];
+  /** It depends on nothing else, so no library can bring another copy of Keelhook. */
+  readonly needsOnlyKeelhook: boolean;
   /** A source file that was changed after the last build. */
   readonly unbuilt?: string;
 }
@@ -33,7 +35,8 @@ export function findProject(all: readonly Operator[], directory = process.cwd())
   if (!existsSync(file)) return dirname(directory) === directory ? undefined : findProject(all, dirname(directory));
   const refuse = (cause: string): KeelhookError =>
     new KeelhookError('InvalidConfiguration', `${shown(file)}: ${cause}`);
-  const section = sectionIn(file, refuse);
+  const content = contentOf(file, refuse);
+  const section = valueAt(content, ['keelhook']);
   if (section === undefined) return undefined;
   const { operators, builtIn = [], source } = readSection(section, all, refuse);
   const paths = operators.map((path) => resolve(directory, path));
@@ -46,12 +49,13 @@ export function findProject(all: readonly Operator[], directory = process.cwd())
   return {
     files: files.map(shown),
     builtIn: all.filter(({ definition }) => builtIn.includes(definition.name)),
+    needsOnlyKeelhook: Object.keys(valueAt(content, ['dependencies']) ?? {}).join() === 'keelhook',
     unbuilt: source === undefined ? undefined : newerThan(files, resolve(directory, source)),
   };
 }
 
 /** Another package's broken file is not ours to refuse. A project's is: its kinds would go unchecked. */
-function sectionIn(file: string, refuse: (cause: string) => Error): unknown {
+function contentOf(file: string, refuse: (cause: string) => Error): unknown {
   let text: string;
   try {
     text = readFileSync(file, 'utf8');
@@ -60,7 +64,7 @@ function sectionIn(file: string, refuse: (cause: string) => Error): unknown {
   }
   const content = parseOrNothing(text.replace(/^\uFEFF/, ''));
   if (content === undefined && /"keelhook"\s*:\s*\{/.test(text)) throw refuse('it is not valid JSON');
-  return valueAt(content, ['keelhook']);
+  return content;
 }
 
 function readSection(section: unknown, all: readonly Operator[], refuse: (cause: string) => Error): Section {

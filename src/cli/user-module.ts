@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import nodeModule from 'node:module';
 import { extname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -8,14 +8,22 @@ import type { JsonRecord } from '../kit/base/json.ts';
 type Resolve = (specifier: string, context: unknown, next: (specifier: string, context: unknown) => unknown) => unknown;
 
 /** The public API. In the bundle too, this code is one folder below it. */
-const PACKAGE_URL = new URL('../index.js', import.meta.url).href;
+const PACKAGE_URL = new URL(import.meta.url.endsWith('.cjs') ? '../index.mjs' : '../index.js', import.meta.url).href;
 const MODULE_EXTENSIONS = ['.js', '.mjs', '.cjs', '.ts', '.mts', '.cts'];
 
-/** Imports a file whose `keelhook` is this very package. `refuse` makes the error from a cause. */
-export async function importUserModule(file: string, refuse: (cause: string) => Error): Promise<JsonRecord> {
+/**
+ * Imports a file whose `keelhook` is this very package. `refuse` makes the error from a cause. With `hasOneCopy`, all
+ * that the file imports finds the same `keelhook` as it does.
+ */
+export async function importUserModule(
+  file: string,
+  refuse: (cause: string) => Error,
+  hasOneCopy = false,
+): Promise<JsonRecord> {
   const cause = fileProblem(file);
   if (cause !== undefined) throw refuse(cause);
-  lendThisPackage();
+  // On Node.js 20, lending takes a thread, and a third of the start.
+  if (!hasOneCopy || !findsThisPackage(file)) lendThisPackage();
   try {
     return (await import(pathToFileURL(resolve(file)).href)) as JsonRecord;
   } catch (error) {
@@ -50,6 +58,14 @@ function importProblem(error: unknown, file: string): string {
   const isUnparsed = error instanceof SyntaxError && !('code' in error) && !error.message.includes('export named');
   const where = place ?? (isUnparsed ? `"node --check ${file}" shows where` : undefined);
   return `${error.name}: ${error.message}${where === undefined ? '' : `\n    ${where}`}`;
+}
+
+function findsThisPackage(file: string): boolean {
+  try {
+    return pathToFileURL(nodeModule.createRequire(realpathSync(file)).resolve('keelhook')).href === PACKAGE_URL;
+  } catch {
+    return false;
+  }
 }
 
 let isLent = false;

@@ -12,6 +12,8 @@ WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+# Shortens each start. V8's code cache fits only the Node.js that made it.
+RUN node node_modules/keelhook/bundle/make-code-cache.cjs
 USER 1000:1000
 EXPOSE 8443 9443 8080
 ENTRYPOINT ["node", "/app/node_modules/keelhook/bundle/main.js"]

@@ -1,8 +1,8 @@
-import { mkdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { keelhook } from '#support/cli.js';
-import { scratch } from '#support/paths.js';
+import { ROOT, scratch } from '#support/paths.js';
 import { files } from '#support/website/index.js';
 
 const kind = (name) => files['website.mjs'].replaceAll('Website', name).replaceAll('website', name.toLowerCase());
@@ -113,4 +113,30 @@ t.test('a source that is newer than the build is warned of', async (t) => {
 t.test("install needs the project's image", async (t) => {
   const result = await keelhook(['install', '--kubeconfig=absent'], { cwd: project(t, { operators: ['dist'] }) });
   t.match(result, { code: 2, stderr: 'in a project, install needs --image' });
+});
+
+t.test('a project gets the running package, whichever copy it has or a library brings', async (t) => {
+  const OTHER = 'throw new Error("another version");';
+  const packageJson = (...names) =>
+    JSON.stringify({
+      type: 'module',
+      keelhook: { operators: ['dist'] },
+      dependencies: Object.fromEntries(names.map((name) => [name, '*'])),
+    });
+  const library = {
+    'package.json': packageJson('keelhook', 'library'),
+    'dist/website.js': "export { default } from 'library/kind.mjs';",
+    'node_modules/library/kind.mjs': kind('Website'),
+    'node_modules/library/node_modules/keelhook/index.js': OTHER,
+  };
+  for (const [name, isInstalled, more] of [
+    ['this copy', true, { 'node_modules/.keep': '' }],
+    ['no copy', false, {}],
+    ['another copy', false, { 'node_modules/keelhook/index.js': OTHER }],
+    ["a library's copy", true, library],
+  ]) {
+    const cwd = project(t, undefined, { 'package.json': packageJson('keelhook'), ...more });
+    if (isInstalled) symlinkSync(ROOT, join(cwd, 'node_modules', 'keelhook'));
+    t.has(await keelhook(['check', 'examples'], { cwd }), { code: 0, stdout: '1 allowed, 0 denied\n' }, name);
+  }
 });

@@ -19,7 +19,7 @@ const node = (cwd, ...args) => run(process.execPath, args, { cwd });
 
 t.test('our own kinds need no ajv, and get what the unbundled code gives', async (t) => {
   const directory = shipped(t);
-  rmSync(join(directory, 'bundle', 'on-demand', 'compiler.cjs'));
+  rmSync(join(directory, 'bundle', 'on-demand', 'ajv-dist-ajv.cjs'));
   const broken = join(directory, 'broken.yaml');
   const spec = { worker: { count: 'many', cpuLimit: '-1' }, coordinator: [] };
   const { apiVersion, kind } = (await import('keelhook')).operators[0].type;
@@ -41,7 +41,7 @@ t.test('our own kinds need no ajv, and get what the unbundled code gives', async
   t.equal(answer.status, 200);
 });
 
-t.test("a user's schema is compiled at run time, and its faults are found at once", async (t) => {
+t.test("a user's schema may have more of JSON Schema, and its faults are found at once", async (t) => {
   const script = `
     import { defineOperator, field, operators } from 'keelhook';
     const withSize = (size) => defineOperator({
@@ -49,18 +49,55 @@ t.test("a user's schema is compiled at run time, and its faults are found at onc
       schema: { spec: field.block('Spec.', { size }), status: field.block('Status.', {}) },
     });
     console.log(withSize(field.integer('Size.', 1, 3)).readSpec({ size: 4 }).problems[0].message);
+    const unique = field.list('Sizes.', field.boolean('One.'), { uniqueItems: true });
+    console.log(withSize(unique).readSpec({ size: [true, true] }).problems[0].message);
     withSize(field.string('Size.', { format: 'colour' }));`;
   const { stdout, stderr } = await node(shipped(t), '--input-type=module', '--eval', script);
-  t.equal(stdout, 'must be 3 or less\n');
+  t.match(stdout, /^must be 3 or less\nmust not have duplicate items/);
   t.match(stderr, 'unknown format "colour"');
+});
+
+/** Runs the command, and says what became of the code cache and of the heap. */
+async function started(directory, ...args) {
+  const report = `process.on('exit', () => console.error(JSON.stringify({
+    cached: Object.values(require('./bundle/loader.cjs').cacheUse()),
+    heap: require('node:v8').getHeapStatistics().heap_size_limit,
+  })));`;
+  writeFileSync(join(directory, 'report.cjs'), report);
+  const command = ['bundle/main.js', 'check', join(EXAMPLES, 'presto-minimal.yaml')];
+  const { stdout, stderr } = await node(directory, '--require=./report.cjs', ...args, ...command);
+  const { cached, heap } = JSON.parse(stderr);
+  return { stdout, cached: [...new Set(cached)], heap };
+}
+
+t.test('the code cache is used wherever the bundle is put, with any size of heap, and the size holds', async (t) => {
+  const directory = shipped(t);
+  const flags = ['--max-old-space-size=200', '--max-semi-space-size=4'];
+  const { stdout } = await node(directory, ...flags, '--print', 'v8.getHeapStatistics().heap_size_limit');
+  t.strictSame(await started(directory, ...flags), {
+    stdout: '1 allowed, 0 denied\n',
+    cached: [true],
+    heap: Number(stdout),
+  });
+});
+
+t.test('a code cache that V8 refuses, or none, changes no answer, and one can be made again', async (t) => {
+  const directory = shipped(t);
+  const uncached = { stdout: '1 allowed, 0 denied\n', cached: [false] };
+  t.hasStrict(await started(directory, '--no-opt'), uncached);
+  rmSync(join(directory, 'bundle', 'code-cache'), { recursive: true });
+  t.hasStrict(await started(directory), uncached);
+  t.equal((await node(directory, 'bundle/make-code-cache.cjs')).code, 0);
+  t.strictSame((await started(directory)).cached, [true]);
 });
 
 t.test('every part that is loaded late can be loaded, with its named exports', async (t) => {
   const script = `
     import { readdirSync } from 'node:fs';
-    for (const folder of ['chunks', 'on-demand', 'validators']) {
+    import loader from './bundle/loader.cjs';
+    for (const folder of ['chunks', 'on-demand']) {
       for (const file of readdirSync('bundle/' + folder)) {
-        console.log(Object.keys(await import('./bundle/' + folder + '/' + file)).join('\\n'));
+        console.log(Object.keys(loader.load(folder + '/' + file)).join('\\n'));
       }
     }`;
   const { code, stdout, stderr } = await node(shipped(t), '--input-type=module', '--eval', script);
@@ -70,7 +107,7 @@ t.test('every part that is loaded late can be loaded, with its named exports', a
 
 t.test('the licences of bundled packages are kept', async (t) => {
   const notices = readFileSync(join(ROOT, 'bundle', 'THIRD-PARTY-LICENSES.txt'), 'utf8');
-  for (const name of ['fastify', 'ajv', 'find-my-way', '@kubernetes/client-node']) {
+  for (const name of ['prom-client', 'ajv', 'commander', '@kubernetes/client-node']) {
     t.ok(notices.includes(readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8').trim()), name);
   }
 });

@@ -43,16 +43,23 @@ export const defineCheckedOperator: typeof defineOperator = (definition): Operat
 
 export function checked(define: () => Operator, problems: readonly Problem[]): Operator & Checked {
   if (problems.length === 0) {
-    const operator = define();
+    const operator = withReadersTried(define());
     for (const warning of unownableChildren(operator)) process.emitWarning(warning, 'KeelhookWarning');
     return { ...operator, definition: withCheckedResults(operator.definition) };
   }
   const malformation = `the definition is malformed: ${summarize(problems)}`;
   try {
-    return { ...define(), malformation };
+    return { ...withReadersTried(define()), malformation };
   } catch {
     throw new KeelhookError('InvalidConfiguration', malformation);
   }
+}
+
+/** A reader first looks at its schema when it is used. A user must learn of a fault in it at once. */
+function withReadersTried(operator: Operator): Operator {
+  operator.readSpec({});
+  operator.readStatus({});
+  return operator;
 }
 
 /** The ids of built-in kinds that are bare plurals. It never grows: that would rename some user's controller. */

@@ -1,6 +1,14 @@
 // Builders of TypeBox schemas. Each demands a description, which is what `kubectl explain` shows.
+// They are imported one by one, since `Type` would bring all of TypeBox into each start.
 import {
+  Array as ArrayOf,
+  Boolean as BooleanOf,
+  Integer as IntegerOf,
+  Number as NumberOf,
+  Object as ObjectOf,
+  Optional,
   type Static,
+  String as StringOf,
   type StringOptions,
   type TArray,
   type TBoolean,
@@ -12,7 +20,7 @@ import {
   type TSchema,
   type TString,
   type TUnsafe,
-  Type,
+  Unsafe,
 } from '@sinclair/typebox';
 import type { FormatName } from './formats.ts';
 import { patternText } from './pattern.ts';
@@ -28,7 +36,7 @@ export interface TextRules {
 
 export function string(description: string, rules: TextRules = {}): TString {
   const { pattern } = rules;
-  return Type.String({ description, ...rules, ...(pattern && { pattern: patternText(pattern) }) } as StringOptions);
+  return StringOf({ description, ...rules, ...(pattern && { pattern: patternText(pattern) }) } as StringOptions);
 }
 
 /** A string that people also write as a bare number or boolean, as in a map of options. Code sees its text. */
@@ -42,20 +50,20 @@ export function quantity(description: string): TString {
 
 /** Both bounds are required: they are all that limits a write to `/scale`, which no webhook sees. */
 export function integer(description: string, minimum: number, maximum: number): TInteger {
-  return Type.Integer({ description, minimum, maximum });
+  return IntegerOf({ description, minimum, maximum });
 }
 
 /** With or without a fraction. */
 export function number(description: string, minimum?: number, maximum?: number): TNumber {
-  return Type.Number({ description, minimum, maximum });
+  return NumberOf({ description, minimum, maximum });
 }
 
 export function boolean(description: string): TBoolean {
-  return Type.Boolean({ description });
+  return BooleanOf({ description });
 }
 
 export function choice<const Value extends string>(description: string, values: readonly Value[]): TUnsafe<Value> {
-  return Type.Unsafe<Value>({ type: 'string', description, enum: values });
+  return Unsafe<Value>({ type: 'string', description, enum: values });
 }
 
 export function list<Item extends TSchema>(
@@ -63,7 +71,7 @@ export function list<Item extends TSchema>(
   items: Item,
   rules: { minItems?: number; maxItems?: number; keyedBy?: string } = {},
 ): TArray<Item> {
-  return Type.Array(items, { description, ...rules });
+  return ArrayOf(items, { description, ...rules });
 }
 
 export function map<Value extends TSchema>(
@@ -72,23 +80,23 @@ export function map<Value extends TSchema>(
   keys?: FormatName,
 ): TUnsafe<Record<string, Static<Value>>> {
   const propertyNames = keys === undefined ? {} : { propertyNames: { format: keys } };
-  return Type.Unsafe({ type: 'object', description, additionalProperties: values, ...propertyNames });
+  return Unsafe({ type: 'object', description, additionalProperties: values, ...propertyNames });
 }
 
 /** Named fields. Any other is stored, hidden from the kind's code, and named in a warning. */
 export function block<Fields extends TProperties>(description: string, fields: Fields): TObject<Fields> {
-  return Type.Object(fields, { description });
+  return ObjectOf(fields, { description });
 }
 
 /** An object whose content is not checked; `T` is only an assertion. */
 export function opaque<T extends object>(description: string): TUnsafe<T> {
-  return Type.Unsafe<T>({ type: 'object', description });
+  return Unsafe<T>({ type: 'object', description });
 }
 
 type OptionalFields<Fields extends TProperties> = { [Name in keyof Fields]: TOptional<Fields[Name]> };
 
 /** Marks each field as one that may be left out, or be `null`. */
 export function optional<Fields extends TProperties>(fields: Fields): OptionalFields<Fields> {
-  const entries = Object.entries(fields).map(([name, schema]) => [name, Type.Optional(schema)]);
+  const entries = Object.entries(fields).map(([name, schema]) => [name, Optional(schema)]);
   return Object.fromEntries(entries) as OptionalFields<Fields>;
 }

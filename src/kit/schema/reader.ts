@@ -17,37 +17,41 @@ export type Reader<T> = (input: unknown) => Reading<T>;
 
 /** `root` is where the value stands in its object, and starts every reported path. */
 export function compileReader<T>(schema: SchemaNode, root: Path): Reader<T> {
-  const validate = compileValidator(schema);
-  const rooted = (found: Problem): Problem => ({ ...found, path: [...root, ...found.path] });
+  // Most readers are never used in a short run.
+  let validate: Validator | undefined;
   return (input) => {
+    validate ??= compileValidator(schema, root);
     const excess = excessIn(schema, input);
-    if (excess !== undefined) return { value: undefined, problems: [rooted(excess)], unknownFields: [] };
+    if (excess !== undefined) {
+      return { value: undefined, problems: [{ ...excess, path: [...root, ...excess.path] }], unknownFields: [] };
+    }
     const unknownFields: Path[] = [];
     const value = normalize(schema, input, root, unknownFields);
     const problems = validate(value);
     return {
-      value: salvage(value, problems, validate) ? (value as T) : undefined,
-      problems: problems.map(rooted),
+      value: salvage(value, root, problems, validate) ? (value as T) : undefined,
+      problems,
       unknownFields,
     };
   };
 }
 
 /** Removes broken fields until the rest is valid, so that the kind's rules can report their problems as well. */
-function salvage(value: unknown, problems: readonly Problem[], validate: Validator): boolean {
+function salvage(value: unknown, root: Path, problems: readonly Problem[], validate: Validator): boolean {
   if (problems.length === 0) return true;
-  for (const path of problems.map(brokenField)) {
-    const key = path.at(-1);
-    if (key === undefined) return false;
-    const holder = valueAt(value, path.slice(0, -1));
+  for (const found of problems) {
+    const last = brokenLength(found) - 1;
+    const key = found.path[last];
+    if (last < root.length || key === undefined) return false;
+    const holder = valueAt(value, found.path.slice(root.length, last));
     if (isRecord(holder)) Reflect.deleteProperty(holder, key);
   }
-  return salvage(value, validate(value), validate);
+  return salvage(value, root, validate(value), validate);
 }
 
-/** A list goes whole, since removing one item would renumber the others in later messages. */
-function brokenField({ path, reason }: Problem): Path {
+/** How much of its path names the field to remove. A list goes whole: removing one item would renumber the others. */
+function brokenLength({ path, reason }: Problem): number {
   const firstIndex = path.findIndex((key) => typeof key === 'number');
-  if (firstIndex >= 0) return path.slice(0, firstIndex);
-  return reason === 'Required' ? path.slice(0, -1) : path;
+  if (firstIndex >= 0) return firstIndex;
+  return reason === 'Required' ? path.length - 1 : path.length;
 }
