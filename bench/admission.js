@@ -10,6 +10,7 @@ import { controllerRuntime, floor, keelhook, launch, pepr, silentPepr } from './
 import { examples, syncBody } from './lib/worlds.js';
 
 const SCHEDULE = { warmUp: { seconds: 4, calls: 20_000 }, rounds: 9, seconds: 2 };
+const ONE_AT_A_TIME = { warmUp: { seconds: 1, calls: 1 }, rounds: 5, seconds: 1 };
 const DIFFERENT_REVIEWS = 2000;
 
 async function patchedBy(server, review) {
@@ -54,6 +55,11 @@ export async function admission(site) {
     name: servers[index].name,
     memory: peakMebibytes(servers[index].pid),
   }));
+  // Keelhook works on calls that arrive together as a batch, from which a lone call gains nothing.
+  const lone = await interleave(
+    loads.slice(0, 2).map((load) => ({ ...load, connections: 1 })),
+    ONE_AT_A_TIME,
+  );
   await Promise.all(servers.map((server) => server.stop()));
 
   printTable(
@@ -66,11 +72,19 @@ export async function admission(site) {
       'Peak memory, MiB': figure(memory),
     })),
   );
+  printTable(
+    '/mutate, one call at a time',
+    lone.map(({ cpuMicroseconds }, index) => ({
+      Server: servers[index].name,
+      'CPU a call, µs': spread(cpuMicroseconds),
+      Ratio: spread(ratios(cpuMicroseconds, lone[0].cpuMicroseconds)),
+    })),
+  );
   const [bare, ours, theirs, , go] = results;
   const cpu = (a, b) => ratios(a.cpuMicroseconds, b.cpuMicroseconds);
   return [
     verdict('CPU per `/mutate`: Pepr ÷ Keelhook', cpu(theirs, ours), { atLeast: 5 }),
-    verdict('CPU per `/mutate`: Keelhook ÷ controller-runtime', cpu(ours, go), { atMost: 1 }),
+    verdict('CPU per `/mutate`: Keelhook ÷ controller-runtime', cpu(ours, go), { atMost: 0.35 }),
     verdict('CPU per `/mutate`: Keelhook ÷ the baseline', cpu(ours, bare), { atMost: 1.6 }),
     verdict('p99 at 16 connections: Pepr ÷ Keelhook', ratios(theirs.p99, ours.p99), { atLeast: 5 }),
     verdict('Memory under load: Pepr ÷ Keelhook', [theirs.memory / ours.memory], { atLeast: 2.3 }),

@@ -4,13 +4,14 @@ import { existsSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { admission } from './admission.js';
+import { denial } from './denial.js';
 import { growth } from './growth.js';
 import { describeMachine, printTable } from './lib/report.js';
 import { CLIENT_CORE, createSite, PEERS } from './lib/servers.js';
-import { start } from './start.js';
+import { check, start } from './start.js';
 import { sync } from './sync.js';
 
-const PARTS = { admission, start, sync, growth };
+const PARTS = { admission, denial, start, check, sync, growth };
 
 function buildPeers() {
   const run = (peer, program, args) =>

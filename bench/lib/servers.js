@@ -79,12 +79,13 @@ export const silentPepr = peprAt('Pepr, logging nothing', 'warn');
 /** Returns once the server has answered `review`, with how long that took. */
 export async function launch(site, { name, path, command }, review) {
   const ports = await freePorts(2);
-  const { argv, env } = await command(site, ports);
+  const { argv, env, cwd } = await command(site, ports);
   const logFile = join(site.directory, `${ports[0]}.log`);
   const log = openSync(logFile, 'w');
   const request = post(path, review);
   const began = performance.now();
   const child = spawn('taskset', ['--cpu-list', SERVER_CORE, ...argv], {
+    cwd,
     env: { PATH: process.env.PATH, NODE_ENV: 'production', ...env },
     stdio: ['ignore', log, log],
   });
@@ -92,11 +93,12 @@ export async function launch(site, { name, path, command }, review) {
   process.prependOnceListener('exit', kill);
   const stop = () => (process.off('exit', kill), kill(), once(child, 'exit'));
   const server = { name, path, pid: child.pid, port: ports[0], hookPort: ports[1], ca: site.ca, stop };
-  while (!(await callOnce(server, request).catch(() => undefined))) {
+  let firstAnswer;
+  while (!(firstAnswer = await callOnce(server, request).catch(() => undefined))) {
     if (child.exitCode !== null || performance.now() - began > START_DEADLINE_MS) {
       throw new Error(`${name} did not start: ${readFileSync(logFile, 'utf8').slice(-2000)}`);
     }
     await sleep(1);
   }
-  return { ...server, startMilliseconds: performance.now() - began };
+  return { ...server, firstAnswer, startMilliseconds: performance.now() - began };
 }
