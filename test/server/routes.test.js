@@ -161,9 +161,9 @@ t.test('customize and finalize answer too', async (t) => {
 
 t.test('a stale request gets 429 with Retry-After, and an unreachable cluster 503', async (t) => {
   const body = hookBody(presto, prestoCluster());
-  const stale = setUp({ cluster: recordingCluster([]) }).hooks(SYNC, body);
+  const stale = await setUp({ cluster: recordingCluster([]) }).hooks(SYNC, body);
   t.strictSame([stale.statusCode, stale.headers['retry-after']], [429, '1']);
-  t.equal(setUp({ cluster: recordingCluster([], { get: 500 }) }).hooks(SYNC, body).statusCode, 503);
+  t.equal((await setUp({ cluster: recordingCluster([], { get: 500 }) }).hooks(SYNC, body)).statusCode, 503);
 });
 
 t.test('a plan that throws gives 500, and its message goes nowhere', async (t) => {
