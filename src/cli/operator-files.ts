@@ -6,20 +6,22 @@ import { isPolicy, operatorsIn, type Policy, type Served } from '../kit/contract
 import type { Project } from './project.ts';
 import { importUserModule } from './user-module.ts';
 
+const NO_PROJECT = { files: [], needsOnlyKeelhook: false };
+
 /** The built-in operators, and then the default export of each file: those of a project, and those of the flag. */
 export async function loadOperators(
   builtIn: readonly Operator[],
   given: readonly string[],
-  project?: Project,
+  { files: ofProject, needsOnlyKeelhook }: Pick<Project, 'files' | 'needsOnlyKeelhook'> = NO_PROJECT,
 ): Promise<Served[]> {
-  const ofProject = project?.files ?? [];
   const origins = new Map<Served, string>(builtIn.map((operator) => [operator, 'Keelhook']));
   const names = new Set(builtIn.map(({ definition }) => definition.name));
   for (const file of [...ofProject, ...given]) {
-    const label = ofProject.includes(file) ? file : `--operator ${file}`;
+    const isOfProject = ofProject.includes(file);
+    const label = isOfProject ? file : `--operator ${file}`;
     const refuse = (cause: string): KeelhookError => new KeelhookError('InvalidConfiguration', `${label}: ${cause}`);
     if (names.has(file)) throw refuse('it takes a file; --operators selects among the built-in ones');
-    const exports = await importUserModule(file, refuse, ofProject.includes(file) && project?.needsOnlyKeelhook);
+    const exports = await importUserModule(file, refuse, isOfProject && needsOnlyKeelhook);
     const exported = isList(exports.default) ? exports.default : [exports.default];
     if (exported.length === 0 || !exported.every(isServed)) throw refuse(exportProblem(exports, exported));
     for (const item of exported) {

@@ -91,8 +91,8 @@ function checkList({ items, minItems, maxItems }: SchemaNode, list: readonly unk
 }
 
 function checkObject(node: SchemaNode, object: JsonRecord, walk: Walk): void {
-  const { required, properties } = node;
-  if (properties === undefined) return checkMap(node, object, walk);
+  const { required, properties = {} } = node;
+  checkMap(node, object, walk);
   for (const key of required ?? []) {
     if (!Object.hasOwn(object, key)) walk.problems.push(missing([...walk.path, key]));
   }
