@@ -47,5 +47,7 @@ export const SAFEGUARDS = {
   'newest-volume': [
     [`${REDIS}/sharding/election.js`, 'const master = preferred ??', 'const master = owner?.node ?? preferred ??'],
   ],
+  'all-masters': [[`${REDIS}/sharding/roles.js`, "info.role === 'master') : []", 'info.slots.length > 0) : []']],
+  'name-owner': [[`${REDIS}/sharding/moves.js`, '...namingOwner(transfer), ', '']],
   'discard-event': [[`${REDIS}/replication/plan.js`, '...discardEvents(state, status),', '']],
 };

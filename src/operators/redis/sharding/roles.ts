@@ -3,7 +3,7 @@ import { emitEvent, type EventEffect } from '../../../kit/index.ts';
 import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { ELECTION_SECONDS, type Ruling } from './election.ts';
-import { isGoing, isLone, type Node } from './nodes.ts';
+import { hasTwoRoles, isGoing, isLone, type Node } from './nodes.ts';
 import type { Claim } from './ownership.ts';
 import { hasData } from './position.ts';
 import type { Shard } from './shards.ts';
@@ -16,7 +16,7 @@ export function roleEffects(shard: Shard, ruling: Ruling, topology: Topology): N
   if (topology.outsiders.has(master)) return makeRoomFor(master, shard, topology);
   const leading = lead(master, shard, topology, ruling);
   if (ruling.outcome === 'elect' || isGoing(master)) return leading;
-  const others = shard.nodes.filter((node) => node !== master && !isGoing(node));
+  const others = shard.nodes.filter((node) => node !== master && !isGoing(node) && !hasTwoRoles(node));
   return [...leading, ...others.flatMap((node) => follow(node, master, shard, topology))];
 }
 
@@ -72,7 +72,9 @@ function lead(
   if (ruling.outcome === 'serving' && slots.length === 0) return [];
   if (slots.length > 0 && !isInformed(master, wanted, topology)) return [];
   // A slot can seem to have no owner only because its source and its target were asked at different moments.
-  const witnesses = slots.length > 0 && !isLone(master) ? topology.claims.flatMap(({ node }) => node ?? []) : [];
+  // The target may have had no slot until then, so every master is read again.
+  const witnesses =
+    slots.length > 0 && !isLone(master) ? topology.nodes.filter(({ info }) => info.role === 'master') : [];
   const epoch = Math.max(0, ...topology.claims.map((claim) => claim.epoch)) + 1 + shard.index;
   const announce =
     ruling.outcome === 'elect' ? { done: electionEvent(master, shard, topology, ruling.isForced === true) } : undefined;

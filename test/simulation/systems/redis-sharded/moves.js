@@ -45,7 +45,8 @@ const canTake = (world, source, target) =>
   target.file.table.has(source.file.id);
 
 export function runMigrations(world) {
-  for (const source of nodesOf(world).filter(({ migration }) => migration?.state === 'active')) {
+  const isDue = ({ migration }) => migration?.state === 'active' && migration.endsAt <= world.now;
+  for (const source of nodesOf(world).filter(isDue)) {
     const { slots, targetId, targetRun } = source.migration;
     const target = nodesOf(world).find(({ file, runId }) => file.id === targetId && runId === targetRun);
     const isPossible = canTake(world, source, target) && without(slots, selfOf(source).slots).length === 0;
@@ -66,11 +67,13 @@ export function runJob(world, job) {
   const { jobs } = world.state;
   const left = jobs.get(job.metadata.uid) ?? slotsIn(env.SLOTS);
   const isOwn = () => without(left, selfOf(source).slots).length === 0;
-  if (!canTake(world, source, target) || !isOwn() || target.replicas.size < Number(env.REPLICAS)) {
+  const slot = USED_SLOTS.find((used) => has(left, used));
+  // A target refuses the keys of a slot that has no owner in its table.
+  const isAccepted = () => slot === undefined || [...target.file.table.values()].some(({ slots }) => has(slots, slot));
+  if (!canTake(world, source, target) || !isOwn() || !isAccepted() || target.replicas.size < Number(env.REPLICAS)) {
     world.note('a move fails');
     return void endJob(world, job, 'Failed');
   }
-  const slot = USED_SLOTS.find((used) => has(left, used));
   if (jobs.has(job.metadata.uid) || slot === undefined) {
     world.note('a Job moves slots');
     handOver(world, source, target, left);
