@@ -1,20 +1,26 @@
-// Many PrestoClusters on a real control plane, under the real Metacontroller.
+// Parents of mixed kinds on a real control plane, under the real Metacontroller. README.md has the method.
 // Numbers after `--` are the sizes of the fleets, and flags go to Metacontroller.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { presto } from '#dist/operators/presto/index.js';
+import { operators } from '#dist/operators/index.js';
 import { lacksControlPlane, startLab } from '#support/lab/index.js';
-import { hasUpstream } from '#support/paths.js';
+import { EXAMPLES, hasUpstream, readObjects } from '#support/paths.js';
 import { eventually } from '#support/processes.js';
 import { cpuSeconds, peakMebibytes } from './lib/accounting.js';
 import { startMetacontroller } from './lib/metacontroller.js';
 import { describeMachine, figure, median, printTable } from './lib/report.js';
-import { prestoCluster } from './lib/review.js';
+import { SECRETS } from './lib/worlds.js';
 
 const CLIENTS = 8;
-const QUIET_SECONDS = 5;
-const POLL = { seconds: 900, every: 1000 };
+/** An autoscaler first reports after 15 s, and a RedisCluster tells of a missing pod after 30 s. */
+const QUIET_SECONDS = 35;
+const REST_SECONDS = 60;
+/** What each namespace gets. */
+const PARENTS = ['presto-autoscaled', 'pravega-v1beta1', 'redis-sentinel', 'hazelcast-structures'].flatMap((name) =>
+  readObjects(`${EXAMPLES}/${name}.yaml`),
+);
+const served = operators.filter(({ definition }) => definition.name !== 'risingwave');
 
 async function forEachAtOnce(items, work) {
   const queue = items.values();
@@ -24,62 +30,53 @@ async function forEachAtOnce(items, work) {
   await Promise.all(Array.from({ length: CLIENTS }, client));
 }
 
-const syncsIn = (lab) => lab.service.logs().filter(({ route }) => route === 'sync');
+const within = (namespace) => (object) => ({ ...object, metadata: { ...object.metadata, namespace } });
+const syncsSince = (lab, since) => lab.service.logs().filter(({ route, time }) => route === 'sync' && time >= since);
+const countSynced = (syncs) => new Set(syncs.filter(({ status }) => status === 200).map(({ uid }) => uid)).size;
 
-function writesIn(lab) {
+function writeTimesSince(lab, since) {
   const ours = [lab.account.username, lab.driverAccount.username];
-  return lab.plane.writes().filter(({ user }) => ours.includes(user.username));
+  const writes = lab.plane.writes().filter(({ user }) => ours.includes(user.username));
+  return writes.map(({ stageTimestamp }) => Date.parse(stageTimestamp)).filter((time) => time >= since);
 }
 
-/** Waits until each parent has been synced since `since`, and then until syncs and writes have stopped. */
-async function awaitRest(lab, count, since) {
-  await eventually(
-    'the fleet to come to rest',
-    async () => {
-      const before = lab.service.stderr.length;
-      await sleep(QUIET_SECONDS * 1000);
-      if (lab.service.stderr.length > before) return false;
-      // A throttled Metacontroller writes for long between two syncs.
-      if (Date.now() - Date.parse(writesIn(lab).at(-1)?.stageTimestamp) < QUIET_SECONDS * 1000) return false;
-      const synced = syncsIn(lab).filter(({ time, status }) => time >= since && status === 200);
-      return new Set(synced.map(({ uid }) => uid)).size === count;
-    },
-    { ...POLL, every: 0 },
-  );
+/** Waits until each parent has been synced, and writes have stopped. Some kinds go on syncing at rest. */
+function awaitRest(lab, count, since) {
+  const hasSettled = () =>
+    Date.now() - writeTimesSince(lab, since).at(-1) > QUIET_SECONDS * 1000 &&
+    countSynced(syncsSince(lab, since)) === count;
+  return eventually('the fleet to come to rest', hasSettled, { seconds: 3000, every: 15_000 });
 }
 
-/** What the fleet does, and costs, from `change` until it rests. */
-async function phase(lab, pids, parents, change) {
+/** What the fleet does, and costs, during `action`. */
+async function phase(lab, { pids, apiRequests }, action) {
   const cpu = () => Object.values(pids).map(cpuSeconds);
-  const [began, cpuBefore] = [Date.now(), cpu()];
-  await forEachAtOnce(parents, change);
-  const changeSeconds = (Date.now() - began) / 1000;
-  await awaitRest(lab, parents.length, began);
-  const writeTimes = writesIn(lab).map(({ stageTimestamp }) => Date.parse(stageTimestamp));
-  const syncs = syncsIn(lab).filter(({ time }) => time >= began);
+  const [began, cpuBefore, requestsBefore] = [Date.now(), cpu(), await apiRequests()];
+  await action(began);
+  const writeTimes = writeTimesSince(lab, began);
   return {
-    changeSeconds,
-    syncs,
-    writes: writeTimes.filter((time) => time >= began).length,
-    seconds: (Math.max(writeTimes.at(-1), syncs.at(-1).time) - began) / 1000,
+    seconds: (Date.now() - began) / 1000,
+    secondsToLastWrite: (writeTimes.at(-1) - began) / 1000,
     cpu: cpu().map((seconds, index) => seconds - cpuBefore[index]),
+    requests: (await apiRequests()) - requestsBefore,
+    syncs: syncsSince(lab, began),
+    writes: writeTimes.length,
   };
 }
 
-async function ensureComplete({ api }, namespace, count) {
-  const parents = await api.list(presto.type, namespace);
-  const deployments = await api.list({ apiVersion: 'apps/v1', kind: 'Deployment' }, namespace);
-  const current = parents.filter(({ metadata, status }) => status?.observedGeneration === metadata.generation);
-  if (current.length !== count || deployments.length !== 2 * count) {
-    throw new Error(
-      `of ${count} parents, ${current.length} have a status; there are ${deployments.length} Deployments`,
-    );
-  }
+async function ensureCurrent({ api }, count) {
+  const lists = await Promise.all(served.map(({ type }) => api.list(type)));
+  const isCurrent = ({ metadata, status }) =>
+    status !== undefined &&
+    (status.observedGeneration ?? metadata.generation) === metadata.generation &&
+    !status.conditions?.some(({ type, status }) => type === 'Stalled' && status === 'True');
+  const current = lists.flat().filter(isCurrent).length;
+  if (current !== count) throw new Error(`of ${count} parents, ${current} have a current status and are not stalled`);
 }
 
-async function runFleet(count, flags) {
+async function runFleet(size, flags) {
   const cleanUps = [];
-  const lab = await startLab({ teardown: (cleanUp) => cleanUps.push(cleanUp), passing: () => true }, [presto]);
+  const lab = await startLab({ teardown: (cleanUp) => cleanUps.push(cleanUp), passing: () => true }, served);
   const metacontroller = await startMetacontroller(lab, flags);
   const pidOf = (name) => Number(readFileSync(join(lab.state, `${name}.pid`), 'utf8'));
   const pids = {
@@ -87,40 +84,51 @@ async function runFleet(count, flags) {
     Metacontroller: metacontroller.pid,
     ...Object.fromEntries(['apiserver', 'etcd', 'controller-manager'].map((name) => [name, pidOf(name)])),
   };
-  const namespace = await lab.createNamespace();
-  const parents = Array.from({ length: count }, (_, index) => prestoCluster(`analytics-${index}`, namespace));
+  const meters = { pids, apiRequests: metacontroller.apiRequests };
+  const parents = [];
+  await forEachAtOnce(Array.from({ length: Math.ceil(size / PARENTS.length) }), async () => {
+    const namespace = await lab.createNamespace();
+    for (const secret of SECRETS.map(within(namespace))) await lab.api.create(secret);
+    parents.push(...PARENTS.map(within(namespace)));
+  });
 
-  const creation = await phase(lab, pids, parents, (parent) => lab.api.create(parent));
-  const requests = await metacontroller.apiRequests();
-  await ensureComplete(lab, namespace, count);
-  // A settled parent is not synced at all, which would prove nothing.
+  const creation = await phase(lab, meters, async (began) => {
+    await forEachAtOnce(parents, (parent) => lab.api.create(parent));
+    await awaitRest(lab, parents.length, began);
+  });
+  await ensureCurrent(lab, parents.length);
+  const rest = await phase(lab, meters, () => sleep(REST_SECONDS * 1000));
+  // Some settled parents are not synced at all, which would prove nothing.
   const touch = (parent) => lab.api.patch(parent, { metadata: { annotations: { 'example.com/touched': 'true' } } });
-  const resync = await phase(lab, pids, parents, touch);
+  const resync = await phase(lab, meters, async (began) => {
+    await forEachAtOnce(parents, touch);
+    const isDone = () => countSynced(syncsSince(lab, began)) === parents.length;
+    await eventually('each parent to be synced', isDone, { seconds: 900, every: 5000 });
+    await sleep(5000);
+  });
 
   const processes = Object.entries(pids).map(([name, pid], index) => ({
     Process: name,
     'CPU to settle, s': figure(creation.cpu[index]),
-    'CPU to sync each again, s': figure(resync.cpu[index]),
+    'CPU at rest, millicores': figure((1000 * rest.cpu[index]) / rest.seconds),
     'Peak memory, MiB': figure(peakMebibytes(pid)),
   }));
   await metacontroller.stop();
   for (const cleanUp of cleanUps) await cleanUp();
-  return { count, creation, resync, requests, processes };
+  return { count: parents.length, creation, rest, resync, processes };
 }
 
-function summarize({ count, creation, resync, requests }) {
+function summarize({ creation, rest, resync }) {
   return {
-    PrestoClusters: count,
-    'Time to create them, s': figure(creation.changeSeconds),
-    'Time to settle, s': figure(creation.seconds),
+    'Time to settle, s': figure(creation.secondsToLastWrite),
     Syncs: creation.syncs.length,
     'Of those, refused as stale': creation.syncs.filter(({ status }) => status === 429).length,
-    'Median sync, ms': figure(median(creation.syncs.map(({ ms }) => ms))),
     Writes: creation.writes,
-    "Metacontroller's API requests a second": figure(requests / creation.seconds),
-    'Once settled: time to sync each again, s': figure(resync.seconds),
-    'Once settled: syncs': resync.syncs.length,
-    'Once settled: writes': resync.writes,
+    'At rest: syncs a second': figure(rest.syncs.length / rest.seconds),
+    'At rest: median sync, ms': figure(median(rest.syncs.map(({ ms }) => ms))),
+    "At rest: Metacontroller's API requests a second": figure(rest.requests / rest.seconds),
+    'At rest: writes': rest.writes,
+    'Writes when each is synced again': resync.writes,
   };
 }
 
@@ -134,15 +142,9 @@ const words = process.argv.slice(2);
 const flags = words.filter((word) => word.startsWith('--'));
 const sizes = words.filter((word) => !flags.includes(word)).map(Number);
 console.log(describeMachine());
-const fleets = [];
-for (const count of sizes.length > 0 ? sizes : [50, 500]) fleets.push(await runFleet(count, flags));
-
-const summaries = fleets.map(summarize);
-const columnsOf = (measure) =>
-  Object.fromEntries(summaries.map((all) => [`${all.PrestoClusters} clusters`, all[measure]]));
-const [, ...measures] = Object.keys(summaries[0]);
-printTable(
-  'Fleet',
-  measures.map((measure) => ({ Measure: measure, ...columnsOf(measure) })),
-);
-for (const { count, processes } of fleets) printTable(`Processes, ${count} PrestoClusters`, processes);
+for (const size of sizes.length > 0 ? sizes : [2000]) {
+  const fleet = await runFleet(size, flags);
+  const rows = Object.entries(summarize(fleet)).map(([Measure, Value]) => ({ Measure, Value }));
+  printTable(`${fleet.count} parents`, rows);
+  printTable(`Processes, ${fleet.count} parents`, fleet.processes);
+}

@@ -14,7 +14,7 @@ const SINCE = '2026-01-02T03:04:05Z';
 
 const secret = (name, key) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, data: { [key]: 'YmVuY2g=' } });
 /** Those that the examples ask their reader to create. */
-const SECRETS = [
+export const SECRETS = [
   secret('orders-db', 'password'),
   secret('lake-catalog', 'lake.properties'),
   secret('cache-password', 'password'),
