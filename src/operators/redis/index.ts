@@ -64,6 +64,7 @@ export const redis: Operator = defineOperator({
     ...BACKUP_PERMISSIONS,
   ],
   // A parked master waits for a sync, and even a short outage can run the backoff up to minutes.
+  // A settled plan asks for no sync of its own, which Metacontroller would add to these.
   resyncPeriodSeconds: 10,
   kstatus: KSTATUS,
   withDefaults,

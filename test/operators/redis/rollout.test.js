@@ -235,7 +235,7 @@ t.test('a settled cluster has no effects, and the same status whatever its offse
   const at = (offset, status) =>
     planOf({ recorded: 0, status, servers: [master({ offset }), replicaOf(0, { offset })] });
   const first = at(1);
-  t.strictSame([first.effects, first.plan.resyncAfter, at(2, first.status).status], [[], 10, first.status]);
+  t.strictSame([first.effects, first.plan.resyncAfter, at(2, first.status).status], [[], undefined, first.status]);
   t.has(first.status.redis, {
     synced: true,
     members: { 'demo-redis-1': { id: 'run-1', role: 'slave', health: true } },

@@ -4,6 +4,7 @@ import { Api } from '../lab/api.js';
 import { Controller } from './stand-in-controller.js';
 
 const FIRST_BACKOFF_MS = 5;
+const MAX_BACKOFF_MS = 1_000_000;
 
 /** Watches, and decides when each parent is synced: one pass at a time, with timers and backoff. */
 export class StandIn {
@@ -75,6 +76,8 @@ export class StandIn {
       };
       Object.assign(state, { dueAt, timer: setTimeout(fire, milliseconds).unref() });
     };
+    const { resyncPeriodSeconds } = controller.object.spec;
+    if (resyncPeriodSeconds !== undefined) again(resyncPeriodSeconds * 1000);
     try {
       const resyncAfterSeconds = await controller.sync(parent);
       state.failures = 0;
@@ -84,8 +87,7 @@ export class StandIn {
       this.#lines.push(`${parent.metadata.namespace}/${parent.metadata.name}: ${error.stack}`);
       if (!this.signal.aborted) await this.#reportError(parent, error, state);
       if (error.resyncAfterSeconds > 0) again(error.resyncAfterSeconds * 1000);
-      const { resyncPeriodSeconds = 1000 } = controller.object.spec;
-      again(Math.min(FIRST_BACKOFF_MS * 2 ** state.failures++, resyncPeriodSeconds * 1000));
+      again(Math.min(FIRST_BACKOFF_MS * 2 ** state.failures++, MAX_BACKOFF_MS));
     }
   }
 

@@ -21,7 +21,7 @@ import { type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
 
 /** Redis tells Kubernetes nothing of a change of role, so a sync must come by itself and look. */
-const RESYNC_SECONDS = { masterMoving: 0.5, unsettled: 2, settled: 10 };
+const RESYNC_SECONDS = { masterMoving: 0.5, unsettled: 2, settled: undefined };
 
 export function plan(input: Input): Plan<Status, RedisEffect> {
   const state = stateOf(input);

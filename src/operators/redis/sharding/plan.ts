@@ -26,7 +26,7 @@ import { type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
 
 /** Redis tells Kubernetes nothing of a meeting, a failover or a move, so a sync must come by itself and look. */
-const RESYNC_SECONDS = { acting: 0.3, changing: 1, troubled: 2, settled: 10 };
+const RESYNC_SECONDS = { acting: 0.3, changing: 1, troubled: 2, settled: undefined };
 
 export function planShards(input: Input): Plan<Status, RedisEffect> {
   const state = stateOf(input);
