@@ -78,6 +78,14 @@ export function bumpEpoch(node) {
   return true;
 }
 
+/** On promotion, Valkey takes the unassigned slots in which it has keys, and deletes its keys in those of others. */
+function settleKeysOutsideSlots(world, node) {
+  const assigned = union(...[...node.file.table.values()].map(({ slots }) => slots));
+  const withKeys = USED_SLOTS.map((slot) => [slot, slot]).filter((range) => node.data & writesIn(world, [range]));
+  assign(node, node.file.id, without(withKeys, assigned));
+  node.data = node.disk.data = node.data & writesIn(world, selfOf(node).slots);
+}
+
 export function promote(world, node, who) {
   const { file } = node;
   const slots = file.table.get(selfOf(node).masterId)?.slots ?? [];
@@ -85,6 +93,7 @@ export function promote(world, node, who) {
   bumpEpoch(node);
   selfOf(node).masterId = undefined;
   assign(node, file.id, slots);
+  if (node.canMigrate) settleKeysOutsideSlots(world, node);
   Object.assign(node, { previousId: node.replicationId, replicationId: newId(world), followsIp: undefined });
   world.state.isBusBusy = true;
   world.note(`${who} promotes a replica`);

@@ -5,6 +5,7 @@ import { hashRule } from '../../shared/rotation.ts';
 import { linkPortOf } from '../../shared/tls.ts';
 import type { NodeEffect } from '../effects.ts';
 import { BUS_PORT, replicaUser } from '../names.ts';
+import type { NodeInfo } from '../observations.ts';
 import { HOLD, NOT_PROMOTABLE } from '../scripts/library.ts';
 import { common, type Slots, union, without } from '../slots.ts';
 import { readNode } from './replies.ts';
@@ -81,8 +82,18 @@ function emptying(node: Session): string[][] {
   return [...(node.info.keys > 0 ? flush : []), ...holding(node)];
 }
 
+/** Once promoted, Valkey deletes its keys in any slot that its table gives to another node. */
+function takeover({ table, masterId }: NodeInfo, slots: Slots): (string | number)[][] {
+  const others = [...table.values()].filter(({ id }) => id !== masterId);
+  const stale = common(slots, union(...others.map((entry) => entry.slots)));
+  return [
+    ...(stale.length > 0 ? [['CLUSTER', 'DELSLOTSRANGE', ...stale.flat()]] : []),
+    ['CLUSTER', 'FAILOVER', 'TAKEOVER'],
+  ];
+}
+
 async function lead({ send, shard, info: before }: Session, slots: Slots, epoch: number): Promise<void> {
-  if (before.role === 'slave') await send('CLUSTER', 'FAILOVER', 'TAKEOVER');
+  if (before.role === 'slave') await sendTogether(send, takeover(before, slots));
   const info = before.role === 'slave' ? await readNode(send) : before;
   if (info.role !== 'master') throw refusal('it did not become a master');
   const missing = without(slots, info.slots);
