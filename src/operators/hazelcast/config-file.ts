@@ -1,15 +1,6 @@
 // hazelcast.yaml: what a member can read back from it, and how it is written and read.
-import { parse } from 'yaml';
-import {
-  type Finding,
-  isRecord,
-  type JsonRecord,
-  type Path,
-  problem,
-  type Secret,
-  sortedEntries,
-  valueAt,
-} from '../../kit/index.ts';
+import { parse, stringify } from 'yaml';
+import { type Finding, isRecord, type JsonRecord, type Path, problem, type Secret, valueAt } from '../../kit/index.ts';
 import { CONFIG_FILE } from './names.ts';
 
 /** A member's YAML reader refuses these, or takes them for line breaks. One of them would stop every restart. */
@@ -27,37 +18,19 @@ export function* checkReadable(text: string | undefined, path: Path): Iterable<F
     yield problem(path, 'must not contain control characters', 'UnsafeText');
 }
 
-/** YAML needs a `?` before a longer key. */
-const MAX_IMPLICIT_KEY_LENGTH = 1024;
-
-/**
- * All text is quoted, so that a name such as `true` or `a: b` stays a name. The `yaml` package writes the same bytes,
- * but takes a fifth of a sync to do so.
- */
+/** All text is quoted, so that a name such as `true` or `a: b` stays a name. */
 export function writeConfig(config: JsonRecord): string {
-  return `${linesOf({ hazelcast: config }).join('\n')}\n`;
-}
-
-/** A map or a list in block style. There are none for a scalar or an empty collection, which JSON can write. */
-function linesOf(value: unknown): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => after('-', item));
-  if (!isRecord(value)) return [];
-  return sortedEntries(value).flatMap(([name, item]) => (item === undefined ? [] : entry(JSON.stringify(name), item)));
-}
-
-function entry(key: string, value: unknown): string[] {
-  if (key.length > MAX_IMPLICIT_KEY_LENGTH) return [`? ${key}`, ...after(':', value)];
-  const lines = linesOf(value);
-  return lines.length === 0 ? [`${key}: ${JSON.stringify(value)}`] : [`${key}:`, ...lines.map(indent)];
-}
-
-function after(indicator: '-' | ':', value: unknown): string[] {
-  const [first = JSON.stringify(value), ...rest] = linesOf(value);
-  return [`${indicator} ${first}`, ...rest.map(indent)];
-}
-
-function indent(line: string): string {
-  return `  ${line}`;
+  return stringify(
+    { hazelcast: config },
+    {
+      sortMapEntries: true,
+      defaultStringType: 'QUOTE_DOUBLE',
+      defaultKeyType: 'QUOTE_DOUBLE',
+      doubleQuotedAsJSON: true,
+      aliasDuplicateObjects: false,
+      lineWidth: 0,
+    },
+  );
 }
 
 /** `undefined` when it is unreadable. The parser's own message is dropped, since it quotes the file. */

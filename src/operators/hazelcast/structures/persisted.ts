@@ -23,8 +23,7 @@ export function structureSections(cluster: string, related: ObjectSet): JsonReco
   const sections = structureKinds.map(
     (kind) => [kind.section, entriesOf(kind, structuresOf(cluster, kind, related))] as const,
   );
-  const used = sections.filter(([, entries]) => entries.size > 0);
-  return Object.fromEntries(used.map(([section, entries]) => [section, Object.fromEntries(entries)]));
+  return Object.fromEntries(sections.filter(([, entries]) => entries.size > 0));
 }
 
 /** Of two with one name the older wins, as it is the one that the members took. */
