@@ -5,6 +5,7 @@ metadata:
   name: keelhook-prestoclusters
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: presto
 spec:
   generateSelector: true
   parentResource:
@@ -77,6 +78,7 @@ metadata:
   name: keelhook-pravegaclusters
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: pravega
 spec:
   generateSelector: true
   parentResource:
@@ -166,6 +168,7 @@ metadata:
   name: keelhook-redisclusters
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: redis
 spec:
   generateSelector: true
   parentResource:
@@ -239,6 +242,7 @@ metadata:
   name: keelhook-redisbackups.anywhy.github.io
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: redis
 spec:
   generateSelector: true
   parentResource:
@@ -308,6 +312,7 @@ metadata:
   name: keelhook-hazelcasts
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: hazelcast
 spec:
   generateSelector: true
   parentResource:
@@ -389,6 +394,7 @@ metadata:
   name: keelhook-replicatedmaps
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: hazelcast
 spec:
   resources:
     - apiVersion: hazelcast.com/v1alpha1
@@ -453,6 +459,7 @@ metadata:
   name: keelhook-multimaps
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: hazelcast
 spec:
   resources:
     - apiVersion: hazelcast.com/v1alpha1
@@ -517,6 +524,7 @@ metadata:
   name: keelhook-queues
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: hazelcast
 spec:
   resources:
     - apiVersion: hazelcast.com/v1alpha1
@@ -581,6 +589,7 @@ metadata:
   name: keelhook-topics
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: hazelcast
 spec:
   resources:
     - apiVersion: hazelcast.com/v1alpha1
@@ -645,6 +654,7 @@ metadata:
   name: keelhook-maps.hazelcast.com
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: hazelcast
 spec:
   resources:
     - apiVersion: hazelcast.com/v1alpha1
@@ -709,6 +719,7 @@ metadata:
   name: keelhook-risingwavescaleviews
   labels:
     app.kubernetes.io/name: keelhook
+    keelhook/operator: risingwave
 spec:
   resources:
     - apiVersion: risingwave.risingwavelabs.com/v1alpha1

@@ -10,6 +10,9 @@ export const CREDENTIALS_PARAMETER = 'credentials';
 /** Marks the controller of a kind that lives on without Keelhook. */
 export const DECORATES = { 'keelhook/decorates': 'true' } as const;
 
+/** Lets several Metacontrollers share the kinds, each with its `--target-label-selector`. */
+const OPERATOR_LABEL = 'keelhook/operator';
+
 /** The object that tells Metacontroller to call our hooks for one kind. */
 export function controller(operator: Operator, target: Target): AnyObject {
   const { definition, type, isDecorator } = operator;
@@ -28,7 +31,10 @@ export function controller(operator: Operator, target: Target): AnyObject {
   return {
     apiVersion: 'metacontroller.k8s.io/v1alpha1',
     kind: isDecorator ? 'DecoratorController' : 'CompositeController',
-    metadata: { name: controllerName(operator), ...(operator.decorates && { labels: DECORATES }) },
+    metadata: {
+      name: controllerName(operator),
+      labels: { [OPERATOR_LABEL]: definition.name, ...(operator.decorates && DECORATES) },
+    },
     spec: isDecorator
       ? { resources: [parent], attachments: children, resyncPeriodSeconds, hooks }
       : { generateSelector: true, parentResource: parent, childResources: children, resyncPeriodSeconds, hooks },
