@@ -4,6 +4,7 @@ import { bit, sizeOf } from '../ledger.js';
 import { shardOf } from './node.js';
 
 const NODE_FILE_NOT_SAVED = "Fatal: can't update cluster config file";
+const KEY_OF_ANOTHER_CERTIFICATE = 'key values mismatch';
 
 const time = (at) => new Date(at).toISOString().slice(11, 23);
 
@@ -17,8 +18,11 @@ export class Checker {
   }
 
   onExit({ container: { cause, wasKilled, log }, pod, name }) {
-    if (cause === undefined && pod.claim.wasFilled && readFileSync(log, 'latin1').includes(NODE_FILE_NOT_SAVED))
+    const endedWith = (line) => cause === undefined && readFileSync(log, 'latin1').includes(line);
+    if (pod.claim.wasFilled && endedWith(NODE_FILE_NOT_SAVED))
       this.cluster.history.count('outcomes', 'a server ended, with no room for its node file');
+    else if (endedWith(KEY_OF_ANOTHER_CERTIFICATE) && !endedWith('Server initialized'))
+      this.cluster.history.count('outcomes', 'a server did not start, as its certificate was being renewed');
     else if (cause === undefined) this.cluster.broke(5, `${name} ended by itself`);
     else if (wasKilled && this.cluster.isFaultFree) this.cluster.broke(5, `${name} was killed by ${cause.text}`);
   }
