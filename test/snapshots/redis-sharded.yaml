@@ -12,7 +12,7 @@ serviceName: carts-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 79af1579496d3f038145b75989d6ddd9f28d7cb7faca00285aaacc340a1ea3b9
+      anywhy.github.io/config-hash: 1991cf469acb16e72a0741f426b410ff53a73c6a2407b6ba82657336f088d6c8
     labels:
       anywhy.github.io/cluster-mode: cluster
       anywhy.github.io/shard: "0"
@@ -89,7 +89,7 @@ template:
         ports:
           - containerPort: 6379
             name: redis
-          - containerPort: 16379
+          - containerPort: 24637
             name: cluster-bus
         readinessProbe:
           exec:
@@ -171,7 +171,7 @@ serviceName: carts-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 79af1579496d3f038145b75989d6ddd9f28d7cb7faca00285aaacc340a1ea3b9
+      anywhy.github.io/config-hash: 1991cf469acb16e72a0741f426b410ff53a73c6a2407b6ba82657336f088d6c8
     labels:
       anywhy.github.io/cluster-mode: cluster
       anywhy.github.io/shard: "1"
@@ -248,7 +248,7 @@ template:
         ports:
           - containerPort: 6379
             name: redis
-          - containerPort: 16379
+          - containerPort: 24637
             name: cluster-bus
         readinessProbe:
           exec:
@@ -330,7 +330,7 @@ serviceName: carts-redis-peer
 template:
   metadata:
     annotations:
-      anywhy.github.io/config-hash: 79af1579496d3f038145b75989d6ddd9f28d7cb7faca00285aaacc340a1ea3b9
+      anywhy.github.io/config-hash: 1991cf469acb16e72a0741f426b410ff53a73c6a2407b6ba82657336f088d6c8
     labels:
       anywhy.github.io/cluster-mode: cluster
       anywhy.github.io/shard: "2"
@@ -407,7 +407,7 @@ template:
         ports:
           - containerPort: 6379
             name: redis
-          - containerPort: 16379
+          - containerPort: 24637
             name: cluster-bus
         readinessProbe:
           exec:

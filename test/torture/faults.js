@@ -162,7 +162,7 @@ export function staleDns(cluster) {
 }
 
 /** The pod goes and its successor stays Pending, while the bystander's master, or a sentinel of it, gets the IP. */
-export async function reuseIp(cluster, member, { isForced = false, isDnsStale = false }) {
+export async function reuseIp(cluster, member, { isForced = false, isDnsStale = false, freeSeconds = 0 }) {
   const { bystander } = cluster.history;
   const { pod, name, ip } = member;
   const { unschedulable } = cluster.tenant;
@@ -172,6 +172,7 @@ export async function reuseIp(cluster, member, { isForced = false, isDnsStale = 
   unschedulable.add(name);
   await (isForced ? forceDelete : deletePod)(cluster, member);
   const isFree = await cluster.until(() => !owners.has(ip), 25);
+  await sleep(freeSeconds * 1000);
   const heir = (pod.isServer ? undefined : bystander.sentinels[0]) ?? bystander.master;
   if (isFree && heir && !heir.pod.isEnding && !bystander.givenIps?.has(ip)) {
     (bystander.givenIps ??= new Set()).add(ip);

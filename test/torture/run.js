@@ -12,7 +12,7 @@ import { runAll } from './schedule.js';
 import { SHARDED } from './sharded/named.js';
 import { drawShardedHistory } from './sharded/random.js';
 import { shorten } from './shorten.js';
-import { UPGRADES } from './upgrades.js';
+import { SHARDED_UPGRADES, UPGRADES } from './upgrades.js';
 
 const MAX_SHORTENED = 2;
 
@@ -30,8 +30,8 @@ function select(plans, words, servers) {
 
 function plansOf({ sharded, named, pauses, upgradeFrom, seed, histories, steps, servers }) {
   const draw = sharded ? drawShardedHistory : drawHistory;
+  if (upgradeFrom) return select(sharded ? SHARDED_UPGRADES : UPGRADES, named, servers);
   if (sharded && named) return select(SHARDED, named, servers);
-  if (upgradeFrom) return select(UPGRADES, named, servers);
   if (named || pauses) return select(pauses ? PAUSES : NAMED, pauses ?? named, servers);
   return Array.from({ length: histories }, (_item, index) => draw(seed + index, servers)).map((plan) =>
     steps

@@ -1,5 +1,4 @@
 // Clusters that an earlier release created, taken over by another build while their clients write.
-import { recoverAndJudge } from './recovery.js';
 
 const SETUPS = {
   lone: { replicas: 1 },
@@ -16,14 +15,17 @@ async function play(cluster, history) {
   const before = new Map(starts);
   await round.resume(history, () => lab.plane.upgrade(lab.checkout));
   await cluster.expect('every pod is replaced', () => pods.every(({ isEnding }) => isEnding), 300);
-  await recoverAndJudge(cluster);
+  await cluster.recoverAndJudge();
   const others = [...starts].filter(([name, count]) => count !== before.get(name) + 1);
   history.assert(others.length === 0, `not restarted exactly once: ${others.map(([name]) => name).join(', ')}`);
 }
 
-export const UPGRADES = Object.entries(SETUPS).map(([name, setup]) => ({
-  name: `upgrade-${name}`,
-  setup,
-  round: 'upgrade',
-  play,
-}));
+const SHARDED_SETUPS = Object.fromEntries(
+  ['7.0', '8.8', 'valkey'].map((server) => [`shards-${server}`, { shards: 3, factor: 1, server }]),
+);
+
+const plansOf = (setups) =>
+  Object.entries(setups).map(([name, setup]) => ({ name: `upgrade-${name}`, setup, round: 'upgrade', play }));
+
+export const UPGRADES = plansOf(SETUPS);
+export const SHARDED_UPGRADES = plansOf(SHARDED_SETUPS);

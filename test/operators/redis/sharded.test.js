@@ -87,6 +87,7 @@ ${d} 10.0.0.4:6379@16379,,tls-port=0 slave,nofailover ${a} 0 0 3 connected
   t.has(own, {
     id: a,
     ip: 'fd00::1',
+    busPort: 16_379,
     hostname: 'one.svc',
     epoch: 3,
     slots: [
@@ -169,6 +170,20 @@ t.test('each shard has a StatefulSet and a budget, and keeps its servers apart',
     [...new Set(children.map(({ metadata }) => metadata.labels['anywhy.github.io/cluster-mode']))],
     ['cluster'],
   );
+});
+
+t.test("the port of the bus is the cluster's own, in its pods and in its configuration", async (t) => {
+  const portOf = async (metadata, name = metadata.name ?? 'demo') => {
+    const { child } = await sync(redis, sharded({}, {}, metadata));
+    const [{ ports }] = child('StatefulSet', `${name}-shard-2`).spec.template.spec.containers;
+    const { containerPort } = ports.find((port) => port.name === 'cluster-bus');
+    t.match(child('ConfigMap', `${name}-redis-conf`).data['redis.conf'], `\ncluster-port ${containerPort}\n`);
+    return containerPort;
+  };
+  const ports = await Promise.all([{}, { namespace: 'other' }, { name: 'other' }].map((metadata) => portOf(metadata)));
+  t.equal(new Set(ports).size, 3);
+  t.ok(ports.every((port) => port >= 16_400 && port < 26_300));
+  t.equal(await portOf({ uid: 'created-again' }), ports[0]);
 });
 
 t.test('a shard that the status gives slots to stays while nothing can be asked', async (t) => {

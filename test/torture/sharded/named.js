@@ -6,6 +6,7 @@ import { judged } from '../recovery.js';
 
 const PAIRS = { shards: 3, factor: 1 };
 const SINGLES = { shards: 3, factor: 0 };
+const SHORT_TIMEOUT = { 'cluster-node-timeout': 4000 };
 const SERVERS = ['7.0', '8.8', 'valkey'];
 
 /** Once on each kind of server: one that needs a Job, and the two that move slots by themselves. */
@@ -19,6 +20,7 @@ async function reshape(cluster, shards, factor) {
 }
 
 const all = (members, fault) => Promise.all(members.map(fault));
+const withBystander = (plan) => ({ ...plan, bystander: { shards: 3, factor: 0, server: plan.setup.server } });
 const hasEvent = (cluster, reason) => cluster.events.some((event) => event.reason === reason);
 
 async function loseNodeFile(cluster, server) {
@@ -118,7 +120,14 @@ const RESTARTS = [
     const heal = await faults.reuseIp(cluster, cluster.shard(0).master, { isForced: true, isDnsStale: true });
     await wait(35);
     heal();
-  }).map((plan) => ({ ...plan, bystander: { shards: 3, factor: 0, server: plan.setup.server } })),
+  }).map(withBystander),
+  // After the node timeout, Valkey greets the IP with MEET.
+  ...onEach('stranger-on-an-ip-that-was-long-free', { ...PAIRS, directives: SHORT_TIMEOUT }, async (cluster, run) => {
+    const heal = await faults.reuseIp(cluster, cluster.shard(0).master, { isForced: true, freeSeconds: 8 });
+    await wait(10);
+    run.assert(!hasEvent(run.bystander, 'ForeignNode'), 'the two clusters stay apart');
+    heal();
+  }).map(withBystander),
   ...['7.0', '7.4', 'valkey'].map((server) =>
     judged(`source-fails-over-in-mid-slot-${server}`, { ...PAIRS, server }, async (cluster) => {
       const [source, target] = [cluster.shard(0), cluster.shard(1)];
@@ -146,7 +155,7 @@ const RESTARTS = [
     await wait(5);
     await mend();
   }),
-  judged('most-masters-are-gone', { ...PAIRS, directives: { 'cluster-node-timeout': 4000 } }, async (cluster) => {
+  judged('most-masters-are-gone', { ...PAIRS, directives: SHORT_TIMEOUT }, async (cluster) => {
     const restarts = await all(cluster.masters.slice(1), (master) => faults.killForGood(cluster, master));
     await cluster.expect('the outage', () => cluster.condition('Ready').status === 'False');
     await cluster.expect('replicas take over', () => cluster.condition('Ready').status === 'True');

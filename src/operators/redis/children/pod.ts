@@ -36,6 +36,7 @@ import { ACL_MOUNT } from '../shared/users.ts';
 /** All that pods are made from. */
 export interface Blueprint {
   readonly name: string;
+  readonly namespace: string;
   readonly spec: Spec;
   readonly files: Files;
   readonly password: Password | undefined;

@@ -1,6 +1,6 @@
 // No file depends on a pod count or on who is master, or scaling and failover would restart pods.
 import { quantityValue } from '../../../kit/index.ts';
-import type { Spec } from '../defaults.ts';
+import type { RedisCluster, Spec } from '../defaults.ts';
 import { type Component, PORTS } from '../names.ts';
 import { agentScript } from '../scripts/agent.ts';
 import { HISTORY_SCRIPT } from '../scripts/history.ts';
@@ -9,14 +9,21 @@ import { preStopScript } from '../scripts/pre-stop.ts';
 import { PROBE_SCRIPT, runScript } from '../scripts/run.ts';
 import { tlsScript } from '../scripts/tls.ts';
 import { SHARD_DEFAULT_LINES, SHARD_FIXED_LINES, shardScripts } from '../sharding/config.ts';
+import { busPortOf } from '../sharding/names.ts';
 import { directiveOf, type UserConfig, wantsAppendOnly } from './user-config.ts';
 
 export type Files = Readonly<Record<Component, Readonly<Record<string, string>>>>;
 
 /** What each component reads from the ConfigMap. */
-export function filesOf(spec: Spec, user: UserConfig, extras: Extras): Files {
-  if (spec.mode === 'cluster')
-    return { redis: { ...shardScripts(extras), 'redis.conf': serverConfig(spec, user) }, sentinel: {} };
+export function filesOf(
+  { metadata, spec }: Pick<RedisCluster, 'metadata' | 'spec'>,
+  user: UserConfig,
+  extras: Extras,
+): Files {
+  if (spec.mode === 'cluster') {
+    const config = `${serverConfig(spec, user)}cluster-port ${busPortOf(metadata)}\n`;
+    return { redis: { ...shardScripts(extras), 'redis.conf': config }, sentinel: {} };
+  }
   const shared = {
     'library.sh': libraryScript(extras),
     'run.sh': runScript(extras),

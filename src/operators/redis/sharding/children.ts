@@ -13,7 +13,7 @@ import {
 import { type Blueprint, ownPodTemplate } from '../children/pod.ts';
 import { serverSetFields } from '../children/stateful-sets.ts';
 import { labelsOf, peerServiceName } from '../names.ts';
-import { BUS_PORT, shardLabels, shardName } from './names.ts';
+import { busPortOf, shardLabels, shardName } from './names.ts';
 
 type PodSpec = NonNullable<PodTemplate['spec']>;
 
@@ -38,10 +38,10 @@ function spread(cluster: string, shard: number): PodSpec['affinity'] {
   return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: terms } };
 }
 
-function asNode(server: Container): Container {
+function asNode(server: Container, busPort: number): Container {
   return {
     ...server,
-    ports: [...(server.ports ?? []), { name: 'cluster-bus', containerPort: BUS_PORT }],
+    ports: [...(server.ports ?? []), { name: 'cluster-bus', containerPort: busPort }],
     env: server.env?.filter(({ name }) => name !== 'STOP_WRITES_WHEN_ISOLATED'),
     // A rollout waits for it once for each pod.
     readinessProbe: { ...server.readinessProbe, periodSeconds: 2 },
@@ -50,7 +50,9 @@ function asNode(server: Container): Container {
 
 export function ownShardTemplate(blueprint: Blueprint, shard: number): PodTemplate {
   const { metadata, spec } = ownPodTemplate(blueprint, 'redis');
-  const containers = (spec?.containers ?? []).map((one) => (one.name === 'redis' ? asNode(one) : one));
+  const containers = (spec?.containers ?? []).map((one) =>
+    one.name === 'redis' ? asNode(one, busPortOf(blueprint)) : one,
+  );
   return {
     metadata: { ...metadata, labels: shardLabels(blueprint.name, shard) },
     spec: { ...spec, containers, affinity: blueprint.spec.redis.affinity ?? spread(blueprint.name, shard) },

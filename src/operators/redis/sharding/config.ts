@@ -1,7 +1,6 @@
 // The directives and scripts of a server in cluster mode. None depends on the number of shards or servers.
 import { type Extras, libraryScript } from '../scripts/library.ts';
 import { tlsScript } from '../scripts/tls.ts';
-import { BUS_PORT } from './names.ts';
 import { agentScript } from './scripts/agent.ts';
 import { NODE_FILE, SHARD_LIBRARY } from './scripts/library.ts';
 import { PRE_STOP_SCRIPT } from './scripts/pre-stop.ts';
@@ -19,17 +18,15 @@ export const SHARD_DEFAULT_LINES = [
 export const SHARD_FIXED_LINES = [
   'cluster-enabled yes',
   `cluster-config-file ${NODE_FILE}`,
-  // Otherwise it would change with the port, when TLS is turned on.
-  `cluster-port ${BUS_PORT}`,
   ...['port', 'tls-port', 'bus-port'].map((port) => `cluster-announce-${port} 0`),
   'cluster-allow-replica-migration no',
   // A node file is saved at each change. With older data beside it, a server would own slots whose keys it lacks.
   'appendonly yes',
 ];
 
-/** What run.sh and the agent set. */
+/** What run.sh and the agent set, and the port of the bus. */
 export const SET_AT_START =
-  /^(?:min-replicas-(?:to-write|max-lag)|cluster-replica-no-failover|cluster-announce-(?:ip|hostname))$/;
+  /^(?:min-replicas-(?:to-write|max-lag)|cluster-(?:replica-no-failover|port)|cluster-announce-(?:ip|hostname))$/;
 
 export function shardScripts(extras: Extras): Record<string, string> {
   return {

@@ -11,7 +11,8 @@ import { isReplaced, type Topology } from './topology.ts';
 const MAX_MEETINGS = 48;
 
 export function knows({ info }: Node, other: Node): boolean {
-  return info.table.get(other.info.id)?.ip === other.pod.status?.podIP;
+  const entry = info.table.get(other.info.id);
+  return entry?.ip === other.pod.status?.podIP && entry?.busPort === other.info.busPort;
 }
 
 /** Whether it sends clients to this master for exactly the slots that the master has. */

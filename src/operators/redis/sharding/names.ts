@@ -1,14 +1,25 @@
 // Names and labels in cluster mode. Selectors, claims and node files depend on them, so none may change.
+import { hashOf, type Metadata } from '../../../kit/index.ts';
 import { USERS } from '../config/users.ts';
 import type { Spec } from '../defaults.ts';
 import { clusterLabels, labelsOf } from '../names.ts';
 
-export const BUS_PORT = 16379;
 export const MIN_SHARDS = 3;
 export const SHARD_LABEL = 'anywhy.github.io/shard';
 
 export const shardName = (cluster: string, shard: number): string => `${cluster}-shard-${shard}`;
 export const moveJobName = (cluster: string): string => `${cluster}-move-slots`;
+
+/** Above Redis's usual 16379, and below Sentinel's ports and the node ports. */
+const BUS_PORTS = { first: 16_400, count: 9900 };
+
+/**
+ * Valkey sends MEET to the last IP of a node that has gone silent, and any cluster that listens there then merges with
+ * this one and loses keys. The bus has no password, so each cluster has a port of its own.
+ */
+export function busPortOf({ namespace, name }: Pick<Metadata, 'namespace' | 'name'>): number {
+  return BUS_PORTS.first + (parseInt(hashOf([namespace, name]).slice(0, 8), 16) % BUS_PORTS.count);
+}
 
 export function shardLabels(cluster: string, shard: number): Record<string, string> {
   return { ...labelsOf(cluster, 'redis', 'cluster'), [SHARD_LABEL]: String(shard) };

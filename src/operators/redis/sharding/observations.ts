@@ -7,6 +7,7 @@ export interface Entry {
   readonly id: string;
   /** Empty once another node has answered at its address. */
   readonly ip: string;
+  readonly busPort: number;
   readonly hostname: string;
   readonly isMaster: boolean;
   readonly masterId: string | undefined;
@@ -33,7 +34,7 @@ export interface Migration {
 }
 
 /** What a server in cluster mode says of itself, once it has loaded its data. */
-export interface NodeInfo extends Pick<Entry, 'id' | 'masterId' | 'epoch' | 'slots'> {
+export interface NodeInfo extends Pick<Entry, 'id' | 'busPort' | 'masterId' | 'epoch' | 'slots'> {
   /** Changes with each start. */
   readonly runId: string;
   readonly version?: string;

@@ -53,7 +53,7 @@ export function secretsNamedIn({ passwordSecret, users = [], tls }: Spec): strin
 export function accessOf(input: FleetInput, fleet: Fleet): Access {
   const { parent, related } = input;
   const {
-    metadata: { name },
+    metadata: { name, namespace },
     spec,
   } = parent;
   const accepted = acceptedDirectives(input, fleet);
@@ -63,8 +63,8 @@ export function accessOf(input: FleetInput, fleet: Fleet): Access {
   const [tls, users] = [tlsOf(input, fleet), usersOf(input, fleet, user, password)];
   const extras = { hasTls: tls.isWanted, hasAcl: users.isWanted };
   const blueprint = {
-    ...{ name, spec, ...extras },
-    files: withSecretLines(filesOf(spec, user, extras), user),
+    ...{ name, namespace, spec, ...extras },
+    files: withSecretLines(filesOf(parent, user, extras), user),
     password: mountablePassword(password, input, fleet),
     isFenced: stopsWritesWhenIsolated(spec, user),
   };
@@ -73,7 +73,7 @@ export function accessOf(input: FleetInput, fleet: Fleet): Access {
     hasTls: tls.isWanted || isMounted(fleet, tlsSecretName(name)),
     hasAcl: users.isWanted || isMounted(fleet, aclSecretName(name)),
   };
-  const served = filesOf(spec, { ...user, lines: [...user.lines, ...linesStillNeeded(input, fleet, user)] }, inUse);
+  const served = filesOf(parent, { ...user, lines: [...user.lines, ...linesStillNeeded(input, fleet, user)] }, inUse);
   const effects = [...users.effects, ...directives.effects];
   const refused = [...users.refusals, ...directives.refusals];
   return {

@@ -4,7 +4,7 @@ import { type Access, refusal, requirePasswords } from '../../live/session.ts';
 import { hashRule } from '../../shared/rotation.ts';
 import { linkPortOf } from '../../shared/tls.ts';
 import type { NodeEffect } from '../effects.ts';
-import { BUS_PORT, replicaUser } from '../names.ts';
+import { replicaUser } from '../names.ts';
 import type { NodeInfo } from '../observations.ts';
 import { HOLD, NOT_PROMOTABLE } from '../scripts/library.ts';
 import { common, type Slots, union, without } from '../slots.ts';
@@ -36,7 +36,7 @@ function command(effect: NodeEffect, node: Session, other: Session, access: Acce
     case 'lead':
       return lead(node, effect.slots, effect.epoch);
     case 'meet':
-      return send('CLUSTER', 'MEET', other.ip, String(linkPortOf(access.input)), String(BUS_PORT));
+      return send('CLUSTER', 'MEET', other.ip, String(linkPortOf(access.input)), String(other.info.busPort));
     case 'replicate':
       return sendTogether(send, [...emptying(node), ['CLUSTER', 'REPLICATE', other.info.id]]);
     case 'switchOver':

@@ -43,6 +43,7 @@ export async function readNode(send: Send): Promise<NodeInfo> {
     runId: (info.get('run_id') ?? '').slice(0, 40),
     version: versionOf(info),
     ...{ id: own.id, masterId: own.masterId, epoch: own.epoch, slots: own.slots, role, table, openSlots },
+    busPort: own.busPort,
     currentEpoch: Number(/cluster_current_epoch:(\d+)/.exec(state)?.[1] ?? 0),
     migration: await readMigration(send, commands, own.isMaster, state),
     isClusterOk: state.includes('cluster_state:ok'),
@@ -84,6 +85,7 @@ function entryOf(line: string): Entry {
   return {
     id,
     ip: flags.includes('noaddr') ? '' : endpoint.replace(/:\d+@\d+$/, ''),
+    busPort: Number(endpoint.split('@')[1]),
     hostname,
     isMaster: flags.includes('master'),
     masterId: masterId === '-' ? undefined : masterId,
