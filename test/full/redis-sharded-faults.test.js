@@ -97,8 +97,8 @@ await testOnNode(t, `faults of sharded ${SERVER} in real pods, under ${DRIVER}`,
     giveOutNext(ours.status.podIP);
     await other.afterRestart([theirs], () => api.delete(theirs));
     t.equal((await other.pods())[0].status.podIP, ours.status.podIP, 'it has the IP');
-    const hasNoticed = async () => /noaddr/.test(await live.ask(await live.masterOf(0), 'CLUSTER', 'NODES'));
-    await eventually('our nodes to have dialled it', hasNoticed, SLOW);
+    const hasNoticed = async () => /,fail/.test(await live.ask(await live.masterOf(0), 'CLUSTER', 'NODES'));
+    await eventually('our nodes to have dialled that IP for the node timeout', hasNoticed, SLOW);
     await api.delete(quota);
     await live.settled();
     for (const [cluster, size] of [

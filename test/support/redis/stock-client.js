@@ -36,6 +36,8 @@ export class StockClient {
     this.cluster = new Cluster([{ host, port }], { redisOptions, dnsLookup: dns.lookup });
     // It reports each broken connection, and then retries by itself.
     this.cluster.on('error', () => {});
+    // It awaits no ASKING, whose failure would end the process. The command that follows fails too, and is counted.
+    this.cluster.on('+node', (node) => (node.asking = () => node.call('ASKING').catch(() => {})));
     this.#loops = Promise.all([this.#run(), this.#run()]);
   }
 
