@@ -254,7 +254,7 @@ t.test('a settled cluster has no effects, and the same status whatever its offse
 
 t.test('a cluster with no running pod is not polled faster than a settled one', async (t) => {
   const resyncWith = (servers) => planOf({ recorded: 0, size: 2, servers }).plan.resyncAfter;
-  t.strictSame([resyncWith([]), resyncWith([silent()])], [10, 2]);
+  t.strictSame([resyncWith([]), resyncWith([silent()])], [undefined, 2]);
 });
 
 t.test('a broken sidecar halts a rollout, but not the one that corrects it', async (t) => {
