@@ -13,6 +13,7 @@ const RARE = {
   "a move's target returns with no node file, and one table has missed the move": ['redis-sharded', 67465],
   "a Job's target returns with no node file, and keys of a half-moved slot": ['redis-sharded', 93733],
   "the node with a shard's newest data follows another shard's master": ['redis-sharded', 98306],
+  'a server with old keys and no node file stays apart until its shard has a master': ['redis-sharded', 98667],
 };
 
 for (const [name, [kind, seed]] of Object.entries(RARE)) {

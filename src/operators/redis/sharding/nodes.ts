@@ -9,6 +9,9 @@ export type Server = Member<NodeInfo>;
 export type Node = Answering<Server>;
 
 export const isLone = ({ info }: Node): boolean => info.table.size === 1;
+/** A server that starts with no node file takes the slots in which it has keys. */
+export const hasClaimedItsKeys = (node: Node): boolean =>
+  isLone(node) && node.info.epoch === 0 && node.info.slots.length > 0;
 export const isOpenMaster = ({ info }: Node): boolean => info.role === 'master' && !info.isHeld;
 export const isGoing = ({ info, isLeaving }: Node): boolean => isLeaving || info.isStopping;
 /** After a late message about a failover, a replica of Redis 8 can list itself as a master. No command undoes that. */

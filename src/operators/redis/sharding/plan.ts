@@ -21,6 +21,7 @@ import { shardBudget, shardSet } from './children.ts';
 import { onNodes } from './effects.ts';
 import { eventsOf } from './events.ts';
 import { forgettings, meetings } from './membership.ts';
+import { hasClaimedItsKeys } from './nodes.ts';
 import { roleEffects } from './roles.ts';
 import { type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
@@ -65,7 +66,9 @@ function repairsOf({ topology, active, rulings, masters }: State): AnyEffect[] {
   const joining = active.map((shard) => {
     const ruling = rulings.get(shard);
     const first = ruling === undefined || ruling.outcome === 'wait' ? [] : [ruling.master];
-    return [...new Set([...first, ...shard.nodes])].filter((node) => !topology.outsiders.has(node));
+    // Its claim could reach the replica that is about to be promoted, which on Valkey would delete those keys.
+    const others = shard.nodes.filter((node) => ruling?.outcome === 'serving' || !hasClaimedItsKeys(node));
+    return [...new Set([...first, ...others])].filter((node) => !topology.outsiders.has(node));
   });
   // A new cluster's masters take their slots and epochs first, so that the first message already carries them.
   const hasSlots = active.some(({ slots }) => slots.length > 0);
