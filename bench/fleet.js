@@ -64,12 +64,16 @@ async function phase(lab, { pids, apiRequests }, action) {
   };
 }
 
+/** With no node, every Deployment misses its deadline after ten minutes. */
+const isStalled = ({ type, status, reason }) =>
+  type === 'Stalled' && status === 'True' && reason !== 'ProgressDeadlineExceeded';
+
 async function ensureCurrent({ api }, count) {
   const lists = await Promise.all(served.map(({ type }) => api.list(type)));
   const isCurrent = ({ metadata, status }) =>
     status !== undefined &&
     (status.observedGeneration ?? metadata.generation) === metadata.generation &&
-    !status.conditions?.some(({ type, status }) => type === 'Stalled' && status === 'True');
+    !status.conditions?.some(isStalled);
   const current = lists.flat().filter(isCurrent).length;
   if (current !== count) throw new Error(`of ${count} parents, ${current} have a current status and are not stalled`);
 }
