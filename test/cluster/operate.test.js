@@ -203,7 +203,7 @@ await t.test(`operating resources, under ${DRIVER}`, { skip: await lacksControlP
       { type: 'ConfigWarning', status: 'True', message: 'cannot reach https://user:marker@example.com' },
       { type: 'EffectFailed', status: 'True', reason: 'ChildRefused', message: 'the policy dislikes marker' },
     ];
-    await api.patch(redisCluster({}, { name: 'guarded', namespace: other }), { status: { conditions } }, '/status');
+    await lab.setStatus(redisCluster({}, { name: 'guarded', namespace: other }), { conditions });
     const { code, stdout } = await lab.admin('report', '-o', 'json');
     t.match(stdout, 'cannot reach https://user:(hidden');
     const { versions, resources, doctor } = JSON.parse(stdout);

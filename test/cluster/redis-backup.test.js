@@ -53,7 +53,7 @@ await t.test(`backups under ${DRIVER}`, { skip: await lacksControlPlane() }, asy
     const members = {
       'demo-redis-0': { name: 'demo-redis-0', health: true, lastTransitionTime: '2020-01-01T00:00:00Z' },
     };
-    await api.patch(cluster, { status: { redis: { masters: ['demo-redis-0'], members } } }, '/status');
+    await lab.setStatus(cluster, { redis: { masters: ['demo-redis-0'], members } });
     backup = await api.create(backupOf({ deletionPolicy: 'Delete' }, { namespace }));
     await podRunning('rclone');
     t.strictSame((await lab.writesWhileSettled(backup, 2)).writes, []);

@@ -42,6 +42,7 @@ export async function startEmptyLab(t, plane) {
 
 class Lab {
   #namespaces = 0;
+  #stopping = new AbortController();
 
   constructor(state, plane, operators, flags) {
     const { api, kubectl, mustKubectl } = plane;
@@ -101,7 +102,11 @@ class Lab {
 
   /** One of the commands that work on a cluster, as its administrator. */
   admin(...args) {
-    return keelhook(args, this.optionsFor(this.plane));
+    const { signal } = this.#stopping;
+    // One that still follows an operation would keep a failed test's process alive.
+    return keelhook(args, { ...this.optionsFor(this.plane), signal }).catch((error) => {
+      if (!signal.aborted) throw error;
+    });
   }
 
   /** For a program that is to use the kubeconfig of `account`, and the lab's kubectl. */
@@ -129,6 +134,13 @@ class Lab {
   async startDriver(hookPort = this.ports[1]) {
     const list = await this.manifests('--only=controllers', `--hook-url=https://127.0.0.1:${hookPort}`, '-o', 'json');
     this.driver = await startDriver(this, JSON.parse(list).items);
+  }
+
+  /** With the driver stopped: a sync under way would put back the status that it read, even that of a paused parent. */
+  async setStatus(parent, status) {
+    await this.driver.stop();
+    await this.api.patch(parent, { status }, '/status');
+    await this.startDriver();
   }
 
   async createNamespace(labels) {
@@ -187,6 +199,7 @@ class Lab {
   }
 
   async stop(hasPassed) {
+    this.#stopping.abort();
     await this.driver?.stop();
     await this.service?.stop();
     this.plane.stop();
