@@ -47,8 +47,8 @@ export function waitFor(servers: readonly Server[], needs?: number): Ruling {
   const absent = servers
     .filter((server) => !isAvailable(server))
     .map((server) => `${server.name} (${absence(server)})`);
-  const why =
-    absent.length > 0 ? absent.join(', ') : `${needs ?? 0} servers, as any of their volumes may hold the newest data`;
+  const all = needs ? `${needs} servers, as any of their volumes may hold the newest data` : 'the servers';
+  const why = absent.length > 0 ? absent.join(', ') : all;
   return { outcome: 'wait', reason: 'WaitingForMembers', needs, why: `Waiting for ${why}` };
 }
 
