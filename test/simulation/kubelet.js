@@ -5,7 +5,8 @@ import { isTerminating } from './api-server.js';
 /** Stands for the grace period, which keeps a deleted pod in the API server. */
 export const RUNNING = 'simulation/kubelet';
 
-export const isRunning = (pod) => pod.status?.containerStatuses[0].state.running !== undefined;
+const stateOf = (pod) => pod.status?.containerStatuses[0].state;
+export const isRunning = (pod) => stateOf(pod)?.running !== undefined;
 export const imageOf = (pod) => pod.spec.containers[0].image;
 export const isBadImage = (image) => image.endsWith('-bad');
 
@@ -17,14 +18,14 @@ function freeAddress(world) {
   return `192.0.2.${host}`;
 }
 
-function report(world, pod, state, isReady) {
+function report(world, pod, state, isReady, isContainerReady = isReady) {
   const [before] = pod.status?.conditions ?? [];
   const ready = { type: 'Ready', status: isReady ? 'True' : 'False', lastTransitionTime: world.timestamp };
   const status = {
     phase: 'Running',
     podIP: pod.status?.podIP ?? freeAddress(world),
     conditions: [before?.status === ready.status ? before : ready],
-    containerStatuses: [{ name: pod.spec.containers[0].name, state }],
+    containerStatuses: [{ name: pod.spec.containers[0].name, state, ready: isContainerReady }],
   };
   return world.api.update({ ...pod, status }, 'kubernetes');
 }
@@ -32,18 +33,19 @@ function report(world, pod, state, isReady) {
 function startPod(world, pod) {
   const { system } = world;
   const reason = isBadImage(imageOf(pod)) ? 'ImagePullBackOff' : system.start?.(world, pod);
-  report(world, pod, reason ? { waiting: { reason } } : { running: {} }, !reason && system.isReady === undefined);
+  const started = { running: { startedAt: world.timestamp } };
+  report(world, pod, reason ? { waiting: { reason } } : started, !reason && system.isReady === undefined);
 }
 
 export function runPod(world, pod) {
   const { system, api } = world;
   if (system.isCutOff?.(world, pod)) {
-    if (isPodReady(pod) && system.isMissed(world, pod)) report(world, pod, { running: {} }, false);
+    if (isPodReady(pod) && system.isMissed(world, pod)) report(world, pod, stateOf(pod), false, true);
   } else if (isTerminating(pod)) {
     if (system.shutDown?.(world, pod) !== 'not yet') api.removeFinalizer(pod, RUNNING, 'kubernetes');
   } else if (isRunning(pod)) {
     const isReady = system.isReady?.(world, pod) ?? true;
-    if (isReady !== isPodReady(pod)) report(world, pod, { running: {} }, isReady);
+    if (isReady !== isPodReady(pod)) report(world, pod, stateOf(pod), isReady);
   } else {
     startPod(world, pod);
   }

@@ -30,6 +30,8 @@ export interface Member<Info = unknown> {
   /** `undefined` when it is silent. */
   readonly info: Info | undefined;
   readonly failure: string | undefined;
+  /** It neither answered nor refused. */
+  readonly hasTimedOut?: boolean;
 }
 
 export type Server = Member<ServerInfo>;

@@ -95,7 +95,7 @@ export interface SentinelInfo {
 }
 
 /** An answer, or why there was none. */
-export type Answer<Info> = { readonly info: Info } | { readonly failure: string };
+export type Answer<Info> = { readonly info: Info } | { readonly failure: string; readonly hasTimedOut?: boolean };
 
 /** Keyed by pod name, and for volumes by claim name. */
 export interface Observed {

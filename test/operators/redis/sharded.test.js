@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { nextMove } from '#dist/operators/redis/sharding/balance.js';
+import { hungServers } from '#dist/operators/redis/sharding/hung.js';
 import { parseNodes } from '#dist/operators/redis/sharding/live/replies.js';
 import { isAhead } from '#dist/operators/redis/sharding/position.js';
 import { nextStep } from '#dist/operators/redis/sharding/rollout.js';
@@ -107,10 +108,42 @@ t.test('a replica that lists itself as a master is restarted, but not one that h
     const other = { info: { id: 'b', role: 'master', slots: [], ...info } };
     const shard = { members: [master, other], nodes: [master, other] };
     const topology = { shape: { shards: 3 }, shards: [shard] };
-    return nextStep({ topology, masters: new Map([[shard, master]]), outdated: [] }).replace === other;
+    return nextStep({ topology, masters: new Map([[shard, master]]), outdated: [], hung: [] }).replace === other;
   };
   const followsIp = '192.0.2.1';
   t.strictSame([{ followsIp }, {}, { followsIp, slots: [[0, 9]] }].map(isReplaced), [true, false, false]);
+});
+
+t.test('a server counts as hung only after a minute in which nobody has heard from it', async (t) => {
+  const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
+  const isHung = ({ server, entry, replicas = [], ready = false, started = 60, unhealthy = 60, isServing = true }) => {
+    const containerStatuses = [{ name: 'redis', ready, state: { running: { startedAt: ago(started) } } }];
+    const silent = {
+      name: 'b',
+      address: 'b.svc',
+      pod: { status: { containerStatuses } },
+      hasTimedOut: true,
+      ...server,
+    };
+    const table = new Map([['id', { hostname: 'b.svc', isFailing: true, slots: [], ...entry }]]);
+    const master = { name: 'a', info: { table, replicas } };
+    const members = { b: { health: false, lastTransitionTime: ago(unhealthy) } };
+    const masters = new Map(isServing ? [[{ members: [master, silent] }, master]] : []);
+    return hungServers({ parent: { status: { redis: { members } } }, now: NOW }, masters).includes(silent);
+  };
+  t.ok(isHung({}));
+  for (const [name, facts] of Object.entries({
+    'whose shard has no master': { isServing: false },
+    'that refuses connections, or is loading': { server: { hasTimedOut: false } },
+    'that is being deleted': { server: { isLeaving: true } },
+    'on a lost node': { ready: true },
+    'that has just started': { started: 59 },
+    'that was healthy a moment ago': { unhealthy: 59 },
+    'that is still connected to its master': { replicas: ['b.svc'] },
+    'that answers on the bus': { entry: { isFailing: false } },
+    'that has slots': { entry: { slots: [[0, 9]] } },
+  }))
+    t.notOk(isHung(facts), `not one ${name}`);
 });
 
 t.test('admission', async (t) => {

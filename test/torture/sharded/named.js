@@ -155,6 +155,18 @@ const RESTARTS = [
     await wait(5);
     await mend();
   }),
+  ...[
+    ['replica', '7.4', ({ replicas }) => replicas[0]],
+    ['master', 'valkey', ({ master }) => master],
+  ].map(([role, server, choose]) =>
+    judged(`${role}-hangs-for-good`, { ...PAIRS, server }, async (cluster) => {
+      const member = choose(cluster.shard(1));
+      const { container } = member;
+      await faults.freeze(cluster, member, { onlyServer: true });
+      // A minute to count as hung, and then the whole grace period, since it takes no signal.
+      await cluster.expect('its restart', () => !container.isRunning, 240);
+    }),
+  ),
   judged('most-masters-are-gone', { ...PAIRS, directives: SHORT_TIMEOUT }, async (cluster) => {
     const restarts = await all(cluster.masters.slice(1), (master) => faults.killForGood(cluster, master));
     await cluster.expect('the outage', () => cluster.condition('Ready').status === 'False');

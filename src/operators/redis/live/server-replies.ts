@@ -108,10 +108,13 @@ function pairsIn(text: string): Fields {
   return fieldsOf(text.split(/[=,]/));
 }
 
+/** Those that are connected to it, in any state. */
+export function replicasIn(info: Fields): Fields[] {
+  return [...info].filter(([name]) => /^slave\d+$/.test(name)).map(([, text]) => pairsIn(text));
+}
+
 function replicatingIn(info: Fields): string[] {
-  return [...info]
-    .filter(([name]) => /^slave\d+$/.test(name))
-    .map(([, text]) => pairsIn(text))
+  return replicasIn(info)
     .filter((replica) => replica.get('state') === 'online' && numberIn(replica, 'lag') <= MAX_LAG_SECONDS)
     .map((replica) => replica.get('ip') ?? '');
 }

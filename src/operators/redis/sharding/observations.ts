@@ -57,6 +57,8 @@ export interface NodeInfo extends Pick<Entry, 'id' | 'busPort' | 'masterId' | 'e
   readonly isLinkUp: boolean;
   /** How long a replica has not heard from its master. */
   readonly silentSeconds: number;
+  /** The DNS names of the replicas that are connected to it. */
+  readonly replicas: readonly string[];
   readonly keys: number;
   /** The error that a write to it would get, if it is a master. */
   readonly refusal: 'MISCONF' | 'NOREPLICAS' | 'OOM' | undefined;

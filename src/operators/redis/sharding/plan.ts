@@ -47,6 +47,7 @@ export function planShards(input: Input): Plan<Status, RedisEffect> {
 function actionsOf(state: State): AnyEffect[] {
   const { input, access, moving, step } = state;
   const { replace, switchover } = step;
+  const flaw = replace && state.hung.includes(replace) ? 'hung' : 'outdated';
   const announce = { failed: emitEvent('Warning', 'SwitchoverFailed', 'It is tried again') };
   return [
     ...passwordEffects(input),
@@ -54,7 +55,7 @@ function actionsOf(state: State): AnyEffect[] {
     ...repairsOf(state),
     ...moving.effects,
     ...(switchover ? [onNodes({ type: 'switchOver' }, [switchover.from, switchover.to], announce)] : []),
-    ...(replace?.pod ? [announced(deleteObject(pods, replace.pod), 'Delete', `outdated Pod ${replace.name}`)] : []),
+    ...(replace?.pod ? [announced(deleteObject(pods, replace.pod), 'Delete', `${flaw} Pod ${replace.name}`)] : []),
     ...access.tls.effects,
   ];
 }

@@ -13,6 +13,7 @@ export interface Rollout {
   readonly masters: ReadonlyMap<Shard, Node>;
   /** `undefined` until every StatefulSet has observed its latest template. */
   readonly outdated: readonly Server[] | undefined;
+  readonly hung: readonly Server[];
   readonly isHealthy: boolean;
   readonly isMoving: boolean;
   /** The port that replicas should use, once that is certain. */
@@ -79,8 +80,8 @@ export function nextStep(rollout: Rollout): Step {
     );
     if (replace !== undefined) return { replace };
   }
-  const misled = onOldPort(rollout) ?? withTwoRoles(rollout);
-  if (misled !== undefined) return { replace: misled };
+  const broken = onOldPort(rollout) ?? withTwoRoles(rollout) ?? rollout.hung[0];
+  if (broken !== undefined) return { replace: broken };
   if (!isHealthy || isMoving) return {};
   const steps = [...masters].map(([shard, master]) => stepIn(shard, master, outdated, topology.shape.servers));
   return steps.find((step) => step !== undefined) ?? {};

@@ -8,6 +8,7 @@ import type { Fleet } from '../shared/fleet.ts';
 import type { SwitchoverStatus } from '../shared/operations-schema.ts';
 import { shardSet } from './children.ts';
 import { rule, type Ruling } from './election.ts';
+import { hungServers } from './hung.ts';
 import { knows, strangersIn } from './membership.ts';
 import { type Moving, movingOf } from './moves.ts';
 import type { Node, Server } from './nodes.ts';
@@ -61,6 +62,7 @@ export function stateOf(input: Input): State {
     topology,
     masters,
     outdated,
+    hung: hungServers(input, masters),
     isHealthy,
     isMoving: isBusy(moving, topology),
     linkPort: access.tls.linkPort,

@@ -1,4 +1,5 @@
 // What users and faults do to a sharded cluster.
+import { HUNG_SECONDS } from '#dist/operators/redis/sharding/hung.js';
 import { isTerminating } from '../../api-server.js';
 import { crashPod, isRunning } from '../../kubelet.js';
 import { runControllers } from '../../kubernetes.js';
@@ -108,6 +109,17 @@ function cut(world, node, dice) {
     world.state.cuts.add(`${node.name} ${other}`);
 }
 
+/** Some stay so until Keelhook takes them for hung. */
+async function freeze(world, node, dice) {
+  node.isFrozen = true;
+  if (!dice.chance(0.2)) return;
+  for (const seconds of [10, HUNG_SECONDS]) {
+    runControllers(world);
+    await world.metacontroller.syncDue();
+    await world.pass(seconds);
+  }
+}
+
 export function mend({ state }) {
   for (const faults of [state.cuts, state.unscheduled]) faults.clear();
   for (const node of state.nodes.values()) node.isFrozen = false;
@@ -142,7 +154,7 @@ export const actions = {
     world.state.neighbourIp = dice.pick(nodesOf(world)).ip;
     for (const node of nodesOf(world)) forceDelete(world, node);
   }),
-  freeze: fault(3, 'a server is frozen', (_world, node) => (node.isFrozen = true)),
+  freeze: fault(3, 'a server is frozen', freeze),
   cut: fault(7, 'links are cut', cut),
   loseVolume: fault(4, 'a volume is lost', (world, node, dice) =>
     changeVolume(world, node, dice, { file: undefined, data: undefined }),

@@ -44,10 +44,12 @@ function infoText(world, node) {
   const { runId, replicationId, previousId, offset, data, source, heardAt, followsIp } = node;
   const silence = heardAt === undefined ? -1 : Math.floor((world.now - heardAt) / 1000);
   const link = source ? `up\nmaster_last_io_seconds_ago:${silence}` : `down\nmaster_link_down_since_seconds:${silence}`;
+  const replicas = [...node.replicas].filter((replica) => reaches(world, node, replica));
   return [
     `run_id:${runId}\nloading:0\nmaster_replid:${replicationId}\nmaster_repl_offset:${offset}`,
     previousId ? `master_replid2:${previousId}\nsecond_repl_offset:1` : '',
     isMaster(node) ? '' : `master_host:${followsIp}\nmaster_port:6379\nmaster_link_status:${link}`,
+    ...replicas.map(({ name }, index) => `slave${index}:ip=${hostnameOf(name)}`),
     data === 0n ? '' : 'db0:keys=1',
   ].join('\n');
 }
@@ -170,8 +172,10 @@ export function connect(call, ip) {
   const { world } = call;
   const node = nodeAt(world, ip);
   const ensureOpen = () => {
-    if (node === undefined || world.state.nodes.get(node.name) !== node || !reaches(world, node, { name: KEELHOOK }))
-      throw lost();
+    if (node === undefined || world.state.nodes.get(node.name) !== node) throw lost();
+    if (reaches(world, node, { name: KEELHOOK })) return;
+    (call.timedOut ??= new Set()).add(node.name);
+    throw new KeelhookError('DeadlineExceeded', 'no answer before the deadline');
   };
   ensureOpen();
   (call.checked ??= new Set()).add(ip);

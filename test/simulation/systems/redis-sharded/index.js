@@ -62,9 +62,16 @@ function written(world, { after }) {
     if (!isAt(pod, revisionOf(after))) world.state.onceOutdated.add(pod.metadata.uid);
 }
 
-function mayRemove(world, object, { parent }) {
-  world.note(object.kind === 'Pod' ? 'an outdated pod is replaced' : 'a shard is removed');
-  if (object.kind === 'Pod') return world.state.onceOutdated.has(object.metadata.uid);
+function mayRemovePod(world, { metadata: { name, uid } }, call) {
+  const isOutdated = world.state.onceOutdated.has(uid);
+  world.note(isOutdated ? 'an outdated pod is replaced' : 'a hung pod is replaced');
+  return isOutdated || call.timedOut?.has(name) === true;
+}
+
+function mayRemove(world, object, call) {
+  if (object.kind === 'Pod') return mayRemovePod(world, object, call);
+  const { parent } = call;
+  world.note('a shard is removed');
   return object.kind === 'StatefulSet' && wantedShards(parent) > 0 && indexOf(object) >= wantedShards(parent);
 }
 
@@ -109,7 +116,7 @@ export const system = {
       'a pod is deleted by force',
       'all pods get new IPs',
     ],
-    ...['a server is frozen', 'links are cut', 'a volume is lost', 'a volume is rolled back'],
+    ...['a server is frozen', 'a hung pod is replaced', 'links are cut', 'a volume is lost', 'a volume is rolled back'],
     ...[
       'a volume loses only its data',
       'a volume loses only its node file',

@@ -1,4 +1,11 @@
-import { listedAccess, type LiveAccess, safeMessage, type SyncInput, withDeadline } from '../../../../kit/index.ts';
+import {
+  KeelhookError,
+  listedAccess,
+  type LiveAccess,
+  safeMessage,
+  type SyncInput,
+  withDeadline,
+} from '../../../../kit/index.ts';
 import type { Spec } from '../../defaults.ts';
 import { askMember } from '../../live/session.ts';
 import { readVolumes } from '../../live/volumes.ts';
@@ -28,7 +35,8 @@ export async function observeShards(input: SyncInput<Spec, Status>, live: LiveAc
       return [member.name, { info: await withDeadline(DEADLINE_MS, talk) }];
     } catch (error) {
       live.noteError?.(error);
-      return [member.name, { failure: safeMessage(error) }];
+      const hasTimedOut = error instanceof KeelhookError && error.code === 'DeadlineExceeded';
+      return [member.name, { failure: safeMessage(error), hasTimedOut }];
     }
   });
   const [nodes, volumes] = await Promise.all([Promise.all(answers), readVolumes(input, live)]);

@@ -1,7 +1,7 @@
 import { REPORT_USER } from '../../config/users.ts';
 import { ReplyError, type Send } from '../../live/connection.ts';
 import { type Fields, fieldsOf, numberIn, readInfo } from '../../live/replies.ts';
-import { hasFailed, notesIn, refusalOf, total, versionOf } from '../../live/server-replies.ts';
+import { hasFailed, notesIn, refusalOf, replicasIn, total, versionOf } from '../../live/server-replies.ts';
 import { refusal } from '../../live/session.ts';
 import { ID_LENGTH } from '../../scripts/library.ts';
 import { STOPPING_USER } from '../names.ts';
@@ -52,6 +52,7 @@ export async function readNode(send: Send): Promise<NodeInfo> {
     followsIp: info.get('master_host'),
     followsPort: numberIn(info, 'master_port') || undefined,
     silentSeconds: silence < 0 ? Infinity : silence,
+    replicas: replicasIn(info).map((replica) => replica.get('ip') ?? ''),
     replicationId: info.get('master_replid') ?? '',
     offset: numberIn(info, 'master_repl_offset'),
     position: (isLive(info, notes, isHeld) ? livePosition : notedPosition)(info, notes),
