@@ -23,9 +23,10 @@ const all = (members, fault) => Promise.all(members.map(fault));
 const withBystander = (plan) => ({ ...plan, bystander: { shards: 3, factor: 0, server: plan.setup.server } });
 const hasEvent = (cluster, reason) => cluster.events.some((event) => event.reason === reason);
 
-async function loseNodeFile(cluster, server) {
+async function loseNodeFile(cluster, server, downSeconds = 0) {
   const restart = await faults.killForGood(cluster, server);
   await cluster.lab.node.shell.must(`rm ${server.pod.claim.path}/nodes-6379.conf`);
+  await wait(downSeconds);
   restart();
 }
 
@@ -178,6 +179,18 @@ const RESTARTS = [
     await cluster.expect('the warning', () => hasEvent(cluster, 'ShardEmptied'));
   }),
   ...onEach('lone-master-loses-its-node-file', SINGLES, (cluster) => loseNodeFile(cluster, cluster.shard(1).master)),
+  // After the node timeout, its peers send MEET to its IP by themselves.
+  judged(
+    'lone-master-returns-late-without-its-node-file',
+    { ...SINGLES, server: 'valkey', directives: SHORT_TIMEOUT },
+    async (cluster, run) => {
+      await run.stopControlPlane(['keelhook']);
+      await loseNodeFile(cluster, cluster.shard(1).master, 12);
+      await wait(15);
+      await run.startControlPlane();
+    },
+    { round: 'keelhook' },
+  ),
   ...['7.0', '7.4'].map((server) =>
     judged(
       `target-loses-its-node-file-in-mid-slot-${server}`,
