@@ -16,6 +16,7 @@ const CLIENTS = 8;
 /** An autoscaler first reports after 15 s, and a RedisCluster tells of a missing pod after 30 s. */
 const QUIET_SECONDS = 35;
 const REST_SECONDS = 60;
+const NEAR_SECONDS = 300;
 /** What each namespace gets. */
 const PARENTS = ['presto-autoscaled', 'pravega-v1beta1', 'redis-sentinel', 'hazelcast-structures'].flatMap((name) =>
   readObjects(`${EXAMPLES}/${name}.yaml`),
@@ -34,17 +35,31 @@ const within = (namespace) => (object) => ({ ...object, metadata: { ...object.me
 const syncsSince = (lab, since) => lab.service.logs().filter(({ route, time }) => route === 'sync' && time >= since);
 const countSynced = (syncs) => new Set(syncs.filter(({ status }) => status === 200).map(({ uid }) => uid)).size;
 
-function writeTimesSince(lab, since) {
+function writesSince(lab, since) {
   const ours = [lab.account.username, lab.driverAccount.username];
-  const writes = lab.plane.writes().filter(({ user }) => ours.includes(user.username));
-  return writes.map(({ stageTimestamp }) => Date.parse(stageTimestamp)).filter((time) => time >= since);
+  return lab.plane
+    .writes()
+    .filter(({ user }) => ours.includes(user.username))
+    .map(({ stageTimestamp, verb, requestURI }) => ({ time: Date.parse(stageTimestamp), verb, requestURI }))
+    .filter(({ time }) => time >= since);
+}
+
+/** A Deployment that misses its deadline changes its parent's status, so the fleet is not yet at rest. */
+async function isDeadlineNear({ api }) {
+  const isNear = ({ spec, status }) => {
+    const { reason, lastUpdateTime } = status.conditions.find(({ type }) => type === 'Progressing');
+    const secondsLeft = spec.progressDeadlineSeconds - (Date.now() - Date.parse(lastUpdateTime)) / 1000;
+    return reason !== 'ProgressDeadlineExceeded' && secondsLeft < NEAR_SECONDS;
+  };
+  return (await api.list({ apiVersion: 'apps/v1', kind: 'Deployment' })).some(isNear);
 }
 
 /** Waits until each parent has been synced, and writes have stopped. Some kinds go on syncing at rest. */
 function awaitRest(lab, count, since) {
-  const hasSettled = () =>
-    Date.now() - writeTimesSince(lab, since).at(-1) > QUIET_SECONDS * 1000 &&
-    countSynced(syncsSince(lab, since)) === count;
+  const hasSettled = async () =>
+    Date.now() - writesSince(lab, since).at(-1).time > QUIET_SECONDS * 1000 &&
+    countSynced(syncsSince(lab, since)) === count &&
+    !(await isDeadlineNear(lab));
   return eventually('the fleet to come to rest', hasSettled, { seconds: 3000, every: 15_000 });
 }
 
@@ -53,14 +68,14 @@ async function phase(lab, { pids, apiRequests }, action) {
   const cpu = () => Object.values(pids).map(cpuSeconds);
   const [began, cpuBefore, requestsBefore] = [Date.now(), cpu(), await apiRequests()];
   await action(began);
-  const writeTimes = writeTimesSince(lab, began);
+  const writes = writesSince(lab, began);
   return {
     seconds: (Date.now() - began) / 1000,
-    secondsToLastWrite: (writeTimes.at(-1) - began) / 1000,
+    secondsToLastWrite: (writes.at(-1)?.time - began) / 1000,
     cpu: cpu().map((seconds, index) => seconds - cpuBefore[index]),
     requests: (await apiRequests()) - requestsBefore,
     syncs: syncsSince(lab, began),
-    writes: writeTimes.length,
+    writes,
   };
 }
 
@@ -127,12 +142,12 @@ function summarize({ creation, rest, resync }) {
     'Time to settle, s': figure(creation.secondsToLastWrite),
     Syncs: creation.syncs.length,
     'Of those, refused as stale': creation.syncs.filter(({ status }) => status === 429).length,
-    Writes: creation.writes,
+    Writes: creation.writes.length,
     'At rest: syncs a second': figure(rest.syncs.length / rest.seconds),
     'At rest: median sync, ms': figure(median(rest.syncs.map(({ ms }) => ms))),
     "At rest: Metacontroller's API requests a second": figure(rest.requests / rest.seconds),
-    'At rest: writes': rest.writes,
-    'Writes when each is synced again': resync.writes,
+    'At rest: writes': rest.writes.length,
+    'Writes when each is synced again': resync.writes.length,
   };
 }
 
@@ -151,4 +166,6 @@ for (const size of sizes.length > 0 ? sizes : [2000]) {
   const rows = Object.entries(summarize(fleet)).map(([Measure, Value]) => ({ Measure, Value }));
   printTable(`${fleet.count} parents`, rows);
   printTable(`Processes, ${fleet.count} parents`, fleet.processes);
+  for (const { verb, requestURI } of [...fleet.rest.writes, ...fleet.resync.writes])
+    console.log(`Written after the fleet had settled: ${verb} ${requestURI}`);
 }
