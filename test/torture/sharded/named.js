@@ -179,7 +179,7 @@ const RESTARTS = [
     await cluster.expect('the warning', () => hasEvent(cluster, 'ShardEmptied'));
   }),
   ...onEach('lone-master-loses-its-node-file', SINGLES, (cluster) => loseNodeFile(cluster, cluster.shard(1).master)),
-  // After the node timeout, its peers send MEET to its IP by themselves.
+  // Its peers reach it before Keelhook does. Were they to tell it whose slots those are, it would delete its keys.
   judged(
     'lone-master-returns-late-without-its-node-file',
     { ...SINGLES, server: 'valkey', directives: SHORT_TIMEOUT },
