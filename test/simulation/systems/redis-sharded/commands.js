@@ -173,9 +173,8 @@ export function connect(call, ip) {
   const node = nodeAt(world, ip);
   const ensureOpen = () => {
     if (node === undefined || world.state.nodes.get(node.name) !== node) throw lost();
-    if (reaches(world, node, { name: KEELHOOK })) return;
-    (call.timedOut ??= new Set()).add(node.name);
-    throw new KeelhookError('DeadlineExceeded', 'no answer before the deadline');
+    if (!reaches(world, node, { name: KEELHOOK }))
+      throw new KeelhookError('DeadlineExceeded', 'no answer before the deadline');
   };
   ensureOpen();
   (call.checked ??= new Set()).add(ip);

@@ -6,7 +6,7 @@ import { edit } from '../../user.js';
 import { actions, backUp, createCluster, mend, shapeOf } from './actions.js';
 import { connect } from './commands.js';
 import { runJob } from './moves.js';
-import { isMaster, nodesOf, selfOf, USED_SLOTS, writesIn } from './node.js';
+import { isMaster, KEELHOOK, nodesOf, reaches, selfOf, USED_SLOTS, writesIn } from './node.js';
 import { clusterOf, isReady, kill, runUntil, shutDown, start, tick } from './pods.js';
 
 const wantedShards = ({ spec: { redis: spec } }) => spec.replicas / (spec.replicationFactor + 1);
@@ -65,7 +65,7 @@ function written(world, { after }) {
 function mayRemovePod(world, { metadata: { name, uid } }, call) {
   const isOutdated = world.state.onceOutdated.has(uid);
   world.note(isOutdated ? 'an outdated pod is replaced' : 'a hung pod is replaced');
-  return isOutdated || call.timedOut?.has(name) === true;
+  return isOutdated || call.outOfReach.includes(name);
 }
 
 function mayRemove(world, object, call) {
@@ -107,7 +107,13 @@ export const system = {
     await world.pass(8);
   },
   actions,
-  standIns: (call) => ({ redis: ({ host }) => call.read(() => connect(call, host)) }),
+  standIns(call) {
+    const isOutOfReach = (node) => !reaches(call.world, node, { name: KEELHOOK });
+    call.outOfReach = nodesOf(call.world)
+      .filter(isOutOfReach)
+      .map(({ name }) => name);
+    return { redis: ({ host }) => call.read(() => connect(call, host)) };
+  },
   notes: [
     ...[
       'a pod crashes',
