@@ -6,7 +6,7 @@ import t from 'tap';
 import { ObjectSet } from '#dist/kit/kube/objects.js';
 import { nextMove } from '#dist/operators/redis/sharding/balance.js';
 import { hungServers } from '#dist/operators/redis/sharding/hung.js';
-import { parseNodes } from '#dist/operators/redis/sharding/live/replies.js';
+import { parseNodes, readNode } from '#dist/operators/redis/sharding/live/replies.js';
 import { isAhead } from '#dist/operators/redis/sharding/position.js';
 import { nextStep } from '#dist/operators/redis/sharding/rollout.js';
 import * as slots from '#dist/operators/redis/sharding/slots.js';
@@ -102,16 +102,33 @@ ${d} 10.0.0.4:6379@16379,,tls-port=0 slave,nofailover ${a} 0 0 3 connected
   t.has(table.get(d), { hostname: '', masterId: a, isMaster: false, isFailing: false });
 });
 
-t.test('a replica that lists itself as a master is restarted, but not one that has just taken over', async (t) => {
-  const master = { info: { id: 'a', role: 'master', slots: [[0, 9]] } };
-  const isReplaced = (info) => {
-    const other = { info: { id: 'b', role: 'master', slots: [], ...info } };
-    const shard = { members: [master, other], nodes: [master, other] };
-    const topology = { shape: { shards: 3 }, shards: [shard] };
-    return nextStep({ topology, masters: new Map([[shard, master]]), outdated: [], hung: [] }).replace === other;
+t.test('a server that lists itself as a master has two roles, unless it has just taken over', async (t) => {
+  const hasTwoRoles = async (...infos) => {
+    const replies = {
+      ACL: () => ['keys', '~at=:0'],
+      INFO: () => `loading:0\n${infos.shift()}`,
+      CLUSTER: () => `${'a'.repeat(40)} 192.0.2.2:6379@20000 myself,master - 0 0 7 connected 0-9`,
+    };
+    return (await readNode(async (command) => replies[command]?.())).hasTwoRoles;
   };
-  const followsIp = '192.0.2.1';
-  t.strictSame([{ followsIp }, {}, { followsIp, slots: [[0, 9]] }].map(isReplaced), [true, false, false]);
+  const follows = 'master_host:192.0.2.1';
+  t.strictSame(
+    [await hasTwoRoles(follows, follows), await hasTwoRoles(follows, ''), await hasTwoRoles('')],
+    [true, false, false],
+  );
+});
+
+t.test('a server with two roles is restarted, unless it may have the only copy and cannot save it', async (t) => {
+  const isReplaced = (info, master) => {
+    const server = { info: { id: 'b', hasTwoRoles: true, ...info } };
+    const shard = { members: [server], nodes: [server] };
+    const topology = { shape: { shards: 3 }, shards: [shard] };
+    const masters = new Map(master ? [[shard, master]] : []);
+    return nextStep({ topology, masters, outdated: [], hung: [] }).replace === server;
+  };
+  const [full, master] = [{ isVolumeFull: true }, { info: { id: 'a' } }];
+  t.strictSame([isReplaced({}), isReplaced(full, master)], [true, true]);
+  t.strictSame([isReplaced(full), isReplaced({ hasTwoRoles: false })], [false, false]);
 });
 
 t.test('a server counts as hung only after a minute in which nobody has heard from it', async (t) => {

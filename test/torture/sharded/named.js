@@ -3,6 +3,7 @@ import * as faults from '../faults.js';
 import { wait } from '../moves.js';
 import { imageOf } from '../node/images.js';
 import { judged } from '../recovery.js';
+import { announceFailover } from './late-message.js';
 
 const PAIRS = { shards: 3, factor: 1 };
 const SINGLES = { shards: 3, factor: 0 };
@@ -167,6 +168,28 @@ const RESTARTS = [
       // A minute to count as hung, and then the whole grace period, since it takes no signal.
       await cluster.expect('its restart', () => !container.isRunning, 240);
     }),
+  ),
+  ...['7.0', '7.4', '8.8', 'valkey'].flatMap((server) =>
+    [false, true].map((isMasterTold) =>
+      judged(
+        `false-failover-${isMasterTold ? 'of-both' : 'of-the-replica'}-${server}`,
+        { ...PAIRS, server },
+        async (cluster) => {
+          const {
+            master,
+            replicas: [replica],
+          } = cluster.shard(1);
+          const sender = cluster.shard(0).master;
+          await announceFailover({ sender, master, replica }, isMasterTold ? [replica, master] : [replica]);
+          // Valkey is not misled.
+          if (server === 'valkey') await wait(12);
+          else
+            await cluster.expect('its restart', () =>
+              cluster.events.some(({ message }) => /half-promoted/.test(message)),
+            );
+        },
+      ),
+    ),
   ),
   judged('most-masters-are-gone', { ...PAIRS, directives: SHORT_TIMEOUT }, async (cluster) => {
     const restarts = await all(cluster.masters.slice(1), (master) => faults.killForGood(cluster, master));

@@ -41,6 +41,8 @@ function obstacleIn(shard: Shard, topology: Topology): Ruling | undefined {
   const [owner] = shard.claims;
   const synced = shard.nodes.filter((node) => node.info.isSynced && !isGoing(node) && !topology.outsiders.has(node));
   const wait = (why: string): Ruling => ({ outcome: 'wait', reason: 'WaitingForMembers', why });
+  const confused = shard.nodes.find(({ info }) => info.hasTwoRoles);
+  if (confused !== undefined) return wait(`${confused.name} must restart, as it is both a master and a replica`);
   if (owner?.place !== undefined && owner.node === undefined && !isReplaced(owner.place, shard)) {
     if (synced.some((node) => hasGivenUpOn(node, owner.id))) return undefined;
     if (synced.length > 0)

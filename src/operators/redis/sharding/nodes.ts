@@ -12,11 +12,8 @@ export const isLone = ({ info }: Node): boolean => info.table.size === 1;
 /** A server that starts with no node file takes the slots in which it has keys. */
 export const hasClaimedItsKeys = (node: Node): boolean =>
   isLone(node) && node.info.epoch === 0 && node.info.slots.length > 0;
-export const isOpenMaster = ({ info }: Node): boolean => info.role === 'master' && !info.isHeld;
+export const isOpenMaster = ({ info }: Node): boolean => info.role === 'master' && !info.isHeld && !info.hasTwoRoles;
 export const isGoing = ({ info, isLeaving }: Node): boolean => isLeaving || info.isStopping;
-/** After a late message about a failover, a replica of Redis 8 can list itself as a master. No command undoes that. */
-export const hasTwoRoles = ({ info }: Node): boolean =>
-  info.role === 'master' && info.followsIp !== undefined && info.slots.length === 0;
 
 /** The slots that it has, or that it would take over. */
 export function claimedBy({ info: { role, slots, table, masterId = '' } }: Node): Slots {

@@ -39,6 +39,11 @@ export interface NodeInfo extends Pick<Entry, 'id' | 'busPort' | 'masterId' | 'e
   readonly runId: string;
   readonly version?: string;
   readonly role: 'master' | 'slave';
+  /**
+   * It lists itself as a master, but still follows one, and so takes no writes. A wrong message about a failover does
+   * that to a replica, and no command undoes it.
+   */
+  readonly hasTwoRoles: boolean;
   readonly currentEpoch: number;
   /** By id, every node that it knows, itself included. */
   readonly table: ReadonlyMap<string, Entry>;

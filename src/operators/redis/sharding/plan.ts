@@ -21,7 +21,7 @@ import { shardBudget, shardSet } from './children.ts';
 import { onNodes } from './effects.ts';
 import { eventsOf } from './events.ts';
 import { forgettings, meetings } from './membership.ts';
-import { hasClaimedItsKeys } from './nodes.ts';
+import { hasClaimedItsKeys, type Server } from './nodes.ts';
 import { roleEffects } from './roles.ts';
 import { type State, stateOf } from './state.ts';
 import { statusOf } from './status.ts';
@@ -47,7 +47,6 @@ export function planShards(input: Input): Plan<Status, RedisEffect> {
 function actionsOf(state: State): AnyEffect[] {
   const { input, access, moving, step } = state;
   const { replace, switchover } = step;
-  const flaw = replace && state.hung.includes(replace) ? 'hung' : 'outdated';
   const announce = { failed: emitEvent('Warning', 'SwitchoverFailed', 'It is tried again') };
   return [
     ...passwordEffects(input),
@@ -55,9 +54,16 @@ function actionsOf(state: State): AnyEffect[] {
     ...repairsOf(state),
     ...moving.effects,
     ...(switchover ? [onNodes({ type: 'switchOver' }, [switchover.from, switchover.to], announce)] : []),
-    ...(replace?.pod ? [announced(deleteObject(pods, replace.pod), 'Delete', `${flaw} Pod ${replace.name}`)] : []),
+    ...(replace?.pod
+      ? [announced(deleteObject(pods, replace.pod), 'Delete', `${flawOf(replace, state)} Pod ${replace.name}`)]
+      : []),
     ...access.tls.effects,
   ];
+}
+
+function flawOf(server: Server, { hung }: State): string {
+  if (hung.includes(server)) return 'hung';
+  return server.info?.hasTwoRoles === true ? 'half-promoted' : 'outdated';
 }
 
 function repairsOf({ topology, active, rulings, masters }: State): AnyEffect[] {

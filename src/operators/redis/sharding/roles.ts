@@ -4,7 +4,7 @@ import { FORCE_MASTER_ANNOTATION } from '../names.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { ELECTION_SECONDS, type Ruling } from './election.ts';
 import { knows } from './membership.ts';
-import { claimedBy, hasTwoRoles, isGoing, isLone, type Node } from './nodes.ts';
+import { claimedBy, isGoing, isLone, type Node } from './nodes.ts';
 import { emptyOutsiders, makeRoomFor } from './outsiders.ts';
 import type { Claim } from './ownership.ts';
 import { hasData } from './position.ts';
@@ -19,7 +19,7 @@ export function roleEffects(shard: Shard, ruling: Ruling, topology: Topology): N
   if (isInOtherShard(master, shard, topology)) return returnTo(shard, master);
   const leading = lead(master, shard, topology, ruling);
   if (ruling.outcome === 'elect' || isGoing(master)) return leading;
-  const others = shard.nodes.filter((node) => node !== master && !isGoing(node) && !hasTwoRoles(node));
+  const others = shard.nodes.filter((node) => node !== master && !isGoing(node) && !node.info.hasTwoRoles);
   return [...leading, ...others.flatMap((node) => follow(node, master, shard, topology))];
 }
 

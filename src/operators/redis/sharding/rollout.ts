@@ -2,7 +2,7 @@
 import { containerStatus } from '../../../kit/index.ts';
 import { answers } from '../members.ts';
 import { serversKnown } from './election.ts';
-import { hasTwoRoles, isGoing, isReplicating, type Node, type Server } from './nodes.ts';
+import { isGoing, isReplicating, type Node, type Server } from './nodes.ts';
 import type { Shard } from './shards.ts';
 import { countOf, SLOT_COUNT } from './slots.ts';
 import type { Topology } from './topology.ts';
@@ -97,9 +97,12 @@ function onOldPort({ masters, linkPort, isHealthy, isMoving }: Rollout): Node | 
     .find(({ info }) => !info.isLinkUp || (isHealthy && !isMoving));
 }
 
-function withTwoRoles({ masters }: Rollout): Node | undefined {
-  const others = [...masters].flatMap(([{ nodes }, master]) => nodes.filter((node) => node !== master));
-  return others.find((node) => hasTwoRoles(node) && !isGoing(node));
+/** One that cannot save may have the only copy, unless its shard has a master. */
+function withTwoRoles({ topology, masters }: Rollout): Node | undefined {
+  const restartable = topology.shards.flatMap((shard) =>
+    shard.nodes.filter((node) => masters.has(shard) || !cannotSave(node)),
+  );
+  return restartable.find((node) => node.info.hasTwoRoles && !isGoing(node));
 }
 
 /** It could not take over and holds nothing that is not on its volume, so a rollout need not wait for it. */

@@ -43,6 +43,7 @@ export async function readNode(send: Send): Promise<NodeInfo> {
     runId: (info.get('run_id') ?? '').slice(0, 40),
     version: versionOf(info),
     ...{ id: own.id, masterId: own.masterId, epoch: own.epoch, slots: own.slots, role, table, openSlots },
+    hasTwoRoles: own.isMaster && info.has('master_host') && (await isStillReplica(send)),
     busPort: own.busPort,
     currentEpoch: Number(/cluster_current_epoch:(\d+)/.exec(state)?.[1] ?? 0),
     migration: await readMigration(send, commands, own.isMaster, state),
@@ -63,6 +64,11 @@ export async function readNode(send: Send): Promise<NodeInfo> {
     isSaveFailing: ['rdb_last_bgsave', 'aof_last_write', 'aof_last_bgrewrite'].some((step) => hasFailed(info, step)),
     isVolumeFull: notes.has('full'),
   };
+}
+
+/** It may have been promoted between the replies to INFO and CLUSTER NODES. */
+async function isStillReplica(send: Send): Promise<boolean> {
+  return (await readInfo(send)).has('master_host');
 }
 
 export function parseNodes(text: string): { table: Map<string, Entry>; own: Entry; openSlots: OpenSlot[] } {
