@@ -181,7 +181,7 @@ const RESTARTS = [
           } = cluster.shard(1);
           const sender = cluster.shard(0).master;
           await announceFailover({ sender, master, replica }, isMasterTold ? [replica, master] : [replica]);
-          // Valkey is not misled.
+          // Valkey makes a real master of it.
           if (server === 'valkey') await wait(12);
           else
             await cluster.expect('its restart', () =>
