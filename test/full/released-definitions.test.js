@@ -64,7 +64,9 @@ await t.test(`definitions written for ${RELEASE}`, { skip: await lacksRelease(RE
         ),
       );
       t.ok(before.length > 10);
-      // The one correction: a silent customize hook held up other people's controllers.
+      for (const { kind, metadata } of before)
+        if (kind.endsWith('Controller')) metadata.labels['keelhook/operator'] = metadata.name.replace('keelhook-', '');
+      // Besides that label, the one correction: a silent customize hook held up other people's controllers.
       for (const { spec } of before) if (spec?.hooks?.customize) spec.hooks.customize.webhook.timeout = '2s';
       t.strictSame(after, before);
     }
