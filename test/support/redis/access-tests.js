@@ -217,6 +217,27 @@ async function directives(t, build) {
   t.strictSame(await valuesOf('databases', 'syslog-ident'), ['4', 'a "b" \\ #c']);
 }
 
+async function removedWhileStarting(t, build, hasAclFile) {
+  const cluster = await LoopbackCluster.create(t, { build, spec: { redis: { config: { hz: 30 } } } });
+  const { server } = cluster;
+  const hz = async () => (await server.as('admin', 'CONFIG', 'GET', 'hz'))[1];
+  if (hasAclFile) {
+    // As an editor may save it, with no newline at the end.
+    server.write('data/users.acl', 'user default on nopass +ping');
+    cluster.setDirectives('aclfile users.acl');
+    await cluster.settle();
+  }
+  const stale = cluster.children;
+  await server.kill();
+  cluster.spec = {};
+  await cluster.sync();
+  const child = (kind, name) => stale.find((found) => found.kind === kind && found.metadata.name === name);
+  await server.start({ child, alone: 'any' });
+  t.equal(await hz(), '30', 'the kubelet still had the old file');
+  await cluster.settle();
+  t.equal(await hz(), '10');
+}
+
 async function table(t, build) {
   const { server } = await LoopbackCluster.create(t, { build, directives: 'save 3600 1 300 100 60 10000' });
   const isValkey = (await server.as('admin', 'INFO', 'server')).includes('valkey_version');
@@ -258,6 +279,11 @@ export function testAccess(t, options, build) {
   t.test('users are set, kept over a restart, and removed', options, (t) => users(t, build));
   t.test('the plain port closes, and certificates are loaded', options, (t) => tls(t, build));
   t.test('directives are set, refused and removed', options, (t) => directives(t, build));
+  for (const [title, hasAclFile] of [
+    ['a directive is removed while a server starts', false],
+    ["the same, with the user's ACL file", true],
+  ])
+    t.test(title, options, (t) => removedWhileStarting(t, build, hasAclFile));
   t.test("the table of directives has this server's defaults", options, (t) => table(t, build));
   t.test("the users of the spec join those of the user's ACL file", options, (t) => aclFile(t, build));
 }

@@ -32,6 +32,8 @@ export interface Extras {
   readonly hasTls: boolean;
   /** Users that come from a Secret. */
   readonly hasAcl: boolean;
+  /** For the ConfigMap, not for the pods' hash: it adds the lines that are worth no restart. */
+  readonly isServed?: boolean;
 }
 
 /** The port that goes with a master's address. */

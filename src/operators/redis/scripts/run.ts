@@ -8,7 +8,7 @@ import {
   WATCH_RULES,
 } from '../config/users.ts';
 import { PASSWORD_KEY } from '../names.ts';
-import { RULES_MARK } from '../shared/acl.ts';
+import { CONFIG_NOTE_USER, RULES_MARK } from '../shared/acl.ts';
 import { ACL_MOUNT } from '../shared/users.ts';
 import { type Extras, MAX_LAG_SECONDS, PATHS, sh } from './library.ts';
 
@@ -51,11 +51,18 @@ password=nopass
 default_user="user default on $password ~* &* +@all"
 admin_user="user ${USERS.admin} on $(digest ${PATHS.users}/admin) &* +@all"`;
 
+const NOTE_DIRECTIVES = sh`# An editor may have left the last line without an end.
+[ -z "$(tail -c 1 "$users")" ] || echo >>"$users"
+directives=$(sed -n '/^# user ${CONFIG_NOTE_USER} /s/^# //p' "$conf")
+[ -z "$directives" ] || printf '%s\n' "$directives" >>"$users"`;
+
 /** Sets `users` to the file that takes a server's users, and adds the user `default` to it. */
-export const USERS_FILE = sh`# Redis takes its users from the configuration or from an ACL file, never from both.
+export const usersFile = (
+  isServed = false,
+): string => sh`# Redis takes its users from the configuration or from an ACL file, never from both.
 users=$(cd /data && sed -n 's/^aclfile //p' "$conf" | tail -n 1 | tr -d "\"'")
 case $users in '') users=$conf ;; /*) ;; *) users=/data/$users ;; esac
-[ "$users" = "$conf" ] || sed -i '/^user ${USERS.admin}[ -]/d' "$users"
+[ "$users" = "$conf" ] || sed -i '/^user ${USERS.admin}[ -]/d' "$users"${lineIf(isServed, NOTE_DIRECTIVES)}
 grep -q '^user default ' "$users" || printf '\n%s\n' "$default_user ${NO_STEERING} ${NO_SENTINEL_CHANNEL}" >>"$users"`;
 
 /** Runs the server and its agent, until the server ends. */
@@ -72,7 +79,7 @@ while wait "$pid"; status=$?; kill -0 "$pid" 2>/dev/null; do :; done
 exit "$status"
 `;
 
-export const runScript = ({ hasTls, hasAcl }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
+export const runScript = ({ hasTls, hasAcl, isServed }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
 sentinel_user="user ${USERS.sentinel} on $(digest ${PATHS.users}/sentinel)"
 
 if [ "$COMPONENT" = sentinel ]; then
@@ -83,7 +90,7 @@ if [ "$COMPONENT" = sentinel ]; then
   exec $entry_point "$product-server" "$conf" --sentinel
 fi
 
-${USERS_FILE}
+${usersFile(isServed)}
 # Parked: a replica of nothing takes no writes. It admits no replica, and to Sentinel it is down and cannot be steered.
 printf '%s\n' "$admin_user" "$sentinel_user ${WATCH_RULES}" 'user ${REPORT_USER} off' \
   "user ${USERS.replica} off $(digest ${PATHS.users}/replica) ${REPLICA_RULES}" >>"$users"${lineIf(hasAcl, 'add_users "$users"')}${lineIf(hasTls, '! has_tls || add_tls')}

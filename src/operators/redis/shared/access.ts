@@ -22,6 +22,7 @@ import {
   directiveChanges,
   directiveLines,
   type DirectivesEffect,
+  startingNote,
 } from './directives.ts';
 import { type Fleet, type FleetInput, isMounted, isRunning, mounts, type Obstacle, reached } from './fleet.ts';
 import { type Tls, tlsOf, tlsSecret } from './tls.ts';
@@ -72,6 +73,7 @@ export function accessOf(input: FleetInput, fleet: Fleet): Access {
   const inUse = {
     hasTls: tls.isWanted || isMounted(fleet, tlsSecretName(name)),
     hasAcl: users.isWanted || isMounted(fleet, aclSecretName(name)),
+    isServed: true,
   };
   const served = filesOf(parent, { ...user, lines: [...user.lines, ...linesStillNeeded(input, fleet, user)] }, inUse);
   const effects = [...users.effects, ...directives.effects];
@@ -103,7 +105,8 @@ function withSecretLines(files: Files, { secretLines }: UserConfig): Files {
 
 function withDirectives(files: Files, accepted: ReadonlyMap<string, string>): Files {
   if (accepted.size === 0) return files;
-  const config = [files.redis['redis.conf'], ...directiveLines(accepted, true).map((line) => `${line}\n`)].join('');
+  const lines = [...directiveLines(accepted, true), ...startingNote(accepted)];
+  const config = [files.redis['redis.conf'], ...lines.map((line) => `${line}\n`)].join('');
   const record = JSON.stringify(Object.fromEntries(accepted));
   return { ...files, redis: { ...files.redis, 'redis.conf': config, [ACCEPTED_KEY]: record } };
 }

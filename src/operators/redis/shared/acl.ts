@@ -2,7 +2,7 @@
 
 /** What the scripts have loaded of the TLS Secret. */
 export const TLS_NOTE_USER = 'keelhook-tls';
-/** The directives that Keelhook has set since the server started. */
+/** The directives of the spec that the server has, from its file or since its start. */
 export const CONFIG_NOTE_USER = 'keelhook-config';
 /** Starts the key pattern of a selector that allows no command. It marks a user as ours, and ends in an id of its rules. */
 export const RULES_MARK = '~keelhook-rules:';

@@ -80,6 +80,15 @@ export function directiveLines(accepted: Values, live: boolean): string[] {
   });
 }
 
+/**
+ * A server may start from the file after a directive has left it, since the kubelet's copy lags. So the file names its
+ * own directives, in a comment that `run.sh` makes a note of: a `user` line would not go with an ACL file.
+ */
+export function startingNote(accepted: Values): string[] {
+  const patterns = [...only(accepted, isLive).keys()].map((name) => `~${name}=file`);
+  return patterns.length === 0 ? [] : [`# user ${CONFIG_NOTE_USER} off ${patterns.join(' ')}`];
+}
+
 /** What a server that starts from `config` has, if that differs from its own default. */
 function valueIn(config: string, name: string): string | undefined {
   const values = config
@@ -110,11 +119,10 @@ export function directiveChanges(
   const first = servers.findLast(({ info }) => info.role !== 'master') ?? servers[0];
   const isProven = ({ name, id }: DirectivesEffect['set'][number]): boolean =>
     servers.some((server) => notesOn(server).get(name) === id);
-  const removed = [...(storedDirectives(input)?.keys() ?? [])].filter((name) => isLive(name) && !wanted.has(name));
   const effects = servers.map((server): DirectivesEffect => {
     const notes = notesOn(server);
     const set = target.filter((one) => notes.get(one.name) !== one.id && (server === first || isProven(one)));
-    const unset = [...new Set([...notes.keys(), ...removed])]
+    const unset = [...notes.keys()]
       .filter((name) => !target.some((one) => one.name === name))
       .map((name) => ({ name, value: valueIn(config, name) }));
     return { type: 'setDirectives', optional: true, pod: server.name, set, unset };

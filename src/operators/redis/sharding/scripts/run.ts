@@ -1,11 +1,11 @@
 import { REPLICA_RULES, REPORT_USER } from '../../config/users.ts';
 import { PORTS } from '../../names.ts';
 import { ALONE_KEY, type Extras, PATHS, sh } from '../../scripts/library.ts';
-import { lineIf, preamble, SUPERVISE, USERS_FILE } from '../../scripts/run.ts';
+import { lineIf, preamble, SUPERVISE, usersFile } from '../../scripts/run.ts';
 import { MOVER_USER } from '../names.ts';
 import { HOLD, NODE_FILE, POSITION_FILE, READY_FILE } from './library.ts';
 
-export const runScript = ({ hasTls, hasAcl }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
+export const runScript = ({ hasTls, hasAcl, isServed }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
 . /etc/redis/shard.sh
 rm -f ${READY_FILE}
 
@@ -39,7 +39,7 @@ read_table "$(cat ${NODE_FILE} 2>/dev/null)"
 hand_over
 set -e +f
 
-${USERS_FILE}
+${usersFile(isServed)}
 # Held: it takes no writes, admits no replica and is not promoted, until it is known to have the shard's data.
 printf '%s\n' "$admin_user" 'user ${REPORT_USER} off' "user ${MOVER_USER} on $(digest ${PATHS.users}/admin) ~* +@all" \
   "user $replica_user off $(digest ${PATHS.users}/replica) ${REPLICA_RULES}" >>"$users"${lineIf(hasAcl, 'add_users "$users"')}${lineIf(hasTls, '! has_tls || add_tls')}
