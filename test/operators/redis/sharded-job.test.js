@@ -24,7 +24,7 @@ t.test('the Job', { skip: await installRedis() }, async (t) => {
   const script = MOVE_SCRIPT.replace('/dev/termination-log', report)
     .replace('-h "$1"', '-p "$1"')
     .replace('ENVIRON["TARGET"], ENVIRON["PORT"]', '"127.0.0.1", ENVIRON["TARGET"]');
-  const move = (slots, changes) => {
+  const move = (slots, changes, text = script) => {
     const ends = { SOURCE: source.port, SOURCE_ID: source.id, TARGET: target.port, TARGET_ID: target.id };
     const env = {
       ...ends,
@@ -34,7 +34,7 @@ t.test('the Job', { skip: await installRedis() }, async (t) => {
       REDISCLI_AUTH: PASSWORD,
       ...changes,
     };
-    return run('/bin/sh', ['-c', script], { env });
+    return run('/bin/sh', ['-c', text], { env });
   };
   const keys = [...ODD_KEYS, ...Array(250).keys()].map((key) => `{tag}${key}`);
   await source.ask('MSET', ...keys.flatMap((key) => [key, `new ${key}`]));
@@ -53,6 +53,25 @@ t.test('the Job', { skip: await installRedis() }, async (t) => {
     t.match(readFileSync(report, 'utf8'), /^detail=MIGRATE failed on \d+: OOM\n$/);
     t.notMatch(stdout + stderr, /tag|marker/);
     t.equal(await source.ask('DBSIZE'), keys.length);
+  });
+
+  await t.test('sends no MIGRATE after one that has failed, since each can block the source', async (t) => {
+    const others = Array.from({ length: 20_000 }, (_, index) => `other${index}`).filter(
+      (key) => slotOf(key) >= 100 && slotOf(key) < 120,
+    );
+    t.ok(new Set(others.map(slotOf)).size > 5, 'several slots have keys');
+    for (const key of others) await source.ask('SET', key, key);
+    await source.ask('CONFIG', 'RESETSTAT');
+    await target.ask('CONFIG', 'SET', 'maxmemory', 1);
+    t.match(await move('100-119'), { code: 1 });
+    await target.ask('CONFIG', 'SET', 'maxmemory', 0);
+    t.match(await source.ask('INFO', 'commandstats'), 'cmdstat_migrate:calls=1,');
+    for (const key of others) await source.ask('DEL', key);
+  });
+
+  await t.test('fails when the client ends without a word', async (t) => {
+    const silent = script.replace('"$cli" -p', 'true').replace('  check_target\n', '');
+    t.match(await move(SLOT, {}, silent), { code: 1, stdout: /importing failed on \d+: no answer/ });
   });
 
   await t.test("finishes a half-moved slot whose marks were lost, and the source's copy of a key wins", async (t) => {

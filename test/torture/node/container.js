@@ -83,10 +83,11 @@ export class Container {
   #writeRoot(mounts, extraArguments) {
     const { root, pod } = this;
     const all = [...mounts, ...DEVICES.map((path) => [path, path])];
-    for (const path of ['/dev', '/etc', '/proc', '/tmp', ...mounts.map(([, target]) => target)])
+    for (const path of ['/dev/shm', '/etc', '/proc', '/tmp', ...mounts.map(([, target]) => target)])
       mkdirSync(join(root, path), { recursive: true });
     for (const path of [...DEVICES, TERMINATION_LOG]) writeFileSync(join(root, path), '');
     chmodSync(join(root, TERMINATION_LOG), 0o666);
+    chmodSync(join(root, 'dev/shm'), 0o1777);
     for (const [number, name] of ['stdin', 'stdout', 'stderr'].entries())
       symlinkSync(`/proc/self/fd/${number}`, join(root, 'dev', name));
     if (!this.spec.securityContext?.readOnlyRootFilesystem) chmodSync(join(root, 'tmp'), 0o1777);

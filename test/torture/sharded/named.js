@@ -227,6 +227,21 @@ const RESTARTS = [
       },
     ),
   ),
+  // Each MIGRATE to an address that does not answer blocks the source.
+  ...[
+    ['7.0', { busyBox: true }],
+    ['7.4', { tls: true }],
+  ].map(([server, more]) =>
+    judged(`target-vanishes-in-mid-slot-${server}`, { ...SINGLES, server, keys: 60_000, ...more }, async (cluster) => {
+      await cluster.reshape(4);
+      await cluster.expect('a move', () => cluster.isMoving);
+      const [source, target] = ['source', 'target'].map((end) => cluster.shard(end).master);
+      await pauseInMidSlot(target);
+      await faults.forceDelete(cluster, target);
+      await cluster.expect('the Job gives up', () => hasEvent(cluster, 'SlotMoveFailed'), 30);
+      await source.call('PING');
+    }),
+  ),
   judged('force-master', PAIRS, async (cluster) => {
     const { master, replicas } = cluster.shard(0);
     const restart = await faults.killForGood(cluster, replicas[0]);

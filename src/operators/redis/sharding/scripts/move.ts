@@ -18,10 +18,29 @@ fail() { echo "detail=$1" | tee /dev/termination-log; exit 1; }
 # on HOST: sends its input. Replies are quoted as commands are, so any key can be sent back.
 on() { timeout 60 "$cli" -h "$1" $LOGIN --no-raw 2>&1; }
 each() { for slot in $batch; do echo "cluster $1 $slot $2"; done; }
+
+# The client goes on after an error, and each MIGRATE to a target that has gone would block the source anew.
+replies=/dev/shm/replies-$$
+mkfifo "$replies" || fail 'it cannot write to /dev/shm'
+trap 'rm -f "$replies"' EXIT
+# Passes on each command once the last has been answered with OK. Reads replies from 3, and writes the last to 4.
+in_turn() {
+  reply=OK
+  while [ "$reply" = OK ] && IFS= read -r line; do
+    [ -n "$line" ] || continue
+    printf '%s\n' "$line"
+    while IFS= read -r reply <&3; do
+      case $reply in '('[0-9]*'s)') continue ;; NOKEY) reply=OK ;; esac
+      break
+    done
+  done
+  printf '%s\n' "$reply" >&4
+}
 # must HOST STEP: fails unless every reply is OK. Only the first word of an error is shown, as the rest can quote a key.
 must() {
-  odd=$({ on "$1" || echo 'no answer'; } | grep -v -E '^(OK|NOKEY|\([0-9.]+s\))$' | head -n 1)
-  [ -z "$odd" ] || fail "$2 failed on $1: $(echo "$odd" | sed -e 's/ERR Target instance replied with error: //' -e 's/^(error) \([A-Z]*\).*/\1/' -e 's/:.*//')"
+  # BusyBox's timeout would keep 4 open for a second more.
+  last=$({ in_turn 3<"$replies" | on "$1" >"$replies" 4>&-; } 4>&1)
+  [ "$last" = OK ] || fail "$2 failed on $1: $(echo "\${last:-no answer}" | sed -e 's/ERR Target instance replied with error: //' -e 's/^(error) \([A-Z]*\).*/\1/' -e 's/:.*//')"
 }
 
 # The IP may have passed to another pod. A source that is not the master of these slots refuses SETSLOT by itself.
