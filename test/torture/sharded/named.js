@@ -43,6 +43,16 @@ async function pauseInMidSlot(target) {
   }
 }
 
+/** Redis then bans the nodes that are gone for a minute. */
+async function shrinkUntilForgotten(cluster, shards, factor) {
+  await reshape(cluster, shards, factor);
+  const sizes = () =>
+    all(cluster.servers, async (server) => (await server.call('CLUSTER', 'NODES')).trim().split('\n').length);
+  await cluster.expect('they are forgotten', async () =>
+    (await sizes()).every((size) => size === shards * (factor + 1)),
+  );
+}
+
 const EDITS = [
   ...onEach('grow-and-shrink', PAIRS, async (cluster, run) => {
     const library = "#!lua name=shop\nredis.register_function('one', function() return 1 end)";
@@ -58,6 +68,30 @@ const EDITS = [
     await cluster.expect('the switchover', () => cluster.live.status.switchover?.phase === 'Completed');
     await reshape(cluster, 3, 0);
   }),
+  ...onEach('forgotten-replica-returns-and-takes-over', { ...PAIRS, directives: SHORT_TIMEOUT }, async (cluster) => {
+    await shrinkUntilForgotten(cluster, 3, 0);
+    const { master } = cluster.shard(1);
+    await cluster.reshape(3, 1);
+    await cluster.expect('it catches up', () => cluster.shard(1).replicas[0]?.info?.slave_priority === '100');
+    const [replica] = cluster.shard(1).replicas;
+    const restart = await faults.killForGood(cluster, master);
+    const isServed = () => replica.isMaster && cluster.condition('Ready').status === 'True';
+    await cluster.expect('the outage', () => cluster.condition('Ready').status === 'False');
+    await cluster.expect('every shard sends clients to it', isServed, 25);
+    restart();
+  }),
+  // Redis 7.0 lets a banned node in once it is introduced.
+  ...['8.8', 'valkey'].map((server) =>
+    judged(
+      `forgotten-shard-returns-${server}`,
+      { shards: 4, factor: 1, server, busyBox: true, tls: true },
+      async (cluster) => {
+        await shrinkUntilForgotten(cluster, 3, 1);
+        await cluster.reshape(4);
+        await cluster.expect('it gets slots', () => cluster.live.status.shards[3]?.slotCount > 0, 40);
+      },
+    ),
+  ),
   ...onEach('stop-and-start-smaller', { shards: 4, factor: 1 }, async (cluster) => {
     await faults.deletePod(cluster, cluster.shard(0).master);
     await wait(5);
@@ -256,13 +290,14 @@ const RESTARTS = [
     PAIRS,
     async (cluster, run) => {
       await run.stopControlPlane(['keelhook']);
-      for (const fault of [faults.kill, faults.deletePod]) {
-        const { master, replicas } = cluster.shard(0);
+      // Each in a shard of its own, as masters vote to replace the same one only once in two node timeouts.
+      for (const [shard, fault] of [faults.kill, faults.deletePod, faults.forceDelete].entries()) {
+        const { master, replicas } = cluster.shard(shard);
         await fault(cluster, master);
         await cluster.expect('the replica takes over', () => replicas[0].isMaster, 10);
         await cluster.expect(
           'the old master follows',
-          () => cluster.shard(0).replicas[0]?.info.slave_priority === '100',
+          () => cluster.shard(shard).replicas[0]?.info.slave_priority === '100',
         );
       }
       await run.startControlPlane();

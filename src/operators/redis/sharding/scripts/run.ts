@@ -3,9 +3,13 @@ import { PORTS } from '../../names.ts';
 import { ALONE_KEY, type Extras, PATHS, sh } from '../../scripts/library.ts';
 import { lineIf, preamble, SUPERVISE, usersFile } from '../../scripts/run.ts';
 import { MOVER_USER } from '../names.ts';
+import { RENEW_FORGOTTEN_ID } from './forgotten.ts';
 import { HOLD, NODE_FILE, POSITION_FILE, READY_FILE } from './library.ts';
 
-export const runScript = ({ hasTls, hasAcl, isServed }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
+/** A new pod had none yet when it read library.sh, and could ask no peer. */
+const READ_LOGIN = `read -r REDISCLI_AUTH <${PATHS.login}`;
+
+export const runScript = ({ hasTls, hasAcl, isServed = false }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
 . /etc/redis/shard.sh
 rm -f ${READY_FILE}
 
@@ -34,9 +38,9 @@ hand_over() {
   [ -z "$half_moved" ] || ask_peer "$successor" ${PORTS.redis} "$half_moved"
 }
 
-set +e -f
+set +e -f${lineIf(isServed, READ_LOGIN)}
 read_table "$(cat ${NODE_FILE} 2>/dev/null)"
-hand_over
+hand_over${lineIf(isServed, RENEW_FORGOTTEN_ID)}
 set -e +f
 
 ${usersFile(isServed)}
