@@ -39,6 +39,16 @@ async function awaitMove(world) {
   }
 }
 
+/** Likewise, until no table lists more nodes than these. */
+async function awaitForgetting(world, servers) {
+  for (let rounds = 0; rounds < 16 && !world.violation; rounds++) {
+    if (nodesOf(world).every(({ file }) => file.table.size <= servers)) return;
+    for (let passes = 0; passes < 3; passes++) runControllers(world);
+    await world.metacontroller.syncDue();
+    await world.pass(1);
+  }
+}
+
 async function editSpec(world, dice) {
   const cluster = clusterOf(world);
   const { replicas, replicationFactor: factor, image } = cluster.spec.redis;
@@ -52,6 +62,11 @@ async function editSpec(world, dice) {
   }[choice]();
   await edit(world, cluster, { redis });
   if (choice === 'shards' && shards > 0 && dice.chance(0.6)) await awaitMove(world);
+  else if (redis.replicas > 0 && redis.replicas < replicas && dice.chance(0.4)) {
+    await awaitForgetting(world, redis.replicas);
+    world.note('scaling in is taken back');
+    await edit(world, clusterOf(world), { redis: shapeOf(shards, factor) });
+  }
 }
 
 function evict(world, dice) {

@@ -29,6 +29,7 @@ export function start(world, { metadata: { name }, spec }) {
     holds: script.includes("add 'min-replicas-to-write 999'"),
     refusesReplicas: script.includes('user $replica_user off'),
     hasOwnUser: files['shard.sh'].includes('replica_user=keelhook-replica-$'),
+    renewsId: script.includes('is_forgotten "$old_id"'),
     isAlone: files.alone !== undefined,
   };
   // It starts once the pod has its address.

@@ -1,4 +1,5 @@
 // run.sh, the agent and the preStop hook of cluster mode. Change these whenever a script changes.
+import { MASTERS_ASKED } from '#dist/operators/redis/sharding/scripts/forgotten.js';
 import { slotsText, union } from '#dist/operators/redis/sharding/slots.js';
 import { runBus, winsElection } from './bus.js';
 import { blankFile, hostnameOf, isMaster, newId, nodeAt, promote, reaches, selfOf, USED_SLOTS } from './node.js';
@@ -26,6 +27,22 @@ function handOverAtStart(world, node) {
   successor.file.open = new Map(node.file.open);
 }
 
+function renewForgottenId(world, node) {
+  const { file } = node;
+  if (selfOf(node).slots.length > 0 || file.open.size > 0) return;
+  const witness = [...file.table]
+    .filter(([, { slots, hostname, ip }]) => slots.length > 0 && (hostname || ip))
+    .slice(0, MASTERS_ASKED)
+    .map(([id, { hostname, ip }]) => [id, hostname ? world.state.nodes.get(hostname.split('.')[0]) : nodeAt(world, ip)])
+    .find(([id, peer]) => peer?.file.id === id && reaches(world, node, peer))?.[1];
+  if (witness === undefined || witness.file.table.has(file.id)) return;
+  const [before, after] = [file.id, newId(world)];
+  const renamed = (id) => (id === before ? after : id);
+  for (const entry of file.table.values()) entry.masterId = renamed(entry.masterId);
+  Object.assign(file, { id: after, table: new Map([...file.table].map(([id, entry]) => [renamed(id), entry])) });
+  world.note('a forgotten node takes a new id');
+}
+
 /** `rendered` is what the scripts that were rendered are found to do. */
 export function startNode(world, { name, ip, disk, login, canMigrate }, rendered) {
   const hasLog = disk.data !== undefined;
@@ -51,6 +68,7 @@ export function startNode(world, { name, ip, disk, login, canMigrate }, rendered
     );
   node.followsIp = node.file.table.get(self.masterId)?.ip;
   if (isMaster(node)) handOverAtStart(world, node);
+  if (rendered.renewsId) renewForgottenId(world, node);
   const hasReplicas = [...node.file.table.values()].some(({ masterId }) => masterId === node.file.id);
   node.isAlone = rendered.isAlone && hasLog && !isNew && self.slots.length > 0 && !hasReplicas;
   world.state.nodes.set(name, node);
