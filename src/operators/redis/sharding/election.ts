@@ -51,7 +51,9 @@ function obstacleIn(shard: Shard, topology: Topology): Ruling | undefined {
   }
   // It has every write that all replicas confirmed. But a master with no slots would not hear that it was replaced.
   if (synced.length > 0 && owner !== undefined) return undefined;
-  if (shard.size < Math.max(1, shard.mayHaveKeys ? serversKnown(shard, topology) : 0))
+  // A pod that is asked for again may bring the last copy, on the volume that it left behind.
+  const wanted = shard.isWanted ? topology.shape.servers : 0;
+  if (shard.size < Math.max(1, shard.mayHaveKeys ? Math.max(wanted, serversKnown(shard, topology)) : 0))
     return wait(`Waiting for the pods of ${shard.name}`);
   const awaited = shard.members.filter((member) =>
     answers(member) ? isGoing(member) : mayHaveData(member, shard, topology),
