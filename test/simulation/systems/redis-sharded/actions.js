@@ -103,8 +103,9 @@ function changeVolume(world, node, dice, change) {
   Object.assign(disk, change);
   const factor = clusterOf(world).spec.redis.replicationFactor;
   const isInUse = ({ name }) => shardOf(name) === shardOf(node.name) && Number(name.split('-').at(-1)) <= factor;
+  const isLeftBehind = (other) => podOf(world, other) === undefined && !node.file.table.has(other.file?.id);
   const copies = [...state.disks.values()].filter(
-    (other) => isInUse(other) && !state.nodes.get(other.name)?.flushesSent,
+    (other) => isInUse(other) && !isLeftBehind(other) && !state.nodes.get(other.name)?.flushesSent,
   );
   const left = [disk, ...copies].reduce((set, { data = 0n }) => set | data, 0n);
   state.confirmed &= ~(held & ~left);
