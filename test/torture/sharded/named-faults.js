@@ -39,6 +39,22 @@ export const FAULTS = [
     await cluster.expect('the master waits', () => cluster.condition('Ready').reason === 'WaitingForMembers');
     restart();
   }),
+  // Its table gives a third of the slots that it has since got to the shard that has left.
+  ...['8.8', 'valkey'].map((server) =>
+    judged(
+      `master-is-rolled-back-to-before-scaling-in-${server}`,
+      { shards: 4, factor: 1, server },
+      async (cluster) => {
+        const { master, replicas } = cluster.shard(2);
+        const rollBack = await faults.staleVolume(cluster, master);
+        await shrinkUntilForgotten(cluster, 3, 1);
+        const restart = await faults.killForGood(cluster, replicas[0]);
+        await rollBack();
+        await wait(12);
+        restart();
+      },
+    ),
+  ),
   ...onEach('all-get-new-ips', PAIRS, (cluster) =>
     all(cluster.servers, (server) => faults.forceDelete(cluster, server)),
   ),

@@ -90,6 +90,15 @@ export function absentFrom(nodes: readonly Node[]): Map<string, Entry> {
   return absent;
 }
 
+/** A rolled-back table can give slots to a node that handed them over, and that most others have since forgotten. */
+function handedOver({ status }: RedisCluster, nodes: readonly Node[], id: string, place: Place | undefined): Slots {
+  const isForgotten = 2 * nodes.filter(({ info }) => info.table.has(id)).length < nodes.length;
+  if (!isForgotten || place === undefined || status?.move?.to === place.shard) return [];
+  return union(
+    ...(status?.shards ?? []).filter(({ index }) => index !== place.shard).map(({ slots }) => slotsIn(slots)),
+  );
+}
+
 /** The latest first. A node that answers speaks for itself. */
 export function claimsOf(cluster: RedisCluster, nodes: readonly Node[], absent: ReadonlyMap<string, Entry>): Claim[] {
   const placeOf = ({ name }: Node): Place | undefined => placeIn(name, cluster.metadata.name);
@@ -107,7 +116,8 @@ export function claimsOf(cluster: RedisCluster, nodes: readonly Node[], absent: 
       (replica && placeOf(replica)?.shard) ??
       cluster.status?.shards?.find((one) => overlap(slotsIn(one.slots), slots))?.index;
     const guess = shard === undefined ? undefined : { shard, ordinal: -1 };
-    return { id, epoch, slots, place: hostname === '' ? guess : placeOfHost(hostname, cluster), node: undefined };
+    const place = hostname === '' ? guess : placeOfHost(hostname, cluster);
+    return { id, epoch, slots: without(slots, handedOver(cluster, nodes, id, place)), place, node: undefined };
   });
   const isOpen = ({ node }: Claim): number => Number(node !== undefined && isOpenMaster(node));
   let taken: Slots = [];
