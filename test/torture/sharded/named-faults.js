@@ -39,21 +39,20 @@ export const FAULTS = [
     await cluster.expect('the master waits', () => cluster.condition('Ready').reason === 'WaitingForMembers');
     restart();
   }),
-  // Its table gives a third of the slots that it has since got to the shard that has left.
-  ...['8.8', 'valkey'].map((server) =>
-    judged(
-      `master-is-rolled-back-to-before-scaling-in-${server}`,
-      { shards: 4, factor: 1, server },
-      async (cluster) => {
-        const { master, replicas } = cluster.shard(2);
-        const rollBack = await faults.staleVolume(cluster, master);
-        await shrinkUntilForgotten(cluster, 3, 1);
-        const restart = await faults.killForGood(cluster, replicas[0]);
-        await rollBack();
-        await wait(12);
-        restart();
-      },
-    ),
+  // Its table then gives slots to the shard that has left. Later servers mend that by gossip, but only for a minute.
+  judged(
+    'master-is-rolled-back-to-before-scaling-in',
+    { shards: 4, factor: 1, server: '7.0' },
+    async (cluster, run) => {
+      const { master, replicas } = cluster.shard(2);
+      const rollBack = await faults.staleVolume(cluster, master);
+      await shrinkUntilForgotten(cluster, 3, 1);
+      const restart = await faults.killForGood(cluster, replicas[0]);
+      await rollBack();
+      await wait(12);
+      run.assert(cluster.live.status.shards.length === 3, 'that shard does not return to serve them empty');
+      restart();
+    },
   ),
   ...onEach('all-get-new-ips', PAIRS, (cluster) =>
     all(cluster.servers, (server) => faults.forceDelete(cluster, server)),
