@@ -6,7 +6,7 @@ import { MOVER_USER } from '../names.ts';
 import { RENEW_FORGOTTEN_ID } from './forgotten.ts';
 import { HOLD, NODE_FILE, POSITION_FILE, READY_FILE } from './library.ts';
 
-/** A new pod had none yet when it read library.sh, and could ask no peer. */
+/** In a new pod, the password file is written after library.sh has looked for it. Peers answer only with it. */
 const READ_LOGIN = `read -r REDISCLI_AUTH <${PATHS.login}`;
 
 export const runScript = ({ hasTls, hasAcl, isServed = false }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
