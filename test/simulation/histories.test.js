@@ -14,7 +14,7 @@ const RARE = {
   "a Job's target returns with no node file, and keys of a half-moved slot": ['redis-sharded', 93733],
   "the node with a shard's newest data follows another shard's master": ['redis-sharded', 98306],
   'a server with old keys and no node file stays apart until its shard has a master': ['redis-sharded', 98667],
-  'a replica is not emptied for a master with no node file and the same data': ['redis-sharded', 48716],
+  'a master with no node file is at the position of a replica that had left': ['redis-sharded', 43687],
   'a rolled-back table gives slots to a shard that has handed them over': ['redis-sharded', 94160],
 };
 

@@ -1,6 +1,7 @@
 // Who is to be a shard's master. Redis Cluster elects by itself whenever it can; this decides where it cannot.
 import { answers, namesOf } from '../members.ts';
-import { isGoing, isOpenMaster, type Node, type Server } from './nodes.ts';
+import { hasClaimedItsKeys, isGoing, isOpenMaster, type Node, type Server } from './nodes.ts';
+import { fitsIn } from './outsiders.ts';
 import { hasData, isAhead, isSameData } from './position.ts';
 import type { Shard } from './shards.ts';
 import { isReplaced, type Topology } from './topology.ts';
@@ -75,7 +76,18 @@ function mayHaveData(
   return absent.some(({ place, hostname }) => hostname === '' || (place?.shard === index && place.ordinal === ordinal));
 }
 
-function newest({ name, nodes, claims: [owner] }: Shard, { outsiders }: Topology): Ruling {
+function isMasterWithoutNodeFile(node: Node, shard: Shard, topology: Topology): boolean {
+  const recorded = topology.cluster.status?.shards?.find(({ index }) => index === shard.index);
+  return node.name === recorded?.master && hasClaimedItsKeys(node) && fitsIn(node, shard, topology);
+}
+
+function newest(shard: Shard, topology: Topology): Ruling {
+  const {
+    name,
+    nodes,
+    claims: [owner],
+  } = shard;
+  const { outsiders } = topology;
   const staying = nodes.filter((node) => !isGoing(node));
   const leading = staying.filter((node) => !staying.some((other) => isAhead(other.info, node.info)));
   // Memory is surer than a log, and the owner is the cluster's own latest choice.
@@ -83,6 +95,8 @@ function newest({ name, nodes, claims: [owner] }: Shard, { outsiders }: Topology
     leading.find((node) => node.info.isSynced && !outsiders.has(node)) ?? leading.find((node) => node === owner?.node);
   const first =
     leading.find((node) => !outsiders.has(node) && isOpenMaster(node)) ??
+    // A position is noted once a second, so it may have writes that a replica which had left does not.
+    leading.find((node) => isMasterWithoutNodeFile(node, shard, topology)) ??
     leading.find((node) => !outsiders.has(node)) ??
     leading[0];
   const master = preferred ?? (first && leading.every(({ info }) => isSameData(info, first.info)) ? first : undefined);

@@ -24,6 +24,7 @@ import {
 } from './node.js';
 
 const SLOW_MOVE_MS = 3000;
+const EMPTYING = ['FLUSHALL ASYNC', 'CLUSTER RESET'];
 
 function refuse(reply) {
   throw new ReplyError('A command', reply);
@@ -194,7 +195,7 @@ export function connect(call, ip) {
       WRITES[name](world, node, ...words);
       world.state.isBusBusy = true;
     });
-    return name === 'FLUSHALL ASYNC' ? whileEmptying(node, sent) : sent;
+    return EMPTYING.includes(name) ? whileEmptying(node, sent) : sent;
   };
 }
 
