@@ -1,4 +1,7 @@
 // The faults. Each takes effect, and returns the function that heals it if it lasts. Each counts itself once it is real.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sizeOf } from './ledger.js';
 
@@ -43,6 +46,19 @@ export async function freeze(cluster, member, { onlyServer = false } = {}) {
   await member.sample?.();
   if (member.container.isRunning) record(cluster, 'freeze', `${member.name}${onlyServer ? ', only its server' : ''}`);
   return member.container.freeze({ onlyServer });
+}
+
+/** As on a busy disk, the next sync of its log in the background does not return. */
+export async function stallLogSync(cluster, { container, name }) {
+  const [pid] = container.processes({ onlyServer: true });
+  const isSyncer = (id) => readFileSync(`/proc/${pid}/task/${id}/comm`, 'utf8').startsWith('bio_aof');
+  const thread = readdirSync(`/proc/${pid}/task`).find(isSyncer);
+  const delay = ['-e', 'trace=fdatasync', '-e', 'inject=fdatasync:delay_enter=60s'];
+  const tracer = spawn('strace', [...delay, '-p', thread], { stdio: ['ignore', 'ignore', 'pipe'] });
+  const [greeting] = await once(tracer.stderr, 'data');
+  if (!greeting.includes('attached')) throw new Error(String(greeting));
+  record(cluster, 'stall-log-sync', name);
+  return () => tracer.kill('SIGKILL');
 }
 
 export async function loseNode(cluster, member, { isFrozen = false } = {}) {

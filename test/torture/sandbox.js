@@ -7,7 +7,12 @@ import { installRedis } from '../support/redis/server.js';
 import { BUILDS } from './node/images.js';
 
 const MARK = 'TORTURE_SANDBOX';
-const PACKAGES = { nftables: '/usr/sbin/nft', iproute2: '/bin/ip', 'busybox-static': '/bin/busybox' };
+const PACKAGES = {
+  nftables: '/usr/sbin/nft',
+  iproute2: '/bin/ip',
+  'busybox-static': '/bin/busybox',
+  strace: '/usr/bin/strace',
+};
 
 /** The runner's scratch space, on a tmpfs that only the sandbox sees. */
 export const STATE = '/run/torture';

@@ -45,6 +45,12 @@ t.test('the Job', { skip: await installRedis() }, async (t) => {
     t.notMatch(await target.ask('CLUSTER', 'NODES'), '[');
   });
 
+  await t.test('moves nothing to a lone target that could lose it in a crash', async (t) => {
+    t.match(await move(SLOT), { code: 1, stdout: 'the target has no replica and does not sync every write' });
+    t.equal(await source.ask('DBSIZE'), keys.length);
+  });
+  await target.ask('CONFIG', 'SET', 'appendfsync', 'always');
+
   await t.test('says why a target refuses keys, and names no key or password', async (t) => {
     await target.ask('CONFIG', 'SET', 'maxmemory', 1);
     const { code, stdout, stderr } = await move(SLOT);

@@ -137,18 +137,22 @@ export class Container {
     await this.exited;
   }
 
-  /** Signals its processes, or only the server's. Returns how many there were. */
-  signal(name, { onlyServer = false } = {}) {
-    // For a probe or hook that stops, nsenter stops too. It is outside, so it is found by the namespace of its children.
-    const link = name === 'SIGCONT' ? 'pid_for_children' : 'pid';
+  /** The ids of its processes, or only of the server's. */
+  processes({ onlyServer = false, link = 'pid' } = {}) {
     const namespaceOf = (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/ns/${link}`));
     const own = this.isRunning ? namespaceOf(this.pid) : undefined;
-    if (own === undefined) return 0;
+    if (own === undefined) return [];
     const isServer = (pid) =>
       /^(?:redis|valkey)-server/.test(unlessGone(() => readFileSync(`/proc/${pid}/comm`, 'utf8')));
-    const pids = readdirSync('/proc').filter(
+    return readdirSync('/proc').filter(
       (pid) => /^\d+$/.test(pid) && namespaceOf(pid) === own && (!onlyServer || isServer(pid)),
     );
+  }
+
+  /** Returns how many processes there were. */
+  signal(name, { onlyServer = false } = {}) {
+    // For a probe or hook that stops, nsenter stops too. It is outside, so it is found by the namespace of its children.
+    const pids = this.processes({ onlyServer, link: name === 'SIGCONT' ? 'pid_for_children' : 'pid' });
     for (const pid of pids) unlessGone(() => process.kill(Number(pid), name));
     return pids.length;
   }

@@ -187,6 +187,27 @@ export const FAULTS = [
       },
     ),
   ),
+  // While a sync is slow, Redis acknowledges writes that it has not logged.
+  ...onEach('lone-target-crashes-on-a-slow-disk', { ...SINGLES, keys: 20_000 }, async (cluster, run) => {
+    await cluster.reshape(4);
+    const newcomer = () => cluster.servers.find(({ shard }) => shard === 3);
+    while (
+      !(await newcomer()
+        ?.call('PING')
+        .catch(() => false))
+    )
+      await wait(0.02);
+    const target = newcomer();
+    const heal = await faults.stallLogSync(cluster, target);
+    run.assert((await target.call('DBSIZE')) === 0, 'the disk is slow before the first key moves');
+    while (!/myself.* connected \d/.test(await target.call('CLUSTER', 'NODES'))) await wait(0.02);
+    // For the source to delete its copies.
+    await wait(0.3);
+    await Promise.all([faults.kill(cluster, target), wait(0.2).then(heal)]);
+    await cluster.settled();
+    const [, policy] = await newcomer().call('CONFIG', 'GET', 'appendfsync');
+    run.assert(policy === 'everysec', 'it syncs once a second again');
+  }),
   judged('job-is-killed-in-mid-slot', { ...PAIRS, server: '7.0', keys: 60_000 }, async (cluster) => {
     await cluster.reshape(4);
     await cluster.expect('a move', () => cluster.isMoving);

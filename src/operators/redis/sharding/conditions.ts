@@ -15,6 +15,7 @@ import { agreesOn } from './membership.ts';
 import { isGoing, isOpenMaster, type Node } from './nodes.ts';
 import { fitsIn } from './outsiders.ts';
 import { countOf, SLOT_COUNT, slotsIn, union, without } from './slots.ts';
+import { moveOverrides } from './durability.ts';
 import type { State } from './state.ts';
 
 /** The status but for its conditions. */
@@ -119,6 +120,7 @@ function progress(state: State, { slotsToMove = 0 }: Facts): Condition {
   if (scaling !== undefined) return progressing('Scaling', scaling);
   if (switchover?.phase === 'Pending') return progressing('SwitchingOver', switchover.message ?? '');
   if (access.pending !== undefined) return progressing('Configuring', access.pending);
+  if (moveOverrides(state.topology).size > 0) return progressing('Configuring', 'Restoring appendfsync after a move');
   return condition('Progressing', false, 'UpToDate', 'The pods are those of the spec, and the slots are balanced');
 }
 

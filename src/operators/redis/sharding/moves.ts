@@ -2,6 +2,7 @@
 import { emitEvent, secondsSince, timestamp } from '../../../kit/index.ts';
 import type { Input } from '../observations.ts';
 import { nextMove, whyNoRoom } from './balance.ts';
+import { keepsKeysInCrash } from './durability.ts';
 import { type NodeEffect, onNodes } from './effects.ts';
 import { agreesOn, knows } from './membership.ts';
 import { jobProgress, moveJob, type MoveProgress, type Transfer } from './move-job.ts';
@@ -133,7 +134,7 @@ function advance(move: MoveStatus, context: MoveContext): Moving {
     return { status: move, effects: [] };
   const waiting = { status: stored, effects: [] };
   const transfer = transferOf(stored, context);
-  if (transfer === undefined) return waiting;
+  if (transfer === undefined || !keepsKeysInCrash(transfer.target, context.topology)) return waiting;
   const { source, target, slots } = transfer;
   // Clients may be missing the keys of a half-moved slot, so that cannot wait for the rest to recover.
   const isHalfMoved = [source, target].some(({ info }) => info.openSlots.some(({ slot }) => has(slots, slot)));

@@ -7,6 +7,7 @@ import { type Access, accessOf } from '../shared/access.ts';
 import type { Fleet } from '../shared/fleet.ts';
 import type { SwitchoverStatus } from '../shared/operations-schema.ts';
 import { shardSet } from './children.ts';
+import { moveOverrides } from './durability.ts';
 import { rule, type Ruling } from './election.ts';
 import { hungServers } from './hung.ts';
 import { knows, strangersIn } from './membership.ts';
@@ -46,7 +47,7 @@ export function stateOf(input: Input): State {
     sentinels: [],
     sentinelSets: [],
   };
-  const access = accessOf(input, fleet);
+  const access = accessOf(input, fleet, moveOverrides(topology));
   const rulings = new Map(shards.map((shard) => [shard, rule(shard, topology, pendingForce(topology))]));
   const masters = new Map(
     [...rulings].flatMap(([shard, ruling]) => (ruling.outcome === 'serving' ? [[shard, ruling.master] as const] : [])),

@@ -22,6 +22,7 @@ import {
   directiveChanges,
   directiveLines,
   type DirectivesEffect,
+  type Overrides,
   startingNote,
 } from './directives.ts';
 import { type Fleet, type FleetInput, isMounted, isRunning, mounts, type Obstacle, reached } from './fleet.ts';
@@ -51,7 +52,7 @@ export function secretsNamedIn({ passwordSecret, users = [], tls }: Spec): strin
   return [...new Set(names)].filter((name) => name !== undefined);
 }
 
-export function accessOf(input: FleetInput, fleet: Fleet): Access {
+export function accessOf(input: FleetInput, fleet: Fleet, overrides?: Overrides): Access {
   const { parent, related } = input;
   const {
     metadata: { name, namespace },
@@ -69,7 +70,7 @@ export function accessOf(input: FleetInput, fleet: Fleet): Access {
     password: mountablePassword(password, input, fleet),
     isFenced: stopsWritesWhenIsolated(spec, user),
   };
-  const directives = directiveChanges(input, fleet, accepted, blueprint.files.redis['redis.conf'] ?? '');
+  const directives = directiveChanges(input, fleet, accepted, blueprint.files.redis['redis.conf'] ?? '', overrides);
   const inUse = {
     hasTls: tls.isWanted || isMounted(fleet, tlsSecretName(name)),
     hasAcl: users.isWanted || isMounted(fleet, aclSecretName(name)),

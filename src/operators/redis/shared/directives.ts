@@ -5,7 +5,7 @@ import { directiveOf } from '../config/user-config.ts';
 import type { Spec } from '../defaults.ts';
 import { configMapName } from '../names.ts';
 import type { Refusal } from './access-schema.ts';
-import { CONFIG_NOTE_USER, notesOf } from './acl.ts';
+import { type Acl, CONFIG_NOTE_USER, notesOf } from './acl.ts';
 import { DIRECTIVES, isJudgedByRule, isLive } from './directive-table.ts';
 import { type Fleet, type FleetInput, idOf, isPreview, type Reached, reached, refusalOf } from './fleet.ts';
 
@@ -13,6 +13,8 @@ import { type Fleet, type FleetInput, idOf, isPreview, type Reached, reached, re
 export const ACCEPTED_KEY = 'directives.json';
 
 type Values = ReadonlyMap<string, string>;
+/** By pod, the live directives that it has for a time, whatever the spec says. */
+export type Overrides = ReadonlyMap<string, Values>;
 
 export interface DirectivesEffect {
   readonly type: 'setDirectives';
@@ -47,6 +49,11 @@ function storedDirectives({ parent, children }: FleetInput): Values | undefined 
 const notesOn = ({ info }: Reached): Values => notesOf(info.acl, CONFIG_NOTE_USER);
 const only = (values: Values, test: (name: string) => boolean): Values =>
   new Map([...values].filter(([name]) => test(name)));
+
+export function hasDirectives(acl: Acl | undefined, values: Values): boolean {
+  const notes = notesOf(acl, CONFIG_NOTE_USER);
+  return [...values].every(([name, value]) => notes.get(name) === idOf(value));
+}
 
 /** What `redis.conf` is to hold. */
 export function acceptedDirectives(input: FleetInput, fleet: Fleet): Values {
@@ -105,6 +112,7 @@ export function directiveChanges(
   fleet: Fleet,
   accepted: Values,
   config: string,
+  overrides: Overrides = new Map(),
 ): { effects: DirectivesEffect[]; refusals: Refusal[] } {
   const wanted = only(wantedDirectives(input.parent.spec), (name) => !isJudgedByRule(name));
   const refusalFor = (name: string, value: string): Refusal | undefined =>
@@ -121,9 +129,13 @@ export function directiveChanges(
     servers.some((server) => notesOn(server).get(name) === id);
   const effects = servers.map((server): DirectivesEffect => {
     const notes = notesOn(server);
-    const set = target.filter((one) => notes.get(one.name) !== one.id && (server === first || isProven(one)));
+    const own = overrides.get(server.name) ?? new Map<string, string>();
+    const set = [
+      ...target.filter((one) => !own.has(one.name) && (server === first || isProven(one))),
+      ...[...own].map(([name, value]) => ({ name, value, id: idOf(value) })),
+    ].filter(({ name, id }) => notes.get(name) !== id);
     const unset = [...notes.keys()]
-      .filter((name) => !target.some((one) => one.name === name))
+      .filter((name) => !own.has(name) && !target.some((one) => one.name === name))
       .map((name) => ({ name, value: valueIn(config, name) }));
     return { type: 'setDirectives', optional: true, pod: server.name, set, unset };
   });

@@ -64,7 +64,7 @@ function report({ hasReported, isLive, ids, disk: { note } }) {
 
 const READS = {
   'ACL GETUSER': (_world, node, user) => (user === 'keelhook-report' ? report(node) : node.isStopping ? [] : null),
-  'ACL LIST': () => [],
+  'ACL LIST': (_world, { notes }) => (notes ? [`user keelhook-config ${notes.join(' ')}`] : []),
   INFO: infoText,
   'CONFIG GET': (_world, { name, isHeld, isSynced }) => [
     ...['replica-announce-ip', hostnameOf(name), 'min-replicas-to-write', isHeld ? 999 : 0],
@@ -86,10 +86,12 @@ const assignedIn = ({ file }) => union(...[...file.table.values()].map(({ slots 
 const WRITES = {
   'ACL SETUSER'(_world, node, user, state, ...rules) {
     if (user.startsWith('keelhook-replica') && rules.length === 0) node.admitsReplicas = state === 'on';
+    if (user === 'keelhook-config') node.notes = rules;
   },
   'CONFIG SET'(_world, node, ...words) {
     if (words.includes('min-replicas-to-write')) node.isHeld = words[1] !== '0';
     if (words.includes('cluster-replica-no-failover')) node.isSynced = false;
+    if (words[0] === 'appendfsync') node.syncsEveryWrite = words[1] === 'always';
   },
   'CLIENT PAUSE': (world, node, milliseconds) =>
     (node.pausedUntil = Math.max(node.pausedUntil ?? 0, world.now + Number(milliseconds))),

@@ -48,6 +48,7 @@ function unmet(world) {
       masters.length === shards && masters.every(({ isHeld, pausedUntil }) => !isHeld && !(pausedUntil > world.now)),
     replicas: nodes.every((node) => isMaster(node) || (node.isSynced && node.source?.data === node.data)),
     slots: counts.reduce((sum, count) => sum + count, 0) === 16_384 && Math.max(...counts) - Math.min(...counts) <= 1,
+    directives: nodes.every(({ syncsEveryWrite }) => !syncsEveryWrite),
     tables: nodes.every(({ file }) => file.table.size === nodes.length && file.open.size === 0),
     'no key outside its slots':
       world.state.isHarmed || masters.every((node) => (node.data & ~writesIn(world, selfOf(node).slots)) === 0n),

@@ -70,7 +70,8 @@ export function runJob(world, job) {
   const slot = USED_SLOTS.find((used) => has(left, used));
   // A target refuses the keys of a slot that has no owner in its table.
   const isAccepted = () => slot === undefined || [...target.file.table.values()].some(({ slots }) => has(slots, slot));
-  if (!canTake(world, source, target) || !isOwn() || !isAccepted() || target.replicas.size < Number(env.REPLICAS)) {
+  const isSafe = () => target.replicas.size >= Math.max(Number(env.REPLICAS), target.syncsEveryWrite ? 0 : 1);
+  if (!canTake(world, source, target) || !isOwn() || !isAccepted() || !isSafe()) {
     world.note('a move fails');
     return void endJob(world, job, 'Failed');
   }

@@ -45,10 +45,11 @@ must() {
 
 # The IP may have passed to another pod. A source that is not the master of these slots refuses SETSLOT by itself.
 check_target() {
-  state=$(printf '%s\n' 'cluster myid' 'info replication' | on "$TARGET")
+  state=$(printf '%s\n' 'cluster myid' 'info replication' 'config get appendfsync' | on "$TARGET")
   case $state in *"$TARGET_ID"*role:master*) ;; *) fail 'the target has changed or does not answer' ;; esac
   [ "$(echo "$state" | grep -c 'state=online.*lag=[0-${MAX_LAG_SECONDS}]\([^0-9]\|$\)')" -ge "$REPLICAS" ] ||
     fail 'a replica of the target is not replicating'
+  case $state in *state=online* | *'"always"'*) ;; *) fail 'the target has no replica and does not sync every write' ;; esac
 }
 
 # One MIGRATE for each slot. Any reply but a list of keys stays as it is, and then fails as a command.
