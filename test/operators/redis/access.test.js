@@ -1,7 +1,10 @@
 // What is admitted, rendered and decided for TLS, users and directives. Real servers are in access-servers.test.js.
 import t from 'tap';
+import { CONFIG_NOTE_USER } from '#dist/operators/redis/shared/acl.js';
 import { faultOf } from '#dist/operators/redis/shared/certificates.js';
 import { jobClient } from '#dist/operators/redis/shared/client.js';
+import { directiveChanges } from '#dist/operators/redis/shared/directives.js';
+import { idOf } from '#dist/operators/redis/shared/fleet.js';
 import { changesOf } from '#support/diff.js';
 import { admit, sync } from '#support/offline.js';
 import { lacks } from '#support/programs.js';
@@ -320,4 +323,25 @@ t.test('a directive is tried on one replica first', async (t) => {
     ['demo-redis-1'],
   );
   t.notMatch(child('ConfigMap', 'demo-redis-conf').data['redis.conf'], 'hz');
+});
+
+t.test("one pod's override of a directive wins for a time, and then the spec or the file does again", async (t) => {
+  const changes = (config, noted, overrides) => {
+    const info = { role: 'master', acl: new Map([[CONFIG_NOTE_USER, [`~appendfsync=${idOf(noted)}`]]]) };
+    const [input, fleet] = [{ parent: { spec: withConfig(config) } }, { servers: [{ name: 'one', info }] }];
+    const [{ set = [], unset = [] } = {}] = directiveChanges(
+      input,
+      fleet,
+      new Map(),
+      'appendfsync no',
+      overrides,
+    ).effects;
+    return [...set, ...unset].map(({ value }) => value);
+  };
+  const always = new Map([['one', new Map([['appendfsync', 'always']])]]);
+  t.strictSame(changes({ appendfsync: 'everysec' }, 'everysec', always), ['always']);
+  t.strictSame(changes({ appendfsync: 'everysec' }, 'always', always), []);
+  t.strictSame(changes({}, 'always', always), []);
+  t.strictSame(changes({ appendfsync: 'everysec' }, 'always'), ['everysec']);
+  t.strictSame(changes({}, 'always'), ['no']);
 });
