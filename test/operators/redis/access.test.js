@@ -1,5 +1,6 @@
 // What is admitted, rendered and decided for TLS, users and directives. Real servers are in access-servers.test.js.
 import t from 'tap';
+import { setDirectives } from '#dist/operators/redis/shared/access-commands.js';
 import { CONFIG_NOTE_USER } from '#dist/operators/redis/shared/acl.js';
 import { faultOf } from '#dist/operators/redis/shared/certificates.js';
 import { jobClient } from '#dist/operators/redis/shared/client.js';
@@ -344,4 +345,20 @@ t.test("one pod's override of a directive wins for a time, and then the spec or 
   t.strictSame(changes({}, 'always', always), []);
   t.strictSame(changes({ appendfsync: 'everysec' }, 'always'), ['everysec']);
   t.strictSame(changes({}, 'always'), ['no']);
+});
+
+t.test('a call that ends just after CONFIG SET leaves a note that claims neither value', async (t) => {
+  for (const [before, effect] of [
+    [[], { set: [{ name: 'appendfsync', value: 'always', id: idOf('always') }], unset: [] }],
+    [[`~appendfsync=${idOf('always')}`], { set: [], unset: [{ name: 'appendfsync' }] }],
+  ]) {
+    let notes = before;
+    const send = async (command, verb, ...words) => {
+      if (command === 'CONFIG') throw new Error('the connection was lost');
+      if (verb === 'SETUSER') notes = words.slice(2);
+      return verb === 'LIST' ? [`user ${CONFIG_NOTE_USER} ${notes.join(' ')}`] : '';
+    };
+    await t.rejects(setDirectives(send, effect), /lost/);
+    t.strictSame(notes, ['~appendfsync=changing']);
+  }
 });

@@ -48,6 +48,8 @@ export async function setDirectives(send: Send, { set, unset }: DirectivesEffect
   const [info, acl] = await Promise.all([readInfo(send), readAcl(send)]);
   const notes = notesOf(acl, CONFIG_NOTE_USER);
   const refusals: Refusal[] = [];
+  // If the call ends halfway, the next sync must take neither the old value nor the new one for granted.
+  await writeNotes(send, new Map([...notes, ...[...set, ...unset].map(({ name }) => [name, 'changing'] as const)]));
   for (const { name, value } of unset) {
     const { builtIn, builtInOfValkey = builtIn } = DIRECTIVES.get(name) ?? {};
     const original = info.has('valkey_version') ? builtInOfValkey : builtIn;
@@ -61,6 +63,10 @@ export async function setDirectives(send: Send, { set, unset }: DirectivesEffect
       notes.set(name, id);
     else refusals.push({ field: directiveField(name), valueId: id, serverId: runIdIn(info), message });
   }
-  await send('ACL', 'SETUSER', CONFIG_NOTE_USER, 'reset', ...[...notes].map(([name, id]) => `~${name}=${id}`));
+  await writeNotes(send, notes);
   return refusals;
+}
+
+function writeNotes(send: Send, notes: ReadonlyMap<string, string>): Promise<unknown> {
+  return send('ACL', 'SETUSER', CONFIG_NOTE_USER, 'reset', ...[...notes].map(([name, id]) => `~${name}=${id}`));
 }
