@@ -105,8 +105,10 @@ await testOnNode(t, `faults of sharded ${SERVER} in real pods, under ${DRIVER}`,
       [live, 8],
       [other, 3],
     ]) {
-      for (const pod of await cluster.pods())
-        t.match(await cluster.ask(pod, 'CLUSTER', 'INFO'), `cluster_known_nodes:${size}\r`);
+      for (const pod of await cluster.pods()) {
+        const table = (await cluster.ask(pod, 'CLUSTER', 'NODES')).trim().split('\n');
+        t.equal(table.length, size, 'it lists only its own cluster', { table });
+      }
     }
     t.equal(await other.ask((await other.pods())[0], 'DBSIZE'), 0);
     await live.verify(t, 4, { isGentle: false });

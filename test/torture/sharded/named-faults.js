@@ -61,6 +61,21 @@ export const FAULTS = [
     const pick = cluster.servers.filter(({ shard }) => shard !== 0).findIndex(({ isMaster }) => isMaster);
     await faults.swapIps(cluster, cluster.shard(0).master, { pick });
   }),
+  // Gossip carries no hostname, and a link counts as connected while it is being dialled.
+  ...onEach('gossip-leaves-a-node-on-a-dead-ip', { ...PAIRS, directives: SHORT_TIMEOUT }, async (cluster) => {
+    const ghost = 'e'.repeat(40);
+    const [replica] = cluster.shard(1).replicas;
+    const restart = await faults.killForGood(cluster, replica);
+    const line = `${ghost} 10.1.255.1:6379@16379 master - 0 0 0 connected`;
+    await cluster.lab.node.shell.must(`echo '${line}' >>${replica.pod.claim.path}/nodes-6379.conf`);
+    restart();
+    const isListed = async () => {
+      const tables = await all(cluster.servers, (server) => server.call('CLUSTER', 'NODES').catch(() => ''));
+      return tables.join().includes(ghost);
+    };
+    await cluster.expect('it is listed', isListed);
+    await cluster.expect('it is forgotten', async () => !(await isListed()), 90);
+  }),
   ...onEach('stranger-on-a-reused-ip', PAIRS, async (cluster) => {
     const heal = await faults.reuseIp(cluster, cluster.shard(0).master, { isForced: true, isDnsStale: true });
     await wait(35);

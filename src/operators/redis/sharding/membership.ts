@@ -59,9 +59,10 @@ export function strangersIn({ absent, claims }: Topology): Entry[] {
 export function forgettings(topology: Topology, isServed: (shard: Shard) => boolean): NodeEffect[] {
   const { absent, claims, shards, nodes } = topology;
   const isComplete = shards.every(({ members, size }) => size > 0 && members.every(answers));
-  const gone = absent.filter(({ id, place, isConnected }) => {
+  const gone = absent.filter(({ id, place, isConnected, isFailing }) => {
     if (claims.some((claim) => claim.id === id)) return false;
-    if (place === undefined) return isComplete && !isConnected;
+    // A link to a dead IP counts as connected while it is being dialled.
+    if (place === undefined) return isComplete && (!isConnected || isFailing);
     const shard = shards.find(({ index }) => index === place.shard);
     if (shard === undefined || isReplaced(place, shard)) return true;
     return isServed(shard) && !shard.members.some(({ ordinal }) => ordinal === place.ordinal);
