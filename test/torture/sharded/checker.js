@@ -4,6 +4,7 @@ import { bit, sizeOf } from '../ledger.js';
 import { shardOf } from './node.js';
 
 const NODE_FILE_NOT_SAVED = "Fatal: can't update cluster config file";
+const LOG_NOT_WRITTEN = "AOF write error when the AOF fsync policy is 'always'";
 const KEY_OF_ANOTHER_CERTIFICATE = 'key values mismatch';
 
 const time = (at) => new Date(at).toISOString().slice(11, 23);
@@ -21,6 +22,8 @@ export class Checker {
     const endedWith = (line) => cause === undefined && readFileSync(log, 'latin1').includes(line);
     if (pod.claim.wasFilled && endedWith(NODE_FILE_NOT_SAVED))
       this.cluster.history.count('outcomes', 'a server ended, with no room for its node file');
+    else if (pod.claim.wasFilled && endedWith(LOG_NOT_WRITTEN))
+      this.cluster.history.count('outcomes', "a move's lone target ended, with no room for its log");
     else if (endedWith(KEY_OF_ANOTHER_CERTIFICATE) && !endedWith('Server initialized'))
       this.cluster.history.count('outcomes', 'a server did not start, as its certificate was being renewed');
     else if (cause === undefined) this.cluster.broke(5, `${name} ended by itself`);

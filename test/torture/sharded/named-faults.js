@@ -7,9 +7,11 @@ import { all, hasEvent, onEach, PAIRS, SHORT_TIMEOUT, shrinkUntilForgotten, SING
 
 const withBystander = (plan) => ({ ...plan, bystander: { shards: 3, factor: 0, server: plan.setup.server } });
 
+const nodeFileOf = (server) => `${server.pod.claim.path}/nodes-6379.conf`;
+
 async function loseNodeFile(cluster, server, downSeconds = 0) {
   const restart = await faults.killForGood(cluster, server);
-  await cluster.lab.node.shell.must(`rm ${server.pod.claim.path}/nodes-6379.conf`);
+  await cluster.lab.node.shell.must(`rm ${nodeFileOf(server)}`);
   await wait(downSeconds);
   restart();
 }
@@ -24,6 +26,19 @@ async function pauseInMidSlot(target) {
     if (counts.some((count) => count > 0)) return;
     await target.call('CLIENT', 'UNPAUSE');
   }
+}
+
+/** Fills the volume, and marks slots as a Job does until the node file needs another block. */
+async function cutNodeFileShort(cluster, server, mark, peer) {
+  const id = await peer.call('CLUSTER', 'MYID');
+  const free = await faults.fillVolume(cluster, server);
+  try {
+    for (let slot = 0; slot < 100; slot++) await server.call('CLUSTER', 'SETSLOT', slot, mark, id);
+  } catch {
+    await cluster.lab.node.shell.must(`test -s ${nodeFileOf(server)} && ! grep -q lastVoteEpoch ${nodeFileOf(server)}`);
+    return free;
+  }
+  throw new Error(`${server.name} saved its node file on a full volume`);
 }
 
 export const FAULTS = [
@@ -67,7 +82,7 @@ export const FAULTS = [
     const [replica] = cluster.shard(1).replicas;
     const restart = await faults.killForGood(cluster, replica);
     const line = `${ghost} 10.1.255.1:6379@16379 master - 0 0 0 connected`;
-    await cluster.lab.node.shell.must(`echo '${line}' >>${replica.pod.claim.path}/nodes-6379.conf`);
+    await cluster.lab.node.shell.must(`echo '${line}' >>${nodeFileOf(replica)}`);
     restart();
     const isListed = async () => {
       const tables = await all(cluster.servers, (server) => server.call('CLUSTER', 'NODES').catch(() => ''));
@@ -202,6 +217,29 @@ export const FAULTS = [
       },
     ),
   ),
+  // Later servers write a new file and rename it.
+  ...Object.entries({ '': PAIRS, 'lone-': SINGLES }).flatMap(([lone, setup]) =>
+    ['source', 'target'].map((end) =>
+      judged(`full-volume-cuts-the-node-file-of-a-${lone}${end}`, { ...setup, server: '7.0' }, async (cluster) => {
+        const [source, target] = cluster.masters;
+        const [server, mark, peer] = end === 'source' ? [source, 'MIGRATING', target] : [target, 'IMPORTING', source];
+        const mend = await faults.cut(cluster, ['keelhook'], ['servers']);
+        const free = await cutNodeFileShort(cluster, server, mark, peer);
+        await mend();
+        await wait(10);
+        await free();
+        await cluster.expect('it is back', () => cluster.isSettled, 60);
+      }),
+    ),
+  ),
+  // It then syncs every write, and Redis exits when that fails.
+  ...onEach('lone-target-fills-its-volume', { ...SINGLES, keys: 60_000 }, async (cluster) => {
+    await cluster.reshape(4);
+    await cluster.expect('a move', () => cluster.isMoving);
+    const free = await faults.fillVolume(cluster, cluster.shard('target').master);
+    await wait(12);
+    await free();
+  }),
   // While a sync is slow, Redis acknowledges writes that it has not logged.
   ...onEach('lone-target-crashes-on-a-slow-disk', { ...SINGLES, keys: 20_000 }, async (cluster, run) => {
     await cluster.reshape(4);

@@ -9,6 +9,14 @@ import { HOLD, NODE_FILE, POSITION_FILE, READY_FILE } from './library.ts';
 /** In a new pod, the password file is written after library.sh has looked for it. Peers answer only with it. */
 const READ_LOGIN = `read -r REDISCLI_AUTH <${PATHS.login}`;
 
+/** The epochs come last in the file. It is emptied after the handover, which can use what is left of it. */
+const DROP_PARTIAL_NODE_FILE = sh`# Redis 7.0 writes the node file in place, so a full volume can cut it short. It then never starts, or misreads its slots.
+if [ -s ${NODE_FILE} ] && ! grep -q '^vars .*lastVoteEpoch [0-9]' ${NODE_FILE}; then
+  echo 'keelhook: the node file was cut short, so this server keeps its data and joins as a new node'
+  : >${NODE_FILE}
+  read_table ''
+fi`;
+
 export const runScript = ({ hasTls, hasAcl, isServed = false }: Extras): string => sh`${preamble({ hasTls, hasAcl })}
 . /etc/redis/shard.sh
 rm -f ${READY_FILE}
@@ -40,7 +48,7 @@ hand_over() {
 
 set +e -f${lineIf(isServed, READ_LOGIN)}
 read_table "$(cat ${NODE_FILE} 2>/dev/null)"
-hand_over${lineIf(isServed, RENEW_FORGOTTEN_ID)}
+hand_over${lineIf(isServed, DROP_PARTIAL_NODE_FILE)}${lineIf(isServed, RENEW_FORGOTTEN_ID)}
 set -e +f
 
 ${usersFile(isServed)}
