@@ -64,6 +64,23 @@ export const EDITS = [
     await reshape(cluster, 4);
     await cluster.access.setTls(null);
   }),
+  ...onEach('full-volume-gets-no-slots', { shards: 4, factor: 0 }, async (cluster, run) => {
+    const frees = await all(cluster.masters.slice(0, 3), (master) => faults.fillVolume(cluster, master));
+    const isFull = (shard) => cluster.condition('Degraded').message?.includes(`db-shard-${shard}-0`);
+    await cluster.expect(
+      'the warning',
+      () => cluster.condition('Degraded').reason === 'VolumeFull' && [0, 1, 2].every(isFull),
+    );
+    await cluster.reshape(3);
+    await cluster.expect(
+      'the hold',
+      () => /once there is room on the volume of db-shard-/.test(cluster.condition('Progressing').message),
+      20,
+    );
+    await wait(3);
+    run.assert(!hasEvent(cluster, 'MovingSlots'), 'no slot is moved');
+    await all(frees, (free) => free());
+  }),
   judged(
     'data-does-not-fit',
     { shards: 4, factor: 0, server: '7.0', config: { maxmemory: String(40 * 2 ** 20) } },

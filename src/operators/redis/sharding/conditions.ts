@@ -114,8 +114,10 @@ function progress(state: State, { slotsToMove = 0 }: Facts): Condition {
   if (outdated === undefined) return progressing('Applying', 'Waiting for the StatefulSets to observe the new spec');
   if (outdated.length > 0) return progressing('Upgrading', `Outdated: ${some(outdated)}`);
   if (moving.noRoom !== undefined) return progressing('DataDoesNotFit', moving.noRoom);
-  if (slotsToMove > 0)
-    return progressing('Resharding', `${slotsToMove} slots have yet to move, once every server is replicating`);
+  if (slotsToMove > 0) {
+    const awaited = moving.full ? `there is room on the volume of ${some(moving.full)}` : 'every server is replicating';
+    return progressing('Resharding', `${slotsToMove} slots have yet to move, once ${awaited}`);
+  }
   const scaling = describeScaling(state);
   if (scaling !== undefined) return progressing('Scaling', scaling);
   if (switchover?.phase === 'Pending') return progressing('SwitchingOver', switchover.message ?? '');

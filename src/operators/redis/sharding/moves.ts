@@ -42,6 +42,8 @@ export interface MoveContext {
 export interface Moving extends MoveProgress {
   /** Why scaling in is held. */
   readonly noRoom?: string;
+  /** The servers whose full volumes hold the next move. */
+  readonly full?: readonly Node[];
 }
 
 const masterOf = ({ masters }: MoveContext, index: number): Node | undefined =>
@@ -59,6 +61,8 @@ export function movingOf(context: MoveContext): Moving {
   if (!context.isHealthy || !context.mayBegin || topology.shape.shards === 0) return { effects: [] };
   const noRoom = whyNoRoom(context.masters, topology.shape.shards);
   const next = noRoom === undefined ? nextMove(topology.shards, topology.shape.shards) : undefined;
+  const full = topology.shards.find(({ index }) => index === next?.to)?.nodes.filter(({ info }) => info.isVolumeFull);
+  if (full?.length) return { effects: [], full };
   const move = next && described(next.to, next.slots, context);
   return move ? advance(move, context) : { effects: [], noRoom };
 }
