@@ -95,6 +95,10 @@ function unserved({ topology, rulings, fleet, input, strangers }: State, { redis
   return notReady('Joining', `${count}. Waiting for the masters to take their slots, and to reach each other`);
 }
 
+function awaitedByMove({ moving: { full } }: State): string {
+  return full ? `there is room on the volume of ${some(full)}` : 'every server is replicating';
+}
+
 function progress(state: State, { slotsToMove = 0 }: Facts): Condition {
   const { outdated, moving, step, access, switchover } = state;
   const progressing = (reason: string, message: string): Condition => condition('Progressing', true, reason, message);
@@ -114,10 +118,8 @@ function progress(state: State, { slotsToMove = 0 }: Facts): Condition {
   if (outdated === undefined) return progressing('Applying', 'Waiting for the StatefulSets to observe the new spec');
   if (outdated.length > 0) return progressing('Upgrading', `Outdated: ${some(outdated)}`);
   if (moving.noRoom !== undefined) return progressing('DataDoesNotFit', moving.noRoom);
-  if (slotsToMove > 0) {
-    const awaited = moving.full ? `there is room on the volume of ${some(moving.full)}` : 'every server is replicating';
-    return progressing('Resharding', `${slotsToMove} slots have yet to move, once ${awaited}`);
-  }
+  if (slotsToMove > 0)
+    return progressing('Resharding', `${slotsToMove} slots have yet to move, once ${awaitedByMove(state)}`);
   const scaling = describeScaling(state);
   if (scaling !== undefined) return progressing('Scaling', scaling);
   if (switchover?.phase === 'Pending') return progressing('SwitchingOver', switchover.message ?? '');

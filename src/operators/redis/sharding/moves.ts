@@ -59,6 +59,11 @@ export function movingOf(context: MoveContext): Moving {
   const closings = topology.nodes.filter(({ info }) => info.openSlots.length > 0).map(closing);
   if (closings.length > 0 && context.isHealthy) return { status: stored, effects: closings };
   if (!context.isHealthy || !context.mayBegin || topology.shape.shards === 0) return { effects: [] };
+  return newMove(context);
+}
+
+function newMove(context: MoveContext): Moving {
+  const { topology } = context;
   const noRoom = whyNoRoom(context.masters, topology.shape.shards);
   const next = noRoom === undefined ? nextMove(topology.shards, topology.shape.shards) : undefined;
   const full = topology.shards.find(({ index }) => index === next?.to)?.nodes.filter(({ info }) => info.isVolumeFull);
