@@ -1,12 +1,14 @@
 // Judges a sharded cluster by what its servers and volumes hold.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { bit, sizeOf } from '../ledger.js';
 import { shardOf } from './node.js';
 
 const NODE_FILE_NOT_SAVED = "Fatal: can't update cluster config file";
 const LOG_NOT_WRITTEN = "AOF write error when the AOF fsync policy is 'always'";
+const NO_ROOM = 'No space left on device';
 const KEY_OF_ANOTHER_CERTIFICATE = 'key values mismatch';
 
+const hasLog = ({ path }) => existsSync(`${path}/appendonlydir/appendonly.aof.manifest`);
 const time = (at) => new Date(at).toISOString().slice(11, 23);
 
 export class Checker {
@@ -24,6 +26,8 @@ export class Checker {
       this.cluster.history.count('outcomes', 'a server ended, with no room for its node file');
     else if (pod.claim.wasFilled && endedWith(LOG_NOT_WRITTEN))
       this.cluster.history.count('outcomes', "a move's lone target ended, with no room for its log");
+    else if (pod.claim.wasFilled && endedWith(NO_ROOM) && !endedWith('Ready to accept') && !hasLog(pod.claim))
+      this.cluster.history.count('outcomes', 'a server with no data did not start, with no room for a new log');
     else if (endedWith(KEY_OF_ANOTHER_CERTIFICATE) && !endedWith('Server initialized'))
       this.cluster.history.count('outcomes', 'a server did not start, as its certificate was being renewed');
     else if (cause === undefined) this.cluster.broke(5, `${name} ended by itself`);

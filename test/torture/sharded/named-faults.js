@@ -232,6 +232,14 @@ export const FAULTS = [
       }),
     ),
   ),
+  judged('master-returns-without-data-to-a-full-volume', { ...PAIRS, server: '7.4' }, async (cluster) => {
+    const { master, replicas } = cluster.shard(1);
+    await faults.loseData(cluster, master);
+    const free = await faults.fillVolume(cluster, master);
+    await cluster.expect('the replica takes over', () => replicas[0].isMaster, 20);
+    await wait(3);
+    await free();
+  }),
   // It then syncs every write, and Redis exits when that fails.
   ...onEach('lone-target-fills-its-volume', { ...SINGLES, keys: 60_000 }, async (cluster) => {
     await cluster.reshape(4);
